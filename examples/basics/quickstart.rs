@@ -1,0 +1,2 @@
+//! A first look.
+fn main() {}

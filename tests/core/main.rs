@@ -1,0 +1,1 @@
+//! The macro, the registry and the call path, through the public API.

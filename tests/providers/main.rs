@@ -1,0 +1,1 @@
+//! Provider formats and batches.
