@@ -1,1 +1,94 @@
-//! Tools for LLM agents.
+//! Write a Rust function, add [`#[tool]`](tool), and any model can call it correctly.
+//!
+//! ```
+//! use toolwright::{Registry, ToolContext, tool};
+//!
+//! /// Repeat a word.
+//! #[tool(read_only)]
+//! async fn repeat(word: &str, #[arg(default = 2, max = 5)] times: usize) -> String {
+//!     word.repeat(times)
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), toolwright::NameClash> {
+//! let (tools, ctx) = (Registry::discover()?, ToolContext::new());
+//!
+//! let repaired = tools.call("repeat", r#"{"word": "ha", "times": "3"}"#, &ctx).await;
+//! assert_eq!(repaired.text(), "hahaha");
+//!
+//! let refused = tools.call("repeat", r#"{"wrod": "ha", "times": 9}"#, &ctx).await;
+//! assert_eq!(refused.text(), r#"Error: Tool 'repeat' received invalid arguments:
+//! - times: must be at most 5, got 9
+//! - word: required, but missing
+//! - wrod: unknown parameter (did you mean "word"?)
+//! Usage: repeat(word: string, times?: integer 0..5 = 2)"#);
+//! # Ok(()) }
+//! ```
+//!
+//! The signature is the only source of truth, and three promises follow from it:
+//!
+//! 1. What the schema advertises is enforced, at any depth, before the function runs.
+//! 2. A model's slip costs at most one retry. Harmless slips are [repaired](RepairKind); the rest
+//!    get one message that lists every fault.
+//! 3. A tool cannot take its host down. Errors, panics, time-outs and floods of output all come
+//!    back as a [`ToolResult`].
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli` | `cli::run`, a command line for any registry |
+//! | `mcp` | `mcp`, to serve a registry over the Model Context Protocol, or mount a server's tools |
+//! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
+
+// Lets the tests in this crate use the macros, whose code says `::toolwright`.
+#[cfg(test)]
+extern crate self as toolwright;
+
+// What a tool is.
+mod json;
+mod limits;
+mod schema;
+mod text;
+mod tool;
+mod validator;
+
+// A call, in the order that it flows.
+pub mod provider;
+
+mod registry;
+
+mod arguments;
+
+pub mod policy;
+
+mod context;
+mod run;
+mod trace;
+
+mod result;
+
+// Fronts for a registry.
+#[cfg(feature = "cli")]
+pub mod cli;
+#[cfg(feature = "mcp")]
+pub mod mcp;
+
+#[doc(hidden)]
+#[path = "private/mod.rs"]
+pub mod __private;
+use __private as private;
+
+pub use arguments::{Arguments, Repair, RepairKind};
+pub use context::{AgentState, FromContext, Progress, State, TaintRecord, ToolContext};
+pub use limits::Limits;
+pub use provider::Provider;
+pub use registry::{
+    Filter, NameClash, Registry, execute_tool, execute_tool_with_validation, get_tool_by_name,
+    get_tool_names, needs_agent_state, register_tool, set_global_registry,
+};
+pub use result::{Block, ErrorKind, Image, Output, ToolError, ToolResult};
+pub use schema::SchemaError;
+pub use tool::Tool;
+pub use toolwright_macros::{tool, tools};

@@ -1,0 +1,71 @@
+//! The record of a repair, for the host.
+
+use std::fmt;
+
+use crate::json::Path;
+
+/// A change that was made to a model's arguments before the tool ran.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repair {
+    pub(super) path: Path,
+    pub(super) kind: RepairKind,
+}
+
+/// Which slip was repaired.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RepairKind {
+    /// `"7"` or `7.0` became `7`.
+    ToNumber,
+    /// `"yes"` became `true`.
+    ToBoolean,
+    /// `42` became `"42"`.
+    ToText,
+    /// `"Fuzzy"` became `"fuzzy"`.
+    EnumCase,
+    /// JSON inside a string was parsed.
+    ParsedJson,
+    /// A lone item, or `"1, 2"`, became an array.
+    ToArray,
+    /// An optional value that was `null` or `""` was left out.
+    Absent,
+    /// Empty or `null` arguments became `{}`.
+    EmptyArguments,
+    /// A Markdown code fence was removed.
+    CodeFence,
+    /// An object that was sent several times in a row was read once.
+    RepeatedObject,
+    /// The arguments were taken out of `{"name": .., "arguments": ..}`.
+    UnwrappedCall,
+}
+
+impl Repair {
+    /// Where, as in `order.items[13].quantity`; `arguments` for the whole of them.
+    pub fn path(&self) -> String {
+        self.path.to_string()
+    }
+
+    /// What was done.
+    pub fn kind(&self) -> RepairKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let done = match self.kind {
+            RepairKind::ToNumber => "converted to the wanted kind of number",
+            RepairKind::ToBoolean => "converted to a boolean",
+            RepairKind::ToText => "converted to a string",
+            RepairKind::EnumCase => "matched ignoring case",
+            RepairKind::ParsedJson => "parsed from a string",
+            RepairKind::ToArray => "made into an array",
+            RepairKind::Absent => "read as absent",
+            RepairKind::EmptyArguments => "read as {}",
+            RepairKind::CodeFence => "taken out of a code fence",
+            RepairKind::RepeatedObject => "read once, though repeated",
+            RepairKind::UnwrappedCall => "taken out of {name, arguments}",
+        };
+        write!(f, "{}: {done}", self.path)
+    }
+}

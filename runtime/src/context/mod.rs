@@ -1,0 +1,139 @@
+//! What the host gives a tool besides its arguments.
+
+mod agent;
+mod cancellation;
+mod inject;
+mod progress;
+mod taint;
+
+pub use agent::AgentState;
+pub use inject::{FromContext, State};
+pub use progress::Progress;
+pub use taint::TaintRecord;
+
+use std::any::{Any, TypeId};
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Map, Value};
+
+use cancellation::Cancellation;
+
+/// What travels with a call: typed state, configuration, the agent, cancellation, progress and
+/// the taint record. A model can set none of it.
+///
+/// Cloning is cheap. Clones share their cancellation and their taint record; the `with_`
+/// methods change only the context that they are called on.
+///
+/// ```
+/// use toolwright::ToolContext;
+///
+/// struct Db;
+///
+/// let ctx = ToolContext::new().with_state(Db).with_config("file_tool_root", "workspace");
+/// assert!(ctx.state::<Db>().is_some());
+/// assert_eq!(ctx.config("file_tool_root").unwrap(), "workspace");
+/// ```
+#[derive(Clone, Default)]
+pub struct ToolContext {
+    supplies: Arc<Supplies>,
+    call_id: Option<Arc<str>>,
+    progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    cancellation: Arc<Cancellation>,
+    taint: Arc<Mutex<VecDeque<TaintRecord>>>,
+}
+
+pub(crate) type StateMap = foldhash::HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
+
+#[derive(Clone, Default)]
+struct Supplies {
+    state: StateMap,
+    config: Map<String, Value>,
+    agent: Option<AgentState>,
+}
+
+impl ToolContext {
+    /// An empty context.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the value that a [`State<T>`] parameter receives, in place of any other of its type.
+    #[must_use]
+    pub fn with_state<T: Send + Sync + 'static>(mut self, state: T) -> Self {
+        Arc::make_mut(&mut self.supplies)
+            .state
+            .insert(TypeId::of::<T>(), Arc::new(state));
+        self
+    }
+
+    /// Lays a tool's own state over the host's.
+    pub(crate) fn overlaid(mut self, state: &StateMap) -> Self {
+        if !state.is_empty() {
+            Arc::make_mut(&mut self.supplies)
+                .state
+                .extend(state.clone());
+        }
+        self
+    }
+
+    /// The state of type `T`.
+    pub fn state<T: Send + Sync + 'static>(&self) -> Option<State<T>> {
+        let state = self.supplies.state.get(&TypeId::of::<T>())?;
+        state.clone().downcast().ok().map(State)
+    }
+
+    /// Sets a configuration key.
+    #[must_use]
+    pub fn with_config(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        Arc::make_mut(&mut self.supplies)
+            .config
+            .insert(key.into(), value.into());
+        self
+    }
+
+    /// The value of a configuration key.
+    pub fn config(&self, key: &str) -> Option<&Value> {
+        self.supplies.config.get(key)
+    }
+
+    /// Says which agent is calling.
+    #[must_use]
+    pub fn with_agent_state(mut self, agent: AgentState) -> Self {
+        Arc::make_mut(&mut self.supplies).agent = Some(agent);
+        self
+    }
+
+    /// The agent that is calling.
+    pub fn agent_state(&self) -> Option<&AgentState> {
+        self.supplies.agent.as_ref()
+    }
+
+    /// Sets the id of the call. A batch does this for each of its calls.
+    #[must_use]
+    pub fn with_call_id(mut self, id: impl AsRef<str>) -> Self {
+        self.call_id = Some(id.as_ref().into());
+        self
+    }
+
+    /// The id that the model gave this call.
+    pub fn call_id(&self) -> Option<&str> {
+        self.call_id.as_deref()
+    }
+}
+
+/// Shows no values, since state and configuration may hold secrets.
+impl fmt::Debug for ToolContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolContext")
+            .field("call_id", &self.call_id)
+            .field(
+                "config_keys",
+                &self.supplies.config.keys().collect::<Vec<_>>(),
+            )
+            .field("is_cancelled", &self.is_cancelled())
+            .field("is_tainted", &self.is_tainted())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,61 @@
+//! The record of untrusted data that has reached the model.
+
+use std::collections::VecDeque;
+use std::sync::{MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use super::ToolContext;
+
+/// A context may live as long as a server, so it keeps only the newest records.
+const MOST_RECORDS: usize = 10_000;
+
+/// One call of a tool that `taints`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaintRecord {
+    tool_name: String,
+    created_at: SystemTime,
+}
+
+impl TaintRecord {
+    /// What brought the data in. So far this is always `custom_tool`.
+    pub fn source(&self) -> &str {
+        "custom_tool"
+    }
+
+    /// The tool that was called.
+    pub fn tool_name(&self) -> &str {
+        &self.tool_name
+    }
+
+    /// When the call ended.
+    pub fn created_at(&self) -> SystemTime {
+        self.created_at
+    }
+}
+
+impl ToolContext {
+    /// Whether a tool that `taints` has been called with this context, a clone or a child.
+    pub fn is_tainted(&self) -> bool {
+        !self.records().is_empty()
+    }
+
+    /// The newest 10,000 calls that tainted this context, oldest first.
+    pub fn taint(&self) -> Vec<TaintRecord> {
+        self.records().iter().cloned().collect()
+    }
+
+    pub(crate) fn record_taint(&self, tool_name: &str) {
+        let mut records = self.records();
+        if records.len() == MOST_RECORDS {
+            records.pop_front();
+        }
+        records.push_back(TaintRecord {
+            tool_name: tool_name.to_owned(),
+            created_at: SystemTime::now(),
+        });
+    }
+
+    fn records(&self) -> MutexGuard<'_, VecDeque<TaintRecord>> {
+        self.taint.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

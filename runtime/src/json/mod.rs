@@ -1,0 +1,84 @@
+//! JSON as the call path reads it: a flat [`Document`] that borrows from the argument text.
+
+mod compare;
+mod decode;
+mod document;
+mod echo;
+mod number;
+mod path;
+mod scan;
+
+pub(crate) use compare::{equal, first_repeat};
+pub(crate) use decode::{DecodeError, Decoder, Entries};
+pub(crate) use document::{Cursor, Document, Oversize};
+pub(crate) use number::Number;
+pub(crate) use path::{Path, Step};
+
+use serde_json::Value;
+
+/// One value without its children. Containers give their length.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(&'a str),
+    Array(usize),
+    Object(usize),
+}
+
+/// Read access to a value, so that one validator serves documents and `Value`s.
+pub(crate) trait Json<'a>: Copy {
+    fn shape(self) -> Shape<'a>;
+
+    /// Empty unless this is an array.
+    fn items(self) -> impl Iterator<Item = Self>;
+
+    /// Empty unless this is an object. No key occurs twice.
+    fn entries(self) -> impl Iterator<Item = (&'a str, Self)>;
+
+    /// Tells this value from every other in its tree, for as long as the tree is unchanged.
+    fn address(self) -> usize;
+
+    fn field(self, key: &str) -> Option<Self> {
+        self.entries()
+            .find_map(|(name, value)| (name == key).then_some(value))
+    }
+
+    fn text(self) -> Option<&'a str> {
+        match self.shape() {
+            Shape::String(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Json<'a> for &'a Value {
+    fn shape(self) -> Shape<'a> {
+        match self {
+            Value::Null => Shape::Null,
+            Value::Bool(flag) => Shape::Bool(*flag),
+            Value::Number(number) => Shape::Number(number.into()),
+            Value::String(text) => Shape::String(text),
+            Value::Array(items) => Shape::Array(items.len()),
+            Value::Object(entries) => Shape::Object(entries.len()),
+        }
+    }
+
+    fn items(self) -> impl Iterator<Item = Self> {
+        self.as_array().into_iter().flatten()
+    }
+
+    fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
+        let entries = self.as_object().into_iter().flatten();
+        entries.map(|(key, value)| (key.as_str(), value))
+    }
+
+    fn address(self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    fn field(self, key: &str) -> Option<Self> {
+        self.get(key)
+    }
+}

@@ -1,0 +1,46 @@
+//! Where a value sits in the arguments, written as `order.items[13].quantity`.
+
+use std::fmt;
+
+use crate::text::shorten;
+
+/// Longer keys come from a model gone wrong, and are cut when a path is written.
+const LONGEST_KEY: usize = 80;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Step {
+    Index(usize),
+    Key(String),
+}
+
+impl Step {
+    pub(crate) fn key(key: &str) -> Self {
+        Self::Key(shorten(key, LONGEST_KEY).into_owned())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Path(pub(crate) Vec<Step>);
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("arguments");
+        }
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Key(key) if !is_plain(key) => {
+                    write!(f, "[{}]", serde_json::Value::from(key.as_str()))?;
+                }
+                Step::Key(key) if position == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_plain(key: &str) -> bool {
+    !key.is_empty() && (key.chars()).all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
+}

@@ -1,0 +1,96 @@
+//! The bounds on what goes into a call and what comes out.
+
+const MIB: usize = 1024 * 1024;
+
+/// serde_json reads no deeper than this.
+const DEEPEST: usize = 126;
+
+/// The bounds that a [`Registry`](crate::Registry) puts on arguments, messages and results.
+///
+/// ```
+/// use toolwright::{Limits, Registry};
+///
+/// let registry = Registry::new().with_limits(Limits::new().result_bytes(64 * 1024));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Limits {
+    pub(crate) argument_bytes: usize,
+    pub(crate) argument_depth: usize,
+    pub(crate) faults: usize,
+    pub(crate) echoed_chars: usize,
+    pub(crate) listed_names: usize,
+    pub(crate) result_bytes: usize,
+    pub(crate) image_bytes: usize,
+    pub(crate) concurrent_calls: usize,
+}
+
+impl Limits {
+    /// The defaults, which each method states.
+    pub const fn new() -> Self {
+        Self {
+            argument_bytes: 16 * MIB,
+            argument_depth: 64,
+            faults: 20,
+            echoed_chars: 80,
+            listed_names: 50,
+            result_bytes: 2 * MIB,
+            image_bytes: 32 * MIB,
+            concurrent_calls: 16,
+        }
+    }
+
+    /// The largest arguments: 16 MiB.
+    pub fn argument_bytes(mut self, bytes: usize) -> Self {
+        self.argument_bytes = bytes;
+        self
+    }
+
+    /// How deep arguments may nest, the outer object included: 64 levels, and at most 126.
+    pub fn argument_depth(mut self, levels: usize) -> Self {
+        self.argument_depth = levels.clamp(1, DEEPEST);
+        self
+    }
+
+    /// The most faults that one message lists: 20, and at least 1.
+    pub fn faults(mut self, count: usize) -> Self {
+        self.faults = count.max(1);
+        self
+    }
+
+    /// How much of a faulty value a message repeats: 80 characters.
+    pub fn echoed_chars(mut self, chars: usize) -> Self {
+        self.echoed_chars = chars;
+        self
+    }
+
+    /// The most tool names, parameters or enum values in one list: 50, and at least 1.
+    pub fn listed_names(mut self, count: usize) -> Self {
+        self.listed_names = count.max(1);
+        self
+    }
+
+    /// The most text in a result: 2 MiB. More is cut from the middle, where a notice is added.
+    pub fn result_bytes(mut self, bytes: usize) -> Self {
+        self.result_bytes = bytes;
+        self
+    }
+
+    /// The most image data in a result: 32 MiB. An image past that becomes a notice.
+    pub fn image_bytes(mut self, bytes: usize) -> Self {
+        self.image_bytes = bytes;
+        self
+    }
+
+    /// The most read-only calls of one batch that run at once: 16, and at least 1.
+    pub fn concurrent_calls(mut self, count: usize) -> Self {
+        self.concurrent_calls = count.max(1);
+        self
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::new()
+    }
+}

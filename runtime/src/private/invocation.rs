@@ -1,0 +1,159 @@
+//! Hands a tool's generated code its arguments, one parameter at a time.
+
+use std::any::Any;
+
+use serde::de::Error as _;
+
+use super::Parameter;
+use super::parameter::Checkable;
+use crate::json::{Cursor, DecodeError, Decoder, Entries, Json, Shape};
+use crate::tool::Contract;
+use crate::{ErrorKind, FromContext, ToolContext, ToolError};
+
+/// Each method gives `None` where the function cannot run, and keeps the reason.
+pub struct Invocation<'a> {
+    contract: &'a Contract,
+    arguments: Cursor<'a>,
+    /// `None` when the arguments are only being tried, and the function must not run.
+    context: Option<&'a ToolContext>,
+    receiver: Option<&'a (dyn Any + Send + Sync)>,
+    incomplete: &'a [usize],
+    /// What the latest parameter was decoded from, if anything was sent for it.
+    latest: Option<Cursor<'a>>,
+    faults: Vec<DecodeError>,
+    rejection: Option<ToolError>,
+}
+
+impl<'a> Invocation<'a> {
+    #[inline]
+    pub(crate) fn new(
+        contract: &'a Contract,
+        arguments: Cursor<'a>,
+        context: Option<&'a ToolContext>,
+        receiver: Option<&'a (dyn Any + Send + Sync)>,
+    ) -> Self {
+        Self {
+            contract,
+            arguments,
+            context,
+            receiver,
+            incomplete: &[],
+            latest: None,
+            faults: Vec::new(),
+            rejection: None,
+        }
+    }
+
+    pub(crate) fn with_incomplete(self, incomplete: &'a [usize]) -> Self {
+        Self { incomplete, ..self }
+    }
+
+    pub(crate) fn into_faults(self) -> Vec<DecodeError> {
+        self.faults
+    }
+
+    #[cold]
+    pub(crate) fn into_error(self, tool: &str) -> ToolError {
+        if let Some(rejection) = self.rejection {
+            let message = format!("Tool '{tool}' cannot run: {rejection}");
+            return ToolError::framework(ErrorKind::MissingState, message).with_source(rejection);
+        }
+        let faults: String = self
+            .faults
+            .iter()
+            .map(|fault| format!("\n- {fault}"))
+            .collect();
+        ToolError::framework(
+            ErrorKind::InvalidArguments,
+            format!("Tool '{tool}' received invalid arguments:{faults}"),
+        )
+    }
+
+    fn find(&mut self, name: &str) -> Option<Cursor<'a>> {
+        self.latest = self.arguments.field(name);
+        self.latest
+    }
+
+    #[cold]
+    fn fault(&mut self, error: DecodeError) {
+        self.faults
+            .push(error.within(self.latest.unwrap_or(self.arguments)));
+    }
+
+    #[inline]
+    fn decode<T: Parameter<'a>>(&mut self, value: Cursor<'a>) -> Option<T> {
+        if value.is_hidden() {
+            return None;
+        }
+        T::decode(Decoder(value))
+            .map_err(|error| self.fault(error))
+            .ok()
+    }
+
+    #[inline]
+    pub fn argument<T: Parameter<'a>>(&mut self, name: &str) -> Option<T> {
+        match self.find(name) {
+            Some(value) => self.decode(value),
+            None => T::absent(),
+        }
+    }
+
+    #[inline]
+    pub fn argument_or<T: Parameter<'a>>(&mut self, name: &str, default: fn() -> T) -> Option<T> {
+        match self.find(name) {
+            Some(value) if value.is_hidden() || !matches!(value.shape(), Shape::Null) => {
+                self.decode(value)
+            }
+            _ => {
+                self.latest = None;
+                Some(default())
+            }
+        }
+    }
+
+    /// `position` counts the flattened parameters only.
+    pub fn flattened<T: Parameter<'a>>(&mut self, position: usize) -> Option<T> {
+        self.latest = Some(self.arguments);
+        let keys = self
+            .contract
+            .flattened
+            .get(position)
+            .filter(|_| !self.arguments.is_hidden())?;
+        T::decode(Entries::of(self.arguments, |key: &str| keys.contains(key)))
+            .map_err(|error| self.fault(error))
+            .ok()
+    }
+
+    /// Runs `check` on the parameter that was decoded last, if the model sent it.
+    pub fn check<T: ?Sized, How>(
+        &mut self,
+        value: &Option<impl Checkable<T, How>>,
+        check: impl FnOnce(&T) -> Result<(), String>,
+    ) {
+        let is_sound = |sent: Cursor<'_>| {
+            self.context.is_some()
+                || (sent.is_whole() && !self.incomplete.iter().any(|inner| sent.holds(*inner)))
+        };
+        if self.latest.is_some_and(is_sound)
+            && let Some(Err(reason)) = value.as_ref().and_then(Checkable::lend).map(check)
+        {
+            self.fault(DecodeError::custom(reason));
+        }
+    }
+
+    /// The context, once it is settled that the function is to run.
+    #[inline]
+    pub fn ready(&self) -> Option<&'a ToolContext> {
+        self.context.filter(|_| self.faults.is_empty())
+    }
+
+    pub fn inject<T: FromContext>(&mut self) -> Option<T> {
+        T::from_context(self.context?)
+            .map_err(|rejection| self.rejection = Some(rejection))
+            .ok()
+    }
+
+    pub fn receiver<T: Any>(&self) -> Option<&'a T> {
+        self.receiver?.downcast_ref()
+    }
+}

@@ -1,0 +1,106 @@
+//! One call, from its name and raw arguments to its result.
+
+use super::Registry;
+use crate::policy::Call;
+use crate::run::{self, Outcome};
+use crate::{Arguments, ErrorKind, ToolContext, ToolResult, arguments, trace};
+
+impl Registry {
+    /// Repairs and validates `arguments`, applies the policy and runs the tool.
+    ///
+    /// This never fails and never panics: whatever goes wrong is an error result whose text tells
+    /// the model what to do. Dropping the future cancels the call.
+    #[inline]
+    pub fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: impl Into<Arguments<'a>>,
+        ctx: &'a ToolContext,
+    ) -> impl Future<Output = ToolResult> + Send + 'a {
+        self.dispatch(name, arguments.into(), ctx)
+    }
+
+    async fn dispatch(
+        &self,
+        name: &str,
+        arguments: Arguments<'_>,
+        ctx: &ToolContext,
+    ) -> ToolResult {
+        if let Some(tool) = self.get(name)
+            && !self.policy.concerns(tool, ctx)
+            && !trace::is_enabled()
+            && let Ok(contract) = tool.contract()
+            && let Some(document) =
+                arguments::accept_as_sent(&contract.validator, &arguments, self.limits())
+        {
+            let outcome = run::run(tool, contract, &document, ctx, None).await;
+            // Arguments that did not decode have run nothing, and get the full explanation.
+            if !matches!(&outcome, Err(error) if error.kind() == ErrorKind::InvalidArguments) {
+                let mut result = ToolResult::from(outcome);
+                if tool.taints() {
+                    ctx.record_taint(name);
+                    result.is_tainted = true;
+                }
+                result.limit(self.limits());
+                return result;
+            }
+        }
+        // Boxed, so that the fast path does not carry this one's state.
+        Box::pin(trace::traced(
+            name,
+            self.get(name),
+            ctx,
+            self.dispatch_in_full(name, &arguments, ctx),
+        ))
+        .await
+    }
+
+    async fn dispatch_in_full(
+        &self,
+        name: &str,
+        arguments: &Arguments<'_>,
+        ctx: &ToolContext,
+    ) -> ToolResult {
+        let mut call = Call::new(name, self.get(name), ctx);
+        let outcome = self.attempt(&mut call, arguments).await;
+        let is_tainted = call.tool.is_some_and(crate::Tool::taints);
+        if is_tainted {
+            ctx.record_taint(name);
+        }
+        let mut result = ToolResult {
+            outcome,
+            repairs: std::mem::take(&mut call.repairs),
+            is_tainted,
+        };
+        self.policy.review(&call, &mut result).await;
+        result.limit(self.limits());
+        result
+    }
+
+    async fn attempt(&self, call: &mut Call<'_>, arguments: &Arguments<'_>) -> Outcome {
+        let tool = call.tool.ok_or_else(|| self.unknown_tool(call.name()))?;
+        let contract = tool.contract().map_err(|reason| {
+            let what = "cannot be used: its definition is faulty, which only its author can mend.";
+            run::failure(ErrorKind::InvalidSchema, tool, what).with_source(reason)
+        })?;
+        let examine = |call: &mut Call<'_>, arguments: &Arguments<'_>| {
+            let examined = arguments::examine(tool, contract, arguments, &self.settings);
+            call.arguments = examined.arguments;
+            call.repairs.extend(examined.repairs);
+            examined.verdict
+        };
+        examine(call, arguments)?;
+        for hook in self.policy.hooks() {
+            hook.consult(tool, call).await?;
+            // What a hook wrote is held to the schema too, before anyone else sees it.
+            if std::mem::take(&mut call.is_rewritten) {
+                let rewritten = call.arguments.take();
+                examine(call, &rewritten.into())?;
+            }
+        }
+        self.policy.approve(tool, call).await?;
+        let permit = self.policy.wait_for_turn(tool, call.context()).await?;
+        let document = arguments::document(tool, contract, &call.arguments, self.limits())?;
+        run::run(tool, contract, &document, call.context(), permit).await
+    }
+}

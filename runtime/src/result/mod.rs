@@ -1,0 +1,95 @@
+//! What comes back from a call.
+
+mod error;
+mod output;
+
+pub use error::{ErrorKind, ToolError};
+pub use output::{Block, Image, Output};
+
+use crate::{Limits, Repair};
+
+/// The outcome of a call, ready to be shown to a model whether it succeeded or not.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ToolResult {
+    pub(crate) outcome: Result<Output, ToolError>,
+    pub(crate) repairs: Vec<Repair>,
+    pub(crate) is_tainted: bool,
+}
+
+impl ToolResult {
+    /// Whether the call failed, in the framework or in the tool.
+    pub fn is_error(&self) -> bool {
+        self.outcome.is_err()
+    }
+
+    /// What the model is to read.
+    #[inline]
+    pub fn text(&self) -> &str {
+        match &self.outcome {
+            Ok(output) => output.as_text(),
+            Err(error) => error.text(),
+        }
+    }
+
+    /// What the tool returned, if it succeeded.
+    pub fn output(&self) -> Option<&Output> {
+        self.outcome.as_ref().ok()
+    }
+
+    /// Why the call failed, if it did.
+    pub fn error(&self) -> Option<&ToolError> {
+        self.outcome.as_ref().err()
+    }
+
+    /// What was mended in the arguments. The model is not told.
+    pub fn repairs(&self) -> &[Repair] {
+        &self.repairs
+    }
+
+    /// Whether this came from a tool that `taints`, and so may hold untrusted text.
+    pub fn is_tainted(&self) -> bool {
+        self.is_tainted
+    }
+
+    /// Whether the tool asked to end the agent's run. See [`Output::ending_run`].
+    pub fn ends_run(&self) -> bool {
+        self.output().is_some_and(Output::ends_run)
+    }
+
+    /// The outcome alone, for programs.
+    pub fn into_result(self) -> Result<Output, ToolError> {
+        self.outcome
+    }
+
+    #[inline]
+    pub(crate) fn limit(&mut self, limits: &Limits) {
+        match &mut self.outcome {
+            Ok(output) => output.limit(limits),
+            Err(error) => error.limit(limits),
+        }
+    }
+}
+
+impl From<Result<Output, ToolError>> for ToolResult {
+    #[inline]
+    fn from(outcome: Result<Output, ToolError>) -> Self {
+        Self {
+            outcome,
+            repairs: Vec::new(),
+            is_tainted: false,
+        }
+    }
+}
+
+impl From<Output> for ToolResult {
+    fn from(output: Output) -> Self {
+        Ok(output).into()
+    }
+}
+
+impl From<ToolError> for ToolResult {
+    fn from(error: ToolError) -> Self {
+        Err(error).into()
+    }
+}

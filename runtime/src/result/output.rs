@@ -1,0 +1,281 @@
+//! What a tool returns: text, JSON and images.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use base64::Engine as _;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text::cut_middle;
+use crate::{Limits, ToolError};
+
+/// A tool's answer, as blocks of text, JSON and images.
+///
+/// A tool returns this only to mix kinds or to end a run; text and anything that implements
+/// `Serialize` become one by themselves.
+///
+/// ```
+/// use toolwright::Output;
+///
+/// # let png = vec![0x89, b'P', b'N', b'G'];
+/// let output = Output::text("The page has loaded.").with_image("image/png", png);
+/// assert_eq!(output.as_text(), "The page has loaded.");
+/// assert_eq!(output.blocks().count(), 2);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    /// The text and JSON blocks, with a newline between them.
+    text: String,
+    layout: Layout,
+    ends_run: bool,
+}
+
+/// One block needs no list, which saves most calls an allocation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Layout {
+    #[default]
+    Empty,
+    Text,
+    Json,
+    Mixed(Box<[Part]>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Part {
+    Text(Range<usize>),
+    Json(Range<usize>),
+    Image(Image),
+}
+
+/// One block of an [`Output`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Block<'a> {
+    /// Text, to be sent as it is.
+    Text(&'a str),
+    /// One JSON value, serialised.
+    Json(&'a str),
+    /// An image, never to be sent as text.
+    Image(&'a Image),
+}
+
+/// An encoded image.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Image {
+    media_type: String,
+    bytes: Arc<[u8]>,
+}
+
+impl Image {
+    /// Such as `image/png`.
+    pub fn media_type(&self) -> &str {
+        &self.media_type
+    }
+
+    /// The content of the image file.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The bytes in standard, padded Base64.
+    pub fn to_base64(&self) -> String {
+        base64::engine::general_purpose::STANDARD.encode(&self.bytes)
+    }
+}
+
+impl fmt::Debug for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Image({}, {} bytes)", self.media_type, self.bytes.len())
+    }
+}
+
+impl Output {
+    /// One block of text.
+    #[inline]
+    pub fn text(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            layout: Layout::Text,
+            ends_run: false,
+        }
+    }
+
+    /// One block of JSON. Fails if `value` has no JSON form, like a map whose keys are tuples.
+    #[inline]
+    pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
+        let text = serde_json::to_string(value).map_err(unserialisable)?;
+        Ok(Self {
+            text,
+            layout: Layout::Json,
+            ends_run: false,
+        })
+    }
+
+    /// One image, from the content of its file.
+    pub fn image(media_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self::default().with_image(media_type, bytes)
+    }
+
+    /// Adds a block of text.
+    #[must_use]
+    pub fn with_text(self, text: impl AsRef<str>) -> Self {
+        self.with_written(text.as_ref(), Part::Text)
+    }
+
+    /// Adds a block of JSON, and fails as [`Output::json`] does.
+    pub fn with_json<T: Serialize + ?Sized>(self, value: &T) -> Result<Self, ToolError> {
+        Ok(self.with_written(&Self::json(value)?.text, Part::Json))
+    }
+
+    /// Adds an image.
+    #[must_use]
+    pub fn with_image(mut self, media_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        let mut parts = self.take_parts();
+        parts.push(Part::Image(Image {
+            media_type: media_type.into(),
+            bytes: bytes.into().into(),
+        }));
+        Self {
+            layout: Layout::Mixed(parts.into()),
+            ..self
+        }
+    }
+
+    /// Marks this as the end of the agent's run, which
+    /// [`process_tool_invocations`](crate::process_tool_invocations) reports.
+    #[must_use]
+    pub fn ending_run(self) -> Self {
+        Self {
+            ends_run: true,
+            ..self
+        }
+    }
+
+    /// The text and JSON blocks, with a newline between them. Empty for a tool that returns `()`.
+    #[inline]
+    pub fn as_text(&self) -> &str {
+        &self.text
+    }
+
+    /// Reads [`as_text`](Self::as_text) as JSON.
+    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, serde_json::Error> {
+        serde_json::from_str(&self.text)
+    }
+
+    /// The blocks, in order.
+    pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
+        let (only, parts) = match &self.layout {
+            Layout::Empty => (None, &[][..]),
+            Layout::Text => (Some(Block::Text(&self.text)), &[][..]),
+            Layout::Json => (Some(Block::Json(&self.text)), &[][..]),
+            Layout::Mixed(parts) => (None, &parts[..]),
+        };
+        only.into_iter().chain(parts.iter().map(|part| match part {
+            Part::Text(range) => Block::Text(&self.text[range.clone()]),
+            Part::Json(range) => Block::Json(&self.text[range.clone()]),
+            Part::Image(image) => Block::Image(image),
+        }))
+    }
+
+    pub(crate) fn ends_run(&self) -> bool {
+        self.ends_run
+    }
+
+    fn take_parts(&mut self) -> Vec<Part> {
+        match std::mem::take(&mut self.layout) {
+            Layout::Empty => Vec::new(),
+            Layout::Text => vec![Part::Text(0..self.text.len())],
+            Layout::Json => vec![Part::Json(0..self.text.len())],
+            Layout::Mixed(parts) => parts.into(),
+        }
+    }
+
+    fn with_written(mut self, text: &str, part: fn(Range<usize>) -> Part) -> Self {
+        let mut parts = self.take_parts();
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        parts.push(part(self.text.len()..self.text.len() + text.len()));
+        self.text.push_str(text);
+        Self {
+            layout: Layout::Mixed(parts.into()),
+            ..self
+        }
+    }
+
+    #[inline]
+    pub(super) fn limit(&mut self, limits: &Limits) {
+        if self.text.len() > limits.result_bytes || matches!(self.layout, Layout::Mixed(_)) {
+            self.cut(limits);
+        }
+    }
+
+    #[cold]
+    fn cut(&mut self, limits: &Limits) {
+        let mut parts = self.take_parts();
+        if self.text.len() > limits.result_bytes {
+            // Cut JSON is no longer JSON, so all that is written becomes one block of text.
+            self.text = cut_middle(&self.text, limits.result_bytes);
+            parts.retain(|part| matches!(part, Part::Image(_)));
+            parts.insert(0, Part::Text(0..self.text.len()));
+        }
+        let (mut room, all) = (limits.image_bytes, parts.len());
+        parts.retain(|part| {
+            let Part::Image(image) = part else {
+                return true;
+            };
+            room.checked_sub(image.bytes.len())
+                .map(|left| room = left)
+                .is_some()
+        });
+        let dropped = all - parts.len();
+        self.layout = Layout::Mixed(parts.into());
+        if dropped > 0 {
+            let (images, bytes) = (crate::text::count(dropped, "image"), limits.image_bytes);
+            let notice = format!("[{images} left out: a result may have {bytes} bytes of images]");
+            *self = std::mem::take(self).with_text(notice);
+        }
+    }
+}
+
+#[cold]
+fn unserialisable(error: serde_json::Error) -> ToolError {
+    ToolError::new(format!("the result cannot be written as JSON: {error}")).with_source(error)
+}
+
+impl From<()> for Output {
+    fn from((): ()) -> Self {
+        Self::default()
+    }
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<&str> for Output {
+    fn from(text: &str) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<Cow<'_, str>> for Output {
+    fn from(text: Cow<'_, str>) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<Value> for Output {
+    fn from(value: Value) -> Self {
+        Self {
+            text: value.to_string(),
+            layout: Layout::Json,
+            ends_run: false,
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Runs a tool so that it cannot take its host down: panics are caught, and a call ends at
+//! its deadline or when it is cancelled.
+
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::coop::unconstrained;
+
+use crate::json::Document;
+use crate::tool::Contract;
+use crate::{ErrorKind, Output, Tool, ToolContext, ToolError};
+
+#[doc(hidden)]
+pub type Outcome = Result<Output, ToolError>;
+
+pub(crate) type Work<'a> = Pin<Box<dyn Future<Output = Outcome> + Send + 'a>>;
+
+#[doc(hidden)]
+pub enum Started<'a> {
+    Done(Outcome),
+    Pending(Work<'a>),
+}
+
+/// Gives a panic's message as the error.
+#[inline]
+pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast::<String>() {
+        Ok(message) => *message,
+        Err(other) => other
+            .downcast_ref::<&str>()
+            .copied()
+            .unwrap_or("a panic with no message")
+            .to_owned(),
+    })
+}
+
+/// [`catch`] for a future.
+pub(crate) async fn catch_async<T>(work: impl Future<Output = T>) -> Result<T, String> {
+    let mut work = pin!(work);
+    poll_fn(|cx| {
+        catch(|| work.as_mut().poll(cx))
+            .map_or_else(|panic| Poll::Ready(Err(panic)), |poll| poll.map(Ok))
+    })
+    .await
+}
+
+pub(crate) async fn run(
+    tool: &Tool,
+    contract: &Contract,
+    arguments: &Document<'_>,
+    ctx: &ToolContext,
+    mut permit: Option<OwnedSemaphorePermit>,
+) -> Outcome {
+    if ctx.is_cancelled() {
+        return Err(cancelled_before_start(tool));
+    }
+    let own = tool.own_context(ctx);
+    // Many calls finish at their first poll. Those need no timer and no waker.
+    let started = catch(|| {
+        match tool.start(
+            contract,
+            arguments,
+            own.as_ref().unwrap_or(ctx),
+            &mut permit,
+        ) {
+            Started::Pending(mut work) => {
+                match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                    Poll::Ready(outcome) => Started::Done(outcome),
+                    Poll::Pending => Started::Pending(work),
+                }
+            }
+            done => done,
+        }
+    });
+    let work = match started {
+        Ok(Started::Done(outcome)) => return outcome,
+        Ok(Started::Pending(work)) => work,
+        Err(panic) => return Err(panicked(tool, panic)),
+    };
+    Box::pin(supervise(
+        tool,
+        Running {
+            work: Some(work),
+            own: own.as_ref(),
+        },
+        ctx,
+    ))
+    .await
+}
+
+/// Work in progress. Dropping it unfinished fires the call's cancellation.
+struct Running<'a> {
+    work: Option<Work<'a>>,
+    own: Option<&'a ToolContext>,
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        if let Some(work) = self.work.take() {
+            self.own.inspect(|own| own.cancel());
+            // The call has its result already, so a panic in a destructor has nowhere to go.
+            let _ = catch(|| drop(work));
+        }
+    }
+}
+
+async fn supervise(tool: &Tool, mut running: Running<'_>, ctx: &ToolContext) -> Outcome {
+    let work = async {
+        let work = running.work.as_mut().ok_or_else(|| cancelled(tool))?;
+        let outcome = catch_async(work)
+            .await
+            .map_err(|panic| panicked(tool, panic))?;
+        running.work = None;
+        outcome
+    };
+    match bounded(work, ctx, tool.timeout()).await {
+        Ok(outcome) => outcome,
+        Err(Interruption::Cancelled) => Err(cancelled(tool)),
+        Err(Interruption::TimedOut(after)) => Err(timed_out(tool, after)),
+        Err(Interruption::NoTimer) => Err(no_runtime(tool)),
+    }
+}
+
+pub(crate) enum Interruption {
+    Cancelled,
+    TimedOut(Duration),
+    NoTimer,
+}
+
+/// Waits for `work` until `ctx` is cancelled or `timeout` has passed.
+pub(crate) async fn bounded<T>(
+    work: impl Future<Output = T>,
+    ctx: &ToolContext,
+    timeout: Option<Duration>,
+) -> Result<T, Interruption> {
+    let timer = timeout.map(|timeout| {
+        tokio::runtime::Handle::try_current().map_err(|_| Interruption::NoTimer)?;
+        // Tokio panics if timers are off. A busy tool must not use up the timer's turn.
+        catch(|| unconstrained(tokio::time::sleep(timeout))).map_err(|_| Interruption::NoTimer)
+    });
+    let (mut timer, mut work, mut cancellation) =
+        (pin!(timer.transpose()?), pin!(work), pin!(ctx.cancelled()));
+    poll_fn(|cx| {
+        if cancellation.as_mut().poll(cx).is_ready() {
+            return Poll::Ready(Err(Interruption::Cancelled));
+        }
+        match (
+            work.as_mut().poll(cx),
+            timer.as_mut().as_pin_mut().zip(timeout),
+        ) {
+            (Poll::Pending, Some((timer, after))) => {
+                timer.poll(cx).map(|()| Err(Interruption::TimedOut(after)))
+            }
+            (poll, _) => poll.map(Ok),
+        }
+    })
+    .await
+}
+
+const OUTCOME_UNKNOWN: &str = "Its outcome is unknown: it may have done some or all of its work.";
+
+#[cold]
+pub(crate) fn failure(kind: ErrorKind, tool: &Tool, what: impl std::fmt::Display) -> ToolError {
+    ToolError::framework(kind, format_args!("Tool '{}' {what}", tool.name()))
+}
+
+#[cold]
+pub(crate) fn panicked(tool: &Tool, message: String) -> ToolError {
+    failure(
+        ErrorKind::Panic,
+        tool,
+        format_args!("failed with an internal error. {OUTCOME_UNKNOWN}"),
+    )
+    .with_source(message)
+}
+
+pub(crate) fn cancelled(tool: &Tool) -> ToolError {
+    failure(
+        ErrorKind::Cancelled,
+        tool,
+        format_args!("was cancelled. {OUTCOME_UNKNOWN}"),
+    )
+}
+
+pub(crate) fn cancelled_before_start(tool: &Tool) -> ToolError {
+    failure(
+        ErrorKind::Cancelled,
+        tool,
+        "was cancelled before it started.",
+    )
+}
+
+fn timed_out(tool: &Tool, after: Duration) -> ToolError {
+    failure(
+        ErrorKind::Timeout,
+        tool,
+        format_args!(
+            "timed out after {} ms. {OUTCOME_UNKNOWN}",
+            after.as_millis()
+        ),
+    )
+}
+
+pub(crate) fn no_runtime(tool: &Tool) -> ToolError {
+    failure(
+        ErrorKind::MissingState,
+        tool,
+        "cannot run: the host must call it inside a Tokio runtime with timers enabled",
+    )
+}

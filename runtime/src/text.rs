@@ -1,0 +1,77 @@
+//! Small helpers for the messages that a model reads.
+
+use std::borrow::Cow;
+
+/// Nothing longer is a misspelling of a name, and edit distance is quadratic.
+const LONGEST_MISSPELLING: usize = 128;
+
+/// At most `chars` characters of `text`, then `...` if there were more.
+pub(crate) fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}...", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// `text` as a JSON string, so that it cannot break out of the line that quotes it.
+pub(crate) fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// The first `most` items, and a count of the others.
+pub(crate) fn list(items: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(most).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// `1 item`, `2 items`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The names that `sent` may have been meant as, likeliest first.
+pub(crate) fn near_names<'a>(sent: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    if sent.len() > LONGEST_MISSPELLING {
+        return Vec::new();
+    }
+    let sent = letters(sent);
+    let mut near: Vec<_> = (names.into_iter())
+        .filter_map(|name| Some((distance(&sent, &letters(name))?, name)))
+        .collect();
+    near.sort_by_key(|(distance, _)| *distance);
+    near.into_iter().map(|(_, name)| name).collect()
+}
+
+pub(crate) fn nearest_name<'a>(
+    sent: &str,
+    names: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    near_names(sent, names).first().copied()
+}
+
+/// Case and separators are the commonest slips, so they do not count.
+fn letters(name: &str) -> String {
+    name.replace(['_', '-', ' '], "").to_lowercase()
+}
+
+fn distance(a: &str, b: &str) -> Option<usize> {
+    let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    if long.len() > LONGEST_MISSPELLING {
+        return None;
+    }
+    let edits = strsim::osa_distance(a, b);
+    let is_part = short.len() >= 3 && (long.starts_with(short) || long.ends_with(short));
+    (edits * 3 <= long.chars().count() || is_part).then_some(edits)
+}
+
+/// Keeps about `bytes` bytes of `text`, half from each end, with a notice between them.
+pub(crate) fn cut_middle(text: &str, bytes: usize) -> String {
+    let head = text.floor_char_boundary(bytes / 2);
+    let tail = text.ceil_char_boundary(text.len().saturating_sub(bytes - bytes / 2).max(head));
+    let (start, end, cut) = (&text[..head], &text[tail..], tail - head);
+    format!("{start}\n[... {cut} bytes cut: a result may have {bytes} bytes ...]\n{end}")
+}

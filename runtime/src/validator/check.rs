@@ -1,0 +1,383 @@
+//! The one walk of a value against its schema. A [`Report`] decides whether the walk stops at
+//! the first fault, for a verdict, or goes on, for an explanation.
+
+use serde_json::Value;
+
+use super::Validator;
+use super::node::{
+    ArrayRules, Bound, Node, NodeId, NumberRules, ObjectRules, Pattern, Size, StringRules, Types,
+};
+use crate::json::{Json, Number, Shape, equal, first_repeat};
+
+/// The walk is over.
+pub(super) struct Stop;
+
+pub(super) type Walk = Result<(), Stop>;
+
+/// What is wrong with a value, before it is put into words.
+pub(super) enum Problem<'p> {
+    Type(Types),
+    NotAllowed(&'p [Value]),
+    Bound(&'p Bound),
+    /// The bounds, the length found, and what was counted.
+    Size(Size, usize, &'static str),
+    Pattern(&'p Pattern),
+    Repeat(usize, usize),
+    Contains(NodeId, Size, usize),
+    /// The value is under a key that its object does not allow. Holds the keys it does allow.
+    Unknown(Option<&'p ObjectRules>),
+    BadName(NodeId),
+    /// The value is an object that lacks this key.
+    Missing(&'p str, &'p ObjectRules),
+    MissingCompanion {
+        key: &'p str,
+        of: &'p str,
+    },
+    MissingTag(&'p str, &'p [Value]),
+    NoBranch(&'p [NodeId]),
+    SeveralBranches(&'p [NodeId]),
+    Excluded(NodeId),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Child<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+pub(super) trait Report<'a, J: Json<'a>> {
+    const EXPLAINS: bool;
+
+    fn fault(&mut self, value: J, problem: Problem<'_>) -> Walk;
+
+    fn enter(&mut self, _child: Child<'a>, _parent: J) {}
+
+    fn leave(&mut self) {}
+
+    /// Nothing more is to be said about `key` of the current object.
+    fn settle(&mut self, _key: &str) {}
+}
+
+pub(super) struct Verdict;
+
+impl<'a, J: Json<'a>> Report<'a, J> for Verdict {
+    const EXPLAINS: bool = false;
+
+    #[inline(always)]
+    fn fault(&mut self, _: J, _: Problem<'_>) -> Walk {
+        Err(Stop)
+    }
+}
+
+/// By node and value: whether it passed, and whether it held a float for an integer.
+type Memo = foldhash::HashMap<(NodeId, usize), (bool, bool)>;
+
+/// The state of one walk. It must not outlive a change to the value.
+pub(crate) struct Checker<'v> {
+    pub(super) validator: &'v Validator,
+    /// An integer was written as a float, like `7.0`.
+    pub(super) saw_float_integer: bool,
+    pub(super) gave_up: bool,
+    pub(super) logic_depth: usize,
+    pub(super) logic_visits: usize,
+    pub(super) memo: Option<Box<Memo>>,
+}
+
+impl<'v> Checker<'v> {
+    #[inline]
+    pub(crate) fn new(validator: &'v Validator) -> Self {
+        Self {
+            validator,
+            saw_float_integer: false,
+            gave_up: false,
+            logic_depth: 0,
+            logic_visits: 0,
+            memo: None,
+        }
+    }
+
+    /// Whether the value nests too deeply through references and unions to be judged.
+    pub(crate) fn gave_up(&self) -> bool {
+        self.gave_up
+    }
+
+    #[inline]
+    pub(crate) fn passes<'a>(&mut self, id: NodeId, value: impl Json<'a>) -> bool {
+        self.visit(id, value, &mut Verdict).is_ok()
+    }
+
+    /// Whether `value` passes with every integer written as one. The standard lets `7.0` be an
+    /// integer, but neither serde nor `Value::as_i64` does.
+    #[inline]
+    pub(crate) fn fits<'a>(&mut self, id: NodeId, value: impl Json<'a>) -> bool {
+        self.saw_float_integer = false;
+        self.passes(id, value) && !self.saw_float_integer && !self.gave_up
+    }
+
+    /// Settles the commonest cases in line, and leaves the rest to [`Self::visit_fully`].
+    #[inline(always)]
+    pub(super) fn visit<'a, J: Json<'a>>(
+        &mut self,
+        id: NodeId,
+        value: J,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        let node = self.validator.node(id);
+        let is_free = match value.shape() {
+            Shape::String(_) => node.unconstrained.meets(Types::STRING),
+            Shape::Bool(_) => node.unconstrained.meets(Types::BOOLEAN),
+            Shape::Number(Number::Integer(integer)) => match &node.number {
+                Some(rules) => {
+                    rules.safe_integers.contains(&integer)
+                        && node.types.meets(Types::INTEGER)
+                        && node.allowed.is_none()
+                        && node.logic.is_none()
+                }
+                None => node.unconstrained.meets(Types::INTEGER),
+            },
+            Shape::Number(Number::Float(_)) => node.unconstrained.meets(Types::FRACTION),
+            _ => false,
+        };
+        if is_free {
+            Ok(())
+        } else {
+            self.visit_fully(id, node, value, report)
+        }
+    }
+
+    fn visit_fully<'a, J: Json<'a>>(
+        &mut self,
+        id: NodeId,
+        node: &Node,
+        value: J,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        let shape = value.shape();
+        if let Some(allowed) = &node.allowed
+            && !is_among(value, allowed)
+        {
+            return report.fault(value, Problem::NotAllowed(allowed));
+        }
+        if !node.types.meets(Types::of(shape)) {
+            return report.fault(value, Problem::Type(node.types));
+        }
+        match shape {
+            Shape::Object(len) => {
+                if let Some(rules) = &node.object {
+                    self.object(rules, value, len, report)?;
+                }
+            }
+            Shape::Array(len) => {
+                if let Some(rules) = &node.array {
+                    self.array(rules, value, len, report)?;
+                }
+            }
+            Shape::String(text) => {
+                if let Some(rules) = &node.string {
+                    string(rules, value, text, report)?;
+                }
+            }
+            Shape::Number(found) => {
+                self.saw_float_integer |=
+                    matches!(found, Number::Float(_)) && !node.types.meets(Types::FRACTION);
+                if let Some(rules) = &node.number {
+                    number(rules, value, found, report)?;
+                }
+            }
+            Shape::Null | Shape::Bool(_) => {}
+        }
+        match &node.logic {
+            Some(logic) => self.logic(id, logic, value, report),
+            None => Ok(()),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn visit_child<'a, J: Json<'a>>(
+        &mut self,
+        id: NodeId,
+        (child, value): (Child<'a>, J),
+        parent: J,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        report.enter(child, parent);
+        self.visit(id, value, report)?;
+        report.leave();
+        Ok(())
+    }
+
+    fn array<'a, J: Json<'a>>(
+        &mut self,
+        rules: &ArrayRules,
+        array: J,
+        len: usize,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        if !rules.len.allows(len) {
+            report.fault(array, Problem::Size(rules.len, len, "item"))?;
+        }
+        for (index, item) in array.items().enumerate() {
+            let Some(node) = rules.item(index) else { break };
+            self.visit_child(node, (Child::Index(index), item), array, report)?;
+        }
+        if rules.unique
+            && let Some((earlier, later)) = first_repeat(array)
+        {
+            report.fault(array, Problem::Repeat(earlier, later))?;
+        }
+        if let Some((node, wanted)) = rules.contains {
+            let found = array
+                .items()
+                .filter(|item| self.passes(node, *item))
+                .count();
+            if !wanted.allows(found) {
+                report.fault(array, Problem::Contains(node, wanted, found))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn object<'a, J: Json<'a>>(
+        &mut self,
+        rules: &ObjectRules,
+        object: J,
+        len: usize,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        let has_key_rules = !rules.patterns.is_empty() || rules.names.is_some();
+        let mut required_seen = 0;
+        // Keys mostly come in the order of the schema, so that is tried before the hash table.
+        let mut expected = 0;
+        for (key, value) in object.entries() {
+            let position = match rules.properties.get(expected) {
+                Some(property) if property.name == key => Some(expected),
+                _ => rules.positions.get(key).copied(),
+            };
+            if let Some(position) = position {
+                let property = &rules.properties[position];
+                expected = position + 1;
+                required_seen += usize::from(property.required);
+                self.visit_child(property.node, (Child::Key(key), value), object, report)?;
+            }
+            if position.is_none() || has_key_rules {
+                report.enter(Child::Key(key), object);
+                self.other_key_rules(rules, (key, value), position.is_some(), report)?;
+                report.leave();
+            }
+        }
+        if required_seen < rules.required.len()
+            || rules.len != Size::ANY
+            || !rules.companions.is_empty()
+        {
+            key_set_rules(rules, object, len, report)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other_key_rules<'a, J: Json<'a>>(
+        &mut self,
+        rules: &ObjectRules,
+        (key, value): (&str, J),
+        mut is_known: bool,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        if let Some(names) = rules.names
+            && !Checker::new(self.validator).passes(names, &Value::from(key))
+        {
+            report.fault(value, Problem::BadName(names))?;
+        }
+        for node in rules.matching_patterns(key) {
+            is_known = true;
+            self.visit(node, value, report)?;
+        }
+        match rules.additional {
+            Some(node) if !is_known => self.undeclared(node, value, Some(rules), report),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn undeclared<'a, J: Json<'a>>(
+        &mut self,
+        id: NodeId,
+        value: J,
+        declared: Option<&ObjectRules>,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        match self.validator.node(id).types {
+            Types::NONE => report.fault(value, Problem::Unknown(declared)),
+            _ => self.visit(id, value, report),
+        }
+    }
+}
+
+#[inline]
+fn is_among<'a>(value: impl Json<'a>, allowed: &[Value]) -> bool {
+    match value.text() {
+        Some(text) => allowed.iter().any(|candidate| candidate == text),
+        None => allowed.iter().any(|candidate| equal(value, candidate)),
+    }
+}
+
+#[inline(never)]
+fn key_set_rules<'a, J: Json<'a>>(
+    rules: &ObjectRules,
+    object: J,
+    len: usize,
+    report: &mut impl Report<'a, J>,
+) -> Walk {
+    if !rules.len.allows(len) {
+        report.fault(object, Problem::Size(rules.len, len, "key"))?;
+    }
+    for key in rules
+        .required
+        .iter()
+        .filter(|key| object.field(key).is_none())
+    {
+        report.fault(object, Problem::Missing(key, rules))?;
+    }
+    for (of, key) in &rules.companions {
+        if object.field(of).is_some() && object.field(key).is_none() {
+            report.fault(object, Problem::MissingCompanion { key, of })?;
+        }
+    }
+    Ok(())
+}
+
+fn string<'a, J: Json<'a>>(
+    rules: &StringRules,
+    value: J,
+    text: &str,
+    report: &mut impl Report<'a, J>,
+) -> Walk {
+    // A character has one to four bytes, which mostly settles it without counting.
+    if !(rules.chars.allows(text.len()) && rules.chars.allows(text.len().div_ceil(4))) {
+        let chars = text.chars().count();
+        if !rules.chars.allows(chars) {
+            report.fault(value, Problem::Size(rules.chars, chars, "character"))?;
+        }
+    }
+    match &rules.pattern {
+        Some(pattern) if !pattern.regex.is_match(text) => {
+            report.fault(value, Problem::Pattern(pattern))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn number<'a, J: Json<'a>>(
+    rules: &NumberRules,
+    value: J,
+    number: Number,
+    report: &mut impl Report<'a, J>,
+) -> Walk {
+    let mut reported = false;
+    for bound in rules.bounds.iter().filter(|bound| !bound.allows(number)) {
+        // The range of the Rust type is news only when the printed bounds hold.
+        if bound.printed || !reported {
+            report.fault(value, Problem::Bound(bound))?;
+        }
+        reported = true;
+    }
+    Ok(())
+}

@@ -1,0 +1,281 @@
+//! The part of the walk that applies several schemas to one value: references, unions,
+//! conditions, and the `unevaluated*` keywords that depend on them.
+
+use super::check::{Checker, Child, Problem, Report, Stop, Verdict, Walk};
+use super::node::{Condition, Logic, NodeId, Union};
+use crate::json::{Json, Shape};
+use crate::text::nearest_name;
+
+/// Branches that share a subschema can visit one value exponentially often. Past this many
+/// visits, verdicts are remembered; below it, remembering costs more than it saves.
+const VISITS_WITHOUT_MEMO: usize = 256;
+
+/// Keeps the walk within a thread's stack. Arguments at the deepest limit still have three
+/// references or unions to spend on each level.
+pub(crate) const DEEPEST_LOGIC: usize = 384;
+
+impl Checker<'_> {
+    #[inline(never)]
+    pub(super) fn logic<'a, J: Json<'a>, R: Report<'a, J>>(
+        &mut self,
+        id: NodeId,
+        logic: &Logic,
+        value: J,
+        report: &mut R,
+    ) -> Walk {
+        if self.logic_depth >= DEEPEST_LOGIC {
+            self.gave_up = true;
+        }
+        if self.gave_up {
+            return Err(Stop);
+        }
+        self.logic_depth += 1;
+        let walk = match self.logic_passes(id, logic, value) {
+            true => Ok(()),
+            false if R::EXPLAINS => self.apply(id, logic, value, report),
+            false => Err(Stop),
+        };
+        self.logic_depth -= 1;
+        walk
+    }
+
+    fn logic_passes<'a>(&mut self, id: NodeId, logic: &Logic, value: impl Json<'a>) -> bool {
+        self.logic_visits += 1;
+        let key = (id, value.address());
+        let seen_before = std::mem::take(&mut self.saw_float_integer);
+        let remembered = self.memo.as_ref().and_then(|memo| memo.get(&key).copied());
+        let (passes, saw_float_integer) = remembered.unwrap_or_else(|| {
+            let visits_before = self.logic_visits;
+            let outcome = (
+                self.apply(id, logic, value, &mut Verdict).is_ok(),
+                self.saw_float_integer,
+            );
+            // A verdict that took no further logic is as cheap to reach again as to look up.
+            if self.logic_visits > visits_before.max(VISITS_WITHOUT_MEMO) {
+                self.memo.get_or_insert_default().insert(key, outcome);
+            }
+            outcome
+        });
+        self.saw_float_integer = seen_before || (passes && saw_float_integer);
+        passes
+    }
+
+    fn apply<'a, J: Json<'a>>(
+        &mut self,
+        id: NodeId,
+        logic: &Logic,
+        value: J,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        for part in &logic.all {
+            self.visit(*part, value, report)?;
+        }
+        for union in &logic.unions {
+            self.union(union, value, report)?;
+        }
+        if let Some(excluded) = logic.not
+            && self.passes(excluded, value)
+        {
+            report.fault(value, Problem::Excluded(excluded))?;
+        }
+        if let Some(branch) = logic
+            .condition
+            .as_ref()
+            .and_then(|c| self.consequence(c, value))
+        {
+            self.visit(branch, value, report)?;
+        }
+        for (_, dependent) in logic
+            .dependents
+            .iter()
+            .filter(|(key, _)| value.field(key).is_some())
+        {
+            self.visit(*dependent, value, report)?;
+        }
+        match (
+            value.shape(),
+            logic.unevaluated_items,
+            logic.unevaluated_properties,
+        ) {
+            (Shape::Array(len), Some(rest), _) | (Shape::Object(len), _, Some(rest)) => {
+                self.unevaluated(id, rest, value, len, report)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `then` or `else`, whichever applies to `value`.
+    pub(crate) fn consequence<'a>(
+        &mut self,
+        condition: &Condition,
+        value: impl Json<'a>,
+    ) -> Option<NodeId> {
+        if self.passes(condition.test, value) {
+            condition.then
+        } else {
+            condition.otherwise
+        }
+    }
+
+    fn union<'a, J: Json<'a>, R: Report<'a, J>>(
+        &mut self,
+        union: &Union,
+        value: J,
+        report: &mut R,
+    ) -> Walk {
+        if let (Some(tag), Shape::Object(_)) = (&union.tag, value.shape()) {
+            let sent = value.field(&tag.key);
+            let name = sent.and_then(Json::text);
+            if let Some(branch) = name.and_then(|name| union.branch_named(name)) {
+                return self.visit(branch, value, report);
+            }
+            match sent {
+                None => report.fault(value, Problem::MissingTag(&tag.key, &tag.values))?,
+                Some(sent) => {
+                    report.enter(Child::Key(value_key(value, &tag.key)), value);
+                    report.fault(sent, Problem::NotAllowed(&tag.values))?;
+                    report.leave();
+                }
+            }
+            // The faults in the branch that was probably meant would cost another retry.
+            report.settle(&tag.key);
+            let meant =
+                name.and_then(|name| nearest_name(name, tag.values.iter().filter_map(Json::text)));
+            let branch = meant.and_then(|name| union.branch_named(name));
+            return match branch.or_else(|| self.validator.nearest_branch(&union.branches, value)) {
+                Some(branch) => self.visit(branch, value, report),
+                None => Ok(()),
+            };
+        }
+
+        let (mut passed, mut fitted) = (0, false);
+        let seen_before = self.saw_float_integer;
+        for branch in &union.branches {
+            self.saw_float_integer = false;
+            if self.passes(*branch, value) {
+                passed += 1;
+                fitted |= !self.saw_float_integer;
+                if fitted && !union.exclusive {
+                    break;
+                }
+            }
+        }
+        self.saw_float_integer = seen_before || !fitted;
+        match passed {
+            0 if !R::EXPLAINS => Err(Stop),
+            0 => match self.validator.nearest_branch(&union.branches, value) {
+                Some(branch) => self.visit(branch, value, report),
+                None => report.fault(value, Problem::NoBranch(&union.branches)),
+            },
+            2.. if union.exclusive => {
+                report.fault(value, Problem::SeveralBranches(&union.branches))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Applies `rest` to the children of `value` that nothing else in node `id` covers.
+    fn unevaluated<'a, J: Json<'a>>(
+        &mut self,
+        id: NodeId,
+        rest: NodeId,
+        value: J,
+        len: usize,
+        report: &mut impl Report<'a, J>,
+    ) -> Walk {
+        let mut covered = vec![false; len];
+        for part in self.applicable(id, value) {
+            self.cover(part, part != id, value, &mut covered);
+        }
+        for (index, item) in value
+            .items()
+            .enumerate()
+            .filter(|(index, _)| !covered[*index])
+        {
+            self.visit_child(rest, (Child::Index(index), item), value, report)?;
+        }
+        let declared = self.validator.node(id).object.as_deref();
+        for ((key, child), _) in value.entries().zip(covered).filter(|(_, covered)| !covered) {
+            report.enter(Child::Key(key), value);
+            self.undeclared(rest, child, declared, report)?;
+            report.leave();
+        }
+        Ok(())
+    }
+
+    /// Node `id` and every schema that applies to `value` through it.
+    fn applicable<'a>(&mut self, id: NodeId, value: impl Json<'a>) -> Vec<NodeId> {
+        let (mut found, mut pending) = (Vec::new(), vec![id]);
+        let mut seen = foldhash::HashSet::default();
+        while let Some(id) = pending.pop() {
+            if !seen.insert(id) {
+                continue;
+            }
+            found.push(id);
+            let Some(logic) = &self.validator.node(id).logic else {
+                continue;
+            };
+            pending.extend(&logic.all);
+            let present = logic
+                .dependents
+                .iter()
+                .filter(|(key, _)| value.field(key).is_some());
+            pending.extend(present.map(|(_, node)| node));
+            let branches = logic.unions.iter().flat_map(|union| &union.branches);
+            let test = logic.condition.as_ref().map(|condition| &condition.test);
+            pending.extend(
+                branches
+                    .chain(test)
+                    .filter(|branch| self.passes(**branch, value)),
+            );
+            pending.extend(
+                logic
+                    .condition
+                    .as_ref()
+                    .and_then(|c| self.consequence(c, value)),
+            );
+        }
+        found
+    }
+
+    fn cover<'a>(
+        &mut self,
+        id: NodeId,
+        is_nested: bool,
+        value: impl Json<'a>,
+        covered: &mut [bool],
+    ) {
+        let node = self.validator.node(id);
+        let takes_the_rest = node
+            .logic
+            .as_ref()
+            .is_some_and(|logic| match value.shape() {
+                Shape::Array(_) => logic.unevaluated_items.is_some(),
+                _ => logic.unevaluated_properties.is_some(),
+            });
+        if is_nested && takes_the_rest {
+            return covered.fill(true);
+        }
+        if let Some(rules) = &node.array {
+            for (index, item) in value.items().enumerate() {
+                covered[index] |= rules.item(index).is_some()
+                    || rules
+                        .contains
+                        .is_some_and(|(wanted, _)| self.passes(wanted, item));
+            }
+        }
+        if let Some(rules) = &node.object {
+            for (index, (key, _)) in value.entries().enumerate() {
+                covered[index] |= !rules.nodes_for(key).is_empty();
+            }
+        }
+    }
+}
+
+/// `key` as it is stored in `object`, for the longer lifetime.
+fn value_key<'a>(object: impl Json<'a>, key: &str) -> &'a str {
+    object
+        .entries()
+        .find_map(|(own, _)| (own == key).then_some(own))
+        .unwrap_or_default()
+}

@@ -1,0 +1,123 @@
+//! JSON Schema's patterns are JavaScript's; ours run on the `regex` crate, in linear time.
+
+use regex::RegexBuilder;
+
+use super::node::Pattern;
+
+/// Room for a Unicode class repeated some hundreds of times, as in `\p{L}{1,255}`.
+const MOST_PROGRAM_BYTES: usize = 32 * 1024 * 1024;
+
+const WORD: &str = "0-9A-Za-z_";
+const SPACE: &str = r"\t-\r\p{Zs}\u2028\u2029\uFEFF";
+
+pub(super) fn compile(source: &str) -> Result<Pattern, String> {
+    match RegexBuilder::new(&translate(source))
+        .size_limit(MOST_PROGRAM_BYTES)
+        .build()
+    {
+        Ok(regex) => Ok(Pattern {
+            source: source.to_owned(),
+            regex,
+        }),
+        Err(error) => {
+            // The lines above the last quote the translation, which the user never wrote.
+            let error = error.to_string();
+            let reason = error
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
+            Err(format!(
+                "the pattern {source:?} cannot be enforced: {reason}"
+            ))
+        }
+    }
+}
+
+/// Rewrites what the two dialects read differently: in JavaScript `\d`, `\w` and `\b` are
+/// ASCII, `.` stops at more line ends, classes do not nest and a stray brace is a literal.
+fn translate(source: &str) -> String {
+    let mut out = String::with_capacity(source.len());
+    let mut in_class = false;
+    let mut rest = source;
+    while let Some(c) = take_char(&mut rest) {
+        match c {
+            '\\' => translate_escape(&mut rest, in_class, &mut out),
+            '[' | '&' | '~' if in_class => out.extend(['\\', c]),
+            '[' if rest.starts_with("^]") => {
+                rest = &rest[2..];
+                out.push_str("(?s:.)");
+            }
+            '[' if rest.starts_with(']') => {
+                rest = &rest[1..];
+                out.push_str(r"[^\s\S]");
+            }
+            '[' | ']' => {
+                in_class = c == '[';
+                out.push(c);
+            }
+            '-' if in_class && out.ends_with('-') => out.push_str(r"\-"),
+            // A class such as `\w` cannot end a range, so the hyphen before it is a literal.
+            '-' if in_class
+                && ["\\d", "\\w", "\\s"]
+                    .iter()
+                    .any(|class| rest.starts_with(class)) =>
+            {
+                out.push_str(r"\-");
+            }
+            '.' if !in_class => out.push_str(r"[^\n\r\u2028\u2029]"),
+            '{' if !in_class && !starts_with_repetition(rest) => out.push_str(r"\{"),
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
+fn translate_escape(rest: &mut &str, in_class: bool, out: &mut String) {
+    let Some(c) = take_char(rest) else {
+        return out.push('\\');
+    };
+    match c {
+        'd' | 'w' | 's' | 'D' | 'W' | 'S' => {
+            let members = match c.to_ascii_lowercase() {
+                'd' => "0-9",
+                'w' => WORD,
+                _ => SPACE,
+            };
+            out.extend(["[", if c.is_uppercase() { "^" } else { "" }, members, "]"]);
+            if in_class && rest.starts_with('-') {
+                out.push('\\');
+                out.extend(take_char(rest));
+            }
+        }
+        'b' if in_class => out.push_str(r"\x08"),
+        'b' => out.push_str(r"(?-u:\b)"),
+        'B' => out.push_str(r"(?-u:\B)"),
+        '0' => out.push_str(r"\x00"),
+        '<' | '>' => out.push(c),
+        'c' if rest.starts_with(|c: char| c.is_ascii_alphabetic()) => {
+            let control = take_char(rest).map_or(0, u32::from) % 32;
+            out.push_str(&format!(r"\x{control:02X}"));
+        }
+        'p' | 'P' | 'u' | 'x' if rest.starts_with('{') => {
+            let (braced, after) = rest.split_at(rest.find('}').map_or(rest.len(), |end| end + 1));
+            out.extend(['\\', c]);
+            out.push_str(braced);
+            *rest = after;
+        }
+        _ => out.extend(['\\', c]),
+    }
+}
+
+fn take_char(rest: &mut &str) -> Option<char> {
+    let mut chars = rest.chars();
+    let first = chars.next();
+    *rest = chars.as_str();
+    first
+}
+
+/// Whether what follows a `{` is `2}`, `2,}` or `2,5}`.
+fn starts_with_repetition(rest: &str) -> bool {
+    rest.starts_with(|c: char| c.is_ascii_digit())
+        && (rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',')).starts_with('}')
+}

@@ -1,0 +1,1 @@
+//! Serving and mounting over MCP.
