@@ -50,6 +50,8 @@ extern crate self as toolwright;
 mod json;
 mod limits;
 mod schema;
+#[cfg(test)]
+mod strategies;
 mod text;
 mod tool;
 mod validator;

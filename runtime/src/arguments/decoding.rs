@@ -59,9 +59,12 @@ pub(super) fn add_faults(
                 );
                 let message = match address == root {
                     true => reason.into_owned(),
+                    false if error.is_about_key() => format!("invalid key: {reason}"),
                     false => format!("{reason}, got {}", value.echo(limits.echoed_chars)),
                 };
-                blanks.extend((value.text() == Some("")).then(|| path.clone()));
+                blanks.extend(
+                    (value.text() == Some("") && !error.is_about_key()).then(|| path.clone()),
+                );
                 explanation.faults.push(Fault {
                     path,
                     message,

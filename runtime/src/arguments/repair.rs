@@ -15,6 +15,8 @@ use crate::validator::{Checker, DEEPEST_LOGIC, Validator};
 const MOST_PASSES: usize = 48;
 const LEAST_FUEL: usize = 200_000;
 
+const MOST_ROUNDS: usize = 4;
+
 pub(crate) struct Repairer<'r> {
     pub(super) validator: &'r Validator,
     pub(super) limits: &'r Limits,
@@ -46,7 +48,18 @@ impl<'r> Repairer<'r> {
 
     pub(crate) fn repair(&mut self, id: NodeId, value: &mut Value) {
         self.fuel = LEAST_FUEL + MOST_PASSES * weight(value);
-        self.visit(id, value);
+        let (sent, repairs_before) = (value.clone(), self.repairs.len());
+        // Where several schemas apply to one value, a repair for one can call for another.
+        for _ in 0..MOST_ROUNDS {
+            let repairs_so_far = self.repairs.len();
+            self.visit(id, value);
+            if self.repairs.len() == repairs_so_far || self.fits(id, value) {
+                return;
+            }
+        }
+        // They pull it to and fro, so it has no one reading.
+        *value = sent;
+        self.repairs.truncate(repairs_before);
     }
 
     pub(super) fn note(&mut self, kind: RepairKind) {
@@ -54,6 +67,12 @@ impl<'r> Repairer<'r> {
             path: self.path.clone(),
             kind,
         });
+    }
+
+    fn note_absent(&mut self, key: &str) {
+        self.path.0.push(Step::key(key));
+        self.note(RepairKind::Absent);
+        self.path.0.pop();
     }
 
     /// `value` without those of the `blanks` that are optional, if there are any.
@@ -151,6 +170,15 @@ impl<'r> Repairer<'r> {
             self.note(RepairKind::EnumCase);
             *value = meant.clone();
         }
+        // In an enum that mixes types, "1" has one of the types and still is no member.
+        if let (Some(allowed), true) = (&node.allowed, self.is_on && value.is_string())
+            && !allowed.contains(value)
+            && let Some((kind, meant)) = readings::convert(value, types, &self.spellings)
+            && allowed.contains(&meant)
+        {
+            self.note(kind);
+            *value = meant;
+        }
     }
 
     fn parse(&mut self, value: &Value, types: Types) -> Option<(RepairKind, Value)> {
@@ -227,9 +255,7 @@ impl<'r> Repairer<'r> {
                 .property(key)
                 .is_some_and(|property| !property.required);
             if is_blank && is_optional && !nodes.iter().all(|id| self.fits(*id, value)) {
-                self.path.0.push(Step::key(key));
-                self.note(RepairKind::Absent);
-                self.path.0.pop();
+                self.note_absent(key);
                 return false;
             }
             nodes
@@ -263,7 +289,27 @@ impl<'r> Repairer<'r> {
         }
     }
 
+    /// A union at the root is shown as one object, in which a property that only some branches
+    /// have is optional. A strict dialect sends `null` for those of the other branches.
+    fn drop_nulls_of_other_branches(&mut self, union: &Union, entries: &mut Map<String, Value>) {
+        let validator = self.validator;
+        entries.retain(|key, value| {
+            let property = |id: &NodeId| validator.resolve(*id).object.as_ref()?.property(key);
+            let owners = || union.branches.iter().filter_map(property);
+            let is_absent = value.is_null()
+                && (1..union.branches.len()).contains(&owners().count())
+                && !owners().any(|property| self.fits(property.node, value));
+            if is_absent {
+                self.note_absent(key);
+            }
+            !is_absent
+        });
+    }
+
     fn union(&mut self, union: &Union, value: &mut Value) {
+        if let Some(entries) = value.as_object_mut().filter(|_| self.path.0.is_empty()) {
+            self.drop_nulls_of_other_branches(union, entries);
+        }
         if let Some(branch) = tagged_branch(union, value, self.is_on) {
             return self.visit(branch, value);
         }

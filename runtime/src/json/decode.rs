@@ -11,25 +11,43 @@ use super::document::{Children, Token};
 use super::{Cursor, Json};
 
 #[derive(Debug)]
-pub(crate) struct DecodeError(Box<(String, Option<usize>)>);
+pub(crate) struct DecodeError(Box<Blame>);
+
+#[derive(Debug)]
+struct Blame {
+    message: String,
+    address: Option<usize>,
+    is_about_key: bool,
+}
 
 impl DecodeError {
     /// Blames `value`, unless something inside it has been blamed already.
     #[cold]
     pub(crate) fn within(mut self, value: Cursor<'_>) -> Self {
-        self.0.1.get_or_insert(value.address());
+        self.0.address.get_or_insert(value.address());
         self
     }
 
     /// The address of the value at fault.
     pub(crate) fn address(&self) -> Option<usize> {
-        self.0.1
+        self.0.address
+    }
+
+    /// Whether the fault is in the key that leads to the value.
+    pub(crate) fn is_about_key(&self) -> bool {
+        self.0.is_about_key
+    }
+
+    #[cold]
+    fn in_key_of(mut self, value: Cursor<'_>) -> Self {
+        self.0.is_about_key = true;
+        self.within(value)
     }
 }
 
 impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.0)
+        f.write_str(&self.0.message)
     }
 }
 
@@ -38,7 +56,11 @@ impl std::error::Error for DecodeError {}
 impl de::Error for DecodeError {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new((message.to_string(), None)))
+        Self(Box::new(Blame {
+            message: message.to_string(),
+            address: None,
+            is_about_key: false,
+        }))
     }
 }
 
@@ -182,7 +204,7 @@ impl<'de, F: Fn(&str) -> bool> de::MapAccess<'de> for Entries<'de, F> {
         let Some(key) = self.advance() else {
             return Ok(None);
         };
-        (seed.deserialize(Key(key)).map(Some)).map_err(|error| error.within(self.value))
+        (seed.deserialize(Key(key)).map(Some)).map_err(|error| error.in_key_of(self.value))
     }
 
     #[inline]

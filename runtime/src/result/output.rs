@@ -48,6 +48,9 @@ enum Part {
     Text(Range<usize>),
     Json(Range<usize>),
     Image(Image),
+    /// Text that stands in for a block which only MCP can carry, and that block as JSON.
+    #[cfg(feature = "mcp")]
+    StandIn(Range<usize>, Arc<str>),
 }
 
 /// One block of an [`Output`].
@@ -177,7 +180,28 @@ impl Output {
             Part::Text(range) => Block::Text(&self.text[range.clone()]),
             Part::Json(range) => Block::Json(&self.text[range.clone()]),
             Part::Image(image) => Block::Image(image),
+            #[cfg(feature = "mcp")]
+            Part::StandIn(range, _) => Block::Text(&self.text[range.clone()]),
         }))
+    }
+
+    /// Adds `text`, which an MCP client gets as `block` instead.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn with_stand_in(self, text: &str, block: &Value) -> Self {
+        self.with_written(text, |range| Part::StandIn(range, block.to_string().into()))
+    }
+
+    /// The blocks that only MCP can carry, each with the index of the text that stands in for it.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn mcp_blocks(&self) -> impl Iterator<Item = (usize, &str)> {
+        let parts = match &self.layout {
+            Layout::Mixed(parts) => &parts[..],
+            _ => &[],
+        };
+        (parts.iter().enumerate()).filter_map(|(index, part)| match part {
+            Part::StandIn(_, block) => Some((index, &**block)),
+            _ => None,
+        })
     }
 
     pub(crate) fn ends_run(&self) -> bool {
@@ -193,7 +217,7 @@ impl Output {
         }
     }
 
-    fn with_written(mut self, text: &str, part: fn(Range<usize>) -> Part) -> Self {
+    fn with_written(mut self, text: &str, part: impl FnOnce(Range<usize>) -> Part) -> Self {
         let mut parts = self.take_parts();
         if !self.text.is_empty() {
             self.text.push('\n');
@@ -231,6 +255,15 @@ impl Output {
                 .map(|left| room = left)
                 .is_some()
         });
+        #[cfg(feature = "mcp")]
+        for part in &mut parts {
+            if let Part::StandIn(range, block) = part {
+                match room.checked_sub(block.len()) {
+                    Some(left) => room = left,
+                    None => *part = Part::Text(range.clone()),
+                }
+            }
+        }
         let dropped = all - parts.len();
         self.layout = Layout::Mixed(parts.into());
         if dropped > 0 {

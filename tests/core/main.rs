@@ -1,1 +1,0 @@
-//! The macro, the registry and the call path, through the public API.

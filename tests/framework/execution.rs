@@ -1,0 +1,306 @@
+//! Time-outs, cancellation, progress, panics and threads.
+
+use std::error::Error;
+use std::future::pending;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::Notify;
+use toolwright::{ErrorKind, Progress, State, ToolContext, tool};
+
+use crate::{call, call_in, failure, registry};
+
+const UNKNOWN: &str = "Its outcome is unknown: it may have done some or all of its work.";
+
+/// Sleep.
+#[tool(register = false)]
+async fn nap(ms: u64) -> u64 {
+    tokio::time::sleep(Duration::from_millis(ms)).await;
+    ms
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_has_30_seconds_unless_told_otherwise() {
+    assert_eq!(
+        call(nap_tool(), json!({"ms": 29_999})).await.text(),
+        "29999"
+    );
+    let text = format!("Error: Tool 'nap' timed out after 30000 ms. {UNKNOWN}");
+    assert_eq!(
+        failure(&call(nap_tool(), json!({"ms": 30_002})).await),
+        (ErrorKind::Timeout, &*text)
+    );
+
+    /// Sleep for a day.
+    #[tool(register = false, timeout_ms = 0)]
+    async fn unhurried() -> u64 {
+        nap(86_400_000).await
+    }
+    assert_eq!(call(unhurried_tool(), "{}").await.text(), "86400000");
+}
+
+#[derive(Default)]
+pub(crate) struct Signals {
+    pub(crate) started: Notify,
+    pub(crate) stopped: Notify,
+}
+
+/// Block a thread until cancelled.
+#[tool(register = false, timeout_ms = 50)]
+fn grind(ctx: &ToolContext, signals: State<Signals>) {
+    signals.started.notify_one();
+    while !ctx.is_cancelled() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    signals.stopped.notify_one();
+}
+
+fn signalling() -> (ToolContext, State<Signals>) {
+    let ctx = ToolContext::new().with_state(Signals::default());
+    (ctx.clone(), ctx.state().unwrap())
+}
+
+// These run on one async thread, which a tool that blocked it would never give back.
+#[tokio::test]
+async fn a_time_out_cancels_blocking_work_but_not_the_caller() {
+    let (ctx, signals) = signalling();
+    let text = format!("Error: Tool 'grind' timed out after 50 ms. {UNKNOWN}");
+    // Far more than a thread needs to start, however busy the machine is.
+    let patient = grind_tool().with_timeout(Duration::from_secs(3600));
+    let expire = async {
+        signals.started.notified().await;
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(3601)).await;
+        tokio::time::resume();
+    };
+    let (result, ()) = tokio::join!(call_in(patient, "{}", &ctx), expire);
+    assert_eq!(failure(&result).0, ErrorKind::Timeout);
+    signals.stopped.notified().await;
+    assert!(!ctx.is_cancelled());
+    assert_eq!(
+        failure(&call_in(grind_tool(), "{}", &ctx).await),
+        (ErrorKind::Timeout, &*text)
+    );
+}
+
+#[tokio::test]
+async fn cancelling_ends_a_call_and_prevents_the_next() {
+    let ((parent, signals), tool) = (signalling(), grind_tool().with_timeout(Duration::ZERO));
+    let ctx = parent.child();
+    let cancel = async {
+        signals.started.notified().await;
+        parent.cancel();
+    };
+    let (result, ()) = tokio::join!(call_in(tool.clone(), "{}", &ctx), cancel);
+    assert_eq!(
+        failure(&result),
+        (
+            ErrorKind::Cancelled,
+            &*format!("Error: Tool 'grind' was cancelled. {UNKNOWN}")
+        )
+    );
+    signals.stopped.notified().await;
+    let text = "Error: Tool 'grind' was cancelled before it started.";
+    assert_eq!(
+        failure(&call_in(tool, "{}", &ctx).await),
+        (ErrorKind::Cancelled, text)
+    );
+}
+
+#[tokio::test]
+async fn dropping_a_call_cancels_it() {
+    let (ctx, signals) = signalling();
+    tokio::select! {
+        result = call_in(grind_tool().with_timeout(Duration::ZERO), "{}", &ctx) => panic!("{result:?}"),
+        () = signals.started.notified() => {}
+    }
+    signals.stopped.notified().await;
+    assert!(!ctx.is_cancelled());
+}
+
+/// Never run out of work that is ready.
+#[tool(register = false, timeout_ms = 20)]
+async fn busy() {
+    let always_ready = tokio::sync::Semaphore::new(1);
+    while always_ready.acquire().await.is_ok() {}
+}
+
+#[tokio::test]
+async fn a_tool_that_is_always_ready_still_times_out() {
+    assert_eq!(
+        failure(&call(busy_tool(), "{}").await).0,
+        ErrorKind::Timeout
+    );
+}
+
+/// Name the thread.
+#[tool(register = false, inline)]
+fn here() -> String {
+    format!("{:?}", std::thread::current().id())
+}
+
+/// Name the thread.
+#[tool(register = false)]
+fn elsewhere() -> String {
+    here()
+}
+
+#[tokio::test]
+async fn a_sync_tool_leaves_the_async_thread_unless_it_is_inline() {
+    assert_eq!(call(here_tool(), "{}").await.text(), here());
+    let result = call(elsewhere_tool(), "{}").await;
+    assert!(result.text().starts_with("ThreadId") && result.text() != here());
+}
+
+#[test]
+fn a_missing_runtime_is_an_error_and_not_a_panic() {
+    let poll_once =
+        |tool| match pin!(call(tool, "{}")).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => result,
+            Poll::Pending => panic!("still pending"),
+        };
+    assert_eq!(poll_once(here_tool()).text(), here());
+    let text = "Error: Tool 'elsewhere' cannot run: the host must call it inside a Tokio runtime with timers enabled";
+    assert_eq!(
+        failure(&poll_once(elsewhere_tool())),
+        (ErrorKind::MissingState, text)
+    );
+    let without_timers = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    assert_eq!(
+        failure(&without_timers.block_on(call(busy_tool(), "{}"))).0,
+        ErrorKind::MissingState
+    );
+}
+
+/// Count to two.
+#[tool(register = false)]
+fn counting(ctx: &ToolContext) {
+    ctx.report_progress(Progress::new(1));
+    ctx.report_progress(Progress::new(2).with_total(2).with_message("done"));
+}
+
+#[tokio::test]
+async fn progress_reaches_the_host_with_the_call_id() {
+    let heard = Arc::new(Mutex::new(Vec::new()));
+    let listener = heard.clone();
+    let ctx = ToolContext::new()
+        .with_call_id("c7")
+        .with_progress(move |p| {
+            listener
+                .lock()
+                .unwrap()
+                .push(json!([p.call_id(), p.done(), p.total(), p.message()]));
+        });
+    assert!(!call_in(counting_tool(), "{}", &ctx).await.is_error());
+    assert_eq!(
+        *heard.lock().unwrap(),
+        [
+            json!(["c7", 1.0, null, null]),
+            json!(["c7", 2.0, 2.0, "done"])
+        ]
+    );
+}
+
+struct Bomb;
+
+impl Drop for Bomb {
+    fn drop(&mut self) {
+        panic!("secret");
+    }
+}
+
+fn explosive(when: &str) -> Result<(), String> {
+    assert!(when != "check", "secret");
+    Ok(())
+}
+
+/// Panic.
+#[tool(register = false, timeout_ms = 20)]
+async fn explode(#[arg(check = explosive)] when: &str) {
+    match when {
+        "later" => tokio::task::yield_now().await,
+        "drop" => {
+            let _bomb = Bomb;
+            pending().await
+        }
+        _ => {}
+    }
+    panic!("{}", "secret".to_owned());
+}
+
+/// Panic on the blocking pool.
+#[tool(register = false)]
+fn explode_blocking(_when: &str) {
+    panic!("secret");
+}
+
+#[tokio::test]
+async fn a_panic_is_a_result_whose_message_only_the_host_sees() {
+    for (tool, when) in [
+        (explode_tool(), "now"),
+        (explode_tool(), "later"),
+        (explode_tool(), "check"),
+        (explode_blocking_tool(), "now"),
+    ] {
+        let text = format!(
+            "Error: Tool '{}' failed with an internal error. {UNKNOWN}",
+            tool.name()
+        );
+        // The second form goes through repair.
+        for arguments in [
+            json!({"when": when}),
+            json!(json!({"when": when}).to_string()),
+        ] {
+            let result = call(tool.clone(), arguments).await;
+            assert_eq!(failure(&result), (ErrorKind::Panic, &*text));
+            assert_eq!(
+                result.error().unwrap().source().unwrap().to_string(),
+                "secret"
+            );
+        }
+    }
+}
+
+/// Double a number.
+#[tool(register = false)]
+fn double(n: u32) -> u32 {
+    n * 2
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn after_a_panic_and_a_time_out_1000_concurrent_calls_are_served() {
+    let registry = Arc::new(registry([
+        explode_tool(),
+        explode_blocking_tool(),
+        grind_tool(),
+        nap_tool(),
+        double_tool(),
+    ]));
+    let (ctx, _) = signalling();
+    for (name, arguments, kind) in [
+        ("explode", r#"{"when": "later"}"#, ErrorKind::Panic),
+        ("explode_blocking", r#"{"when": "now"}"#, ErrorKind::Panic),
+        ("explode", r#"{"when": "drop"}"#, ErrorKind::Timeout),
+        ("grind", "{}", ErrorKind::Timeout),
+    ] {
+        assert_eq!(failure(&registry.call(name, arguments, &ctx).await).0, kind);
+    }
+    let mut calls = tokio::task::JoinSet::new();
+    for n in 0..1000 {
+        let (registry, ctx) = (registry.clone(), ctx.clone());
+        let (name, arguments, expected) = match n % 3 {
+            0 => ("nap", json!({"ms": n % 20}), n % 20),
+            1 => ("double", json!({"n": n}), n * 2),
+            _ => ("double", json!({"n": n.to_string()}), n * 2),
+        };
+        calls.spawn(async move {
+            registry.call(name, arguments, &ctx).await.text() == expected.to_string()
+        });
+    }
+    assert_eq!(calls.join_all().await, [true; 1000]);
+}

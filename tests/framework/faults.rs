@@ -1,0 +1,243 @@
+//! The one message that lists every fault.
+
+#![allow(dead_code)]
+
+use std::net::Ipv4Addr;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use toolwright::tool;
+
+use crate::schemas::{Shape, taking};
+use crate::{call, echo, faults};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Exact,
+    Fuzzy,
+    Semantic,
+}
+
+/// Search the catalogue.
+#[tool(register = false)]
+async fn search(
+    #[arg(min_len = 1)] _query: &str,
+    #[arg(default = 10, min = 1, max = 100)] _limit: u32,
+    _mode: Option<Mode>,
+) {
+    panic!("ran with invalid arguments");
+}
+
+#[tokio::test]
+async fn every_fault_comes_with_its_fix() {
+    let result = call(
+        search_tool(),
+        r#"{"qeury": "tea", "limit": 1000, "mode": "fuzy"}"#,
+    )
+    .await;
+    assert_eq!(
+        result.text(),
+        r#"Error: Tool 'search' received invalid arguments:
+- limit: must be at most 100, got 1000
+- mode: must be one of "exact", "fuzzy", "semantic", got "fuzy" (did you mean "fuzzy"?)
+- qeury: unknown parameter (did you mean "query"?)
+- query: required, but missing
+Usage: search(query: string, limit?: integer 1..100 = 10, mode?: "exact"|"fuzzy"|"semantic")"#
+    );
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Order {
+    items: Vec<Item>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Item {
+    #[schemars(range(min = 1))]
+    quantity: u32,
+    from: Option<Ipv4Addr>,
+    to: Option<Ipv4Addr>,
+}
+
+#[tokio::test]
+async fn nested_faults_have_paths_and_those_of_decoding_are_among_them() {
+    let mut items = vec![json!({"quantity": 1}); 14];
+    items[2] = json!({"from": "here", "quantity": "many", "to": "there"});
+    items[9] = json!({"to": "1.2.3"});
+    items[13] = json!({"quantity": 0});
+    let result = call(taking!(order: Order), json!({"order": {"items": items}})).await;
+    assert_eq!(
+        faults(&result),
+        [
+            r#"order.items[2].from: invalid IPv4 address syntax, got "here""#,
+            r#"order.items[2].quantity: must be an integer, got "many""#,
+            r#"order.items[2].to: invalid IPv4 address syntax, got "there""#,
+            "order.items[9].quantity: required, but missing",
+            r#"order.items[9].to: invalid IPv4 address syntax, got "1.2.3""#,
+            "order.items[13].quantity: must be at least 1, got 0",
+        ]
+    );
+    assert!(result.text().ends_with("Usage: take(order: {items: [{quantity: integer 1.., from?: string, to?: string}, ...]})"), "{}", result.text());
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Target {
+    Id(u32),
+    ByName { name: String, exact: bool },
+    ByPlace { x: i32, y: i32 },
+}
+
+#[derive(Deserialize, JsonSchema)]
+enum Paint {
+    Clear,
+    Solid(u8),
+    Blend { from: u8, to: u8 },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "op", content = "with")]
+enum Step {
+    Add(u8),
+    Stop,
+}
+
+#[tokio::test]
+async fn a_union_is_explained_by_its_tag_or_its_nearest_branch() {
+    let tool = taking!(shape: Option<Shape>, target: Option<Target>, paint: Option<Paint>, step: Option<Step>);
+    let all_targets = "integer 0..|{name: string, exact: boolean}|{x: integer, y: integer}";
+    let all_paints =
+        r#""Clear"|{Solid: integer 0..255}|{Blend: {from: integer 0..255, to: integer 0..255}}"#;
+    for (arguments, expected) in [
+        (
+            json!({"shape": {"kind": "square", "side": true}}),
+            &["shape.side: must be a number, got true"][..],
+        ),
+        (
+            json!({"shape": {"kind": "sqare"}}),
+            &[
+                r#"shape.kind: must be one of "circle", "square", got "sqare" (did you mean "square"?)"#,
+                "shape.side: required, but missing",
+            ],
+        ),
+        (
+            json!({"shape": {"radius": "wide"}}),
+            &[
+                r#"shape.kind: required, but missing; must be one of "circle", "square""#,
+                r#"shape.radius: must be a number, got "wide""#,
+            ],
+        ),
+        (
+            json!({"step": {"op": "Add", "with": 256}}),
+            &["step.with: must be at most 255, got 256"],
+        ),
+        (
+            json!({"target": -1}),
+            &["target: must be at least 0, got -1"],
+        ),
+        (
+            json!({"target": {"x": "1", "y": "up"}}),
+            &[r#"target.y: must be an integer, got "up""#],
+        ),
+        (
+            json!({"target": true}),
+            &[&format!("target: must be {all_targets}, got true")],
+        ),
+        (
+            json!({"paint": {"Blend": {"from": 1}}}),
+            &["paint.Blend.to: required, but missing"],
+        ),
+        (
+            json!({"paint": "Claer"}),
+            &[&format!(
+                r#"paint: must be {all_paints}, got "Claer" (did you mean "Clear"?)"#
+            )],
+        ),
+    ] {
+        assert_eq!(
+            faults(&call(tool.clone(), &arguments).await),
+            expected,
+            "{arguments}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn each_keyword_has_its_own_words() {
+    for (schema, value, expected) in [
+        (
+            json!({"exclusiveMinimum": 1}),
+            json!(1),
+            "v: must be greater than 1, got 1",
+        ),
+        (
+            json!({"exclusiveMaximum": 1}),
+            json!(1),
+            "v: must be less than 1, got 1",
+        ),
+        (
+            json!({"multipleOf": 0.5}),
+            json!(0.7),
+            "v: must be a multiple of 0.5, got 0.7",
+        ),
+        (json!({"const": 3}), json!(4), "v: must be 3, got 4"),
+        (
+            json!({"type": ["boolean", "null"]}),
+            json!([]),
+            "v: must be a boolean or null, got []",
+        ),
+        (
+            json!(false),
+            json!(1),
+            "v: is not allowed here; leave it out",
+        ),
+        (
+            json!({"not": {"const": 1}}),
+            json!(1),
+            "v: must not be 1, got 1",
+        ),
+        (
+            json!({"maxProperties": 0}),
+            json!({"a": 1}),
+            "v: must have exactly 0 keys, got 1",
+        ),
+        (
+            json!({"contains": {"type": "null"}}),
+            json!([1]),
+            "v: must have at least 1 item like null, got 0",
+        ),
+        (
+            json!({"dependentRequired": {"a": ["b"]}}),
+            json!({"a": 1}),
+            r#"v.b: required when "a" is given, but missing"#,
+        ),
+        (
+            json!({"propertyNames": {"pattern": "^a"}}),
+            json!({"b\n": 1}),
+            r#"v["b\n"]: this key is not allowed: keys must match ^a"#,
+        ),
+        (
+            json!({"oneOf": [{"type": "number"}, {"type": "integer"}]}),
+            json!(1),
+            "v: must fit exactly one of number|integer, but fits several",
+        ),
+        (
+            json!({"required": ["owner"]}),
+            json!({"onwer": 1}),
+            r#"v.owner: required, but missing (was "onwer" meant as this?)"#,
+        ),
+    ] {
+        assert_eq!(
+            faults(
+                &call(
+                    echo(json!({"properties": {"v": schema}})),
+                    json!({"v": value})
+                )
+                .await
+            ),
+            [expected]
+        );
+    }
+}

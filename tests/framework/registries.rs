@@ -1,0 +1,203 @@
+//! Discovery, filters, name clashes and the global registry.
+
+use serde_json::json;
+use toolwright::{AgentState, ErrorKind, Filter, Registry, ToolContext, tool};
+
+use crate::{echo, failure, faults, registry};
+
+/// Read.
+#[tool(tags = ["shop", "read"], capabilities = ["read_db"])]
+async fn read_stock(item: &str) -> String {
+    format!("3 {item}")
+}
+
+const WRITE_LINE: u32 = line!() + 3;
+/// Write.
+#[tool(tags = ["shop", "write"], capabilities = ["read_db", "write_db"])]
+async fn write_stock(_agent: AgentState) {}
+
+/// The usual one.
+#[tool(name = "untagged", overridable)]
+async fn usual() {}
+
+/// The user's own.
+#[tool]
+async fn untagged() {}
+
+#[test]
+fn discovery_finds_registered_tools_and_lets_overridable_ones_give_way() {
+    let all = Registry::discover().unwrap();
+    assert_eq!(all.names(), ["read_stock", "untagged", "write_stock"]);
+    assert_eq!(
+        all.get("untagged").unwrap().description(),
+        "The user's own."
+    );
+    all.check().unwrap();
+}
+
+#[test]
+fn filters() {
+    let mut all = Registry::discover().unwrap();
+    all.register(echo(json!({})).with_tags(["read"])).unwrap();
+    let declared = ["read_stock", "untagged", "write_stock"];
+    for (filter, names) in [
+        (
+            Filter::any_tag(["read", "none"]),
+            &["echo", "read_stock"][..],
+        ),
+        (Filter::all_tags(["shop", "write"]), &["write_stock"]),
+        (
+            Filter::all_tags([""; 0]),
+            &["echo", "read_stock", "write_stock"],
+        ),
+        (
+            Filter::without_tags(["write"]),
+            &["echo", "read_stock", "untagged"],
+        ),
+        (
+            Filter::within_capabilities(["read_db"]),
+            &["echo", "read_stock", "untagged"],
+        ),
+        (Filter::names(["untagged", "none"]), &["untagged"]),
+        (Filter::from_crate("toolwright-tests"), &declared),
+        (Filter::from_crate("framework"), &declared),
+        (Filter::from_crate(""), &[]),
+        (
+            Filter::any_tag(["shop"]).and(Filter::without_tags(["write"])),
+            &["read_stock"],
+        ),
+    ] {
+        assert_eq!(all.filter(&filter).names(), names, "{filter:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_unknown_tool_gets_near_names_but_no_filtered_out_ones() {
+    let (all, ctx) = (Registry::discover().unwrap(), ToolContext::new());
+    let reader = all.filter(&Filter::any_tag(["read"]));
+    let available = "Available tools: read_stock, untagged, write_stock";
+    for (registry, name, text) in [
+        (
+            &all,
+            "readStock",
+            format!("Error: Tool 'readStock' not found. Did you mean 'read_stock'?\n{available}"),
+        ),
+        (
+            &all,
+            "stock",
+            format!(
+                "Error: Tool 'stock' not found. Did you mean 'read_stock' or 'write_stock'?\n{available}"
+            ),
+        ),
+        (
+            &all,
+            " ",
+            format!("Error: The call names no tool.\n{available}"),
+        ),
+        (
+            &reader,
+            "write_stock",
+            "Error: Tool 'write_stock' not found.\nAvailable tools: read_stock".to_owned(),
+        ),
+    ] {
+        assert_eq!(
+            failure(&registry.call(name, "{}", &ctx).await),
+            (ErrorKind::UnknownTool, &*text)
+        );
+    }
+    assert!(
+        Registry::new()
+            .call("any", "{}", &ctx)
+            .await
+            .text()
+            .ends_with("Add `use that_crate as _;`.)")
+    );
+}
+
+#[test]
+fn a_clash_names_both_places_and_changes_nothing() {
+    let mut tools = registry([write_stock_tool()]);
+    let handler = |_, _| async { Ok(()) };
+    let twin_line = line!() + 1;
+    let twin = toolwright::Tool::from_schema("write_stock", "Twin.", json!({}), handler);
+    let clash = tools.register(twin.unwrap()).unwrap_err().to_string();
+    let places = format!("at {0}:{WRITE_LINE} and at {0}:{twin_line};", file!());
+    assert!(
+        clash.starts_with(&format!("two tools are named 'write_stock', {places}")),
+        "{clash}"
+    );
+    assert_eq!(tools.get("write_stock").unwrap().description(), "Write.");
+}
+
+#[test]
+fn an_overridable_tool_gives_way_in_either_order() {
+    for tools in [
+        [usual_tool(), untagged_tool()],
+        [untagged_tool(), usual_tool()],
+    ] {
+        assert_eq!(
+            registry(tools).get("untagged").unwrap().description(),
+            "The user's own."
+        );
+    }
+}
+
+// The only test here that touches the global registry.
+#[tokio::test]
+async fn the_global_functions() {
+    use toolwright::{
+        execute_tool, execute_tool_with_validation, get_tool_by_name, get_tool_names,
+        needs_agent_state,
+    };
+
+    let ctx = ToolContext::new();
+    toolwright::register_tool(echo(json!({}))).unwrap();
+    assert_eq!(
+        toolwright::register_tool(read_stock_tool())
+            .unwrap_err()
+            .name(),
+        "read_stock"
+    );
+    assert_eq!(
+        get_tool_names(),
+        ["echo", "read_stock", "untagged", "write_stock"]
+    );
+    assert_eq!(
+        get_tool_by_name("read_stock").unwrap().description(),
+        "Read."
+    );
+    assert_eq!(
+        ["write_stock", "read_stock", "none"].map(needs_agent_state),
+        [true, false, false]
+    );
+
+    let output = tokio::spawn(async {
+        execute_tool("read_stock", r#"{"item": "teas"}"#, &ToolContext::new()).await
+    });
+    assert_eq!(output.await.unwrap().unwrap().as_text(), "3 teas");
+    assert_eq!(
+        execute_tool("read_stock", json!({}), &ctx)
+            .await
+            .unwrap_err()
+            .kind(),
+        ErrorKind::InvalidArguments
+    );
+    assert_eq!(
+        faults(&execute_tool_with_validation("read_stock", "{}".to_owned(), &ctx).await),
+        ["item: required, but missing"]
+    );
+
+    toolwright::set_global_registry(
+        Registry::discover()
+            .unwrap()
+            .filter(&Filter::any_tag(["write"])),
+    );
+    assert!(get_tool_by_name("read_stock").is_none());
+    assert_eq!(
+        execute_tool("read_stock", "{}", &ctx)
+            .await
+            .unwrap_err()
+            .kind(),
+        ErrorKind::UnknownTool
+    );
+}
