@@ -1,0 +1,66 @@
+//! One call that a model asked for.
+
+use serde_json::Value;
+
+use crate::ToolError;
+
+/// A model's request to run one tool. Nothing in it has been validated yet.
+#[derive(Clone, Debug)]
+pub struct ToolCall {
+    id: String,
+    name: String,
+    arguments: String,
+    /// The id in the form that the result must echo. Some providers send none.
+    pub(super) wire_id: Option<Value>,
+    /// Why the call could not be read. It is answered with this, and does not run.
+    pub(super) fault: Option<ToolError>,
+}
+
+impl ToolCall {
+    /// A call made by hand. `arguments` is JSON text or a [`Value`]; `id` is empty if the
+    /// provider sent none.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl ToString) -> Self {
+        let id = id.into();
+        Self {
+            wire_id: (!id.is_empty()).then(|| id.as_str().into()),
+            id,
+            name: name.into(),
+            arguments: arguments.to_string(),
+            fault: None,
+        }
+    }
+
+    /// A call from the fields of a reply. Arguments that came as text stay text, so that
+    /// validation sees a cut or a repeated key.
+    pub(super) fn from_wire(id: &Value, name: &Value, arguments: &Value) -> Self {
+        let text = |value: &Value| match value {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        let mut call = Self::new(text(id), name.as_str().unwrap_or_default(), text(arguments));
+        if id.is_number() {
+            call.wire_id = Some(id.clone());
+        }
+        call
+    }
+
+    pub(super) fn set_id(&mut self, id: String) {
+        self.id = id;
+    }
+
+    /// The provider's id for the call, or else one that is unique in the conversation.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The name of the tool, empty if the model gave none.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The arguments as the model wrote them: JSON text, unless it slipped.
+    pub fn arguments(&self) -> &str {
+        &self.arguments
+    }
+}

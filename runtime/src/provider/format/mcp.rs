@@ -1,0 +1,139 @@
+//! The Model Context Protocol: a `tools/list` entry out, `tools/call` requests in, responses back.
+//!
+//! [`definition`] and [`call_result`] are for the current revision. Older ones allow only an
+//! object as structured content, so the dialect, which cannot know its reader, keeps to that.
+
+use serde_json::{Value, json};
+
+use super::answer::{blocks, sole_json};
+use super::json::{items, non_empty, present};
+use super::{Answer, Assembler, Export, Format, Turn};
+use crate::provider::schema::without_booleans;
+use crate::provider::{ReplyError, ToolCall};
+use crate::schema::plain_root;
+use crate::{Block, ErrorKind, Tool, ToolResult};
+
+const INVALID_PARAMS: i32 = -32602;
+
+/// A tool's entry in `tools/list`.
+pub(crate) fn definition(tool: &Tool) -> Value {
+    let mut input = without_booleans(&plain_root(tool.input_schema()));
+    input["type"] = "object".into();
+    if input["properties"].is_null() {
+        input["properties"] = json!({});
+    }
+    let annotations = present([
+        ("readOnlyHint", Some(tool.is_read_only().into())),
+        ("destructiveHint", Some(tool.is_destructive().into())),
+        ("idempotentHint", Some(tool.is_idempotent().into())),
+        // A tool that brings no outside data in may still reach outside, so this is never false.
+        ("openWorldHint", tool.taints().then_some(true.into())),
+    ]);
+    present([
+        ("name", Some(tool.name().into())),
+        ("title", tool.title().map(Value::from)),
+        ("description", Some(tool.description().into())),
+        ("inputSchema", Some(input)),
+        ("outputSchema", tool.output_schema().map(without_booleans)),
+        ("annotations", Some(annotations)),
+    ])
+}
+
+/// The `result` of a `tools/call` response.
+pub(crate) fn call_result(result: &ToolResult) -> Value {
+    let text_block = |text: &str| json!({"type": "text", "text": text});
+    let content: Vec<_> = match result.error() {
+        Some(_) => vec![text_block(result.text())],
+        None => blocks(result)
+            .map(|block| match block {
+                Block::Text(text) | Block::Json(text) => text_block(text),
+                Block::Image(image) => {
+                    json!({"type": "image", "data": image.to_base64(), "mimeType": image.media_type()})
+                }
+            })
+            .collect(),
+    };
+    present([
+        ("resultType", Some("complete".into())),
+        ("content", Some(content.into())),
+        ("structuredContent", sole_json(result)),
+        ("isError", Some(result.is_error().into())),
+    ])
+}
+
+pub(in crate::provider) struct Mcp;
+
+impl Format for Mcp {
+    fn definition(&self, export: Export<'_>) -> Value {
+        keep_if(definition(export.tool), "outputSchema", |schema| schema["type"] == "object")
+    }
+
+    fn request(&self, _: Option<&str>, _: &[Value], tools: Vec<Value>) -> Value {
+        json!({"tools": tools})
+    }
+
+    fn push_user(&self, messages: &mut Vec<Value>, text: &str) {
+        messages.push(json!({"role": "user", "content": {"type": "text", "text": text}}));
+    }
+
+    fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
+        let mut turn = Turn::default();
+        let requests = if body.is_array() { items(body) } else { std::slice::from_ref(body) };
+        for request in requests {
+            let params = match request["method"].as_str() {
+                Some("tools/call") if !request["id"].is_null() => &request["params"],
+                None if request["name"].is_string() => request,
+                _ => {
+                    return Err(ReplyError::malformed(format!(
+                        "it is neither a `tools/call` request with an id, nor the params of one: {request}"
+                    )));
+                }
+            };
+            let call = ToolCall::from_wire(&request["id"], &params["name"], &params["arguments"]);
+            turn.reply.calls.push(call);
+            turn.messages.push(request.clone());
+        }
+        Ok(turn)
+    }
+
+    fn assembler(&self) -> Box<dyn Assembler> {
+        Box::<Requests>::default()
+    }
+
+    fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
+        let respond = |Answer { call, result }: &Answer<'_>| {
+            let id = call.wire_id.clone().unwrap_or_else(|| call.id().into());
+            if result.error().is_some_and(|error| error.kind() == ErrorKind::UnknownTool) {
+                let error = json!({"code": INVALID_PARAMS, "message": result.text()});
+                return json!({"jsonrpc": "2.0", "id": id, "error": error});
+            }
+            let result = keep_if(call_result(result), "structuredContent", Value::is_object);
+            json!({"jsonrpc": "2.0", "id": id, "result": result})
+        };
+        answers.iter().map(respond).collect()
+    }
+}
+
+fn keep_if(mut object: Value, key: &str, keep: impl Fn(&Value) -> bool) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|name, value| name != key || keep(value));
+    }
+    object
+}
+
+/// MCP has no deltas: each event is a whole message, and only the calls among them matter.
+#[derive(Default)]
+struct Requests(Vec<Value>);
+
+impl Assembler for Requests {
+    fn push(&mut self, event: Value, _: &mut String) -> Result<(), ReplyError> {
+        if event["method"] == "tools/call" {
+            self.0.push(event);
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Option<Value> {
+        non_empty(std::mem::take(&mut self.0))
+    }
+}

@@ -1,0 +1,134 @@
+//! OpenAI Responses.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::answer::{COMMON_IMAGES, data_url};
+use super::json::{Object, accumulate, fields, index, items, non_empty, present};
+use super::{Answer, Assembler, Export, Format, Turn};
+use crate::provider::{ReplyError, ReplyErrorKind};
+
+pub(in crate::provider) struct Responses;
+
+impl Format for Responses {
+    fn definition(&self, Export { tool, schema, strict }: Export<'_>) -> Value {
+        json!({
+            "type": "function",
+            "name": tool.name(),
+            "description": tool.description(),
+            "parameters": schema,
+            "strict": strict,
+        })
+    }
+
+    fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
+        present([
+            ("instructions", system.map(Value::from)),
+            ("input", Some(messages.into())),
+            ("tools", non_empty(tools)),
+        ])
+    }
+
+    fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
+        let output = body["output"].as_array().ok_or_else(|| ReplyError::missing("output", body))?;
+        let mut turn = Turn::default();
+        let mut status = &body["status"];
+        for item in output {
+            if item["type"] == "function_call" {
+                turn.call_with_id(&item["call_id"], &item["name"], &item["arguments"])?;
+                if item["status"] == "incomplete" {
+                    status = &item["status"];
+                }
+            } else if item["type"] == "message" {
+                for part in items(&item["content"]) {
+                    turn.say(&part["text"]);
+                    turn.say(&part["refusal"]);
+                }
+            }
+        }
+        // The API refuses a reasoning item that nothing follows.
+        let last = output.iter().rposition(|item| item["type"] != "reasoning");
+        turn.messages.extend_from_slice(&output[..last.map_or(0, |last| last + 1)]);
+        let reasons: [(_, &[&str]); 2] = [
+            (ReplyErrorKind::CutOff, &["max_output_tokens"]),
+            (ReplyErrorKind::Blocked, &["content_filter"]),
+        ];
+        turn.stopped_by(&body["incomplete_details"]["reason"], &reasons)?.stopped_by(
+            status,
+            &[
+                (ReplyErrorKind::CutOff, &["incomplete", "in_progress", "queued", "cancelled"]),
+                (ReplyErrorKind::Provider, &["failed"]),
+            ],
+        )
+    }
+
+    fn assembler(&self) -> Box<dyn Assembler> {
+        Box::<Events>::default()
+    }
+
+    fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
+        let item = |answer: &Answer<'_>| {
+            let content = answer.content(COMMON_IMAGES);
+            let output: Value = if content.images.is_empty() {
+                content.text.into()
+            } else {
+                let text = json!({"type": "input_text", "text": content.text});
+                let images = (content.images.iter())
+                    .map(|image| json!({"type": "input_image", "image_url": data_url(image)}));
+                [text].into_iter().chain(images).collect()
+            };
+            json!({"type": "function_call_output", "call_id": answer.call.id(), "output": output})
+        };
+        answers.iter().map(item).collect()
+    }
+}
+
+#[derive(Default)]
+struct Events {
+    items: BTreeMap<u64, Object>,
+    response: Option<Object>,
+}
+
+impl Events {
+    fn item(&mut self, event: &Value) -> Result<&mut Object, ReplyError> {
+        Ok(self.items.entry(index(event, "output_index")?).or_default())
+    }
+}
+
+impl Assembler for Events {
+    fn push(&mut self, event: Value, text: &mut String) -> Result<(), ReplyError> {
+        match event["type"].as_str().unwrap_or_default() {
+            "response.output_item.added" | "response.output_item.done" => {
+                *self.item(&event)? = fields(&event["item"]);
+            }
+            "response.function_call_arguments.delta" => {
+                accumulate(self.item(&event)?, fields(&json!({"arguments": event["delta"]})));
+            }
+            "response.function_call_arguments.done" => {
+                self.item(&event)?.insert("arguments".into(), event["arguments"].clone());
+            }
+            "response.output_text.delta" | "response.refusal.delta" => {
+                text.extend(event["delta"].as_str());
+            }
+            "response.completed" | "response.incomplete" | "response.failed" => {
+                let mut response = fields(&event["response"]);
+                let status = event["type"].as_str().and_then(|name| name.strip_prefix("response."));
+                response.insert("status".into(), status.into());
+                self.response = Some(response);
+            }
+            "error" => return Err(ReplyError::provider(&event)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Option<Value> {
+        let mut response = self.response.take()?;
+        // The last event repeats the items, but some servers leave them out of it.
+        if response.get("output").is_none_or(|output| items(output).is_empty()) {
+            response.insert("output".into(), std::mem::take(&mut self.items).into_values().collect());
+        }
+        Some(response.into())
+    }
+}

@@ -1,0 +1,149 @@
+//! What a model answered, or why its answer cannot be used.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::ToolCall;
+use crate::text::shorten;
+
+/// Most characters of a server's own words that an error repeats.
+const MAX_QUOTE: usize = 500;
+
+/// One assistant turn, already appended to its [`Conversation`](super::Conversation).
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub(super) text: String,
+    pub(super) calls: Vec<ToolCall>,
+    pub(super) paused: bool,
+}
+
+impl Reply {
+    /// What the model said, without its reasoning and its calls.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The calls, in the order in which the model made them.
+    pub fn calls(&self) -> &[ToolCall] {
+        &self.calls
+    }
+
+    /// Whether the model is done: it called no tool, and the provider did not pause the turn.
+    pub fn is_final(&self) -> bool {
+        self.calls.is_empty() && !self.paused
+    }
+}
+
+/// A reply that cannot be used. None of its calls run, and the conversation is unchanged.
+#[derive(Clone, Debug)]
+pub struct ReplyError {
+    kind: ReplyErrorKind,
+    detail: String,
+    partial_text: String,
+}
+
+/// What was wrong with a reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReplyErrorKind {
+    /// The model ran out of tokens, or the body or stream ended early.
+    CutOff,
+    /// The reply is not in the dialect's form, or the provider could not read the model's call.
+    Malformed,
+    /// A safety filter or guardrail stopped the prompt or the reply.
+    Blocked,
+    /// The provider sent an error in place of a reply.
+    Provider,
+    /// The reply is over a size limit.
+    TooLarge,
+}
+
+impl ReplyError {
+    /// What was wrong.
+    pub fn kind(&self) -> ReplyErrorKind {
+        self.kind
+    }
+
+    /// What the model had said before the reply broke off.
+    pub fn partial_text(&self) -> &str {
+        &self.partial_text
+    }
+
+    pub(super) fn new(kind: ReplyErrorKind, detail: impl Into<String>) -> Self {
+        let detail = shorten(&detail.into(), MAX_QUOTE).into();
+        Self { kind, detail, partial_text: String::new() }
+    }
+
+    pub(super) fn cut_off(detail: impl Into<String>) -> Self {
+        Self::new(ReplyErrorKind::CutOff, detail)
+    }
+
+    pub(super) fn malformed(detail: impl Into<String>) -> Self {
+        Self::new(ReplyErrorKind::Malformed, detail)
+    }
+
+    /// A reply without the field that holds its content, which often means the wrong dialect.
+    pub(super) fn missing(field: &str, reply: &Value) -> Self {
+        Self::malformed(format!("it has no `{field}` (is the dialect right?): {reply}"))
+    }
+
+    /// From an error object or message, in any provider's spelling.
+    pub(super) fn provider(error: &Value) -> Self {
+        let message = [error, &error["message"], &error["Message"]].into_iter().find_map(Value::as_str);
+        let code = (["status", "code", "type"].into_iter())
+            .find_map(|key| error[key].as_str().filter(|code| *code != "error"));
+        let detail = match (message, code) {
+            (Some(message), Some(code)) => format!("{message} ({code})"),
+            (Some(message), None) => message.into(),
+            (None, _) => error.to_string(),
+        };
+        Self::new(ReplyErrorKind::Provider, detail)
+    }
+
+    pub(super) fn with_partial_text(mut self, text: String) -> Self {
+        if self.partial_text.is_empty() {
+            self.partial_text = text;
+        }
+        self
+    }
+}
+
+impl fmt::Display for ReplyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.kind {
+            ReplyErrorKind::CutOff => "the reply was cut off",
+            ReplyErrorKind::Malformed => "the reply is malformed",
+            ReplyErrorKind::Blocked => "the provider blocked the reply",
+            ReplyErrorKind::Provider => "the provider sent an error",
+            ReplyErrorKind::TooLarge => "the reply is too large",
+        };
+        write!(f, "{what}: {}", self.detail)
+    }
+}
+
+impl std::error::Error for ReplyError {}
+
+/// Parses a body or an event, telling text that stops short from text that is not JSON.
+pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, ReplyError> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice(bytes).map_err(|error| {
+        if error.is_eof() {
+            return ReplyError::cut_off(format!("its JSON ends early, after {} bytes", bytes.len()));
+        }
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_QUOTE)]);
+        ReplyError::malformed(format!("it is not JSON ({error}): {start}"))
+    })
+}
+
+pub(super) fn to_json(value: &(impl serde::Serialize + ?Sized)) -> Result<Value, ReplyError> {
+    serde_json::to_value(value).map_err(|error| ReplyError::malformed(error.to_string()))
+}
+
+/// Fails if a body or an event is the `{"error": ..}` envelope that nearly every API uses.
+pub(super) fn refuse_error(body: &Value) -> Result<(), ReplyError> {
+    match &body["error"] {
+        Value::Null => Ok(()),
+        error => Err(ReplyError::provider(error)),
+    }
+}
