@@ -16,7 +16,9 @@ pub async fn process_tool_invocations(
     ctx: &ToolContext,
 ) -> bool {
     let registry = crate::registry::global();
-    registry.process_tool_invocations(calls, conversation, ctx).await
+    registry
+        .process_tool_invocations(calls, conversation, ctx)
+        .await
 }
 
 impl Registry {
@@ -71,7 +73,11 @@ impl Registry {
                     }
                     Poll::Pending => true,
                 });
-                if done.len() > before { Poll::Ready(()) } else { Poll::Pending }
+                if done.len() > before {
+                    Poll::Ready(())
+                } else {
+                    Poll::Pending
+                }
             })
             .await;
         }

@@ -25,7 +25,11 @@ pub struct Conversation {
 impl Conversation {
     /// An empty conversation.
     pub fn new(provider: Provider) -> Self {
-        Self { provider, system: None, messages: Vec::new() }
+        Self {
+            provider,
+            system: None,
+            messages: Vec::new(),
+        }
     }
 
     /// Sets the system prompt, which [`request`](Self::request) puts where the provider wants it.
@@ -52,7 +56,9 @@ impl Conversation {
 
     /// Appends a user's text.
     pub fn push_user(&mut self, text: impl AsRef<str>) {
-        self.provider.format().push_user(&mut self.messages, text.as_ref());
+        self.provider
+            .format()
+            .push_user(&mut self.messages, text.as_ref());
     }
 
     /// The body of the next request: the system prompt, the history and the registry's tools.
@@ -62,7 +68,10 @@ impl Conversation {
     /// As [`Registry::definitions`].
     pub fn request(&self, registry: &Registry) -> Result<Value, DefinitionError> {
         let tools = registry.definitions(self.provider)?;
-        Ok(self.provider.format().request(self.system.as_deref(), &self.messages, tools))
+        Ok(self
+            .provider
+            .format()
+            .request(self.system.as_deref(), &self.messages, tools))
     }
 
     /// Reads a whole reply and appends its assistant turn.
@@ -92,9 +101,12 @@ impl Conversation {
         &mut self,
         results: impl IntoIterator<Item = (&'a ToolCall, &'a ToolResult)>,
     ) {
-        let answers: Vec<_> = (results.into_iter()).map(|(call, result)| Answer { call, result }).collect();
+        let answers: Vec<_> = (results.into_iter())
+            .map(|(call, result)| Answer { call, result })
+            .collect();
         if !answers.is_empty() {
-            self.messages.extend(self.provider.format().results(&answers));
+            self.messages
+                .extend(self.provider.format().results(&answers));
         }
     }
 
@@ -117,5 +129,8 @@ impl Conversation {
 }
 
 pub(super) fn too_many_calls() -> ReplyError {
-    ReplyError::new(ReplyErrorKind::TooLarge, format!("it has more than {MAX_CALLS} calls"))
+    ReplyError::new(
+        ReplyErrorKind::TooLarge,
+        format!("it has more than {MAX_CALLS} calls"),
+    )
 }

@@ -44,7 +44,10 @@ impl Registry {
         let mut exporter = Exporter::new(provider);
         let explain = |tool: &Tool| {
             let obstacle = exporter.export(tool).1?;
-            Some(NonStrictTool { name: tool.name().into(), reason: obstacle.to_string() })
+            Some(NonStrictTool {
+                name: tool.name().into(),
+                reason: obstacle.to_string(),
+            })
         };
         self.tools().into_iter().filter_map(explain).collect()
     }
@@ -58,11 +61,18 @@ struct Exporter {
 
 impl Exporter {
     fn new(provider: Provider) -> Self {
-        Self { provider, allowance: AnthropicAllowance::default() }
+        Self {
+            provider,
+            allowance: AnthropicAllowance::default(),
+        }
     }
 
     fn export<'a>(&mut self, tool: &'a Tool) -> (Export<'a>, Option<Obstacle>) {
-        let export = |schema, strict| Export { tool, schema, strict };
+        let export = |schema, strict| Export {
+            tool,
+            schema,
+            strict,
+        };
         let portable = schema::portable(tool.input_schema());
         let subset = |rules| (export(schema::subset(&portable, rules), false), None);
         let strict = match self.provider {
@@ -96,10 +106,15 @@ fn check_parameter_names(export: &Export<'_>, provider: Provider) -> Result<(), 
     };
     let allowed = |name: &str| {
         (1..=64).contains(&name.len())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
             && (may_start_with_digit || !name.starts_with(|c: char| c.is_ascii_digit()))
     };
-    let mut names = export.schema["properties"].as_object().into_iter().flat_map(|p| p.keys());
+    let mut names = export.schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|p| p.keys());
     names.find(|name| !allowed(name)).map_or(Ok(()), |name| {
         Err(format!(
             "tool '{}' has a parameter {name:?}, but a name must be 1 to 64 ASCII letters, digits, \
@@ -143,7 +158,11 @@ pub struct DefinitionError {
 
 impl fmt::Display for DefinitionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot describe the tools for {}: {}", self.provider, self.reason)
+        write!(
+            f,
+            "cannot describe the tools for {}: {}",
+            self.provider, self.reason
+        )
     }
 }
 

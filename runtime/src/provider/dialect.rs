@@ -104,8 +104,16 @@ pub struct UnknownProvider(String);
 
 impl fmt::Display for UnknownProvider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = Provider::ALL.iter().map(|provider| provider.name()).collect();
-        write!(f, "unknown dialect {:?}; use one of {}", self.0, names.join(", "))
+        let names: Vec<_> = Provider::ALL
+            .iter()
+            .map(|provider| provider.name())
+            .collect();
+        write!(
+            f,
+            "unknown dialect {:?}; use one of {}",
+            self.0,
+            names.join(", ")
+        )
     }
 }
 

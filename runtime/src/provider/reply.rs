@@ -72,7 +72,11 @@ impl ReplyError {
 
     pub(super) fn new(kind: ReplyErrorKind, detail: impl Into<String>) -> Self {
         let detail = shorten(&detail.into(), MAX_QUOTE).into();
-        Self { kind, detail, partial_text: String::new() }
+        Self {
+            kind,
+            detail,
+            partial_text: String::new(),
+        }
     }
 
     pub(super) fn cut_off(detail: impl Into<String>) -> Self {
@@ -85,12 +89,16 @@ impl ReplyError {
 
     /// A reply without the field that holds its content, which often means the wrong dialect.
     pub(super) fn missing(field: &str, reply: &Value) -> Self {
-        Self::malformed(format!("it has no `{field}` (is the dialect right?): {reply}"))
+        Self::malformed(format!(
+            "it has no `{field}` (is the dialect right?): {reply}"
+        ))
     }
 
     /// From an error object or message, in any provider's spelling.
     pub(super) fn provider(error: &Value) -> Self {
-        let message = [error, &error["message"], &error["Message"]].into_iter().find_map(Value::as_str);
+        let message = [error, &error["message"], &error["Message"]]
+            .into_iter()
+            .find_map(Value::as_str);
         let code = (["status", "code", "type"].into_iter())
             .find_map(|key| error[key].as_str().filter(|code| *code != "error"));
         let detail = match (message, code) {
@@ -129,7 +137,10 @@ pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, ReplyError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice(bytes).map_err(|error| {
         if error.is_eof() {
-            return ReplyError::cut_off(format!("its JSON ends early, after {} bytes", bytes.len()));
+            return ReplyError::cut_off(format!(
+                "its JSON ends early, after {} bytes",
+                bytes.len()
+            ));
         }
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_QUOTE)]);
         ReplyError::malformed(format!("it is not JSON ({error}): {start}"))

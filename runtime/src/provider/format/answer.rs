@@ -32,7 +32,9 @@ impl<'a> Answer<'a> {
         let mut images = Vec::new();
         for block in blocks(self.result) {
             match block {
-                Block::Image(image) if media_types.contains(&image.media_type()) => images.push(image),
+                Block::Image(image) if media_types.contains(&image.media_type()) => {
+                    images.push(image)
+                }
                 Block::Image(image) => text.to_mut().push_str(&format!(
                     "\n[An image of type {} was left out: this model cannot be shown that type.]",
                     image.media_type()
@@ -45,7 +47,11 @@ impl<'a> Answer<'a> {
 
     /// The text for a result that has none.
     pub(super) fn stand_in(&self) -> String {
-        let outcome = if self.result.is_error() { "failed" } else { "executed successfully" };
+        let outcome = if self.result.is_error() {
+            "failed"
+        } else {
+            "executed successfully"
+        };
         format!("Tool {} {outcome}", self.call.name())
     }
 
@@ -56,7 +62,10 @@ impl<'a> Answer<'a> {
 }
 
 pub(super) fn blocks(result: &ToolResult) -> impl Iterator<Item = Block<'_>> {
-    result.output().into_iter().flat_map(|output| output.blocks())
+    result
+        .output()
+        .into_iter()
+        .flat_map(|output| output.blocks())
 }
 
 /// The result's value, if it is one JSON block, with or without images.

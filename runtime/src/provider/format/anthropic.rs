@@ -12,7 +12,14 @@ use crate::provider::{ReplyError, ReplyErrorKind};
 pub(in crate::provider) struct Anthropic;
 
 impl Format for Anthropic {
-    fn definition(&self, Export { tool, schema, strict }: Export<'_>) -> Value {
+    fn definition(
+        &self,
+        Export {
+            tool,
+            schema,
+            strict,
+        }: Export<'_>,
+    ) -> Value {
         present([
             ("name", Some(tool.name().into())),
             ("description", Some(tool.description().into())),
@@ -30,7 +37,8 @@ impl Format for Anthropic {
     }
 
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
-        let mut content = (body["content"].as_array().cloned()).ok_or_else(|| ReplyError::missing("content", body))?;
+        let mut content = (body["content"].as_array().cloned())
+            .ok_or_else(|| ReplyError::missing("content", body))?;
         let mut turn = Turn::default();
         for block in &mut content {
             if block["type"] == "tool_use" {
@@ -42,12 +50,17 @@ impl Format for Anthropic {
         }
         // The API can send an empty text block or an empty turn, but refuses both in a history.
         content.retain(|block| block["type"] != "text" || block["text"] != "");
-        turn.messages.extend(non_empty(content).map(|blocks| json!({"role": "assistant", "content": blocks})));
+        turn.messages.extend(
+            non_empty(content).map(|blocks| json!({"role": "assistant", "content": blocks})),
+        );
         turn.reply.paused = body["stop_reason"] == "pause_turn";
         turn.stopped_by(
             &body["stop_reason"],
             &[
-                (ReplyErrorKind::CutOff, &["max_tokens", "model_context_window_exceeded"]),
+                (
+                    ReplyErrorKind::CutOff,
+                    &["max_tokens", "model_context_window_exceeded"],
+                ),
                 (ReplyErrorKind::Blocked, &["refusal"]),
             ],
         )
@@ -67,7 +80,10 @@ impl Format for Anthropic {
                     let source = json!({"type": "base64", "media_type": image.media_type(), "data": image.to_base64()});
                     json!({"type": "image", "source": source})
                 });
-                [json!({"type": "text", "text": content.text})].into_iter().chain(images).collect()
+                [json!({"type": "text", "text": content.text})]
+                    .into_iter()
+                    .chain(images)
+                    .collect()
             };
             present([
                 ("type", Some("tool_result".into())),
@@ -91,12 +107,14 @@ impl Assembler for Events {
         match event["type"].as_str().unwrap_or_default() {
             "content_block_start" => {
                 text.extend(event["content_block"]["text"].as_str());
-                self.blocks.insert(index(&event, "index")?, fields(&event["content_block"]));
+                self.blocks
+                    .insert(index(&event, "index")?, fields(&event["content_block"]));
             }
             "content_block_delta" => {
                 let at = index(&event, "index")?;
-                let block = (self.blocks.get_mut(&at))
-                    .ok_or_else(|| ReplyError::malformed(format!("block {at} has a delta but no start")))?;
+                let block = (self.blocks.get_mut(&at)).ok_or_else(|| {
+                    ReplyError::malformed(format!("block {at} has a delta but no start"))
+                })?;
                 let delta = &event["delta"];
                 text.extend(delta["text"].as_str());
                 let mut delta = fields(&match delta["type"].as_str() {

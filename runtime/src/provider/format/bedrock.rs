@@ -25,13 +25,18 @@ impl Format for Bedrock {
         present([
             ("system", system.map(|text| json!([{"text": text}]))),
             ("messages", Some(messages.into())),
-            ("toolConfig", non_empty(tools).map(|tools| json!({"tools": tools}))),
+            (
+                "toolConfig",
+                non_empty(tools).map(|tools| json!({"tools": tools})),
+            ),
         ])
     }
 
     /// Roles must alternate, so text that follows a user message joins it.
     fn push_user(&self, messages: &mut Vec<Value>, text: &str) {
-        let last = messages.last_mut().filter(|message| message["role"] == "user");
+        let last = messages
+            .last_mut()
+            .filter(|message| message["role"] == "user");
         match last.and_then(|message| message["content"].as_array_mut()) {
             Some(content) => content.push(json!({"text": text})),
             None => messages.push(json!({"role": "user", "content": [{"text": text}]})),
@@ -41,10 +46,12 @@ impl Format for Bedrock {
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
         let Some(mut content) = body["output"]["message"]["content"].as_array().cloned() else {
             // An error's body has no envelope.
-            return Err(match body["message"].is_string() || body["Message"].is_string() {
-                true => ReplyError::provider(body),
-                false => ReplyError::missing("output.message.content", body),
-            });
+            return Err(
+                match body["message"].is_string() || body["Message"].is_string() {
+                    true => ReplyError::provider(body),
+                    false => ReplyError::missing("output.message.content", body),
+                },
+            );
         };
         let mut turn = Turn::default();
         for block in &mut content {
@@ -57,14 +64,29 @@ impl Format for Bedrock {
             }
         }
         // Models can send a blank text block or an empty turn, but the API refuses both back.
-        content.retain(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()));
-        turn.messages.extend(non_empty(content).map(|blocks| json!({"role": "assistant", "content": blocks})));
+        content.retain(|block| {
+            block["text"]
+                .as_str()
+                .is_none_or(|text| !text.trim().is_empty())
+        });
+        turn.messages.extend(
+            non_empty(content).map(|blocks| json!({"role": "assistant", "content": blocks})),
+        );
         turn.stopped_by(
             &body["stopReason"],
             &[
-                (ReplyErrorKind::CutOff, &["max_tokens", "model_context_window_exceeded"]),
-                (ReplyErrorKind::Malformed, &["malformed_tool_use", "malformed_model_output"]),
-                (ReplyErrorKind::Blocked, &["guardrail_intervened", "content_filtered"]),
+                (
+                    ReplyErrorKind::CutOff,
+                    &["max_tokens", "model_context_window_exceeded"],
+                ),
+                (
+                    ReplyErrorKind::Malformed,
+                    &["malformed_tool_use", "malformed_model_output"],
+                ),
+                (
+                    ReplyErrorKind::Blocked,
+                    &["guardrail_intervened", "content_filtered"],
+                ),
             ],
         )
     }
@@ -104,7 +126,10 @@ struct Events {
 
 impl Events {
     fn add(&mut self, event: &Value, piece: &Value) -> Result<(), ReplyError> {
-        let block = self.blocks.entry(index(event, "contentBlockIndex")?).or_default();
+        let block = self
+            .blocks
+            .entry(index(event, "contentBlockIndex")?)
+            .or_default();
         accumulate(block, fields(piece));
         Ok(())
     }
@@ -122,9 +147,17 @@ impl Assembler for Events {
                         self.add(event, &json!({"toolUse": {"input": ""}}))?;
                     }
                 }
-                "contentBlockDelta" if reasoning["text"].is_string() || reasoning["signature"].is_string() => {
-                    self.add(event, &json!({"reasoningContent": {"reasoningText": {"text": ""}}}))?;
-                    self.add(event, &json!({"reasoningContent": {"reasoningText": reasoning}}))?;
+                "contentBlockDelta"
+                    if reasoning["text"].is_string() || reasoning["signature"].is_string() =>
+                {
+                    self.add(
+                        event,
+                        &json!({"reasoningContent": {"reasoningText": {"text": ""}}}),
+                    )?;
+                    self.add(
+                        event,
+                        &json!({"reasoningContent": {"reasoningText": reasoning}}),
+                    )?;
                 }
                 // A block holds one kind of content, and a citation would make it two.
                 "contentBlockDelta" if delta["citation"].is_null() => {
@@ -133,7 +166,9 @@ impl Assembler for Events {
                 }
                 "messageStop" => self.stop_reason = Some(event["stopReason"].clone()),
                 _ if name.ends_with("Exception") => {
-                    return Err(ReplyError::provider(&json!({"message": event["message"], "type": name})));
+                    return Err(ReplyError::provider(
+                        &json!({"message": event["message"], "type": name}),
+                    ));
                 }
                 _ => {}
             }
@@ -144,6 +179,8 @@ impl Assembler for Events {
     fn finish(&mut self) -> Option<Value> {
         let blocks = std::mem::take(&mut self.blocks).into_values();
         let content: Value = blocks.filter(|block| !block.is_empty()).collect();
-        Some(json!({"output": {"message": {"content": content}}, "stopReason": self.stop_reason.take()?}))
+        Some(
+            json!({"output": {"message": {"content": content}}, "stopReason": self.stop_reason.take()?}),
+        )
     }
 }

@@ -18,7 +18,9 @@ pub(super) fn fields(value: &Value) -> Object {
 
 /// An object of the entries that have a value: APIs refuse a null or an empty list of tools.
 pub(super) fn present<const N: usize>(entries: [(&str, Option<Value>); N]) -> Value {
-    let entries = entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+    let entries = entries
+        .into_iter()
+        .filter_map(|(key, value)| Some((key.to_owned(), value?)));
     Value::Object(entries.collect())
 }
 
@@ -34,7 +36,9 @@ pub(super) fn first_alternative(list: &Value) -> &Value {
 
 /// The number by which a stream's event names its block.
 pub(super) fn index(event: &Value, field: &str) -> Result<u64, ReplyError> {
-    event[field].as_u64().ok_or_else(|| ReplyError::missing(field, event))
+    event[field]
+        .as_u64()
+        .ok_or_else(|| ReplyError::missing(field, event))
 }
 
 /// Adds a delta to what has arrived so far. Text and lists grow, and labels are replaced, so

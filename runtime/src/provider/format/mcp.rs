@@ -65,7 +65,9 @@ pub(in crate::provider) struct Mcp;
 
 impl Format for Mcp {
     fn definition(&self, export: Export<'_>) -> Value {
-        keep_if(definition(export.tool), "outputSchema", |schema| schema["type"] == "object")
+        keep_if(definition(export.tool), "outputSchema", |schema| {
+            schema["type"] == "object"
+        })
     }
 
     fn request(&self, _: Option<&str>, _: &[Value], tools: Vec<Value>) -> Value {
@@ -78,7 +80,11 @@ impl Format for Mcp {
 
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
         let mut turn = Turn::default();
-        let requests = if body.is_array() { items(body) } else { std::slice::from_ref(body) };
+        let requests = if body.is_array() {
+            items(body)
+        } else {
+            std::slice::from_ref(body)
+        };
         for request in requests {
             let params = match request["method"].as_str() {
                 Some("tools/call") if !request["id"].is_null() => &request["params"],
@@ -103,7 +109,10 @@ impl Format for Mcp {
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
         let respond = |Answer { call, result }: &Answer<'_>| {
             let id = call.wire_id.clone().unwrap_or_else(|| call.id().into());
-            if result.error().is_some_and(|error| error.kind() == ErrorKind::UnknownTool) {
+            if result
+                .error()
+                .is_some_and(|error| error.kind() == ErrorKind::UnknownTool)
+            {
                 let error = json!({"code": INVALID_PARAMS, "message": result.text()});
                 return json!({"jsonrpc": "2.0", "id": id, "error": error});
             }

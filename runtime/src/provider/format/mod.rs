@@ -74,17 +74,30 @@ impl Turn {
     }
 
     /// Adds a call in an API whose results cannot do without the call's id.
-    fn call_with_id(&mut self, id: &Value, name: &Value, arguments: &Value) -> Result<(), ReplyError> {
+    fn call_with_id(
+        &mut self,
+        id: &Value,
+        name: &Value,
+        arguments: &Value,
+    ) -> Result<(), ReplyError> {
         if id.as_str().is_none_or(str::is_empty) {
-            return Err(ReplyError::malformed(format!("the call of {name} has no id")));
+            return Err(ReplyError::malformed(format!(
+                "the call of {name} has no id"
+            )));
         }
-        self.reply.calls.push(ToolCall::from_wire(id, name, arguments));
+        self.reply
+            .calls
+            .push(ToolCall::from_wire(id, name, arguments));
         Ok(())
     }
 
     /// The turn, unless the model stopped for one of the listed reasons. An unknown reason is
     /// taken as a normal end, since the APIs keep adding them.
-    fn stopped_by(self, reason: &Value, failures: &[(ReplyErrorKind, &[&str])]) -> Result<Self, ReplyError> {
+    fn stopped_by(
+        self,
+        reason: &Value,
+        failures: &[(ReplyErrorKind, &[&str])],
+    ) -> Result<Self, ReplyError> {
         let name = reason.as_str().unwrap_or_default();
         match failures.iter().find(|(_, names)| names.contains(&name)) {
             Some((kind, _)) => Err(ReplyError::new(*kind, format!("it ended with {reason}"))

@@ -12,14 +12,22 @@ const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/webp"];
 pub(in crate::provider) struct Ollama;
 
 impl Format for Ollama {
-    fn definition(&self, Export { tool, mut schema, .. }: Export<'_>) -> Value {
+    fn definition(
+        &self,
+        Export {
+            tool, mut schema, ..
+        }: Export<'_>,
+    ) -> Value {
         // Ollama drops a description on the root, which may hold rules that span parameters.
-        let rules = schema.as_object_mut().and_then(|root| root.shift_remove("description"));
+        let rules = schema
+            .as_object_mut()
+            .and_then(|root| root.shift_remove("description"));
         let description = match rules.as_ref().and_then(Value::as_str) {
             Some(rules) => format!("{}\n{rules}", tool.description()),
             None => tool.description().into(),
         };
-        let function = json!({"name": tool.name(), "description": description, "parameters": schema});
+        let function =
+            json!({"name": tool.name(), "description": description, "parameters": schema});
         json!({"type": "function", "function": function})
     }
 
@@ -42,7 +50,10 @@ impl Format for Ollama {
         }
         turn.reply.calls = read_calls(message)?;
         turn.messages.push(message.clone());
-        turn.stopped_by(&body["done_reason"], &[(ReplyErrorKind::CutOff, &["length"])])
+        turn.stopped_by(
+            &body["done_reason"],
+            &[(ReplyErrorKind::CutOff, &["length"])],
+        )
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -82,6 +93,8 @@ impl Assembler for Chunks {
     }
 
     fn finish(&mut self) -> Option<Value> {
-        Some(json!({"message": self.message, "done": true, "done_reason": self.done_reason.take()?}))
+        Some(
+            json!({"message": self.message, "done": true, "done_reason": self.done_reason.take()?}),
+        )
     }
 }

@@ -12,7 +12,14 @@ use crate::provider::{ReplyError, ReplyErrorKind};
 pub(in crate::provider) struct Responses;
 
 impl Format for Responses {
-    fn definition(&self, Export { tool, schema, strict }: Export<'_>) -> Value {
+    fn definition(
+        &self,
+        Export {
+            tool,
+            schema,
+            strict,
+        }: Export<'_>,
+    ) -> Value {
         json!({
             "type": "function",
             "name": tool.name(),
@@ -31,7 +38,9 @@ impl Format for Responses {
     }
 
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
-        let output = body["output"].as_array().ok_or_else(|| ReplyError::missing("output", body))?;
+        let output = body["output"]
+            .as_array()
+            .ok_or_else(|| ReplyError::missing("output", body))?;
         let mut turn = Turn::default();
         let mut status = &body["status"];
         for item in output {
@@ -49,18 +58,23 @@ impl Format for Responses {
         }
         // The API refuses a reasoning item that nothing follows.
         let last = output.iter().rposition(|item| item["type"] != "reasoning");
-        turn.messages.extend_from_slice(&output[..last.map_or(0, |last| last + 1)]);
+        turn.messages
+            .extend_from_slice(&output[..last.map_or(0, |last| last + 1)]);
         let reasons: [(_, &[&str]); 2] = [
             (ReplyErrorKind::CutOff, &["max_output_tokens"]),
             (ReplyErrorKind::Blocked, &["content_filter"]),
         ];
-        turn.stopped_by(&body["incomplete_details"]["reason"], &reasons)?.stopped_by(
-            status,
-            &[
-                (ReplyErrorKind::CutOff, &["incomplete", "in_progress", "queued", "cancelled"]),
-                (ReplyErrorKind::Provider, &["failed"]),
-            ],
-        )
+        turn.stopped_by(&body["incomplete_details"]["reason"], &reasons)?
+            .stopped_by(
+                status,
+                &[
+                    (
+                        ReplyErrorKind::CutOff,
+                        &["incomplete", "in_progress", "queued", "cancelled"],
+                    ),
+                    (ReplyErrorKind::Provider, &["failed"]),
+                ],
+            )
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -103,17 +117,23 @@ impl Assembler for Events {
                 *self.item(&event)? = fields(&event["item"]);
             }
             "response.function_call_arguments.delta" => {
-                accumulate(self.item(&event)?, fields(&json!({"arguments": event["delta"]})));
+                accumulate(
+                    self.item(&event)?,
+                    fields(&json!({"arguments": event["delta"]})),
+                );
             }
             "response.function_call_arguments.done" => {
-                self.item(&event)?.insert("arguments".into(), event["arguments"].clone());
+                self.item(&event)?
+                    .insert("arguments".into(), event["arguments"].clone());
             }
             "response.output_text.delta" | "response.refusal.delta" => {
                 text.extend(event["delta"].as_str());
             }
             "response.completed" | "response.incomplete" | "response.failed" => {
                 let mut response = fields(&event["response"]);
-                let status = event["type"].as_str().and_then(|name| name.strip_prefix("response."));
+                let status = event["type"]
+                    .as_str()
+                    .and_then(|name| name.strip_prefix("response."));
                 response.insert("status".into(), status.into());
                 self.response = Some(response);
             }
@@ -126,8 +146,14 @@ impl Assembler for Events {
     fn finish(&mut self) -> Option<Value> {
         let mut response = self.response.take()?;
         // The last event repeats the items, but some servers leave them out of it.
-        if response.get("output").is_none_or(|output| items(output).is_empty()) {
-            response.insert("output".into(), std::mem::take(&mut self.items).into_values().collect());
+        if response
+            .get("output")
+            .is_none_or(|output| items(output).is_empty())
+        {
+            response.insert(
+                "output".into(),
+                std::mem::take(&mut self.items).into_values().collect(),
+            );
         }
         Some(response.into())
     }

@@ -47,9 +47,11 @@ impl Lowering<'_> {
         all.add(schema);
         let outer = self.merging.len();
         while let Some(name) = all.references.pop() {
-            let alone = all.references.is_empty() && all.keywords.keys().all(|k| walk::is_annotation(k));
+            let alone =
+                all.references.is_empty() && all.keywords.keys().all(|k| walk::is_annotation(k));
             if alone || self.merging[..outer].contains(&name) {
-                return Node::from(Shape::Reference(name)).used_with(&take_annotations(&mut all.keywords));
+                return Node::from(Shape::Reference(name))
+                    .used_with(&take_annotations(&mut all.keywords));
             }
             if !self.merging.contains(&name) {
                 all.add(&self.definitions[&name]);
@@ -82,7 +84,10 @@ impl Lowering<'_> {
             let implied = keywords.keys().find_map(|keyword| walk::subject(keyword));
             return match stated.or(implied) {
                 Some(name) => self.typed(name, keywords),
-                None => Node { shape: Shape::Any, keywords },
+                None => Node {
+                    shape: Shape::Any,
+                    keywords,
+                },
             };
         };
         values.retain(|value| stated.is_none_or(|name| walk::includes(name, walk::type_of(value))));
@@ -117,7 +122,9 @@ impl Lowering<'_> {
 
     fn array(&mut self, keywords: &mut Object) -> Shape {
         let prefix = keywords.shift_remove("prefixItems").unwrap_or_default();
-        let prefix: Vec<_> = (prefix.as_array().into_iter().flatten()).map(|item| self.node(item)).collect();
+        let prefix: Vec<_> = (prefix.as_array().into_iter().flatten())
+            .map(|item| self.node(item))
+            .collect();
         let items = keywords.shift_remove("items").unwrap_or_default();
         let most = keywords.get("maxItems").and_then(Value::as_u64);
         let items = if !prefix.is_empty() && most.is_some_and(|most| most <= prefix.len() as u64) {
@@ -125,15 +132,22 @@ impl Lowering<'_> {
         } else {
             self.node(&items)
         };
-        Shape::Array { prefix, items: Box::new(items) }
+        Shape::Array {
+            prefix,
+            items: Box::new(items),
+        }
     }
 
     fn object(&mut self, keywords: &mut Object) -> Shape {
         let listed = keywords.shift_remove("properties").unwrap_or_default();
         let required = keywords.shift_remove("required").unwrap_or_default();
-        let required: Vec<_> = (required.as_array().into_iter().flatten()).filter_map(Value::as_str).collect();
+        let required: Vec<_> = (required.as_array().into_iter().flatten())
+            .filter_map(Value::as_str)
+            .collect();
         let unevaluated = keywords.shift_remove("unevaluatedProperties");
-        let others = keywords.shift_remove("additionalProperties").or(unevaluated);
+        let others = keywords
+            .shift_remove("additionalProperties")
+            .or(unevaluated);
         let others = match (keywords.get("patternProperties"), others) {
             (Some(Value::Object(patterns)), others) => {
                 let others = others.unwrap_or_else(|| json!({}));
@@ -153,12 +167,19 @@ impl Lowering<'_> {
             .filter(|property| property.node.shape != Shape::Never)
             .collect();
         // Providers refuse a required name that is not among the properties.
-        for name in required.into_iter().filter(|name| listed.get(name).is_none()) {
+        for name in required
+            .into_iter()
+            .filter(|name| listed.get(name).is_none())
+        {
             let node = match &others {
                 Others::Allowed(values) => (**values).clone(),
                 _ => Shape::Any.into(),
             };
-            properties.push(Property { name: name.into(), required: true, node });
+            properties.push(Property {
+                name: name.into(),
+                required: true,
+                node,
+            });
         }
         Shape::Object { properties, others }
     }
@@ -187,7 +208,9 @@ impl Conjunction {
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             match keyword.as_str() {
                 "$defs" | "allOf" => {}
-                "$ref" => self.references.extend(walk::referenced(value).map(String::from)),
+                "$ref" => self
+                    .references
+                    .extend(walk::referenced(value).map(String::from)),
                 "not" if *value == json!({}) => self.impossible = true,
                 "const" => self.add_keyword("enum", &json!([value])),
                 _ => self.add_keyword(keyword, value),

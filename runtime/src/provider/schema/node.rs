@@ -28,8 +28,14 @@ pub(super) enum Shape {
     Null,
     /// A boolean, integer, number or string, by its JSON Schema name.
     Scalar(&'static str),
-    Array { prefix: Vec<Node>, items: Box<Node> },
-    Object { properties: Vec<Property>, others: Others },
+    Array {
+        prefix: Vec<Node>,
+        items: Box<Node>,
+    },
+    Object {
+        properties: Vec<Property>,
+        others: Others,
+    },
     Union(Vec<Node>),
     Reference(String),
 }
@@ -51,7 +57,10 @@ pub(super) enum Others {
 
 impl From<Shape> for Node {
     fn from(shape: Shape) -> Self {
-        Self { shape, keywords: Object::new() }
+        Self {
+            shape,
+            keywords: Object::new(),
+        }
     }
 }
 
@@ -123,7 +132,9 @@ impl Tree {
                 _ => Vec::new(),
             }
         }
-        self.search(node, branches, |node| matches!(node.shape, Shape::Null | Shape::Any))
+        self.search(node, branches, |node| {
+            matches!(node.shape, Shape::Null | Shape::Any)
+        })
     }
 
     fn search(

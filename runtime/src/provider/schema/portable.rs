@@ -132,7 +132,10 @@ fn upgrade_draft_7(schema: &mut Object) {
     if let Some(Value::Object(dependencies)) = schema.shift_remove("dependencies") {
         let (required, schemas): (Object, Object) =
             dependencies.into_iter().partition(|(_, on)| on.is_array());
-        for (keyword, part) in [("dependentRequired", required), ("dependentSchemas", schemas)] {
+        for (keyword, part) in [
+            ("dependentRequired", required),
+            ("dependentSchemas", schemas),
+        ] {
             if !part.is_empty() {
                 schema.insert(keyword.into(), part.into());
             }
@@ -146,14 +149,21 @@ fn close_tuple(schema: &mut Object) {
         let prefix = schema.get("prefixItems").and_then(Value::as_array);
         let length = prefix.map_or(0, Vec::len) as u64;
         let stated = schema.get("maxItems").and_then(Value::as_u64);
-        schema.insert("maxItems".into(), stated.unwrap_or(length).min(length).into());
+        schema.insert(
+            "maxItems".into(),
+            stated.unwrap_or(length).min(length).into(),
+        );
         schema.shift_remove("items");
     }
 }
 
 /// A union of string constants becomes one `enum`, with the branches' docs in its description.
 fn join_constants(schema: &mut Object) {
-    let keyword = if schema.contains_key("oneOf") { "oneOf" } else { "anyOf" };
+    let keyword = if schema.contains_key("oneOf") {
+        "oneOf"
+    } else {
+        "anyOf"
+    };
     let Some(Value::Array(branches)) = schema.get(keyword) else {
         return;
     };
@@ -162,8 +172,13 @@ fn join_constants(schema: &mut Object) {
         return;
     };
     let own = schema.get("description").and_then(Value::as_str);
-    let documented = (constants.iter()).filter_map(|(value, doc)| Some(format!("- {value}: {}", (*doc)?)));
-    let lines: Vec<String> = own.map(String::from).into_iter().chain(documented).collect();
+    let documented =
+        (constants.iter()).filter_map(|(value, doc)| Some(format!("- {value}: {}", (*doc)?)));
+    let lines: Vec<String> = own
+        .map(String::from)
+        .into_iter()
+        .chain(documented)
+        .collect();
     let values: Value = constants.iter().map(|(value, _)| *value).collect();
     schema.shift_remove(keyword);
     schema.insert("type".into(), "string".into());
@@ -177,7 +192,11 @@ fn string_constant(branch: &Value) -> Option<(&str, Option<&str>)> {
     let plain = |key: &String| key == "const" || key == "type" || walk::is_annotation(key);
     let doc = branch["description"].as_str().or(branch["title"].as_str());
     let value = branch["const"].as_str()?;
-    branch.as_object()?.keys().all(plain).then_some((value, doc))
+    branch
+        .as_object()?
+        .keys()
+        .all(plain)
+        .then_some((value, doc))
 }
 
 /// `type: [a, b]` becomes an `anyOf`, each branch taking the keywords that speak of its type.
@@ -193,7 +212,12 @@ fn split_type_array(schema: &mut Object) {
         let own = (schema.iter())
             .filter(|(keyword, _)| walk::subject(keyword).is_some_and(|s| walk::includes(s, name)))
             .map(|(keyword, value)| (keyword.clone(), value.clone()));
-        Value::Object([("type".into(), name.into())].into_iter().chain(own).collect())
+        Value::Object(
+            [("type".into(), name.into())]
+                .into_iter()
+                .chain(own)
+                .collect(),
+        )
     };
     let branches: Value = names.iter().filter_map(Value::as_str).map(branch).collect();
     schema.retain(|keyword, _| keyword != "type" && walk::subject(keyword).is_none());

@@ -102,13 +102,29 @@ pub(in crate::provider) const OLLAMA: Rules = Rules {
 fn is_gemini_keyword(keyword: &str) -> bool {
     matches!(
         keyword,
-        "default" | "pattern" | "minimum" | "maximum" | "minItems" | "maxItems" | "minLength"
+        "default"
+            | "pattern"
+            | "minimum"
+            | "maximum"
+            | "minItems"
+            | "maxItems"
+            | "minLength"
             | "maxLength"
     )
 }
 
 fn is_strict_format(format: &Value) -> bool {
-    let known = ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+    let known = [
+        "date-time",
+        "time",
+        "date",
+        "duration",
+        "email",
+        "hostname",
+        "ipv4",
+        "ipv6",
+        "uuid",
+    ];
     known.iter().any(|known| format == known)
 }
 

@@ -14,14 +14,24 @@ pub(in crate::provider) enum Obstacle {
     AnyValue(String),
     Recursion(String),
     NullIsNotAbsent(String),
-    SchemaLimit { what: &'static str, found: usize, limit: usize },
-    RequestLimit { what: &'static str, found: usize, limit: usize },
+    SchemaLimit {
+        what: &'static str,
+        found: usize,
+        limit: usize,
+    },
+    RequestLimit {
+        what: &'static str,
+        found: usize,
+        limit: usize,
+    },
 }
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::FreeFormMap(path) if path.is_empty() => f.write_str("it takes parameters of any name"),
+            Self::FreeFormMap(path) if path.is_empty() => {
+                f.write_str("it takes parameters of any name")
+            }
             Self::FreeFormMap(path) => write!(f, "`{path}` is a free-form map"),
             Self::AnyValue(path) => write!(f, "`{path}` takes any JSON value"),
             Self::Recursion(path) => write!(f, "`{path}` has a recursive type"),
@@ -33,7 +43,10 @@ impl fmt::Display for Obstacle {
                 write!(f, "its schema has {found} {what}, and the limit is {limit}")
             }
             Self::RequestLimit { what, found, limit } => {
-                write!(f, "the request would have {found} {what}, and the limit is {limit}")
+                write!(
+                    f,
+                    "the request would have {found} {what}, and the limit is {limit}"
+                )
             }
         }
     }
@@ -52,8 +65,16 @@ pub(in crate::provider) fn openai_strict(portable: &Value) -> Result<Value, Obst
         ("properties", size.properties, 5000),
         ("levels of nesting", size.depth, 10),
         ("enum values", size.enum_values, 1000),
-        ("characters in names and enum values", size.characters, 120_000),
-        ("characters in one enum of over 250 values", size.long_enum_characters, 15_000),
+        (
+            "characters in names and enum values",
+            size.characters,
+            120_000,
+        ),
+        (
+            "characters in one enum of over 250 values",
+            size.long_enum_characters,
+            15_000,
+        ),
     ];
     match limits.into_iter().find(|(_, found, limit)| found > limit) {
         Some((what, found, limit)) => Err(Obstacle::SchemaLimit { what, found, limit }),
@@ -83,7 +104,9 @@ impl AnthropicAllowance {
             ("optional parameters in strict tools", after.optional, 24),
             ("unions in strict tools", after.unions, 16),
         ];
-        if let Some((what, found, limit)) = limits.into_iter().find(|(_, found, limit)| found > limit) {
+        if let Some((what, found, limit)) =
+            limits.into_iter().find(|(_, found, limit)| found > limit)
+        {
             return Err(Obstacle::RequestLimit { what, found, limit });
         }
         *self = after;
@@ -104,13 +127,22 @@ struct Size {
 
 impl Size {
     fn add(&mut self, schema: &Value, outer_depth: usize) {
-        let names = |keyword: &str| schema[keyword].as_object().into_iter().flat_map(|named| named.keys());
+        let names = |keyword: &str| {
+            schema[keyword]
+                .as_object()
+                .into_iter()
+                .flat_map(|named| named.keys())
+        };
         let list = |keyword: &str| schema[keyword].as_array().map_or(&[][..], Vec::as_slice);
         let nests = schema["type"] == "object" || schema["type"] == "array";
         let depth = outer_depth + usize::from(nests);
         let properties = names("properties").count();
         let enum_characters: usize = (list("enum").iter())
-            .map(|value| value.as_str().map_or_else(|| value.to_string().len(), |s| s.chars().count()))
+            .map(|value| {
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string().len(), |s| s.chars().count())
+            })
             .sum();
 
         self.depth = self.depth.max(depth);
@@ -119,7 +151,9 @@ impl Size {
         self.unions += usize::from(!list("anyOf").is_empty());
         self.enum_values += list("enum").len();
         self.characters += enum_characters;
-        self.characters += (names("properties").chain(names("$defs"))).map(|name| name.chars().count()).sum::<usize>();
+        self.characters += (names("properties").chain(names("$defs")))
+            .map(|name| name.chars().count())
+            .sum::<usize>();
         if list("enum").len() > 250 {
             self.long_enum_characters = self.long_enum_characters.max(enum_characters);
         }

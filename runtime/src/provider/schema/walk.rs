@@ -13,9 +13,21 @@ enum Holds {
 
 fn holds(keyword: &str) -> Option<Holds> {
     match keyword {
-        "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "contains"
-        | "additionalProperties" | "unevaluatedProperties" | "propertyNames" | "allOf"
-        | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => Some(Holds::Directly),
+        "items"
+        | "prefixItems"
+        | "additionalItems"
+        | "unevaluatedItems"
+        | "contains"
+        | "additionalProperties"
+        | "unevaluatedProperties"
+        | "propertyNames"
+        | "allOf"
+        | "anyOf"
+        | "oneOf"
+        | "not"
+        | "if"
+        | "then"
+        | "else" => Some(Holds::Directly),
         "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
             Some(Holds::ByName)
         }
@@ -64,9 +76,16 @@ pub(super) fn subject(keyword: &str) -> Option<&'static str> {
         }
         "items" | "prefixItems" | "unevaluatedItems" | "minItems" | "maxItems" | "uniqueItems"
         | "contains" | "minContains" | "maxContains" => Some("array"),
-        "properties" | "required" | "additionalProperties" | "unevaluatedProperties"
-        | "patternProperties" | "propertyNames" | "minProperties" | "maxProperties"
-        | "dependentRequired" | "dependentSchemas" => Some("object"),
+        "properties"
+        | "required"
+        | "additionalProperties"
+        | "unevaluatedProperties"
+        | "patternProperties"
+        | "propertyNames"
+        | "minProperties"
+        | "maxProperties"
+        | "dependentRequired"
+        | "dependentSchemas" => Some("object"),
         _ => None,
     }
 }
@@ -94,8 +113,17 @@ pub(super) fn is_exported(keyword: &str) -> bool {
         || is_annotation(keyword)
         || matches!(
             keyword,
-            "type" | "enum" | "const" | "$ref" | "allOf" | "anyOf" | "oneOf" | "not" | "if"
-                | "then" | "else"
+            "type"
+                | "enum"
+                | "const"
+                | "$ref"
+                | "allOf"
+                | "anyOf"
+                | "oneOf"
+                | "not"
+                | "if"
+                | "then"
+                | "else"
         )
 }
 

@@ -29,7 +29,9 @@ pub(super) fn write(tree: &Tree, rules: &Rules) -> (Value, Option<Obstacle>) {
     };
     let mut root = writer.node(&tree.root);
     let mut definitions = Object::new();
-    while let Some(&name) = (writer.referenced.iter()).find(|name| !definitions.contains_key(**name)) {
+    while let Some(&name) =
+        (writer.referenced.iter()).find(|name| !definitions.contains_key(**name))
+    {
         name.clone_into(&mut writer.path);
         writer.inside = vec![name];
         definitions.insert(name.into(), writer.node(&tree.definitions[name]));
@@ -103,7 +105,11 @@ impl<'a> Writer<'a> {
     }
 
     fn type_name(&self, name: &str) -> String {
-        if self.rules.is_openapi { name.to_uppercase() } else { name.into() }
+        if self.rules.is_openapi {
+            name.to_uppercase()
+        } else {
+            name.into()
+        }
     }
 
     fn shape(&mut self, shape: &Shape, draft: &mut Draft) {
@@ -113,7 +119,10 @@ impl<'a> Writer<'a> {
             Shape::Array { prefix, items } => self.array(prefix, items, draft),
             Shape::Object { properties, others } => self.object(properties, others, draft),
             Shape::Union(branches) => {
-                draft.set("anyOf", Value::from_iter(branches.iter().map(|b| self.node(b))));
+                draft.set(
+                    "anyOf",
+                    Value::from_iter(branches.iter().map(|b| self.node(b))),
+                );
             }
             Shape::Any | Shape::Never | Shape::Reference(_) => self.any_value(draft),
         }
@@ -173,7 +182,10 @@ impl<'a> Writer<'a> {
         }
         let all = Node::union(prefix.iter().chain([items]).cloned());
         if self.rules.has_tuples {
-            draft.set("prefixItems", Value::from_iter(prefix.iter().map(|p| self.node_at("[]", p))));
+            draft.set(
+                "prefixItems",
+                Value::from_iter(prefix.iter().map(|p| self.node_at("[]", p))),
+            );
             if items.shape != Shape::Never {
                 draft.set("items", self.node_at("[]", items));
             }
@@ -181,7 +193,9 @@ impl<'a> Writer<'a> {
         }
         if matches!(all.shape, Shape::Union(_)) {
             let order: Vec<_> = prefix.iter().map(label).collect();
-            draft.notes.push(format!("in this order: [{}]", order.join(", ")));
+            draft
+                .notes
+                .push(format!("in this order: [{}]", order.join(", ")));
         }
         draft.set("items", self.node_at("[]", &all));
     }
@@ -205,7 +219,8 @@ impl<'a> Writer<'a> {
             (Objects::Closed | Objects::ClosedAndRequired, others) => {
                 // An object that lists its keys and is silent on others loses nothing by closing.
                 let is_bare = properties.is_empty() && !self.path.is_empty();
-                if matches!(others, Others::Allowed(_)) || (is_bare && *others == Others::Unstated) {
+                if matches!(others, Others::Allowed(_)) || (is_bare && *others == Others::Unstated)
+                {
                     self.refuse(Obstacle::FreeFormMap);
                 }
                 draft.set("additionalProperties", false);
@@ -219,7 +234,9 @@ impl<'a> Writer<'a> {
             }
             (Objects::Open, Others::Allowed(values)) => {
                 let values = self.node(values);
-                draft.notes.push(format!("any keys, with values of {values}"));
+                draft
+                    .notes
+                    .push(format!("any keys, with values of {values}"));
             }
             _ => {}
         }
@@ -299,7 +316,10 @@ fn or_null(mut schema: Value) -> Value {
         branches.push(null);
         return schema;
     }
-    match schema.as_object_mut().and_then(|inner| inner.shift_remove("description")) {
+    match schema
+        .as_object_mut()
+        .and_then(|inner| inner.shift_remove("description"))
+    {
         Some(description) => json!({"anyOf": [schema, null], "description": description}),
         None => json!({"anyOf": [schema, null]}),
     }

@@ -22,13 +22,24 @@ pub(super) fn read_frame(bytes: &[u8]) -> Result<Option<(Value, usize)>, ReplyEr
         return Ok(None);
     };
     let (headers, payload) = checked(frame)
-        .and_then(|frame| frame.get(PRELUDE..)?.split_at_checked(number(headers_length)))
+        .and_then(|frame| {
+            frame
+                .get(PRELUDE..)?
+                .split_at_checked(number(headers_length))
+        })
         .ok_or_else(damaged)?;
     let headers = text_headers(headers).ok_or_else(damaged)?;
-    let header = |wanted| headers.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
+    let header = |wanted| {
+        headers
+            .iter()
+            .find(|(name, _)| *name == wanted)
+            .map(|(_, value)| *value)
+    };
     let event = match header(":event-type").or(header(":exception-type")) {
         Some(name) => json!({name: parse_json(payload)?}),
-        None => json!({"error": {"code": header(":error-code"), "message": header(":error-message")}}),
+        None => {
+            json!({"error": {"code": header(":error-code"), "message": header(":error-message")}})
+        }
     };
     Ok(Some((event, frame.len())))
 }
@@ -46,7 +57,9 @@ fn text_headers(mut bytes: &[u8]) -> Option<Vec<(&str, &str)>> {
                 rest.split_at_checked(number(length))?
             }
             // True, false, four sizes of integer, the two above, a timestamp and a UUID.
-            _ => rest.split_at_checked(*[0, 0, 1, 2, 4, 8, 0, 0, 8, 16].get(usize::from(*kind))?)?,
+            _ => {
+                rest.split_at_checked(*[0, 0, 1, 2, 4, 8, 0, 0, 8, 16].get(usize::from(*kind))?)?
+            }
         };
         if *kind == STRING {
             headers.push((str::from_utf8(name).ok()?, str::from_utf8(value).ok()?));
@@ -57,14 +70,18 @@ fn text_headers(mut bytes: &[u8]) -> Option<Vec<(&str, &str)>> {
 }
 
 fn number(bytes: &[u8]) -> usize {
-    bytes.iter().fold(0, |number, byte| number << 8 | usize::from(*byte))
+    bytes
+        .iter()
+        .fold(0, |number, byte| number << 8 | usize::from(*byte))
 }
 
 /// The bytes before a trailing checksum, if it is right.
 fn checked(bytes: &[u8]) -> Option<&[u8]> {
     let (content, checksum) = bytes.split_last_chunk::<CHECKSUM>()?;
     let crc = content.iter().fold(u32::MAX, |crc, byte| {
-        (0..8).fold(crc ^ u32::from(*byte), |crc, _| (crc >> 1) ^ (0xEDB8_8320 * (crc & 1)))
+        (0..8).fold(crc ^ u32::from(*byte), |crc, _| {
+            (crc >> 1) ^ (0xEDB8_8320 * (crc & 1))
+        })
     });
     (!crc == u32::from_be_bytes(*checksum)).then_some(content)
 }

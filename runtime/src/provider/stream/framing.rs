@@ -34,7 +34,10 @@ pub(super) struct Framing {
 
 impl Framing {
     pub(super) fn new(expects_json_lines: bool) -> Self {
-        Self { expects_json_lines, ..Self::default() }
+        Self {
+            expects_json_lines,
+            ..Self::default()
+        }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
@@ -72,7 +75,10 @@ impl Framing {
         if BOM.starts_with(unread) {
             return None;
         }
-        let unread = unread.strip_prefix(BOM).unwrap_or(unread).trim_ascii_start();
+        let unread = unread
+            .strip_prefix(BOM)
+            .unwrap_or(unread)
+            .trim_ascii_start();
         self.start = self.buffer.len() - unread.len();
         Some(match unread.first()? {
             // The high byte of a frame's length.
@@ -109,7 +115,9 @@ impl Framing {
             self.after_cr = false;
         }
         let from = self.start + self.searched;
-        let found = self.buffer[from..].iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+        let found = self.buffer[from..]
+            .iter()
+            .position(|byte| matches!(byte, b'\n' | b'\r'));
         let Some(end) = found.map(|offset| from + offset) else {
             self.searched = self.buffer.len() - self.start;
             return None;

@@ -84,19 +84,24 @@ impl<'a> ReplyStream<'a> {
         if let Some(failure) = self.failure {
             return Err(failure);
         }
-        (self.body().and_then(|body| self.conversation.push_body(&body)))
-            .map_err(|error| error.with_partial_text(self.text))
+        (self
+            .body()
+            .and_then(|body| self.conversation.push_body(&body)))
+        .map_err(|error| error.with_partial_text(self.text))
     }
 
     fn body(&mut self) -> Result<Value, ReplyError> {
         match self.framing.end().map(parse_json).transpose()? {
             // Gemini streams one long array unless it is asked for server-sent events.
-            Some(Value::Array(events)) => events.into_iter().try_for_each(|event| self.take(event))?,
+            Some(Value::Array(events)) => {
+                events.into_iter().try_for_each(|event| self.take(event))?
+            }
             // An HTTP error, or a server that does not stream.
             Some(body) => return Ok(body),
             None => self.take_framed()?,
         }
-        (self.assembler.finish()).ok_or_else(|| ReplyError::cut_off("the stream ended before the reply did"))
+        (self.assembler.finish())
+            .ok_or_else(|| ReplyError::cut_off("the stream ended before the reply did"))
     }
 
     fn advance(
@@ -113,7 +118,9 @@ impl<'a> ReplyStream<'a> {
             } else {
                 step(self)
             };
-            self.failure = outcome.err().map(|error| error.with_partial_text(self.text.clone()));
+            self.failure = outcome
+                .err()
+                .map(|error| error.with_partial_text(self.text.clone()));
         }
         self.failure.clone().map_or(Ok(&self.text[start..]), Err)
     }

@@ -21,7 +21,9 @@ pub(super) struct Chunks {
 impl Chunks {
     fn push_call(&mut self, mut part: Object) -> Result<(), ReplyError> {
         let mut call = fields(&part["functionCall"]);
-        let continues = call.shift_remove("willContinue").is_some_and(|flag| flag == true);
+        let continues = call
+            .shift_remove("willContinue")
+            .is_some_and(|flag| flag == true);
         let pieces = call.shift_remove("partialArgs").unwrap_or_default();
         let (mut whole, mut arguments) = self.unfinished.take().unwrap_or_default();
         if whole.contains_key("functionCall") {
@@ -31,13 +33,18 @@ impl Chunks {
         accumulate(&mut whole, part);
         for piece in items(&pieces) {
             add_argument(&mut arguments, piece).ok_or_else(|| {
-                ReplyError::malformed(format!("a streamed argument does not fit those before it: {piece}"))
+                ReplyError::malformed(format!(
+                    "a streamed argument does not fit those before it: {piece}"
+                ))
             })?;
         }
         if continues {
             self.unfinished = Some((whole, arguments));
         } else {
-            accumulate(&mut whole, fields(&json!({"functionCall": {"args": arguments}})));
+            accumulate(
+                &mut whole,
+                fields(&json!({"functionCall": {"args": arguments}})),
+            );
             if let Some(Value::Object(call)) = whole.get_mut("functionCall") {
                 call.retain(|_, value| !value.is_null());
             }
@@ -53,7 +60,11 @@ impl Chunks {
         };
         match self.parts.last_mut() {
             _ if is_plain(&part) && part["text"] == "" => {}
-            Some(last) if is_plain(last) && is_plain(&part) && last.get("thought") == part.get("thought") => {
+            Some(last)
+                if is_plain(last)
+                    && is_plain(&part)
+                    && last.get("thought") == part.get("thought") =>
+            {
                 accumulate(last, part);
             }
             _ => self.parts.push(part),
@@ -80,7 +91,10 @@ impl Assembler for Chunks {
     }
 
     fn finish(&mut self) -> Option<Value> {
-        let reason = self.finish_reason.take().filter(|_| self.unfinished.is_none())?;
+        let reason = self
+            .finish_reason
+            .take()
+            .filter(|_| self.unfinished.is_none())?;
         Some(json!({"candidates": [{"content": {"parts": self.parts}, "finishReason": reason}]}))
     }
 }
@@ -91,7 +105,9 @@ fn add_argument(arguments: &mut Value, piece: &Value) -> Option<()> {
     let mut slot = arguments;
     for _ in 0..MAX_PATH_STEPS {
         if path.is_empty() {
-            let sent = ["stringValue", "numberValue", "boolValue"].iter().find_map(|key| piece.get(key));
+            let sent = ["stringValue", "numberValue", "boolValue"]
+                .iter()
+                .find_map(|key| piece.get(key));
             match (slot, sent) {
                 (Value::String(text), Some(Value::String(more))) => text.push_str(more),
                 (slot, Some(value)) => *slot = value.clone(),
@@ -128,5 +144,8 @@ fn step<'v, 'p>(slot: &'v mut Value, path: &'p str) -> Option<(&'v mut Value, &'
     if slot.is_null() {
         *slot = json!({});
     }
-    Some((slot.as_object_mut()?.entry(key).or_insert(Value::Null), rest))
+    Some((
+        slot.as_object_mut()?.entry(key).or_insert(Value::Null),
+        rest,
+    ))
 }

@@ -14,11 +14,26 @@ const FAILURES: &[(ReplyErrorKind, &[&str])] = &[
     (ReplyErrorKind::CutOff, &["MAX_TOKENS"]),
     (
         ReplyErrorKind::Malformed,
-        &["MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "MISSING_THOUGHT_SIGNATURE"],
+        &[
+            "MALFORMED_FUNCTION_CALL",
+            "MALFORMED_RESPONSE",
+            "UNEXPECTED_TOOL_CALL",
+            "TOO_MANY_TOOL_CALLS",
+            "MISSING_THOUGHT_SIGNATURE",
+        ],
     ),
     (
         ReplyErrorKind::Blocked,
-        &["SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "MODEL_ARMOR"],
+        &[
+            "SAFETY",
+            "RECITATION",
+            "LANGUAGE",
+            "BLOCKLIST",
+            "PROHIBITED_CONTENT",
+            "SPII",
+            "IMAGE_SAFETY",
+            "MODEL_ARMOR",
+        ],
     ),
 ];
 
@@ -26,8 +41,12 @@ pub(in crate::provider) struct Gemini {
     schema_field: &'static str,
 }
 
-pub(in crate::provider) const JSON_SCHEMA: Gemini = Gemini { schema_field: "parametersJsonSchema" };
-pub(in crate::provider) const OPENAPI: Gemini = Gemini { schema_field: "parameters" };
+pub(in crate::provider) const JSON_SCHEMA: Gemini = Gemini {
+    schema_field: "parametersJsonSchema",
+};
+pub(in crate::provider) const OPENAPI: Gemini = Gemini {
+    schema_field: "parameters",
+};
 
 impl Format for Gemini {
     fn definition(&self, Export { tool, schema, .. }: Export<'_>) -> Value {
@@ -36,9 +55,15 @@ impl Format for Gemini {
 
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         present([
-            ("systemInstruction", system.map(|text| json!({"parts": [{"text": text}]}))),
+            (
+                "systemInstruction",
+                system.map(|text| json!({"parts": [{"text": text}]})),
+            ),
             ("contents", Some(messages.into())),
-            ("tools", non_empty(tools).map(|tools| json!([{"functionDeclarations": tools}]))),
+            (
+                "tools",
+                non_empty(tools).map(|tools| json!([{"functionDeclarations": tools}])),
+            ),
         ])
     }
 
@@ -58,10 +83,16 @@ impl Format for Gemini {
             turn.reply.text.extend(spoken(part));
             let call = &part["functionCall"];
             if !call.is_null() {
-                turn.reply.calls.push(ToolCall::from_wire(&call["id"], &call["name"], &call["args"]));
+                turn.reply.calls.push(ToolCall::from_wire(
+                    &call["id"],
+                    &call["name"],
+                    &call["args"],
+                ));
             }
         }
-        turn.messages.extend(non_empty(parts.to_vec()).map(|parts| json!({"role": "model", "parts": parts})));
+        turn.messages.extend(
+            non_empty(parts.to_vec()).map(|parts| json!({"role": "model", "parts": parts})),
+        );
         turn.stopped_by(&candidate["finishReason"], FAILURES)
     }
 
@@ -101,6 +132,9 @@ fn spoken(part: &Value) -> Option<&str> {
 fn refuse_blocked_prompt(body: &Value) -> Result<(), ReplyError> {
     match &body["promptFeedback"]["blockReason"] {
         Value::Null => Ok(()),
-        reason => Err(ReplyError::new(ReplyErrorKind::Blocked, format!("the prompt was refused with {reason}"))),
+        reason => Err(ReplyError::new(
+            ReplyErrorKind::Blocked,
+            format!("the prompt was refused with {reason}"),
+        )),
     }
 }

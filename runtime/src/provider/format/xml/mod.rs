@@ -39,13 +39,18 @@ impl Format for Xml {
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         let instructions = (!tools.is_empty()).then_some(INSTRUCTIONS);
         let tools = tools.iter().filter_map(Value::as_str);
-        let prompt: Vec<_> = system.into_iter().chain(instructions).chain(tools).collect();
+        let prompt: Vec<_> = system
+            .into_iter()
+            .chain(instructions)
+            .chain(tools)
+            .collect();
         let prompt = (!prompt.is_empty()).then(|| prompt.join("\n\n"));
         Chat.request(prompt.as_deref(), messages, Vec::new())
     }
 
     fn body_from_text(&self, text: &str) -> Result<Value, ReplyError> {
-        let is_response = |body: &Value| body["choices"].is_array() || body["error"]["message"].is_string();
+        let is_response =
+            |body: &Value| body["choices"].is_array() || body["error"]["message"].is_string();
         let body = serde_json::from_str(text).ok().filter(is_response);
         Ok(body.unwrap_or_else(|| json!({"role": "assistant", "content": text})))
     }
@@ -53,7 +58,9 @@ impl Format for Xml {
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
         let mut turn = Chat.read(body)?;
         if !turn.reply.calls.is_empty() {
-            return Err(ReplyError::malformed("it has `tool_calls`, so this server wants the openai dialect"));
+            return Err(ReplyError::malformed(
+                "it has `tool_calls`, so this server wants the openai dialect",
+            ));
         }
         (turn.reply.text, turn.reply.calls) = parse::parse(&turn.reply.text);
         Ok(turn)
@@ -64,7 +71,8 @@ impl Format for Xml {
     }
 
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
-        let escape = |text: &str| escape_closing(text, &["tool_result", "tool_name", "result"], "&lt;");
+        let escape =
+            |text: &str| escape_closing(text, &["tool_result", "tool_name", "result"], "&lt;");
         let mut text = String::from("Tool Results:");
         let mut images = Vec::new();
         for answer in answers {
@@ -76,7 +84,9 @@ impl Format for Xml {
                 _ => escape(&content.text),
             };
             let name = escape(answer.call.name());
-            text += &format!("\n\n<tool_result>\n<tool_name>{name}</tool_name>\n<result>{result}</result>\n</tool_result>");
+            text += &format!(
+                "\n\n<tool_result>\n<tool_name>{name}</tool_name>\n<result>{result}</result>\n</tool_result>"
+            );
             images.extend(content.images.into_iter().map(chat::image_part));
         }
         let content: Value = if images.is_empty() {
@@ -91,11 +101,19 @@ impl Format for Xml {
 /// Writes `escaped` for the `<` of each closing tag in `names`, in any case and spacing.
 fn escape_closing(text: &str, names: &[&str], escaped: &str) -> String {
     let closes = |after_bracket: &str| {
-        let Some(tag) = after_bracket.trim_start().strip_prefix('/').map(str::trim_start) else {
+        let Some(tag) = after_bracket
+            .trim_start()
+            .strip_prefix('/')
+            .map(str::trim_start)
+        else {
             return false;
         };
-        let end = tag.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(tag.len());
-        names.iter().any(|name| tag[..end].eq_ignore_ascii_case(name))
+        let end = tag
+            .find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(tag.len());
+        names
+            .iter()
+            .any(|name| tag[..end].eq_ignore_ascii_case(name))
     };
     let mut pieces = text.split('<');
     let mut out = String::from(pieces.next().unwrap_or_default());
@@ -123,7 +141,10 @@ impl Assembler for Pieces {
     }
 
     fn finish(&mut self) -> Option<Value> {
-        let bare = self.bare.take().map(|text| json!({"role": "assistant", "content": text}));
+        let bare = self
+            .bare
+            .take()
+            .map(|text| json!({"role": "assistant", "content": text}));
         bare.or_else(|| self.chunks.finish())
     }
 }

@@ -11,10 +11,12 @@ use crate::{ErrorKind, ToolError};
 const MAX_TAG: usize = 256;
 
 const UNCLOSED: &str = "was cut off before its closing tag; send the whole call again";
-const STRAY_TEXT: &str = "has text outside its parameters; put each value in <parameter=NAME>...</parameter>";
+const STRAY_TEXT: &str =
+    "has text outside its parameters; put each value in <parameter=NAME>...</parameter>";
 const UNCLEAR_VALUE: &str = "has a parameter whose end is unclear; close each one with </parameter>, \
                              and write &lt; for the < of any such tag inside a value";
-const AFTER_UNCLEAR_VALUE: &str = "follows a parameter whose end is unclear; send it again if you meant it as a call";
+const AFTER_UNCLEAR_VALUE: &str =
+    "follows a parameter whose end is unclear; send it again if you meant it as a call";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tag<'a> {
@@ -28,7 +30,10 @@ enum Tag<'a> {
 
 /// The prose around the calls, and the calls. One that cannot be read carries a fault.
 pub(super) fn parse(text: &str) -> (String, Vec<ToolCall>) {
-    let mut parser = Parser { rest: text, lost_track: false };
+    let mut parser = Parser {
+        rest: text,
+        lost_track: false,
+    };
     let (mut prose, mut calls) = (String::new(), Vec::new());
     while calls.len() <= MAX_CALLS {
         let (before, tag) = parser.until(|tag| matches!(tag, Tag::Call(_) | Tag::Wrapper));
@@ -39,7 +44,10 @@ pub(super) fn parse(text: &str) -> (String, Vec<ToolCall>) {
             None => break,
         }
     }
-    (if calls.is_empty() { text } else { prose.trim() }.into(), calls)
+    (
+        if calls.is_empty() { text } else { prose.trim() }.into(),
+        calls,
+    )
 }
 
 struct Parser<'a> {
@@ -75,8 +83,8 @@ impl<'a> Parser<'a> {
                         problem = Some(format!("gives the parameter '{parameter}' more than once"));
                     }
                     Some(value) => {
-arguments.insert(parameter.into(), value.into());
-}
+                        arguments.insert(parameter.into(), value.into());
+                    }
                     None => problem = Some(UNCLEAR_VALUE.into()),
                 },
                 Some(Tag::ParameterEnd) => {
@@ -97,7 +105,10 @@ arguments.insert(parameter.into(), value.into());
         }
         let mut call = ToolCall::new("", name, Value::Object(arguments));
         call.fault = fault.map(|fault| {
-            ToolError::framework(ErrorKind::InvalidArguments, format!("The call of '{name}' did not run: it {fault}."))
+            ToolError::framework(
+                ErrorKind::InvalidArguments,
+                format!("The call of '{name}' did not run: it {fault}."),
+            )
         });
         call
     }
@@ -111,19 +122,32 @@ arguments.insert(parameter.into(), value.into());
             self.until(|tag| tag == Tag::ParameterEnd);
             return None;
         }
-        let raw = raw.strip_prefix("\r\n").or_else(|| raw.strip_prefix('\n')).unwrap_or(raw);
-        let raw = raw.strip_suffix("\r\n").or_else(|| raw.strip_suffix('\n')).unwrap_or(raw);
+        let raw = raw
+            .strip_prefix("\r\n")
+            .or_else(|| raw.strip_prefix('\n'))
+            .unwrap_or(raw);
+        let raw = raw
+            .strip_suffix("\r\n")
+            .or_else(|| raw.strip_suffix('\n'))
+            .unwrap_or(raw);
         Some(decode(raw))
     }
 }
 
 /// The tag at the start of `text`, and its length. The end of the text may cut a call's tag.
 fn read_tag(text: &str) -> Option<(Tag<'_>, usize)> {
-    let end = text.bytes().take(MAX_TAG).skip(1).position(|byte| byte == b'>' || byte == b'<');
+    let end = text
+        .bytes()
+        .take(MAX_TAG)
+        .skip(1)
+        .position(|byte| byte == b'>' || byte == b'<');
     let (inside, length) = match end.map(|end| end + 1) {
         Some(end) if text.as_bytes()[end] == b'>' => (&text[1..end], end + 1),
         None if text.len() < MAX_TAG => {
-            return Some((Tag::Call(named(&text[1..], &["function", "invoke"])?), text.len()));
+            return Some((
+                Tag::Call(named(&text[1..], &["function", "invoke"])?),
+                text.len(),
+            ));
         }
         _ => return None,
     };
@@ -139,9 +163,17 @@ fn read_tag(text: &str) -> Option<(Tag<'_>, usize)> {
 
 /// The name in `element=NAME` or `element name="NAME"`, with either quote or none.
 fn named<'a>(inside: &'a str, elements: &[&str]) -> Option<&'a str> {
-    let rest = elements.iter().find_map(|element| inside.strip_prefix(element))?;
-    let attribute = rest.strip_prefix(char::is_whitespace).and_then(|rest| rest.trim_start().strip_prefix("name"));
-    let value = attribute.unwrap_or(rest).trim_start().strip_prefix('=')?.trim();
+    let rest = elements
+        .iter()
+        .find_map(|element| inside.strip_prefix(element))?;
+    let attribute = rest
+        .strip_prefix(char::is_whitespace)
+        .and_then(|rest| rest.trim_start().strip_prefix("name"));
+    let value = attribute
+        .unwrap_or(rest)
+        .trim_start()
+        .strip_prefix('=')?
+        .trim();
     match value.chars().next() {
         Some(quote @ ('"' | '\'')) => value[1..].split(quote).next(),
         _ => Some(value),
