@@ -3,8 +3,11 @@
 
 use serde_json::{Value, json};
 
-use super::node::{MAX_DEPTH, MAX_NODES, Node, Others, Property, Shape, Tree};
+use super::node::{MAX_DEPTH, Node, Others, Property, Shape, Tree};
 use super::walk::{self, Object};
+
+/// Unions multiply as they are merged. Past this many nodes, the rest of a schema is left open.
+const MAX_NODES: usize = 50_000;
 
 pub(super) fn lower(portable: &Value) -> Tree {
     let mut lowering = Lowering {

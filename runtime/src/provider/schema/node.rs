@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::walk::Object;
 
-/// Most nodes that resolving references and unions may make of one schema.
-pub(super) const MAX_NODES: usize = 50_000;
 /// Deepest that resolving references and unions may nest.
 pub(super) const MAX_DEPTH: usize = 64;
 

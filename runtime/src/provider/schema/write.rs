@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::node::{MAX_DEPTH, MAX_NODES, Node, Others, Property, Shape, Tree};
+use super::node::{MAX_DEPTH, Node, Others, Property, Shape, Tree};
 use super::rules::{AnyValue, Objects, Recursion, Rules};
 use super::strict::Obstacle;
 use super::walk::Object;
@@ -13,6 +13,8 @@ use super::walk::Object;
 const UNROLLED_LEVELS: usize = 3;
 /// Unrolling multiplies, and a model has to read it all, so it stops once a schema is this big.
 const MAX_UNROLLED_NODES: usize = 500;
+/// The same for other references, which can multiply too.
+const MAX_INLINED_NODES: usize = 5000;
 
 /// The schema, and the first thing in it that a strict dialect cannot express.
 pub(super) fn write(tree: &Tree, rules: &Rules) -> (Value, Option<Obstacle>) {
@@ -271,7 +273,7 @@ impl<'a> Writer<'a> {
             return self.node(&Shape::Any.into());
         };
         let recursive = *(self.recursive.entry(name)).or_insert_with(|| tree.reaches(target, name));
-        let has_room = self.nodes < MAX_NODES && self.depth < MAX_DEPTH;
+        let has_room = self.nodes < MAX_INLINED_NODES && self.depth < MAX_DEPTH;
         let levels = self.inside.iter().filter(|outer| *outer == name).count();
         let unrolls = self.rules.recursion == Recursion::Unrolled
             && levels < UNROLLED_LEVELS
@@ -311,17 +313,17 @@ fn is_null(node: &Node) -> bool {
 }
 
 fn or_null(mut schema: Value) -> Value {
-    let null = json!({"type": "null"});
+    let nothing = json!({"type": "null"});
     if let Some(Value::Array(branches)) = schema.get_mut("anyOf") {
-        branches.push(null);
+        branches.push(nothing);
         return schema;
     }
     match schema
         .as_object_mut()
         .and_then(|inner| inner.shift_remove("description"))
     {
-        Some(description) => json!({"anyOf": [schema, null], "description": description}),
-        None => json!({"anyOf": [schema, null]}),
+        Some(description) => json!({"anyOf": [schema, nothing], "description": description}),
+        None => json!({"anyOf": [schema, nothing]}),
     }
 }
 
