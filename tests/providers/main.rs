@@ -1,1 +1,16 @@
-//! Provider formats and batches.
+//! The provider dialects: definitions out, calls in, results back.
+
+mod awkward;
+mod batch;
+mod definitions;
+mod generate;
+mod oracles;
+mod replies;
+mod results;
+mod round_trip;
+mod rules;
+mod streams;
+mod strict;
+mod wire;
+mod wire_stream;
+mod xml;

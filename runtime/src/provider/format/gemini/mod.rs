@@ -90,9 +90,11 @@ impl Format for Gemini {
                 ));
             }
         }
-        turn.messages.extend(
-            non_empty(parts.to_vec()).map(|parts| json!({"role": "model", "parts": parts})),
-        );
+        if !parts.is_empty() {
+            let mut content = candidate["content"].clone();
+            content["role"] = "model".into();
+            turn.messages.push(content);
+        }
         turn.stopped_by(&candidate["finishReason"], FAILURES)
     }
 

@@ -10,7 +10,7 @@ use super::answer::{COMMON_IMAGES, blocks};
 use super::chat::{self, Chat};
 use super::{Answer, Assembler, Export, Format, Turn};
 use crate::Block;
-use crate::provider::ReplyError;
+use crate::provider::{ReplyError, ReplyErrorKind};
 
 const INSTRUCTIONS: &str = "\
 You can call the tools listed below. To call one, write:
@@ -48,11 +48,20 @@ impl Format for Xml {
         Chat.request(prompt.as_deref(), messages, Vec::new())
     }
 
+    /// A string is the model's own text, unless it is recognisably a response, whole or cut.
     fn body_from_text(&self, text: &str) -> Result<Value, ReplyError> {
-        let is_response =
-            |body: &Value| body["choices"].is_array() || body["error"]["message"].is_string();
-        let body = serde_json::from_str(text).ok().filter(is_response);
-        Ok(body.unwrap_or_else(|| json!({"role": "assistant", "content": text})))
+        let is_response = |body: &Value| {
+            body["choices"][0]["message"].is_object() || body["error"]["message"].is_string()
+        };
+        match Chat.body_from_text(text) {
+            Ok(body) if is_response(&body) => Ok(body),
+            Err(error)
+                if error.kind() == ReplyErrorKind::CutOff && text.contains("\"choices\"") =>
+            {
+                Err(error)
+            }
+            _ => Ok(json!({"role": "assistant", "content": text})),
+        }
     }
 
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
