@@ -211,6 +211,10 @@ fn foreign_schemas() -> Value {
             {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"], "additionalProperties": false},
             {"type": "object", "properties": {"email": {"type": "string"}}, "required": ["email"], "additionalProperties": false},
         ]},
+        "open_union": {"anyOf": [
+            {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]},
+            {"type": "object", "properties": {"email": {"type": "string"}}, "required": ["email"]},
+        ]},
         "bare": {"type": "object"},
     })
 }

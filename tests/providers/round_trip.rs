@@ -81,13 +81,13 @@ fn xml_is_ambiguous(arguments: &Value, is_valid: impl Fn(&Value) -> bool) -> boo
 }
 
 fn arguments_for(tool: &Tool) -> BoxedStrategy<Value> {
-    // The schemas of these two have a plain root, which does not say what goes with what.
+    // A union at the root is shown as a plain object, which does not say what goes with what.
     let examples = match tool.name() {
         "door" => {
             json!([{"action": "open", "angle": 9}, {"action": "open", "angle": 0, "slowly": false},
                          {"action": "lock", "code": ""}, {"action": "close"}])
         }
-        "root_union" => json!([{"id": 7}, {"email": "a@example.com"}]),
+        "root_union" | "open_union" => json!([{"id": 7}, {"email": "a@example.com"}]),
         _ => return generate::value(tool.input_schema(), tool.input_schema(), 0),
     };
     proptest::sample::select(examples.as_array().unwrap().clone()).boxed()

@@ -229,13 +229,21 @@ fn the_habits_of_openai_compatible_servers_are_understood() {
             json!({"id": "a", "function": {"name": "find", "arguments": "{\"q\":"}, "extra_content": signature}),
         ),
         chunk(json!({"id": "", "function": {"name": "find", "arguments": "\"x\"}"}})),
-        chunk(json!({"id": "b", "function": {"name": "uptime", "arguments": {}}})),
+        chunk(json!({"id": "b", "function": {"name": "uptime", "arguments": "{}"}})),
+        chunk(json!({"function": {"name": "page", "arguments": {"n": 1}}})),
         json!({"choices": [{"index": 1, "delta": {"content": "another choice"}, "finish_reason": "length"}]}),
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),
     ];
     let mut conversation = Conversation::new(Provider::OpenAi);
     let reply = read(&mut conversation, [&body(Provider::OpenAi, &events)[..]]).unwrap();
-    assert_eq!(calls(&reply), [("find", "{\"q\":\"x\"}"), ("uptime", "{}")]);
+    assert_eq!(
+        calls(&reply),
+        [
+            ("find", "{\"q\":\"x\"}"),
+            ("uptime", "{}"),
+            ("page", "{\"n\":1}")
+        ]
+    );
     let message = &conversation.messages()[0];
     assert_eq!(
         (

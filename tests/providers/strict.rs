@@ -47,6 +47,7 @@ fn openai_explains_what_it_cannot_express() {
             "booleans: `anything` takes any JSON value",
             "clearable: `owner` may be null or left out, and strict mode cannot tell the two apart",
             "label: `labels` is a free-form map",
+            "open_union: its root is a union of open objects, so each would be sent the others' parameters as null",
             "put: `v` takes any JSON value",
         ]
     );

@@ -76,7 +76,7 @@ impl Exporter {
         let portable = schema::portable(tool.input_schema());
         let subset = |rules| (export(schema::subset(&portable, rules), false), None);
         let strict = match self.provider {
-            Provider::OpenAiStrict => schema::openai_strict(&portable),
+            Provider::OpenAiStrict => schema::openai_strict(tool.input_schema(), &portable),
             Provider::AnthropicStrict => self.allowance.admit(&portable),
             Provider::Gemini => return subset(&schema::GEMINI),
             Provider::GeminiOpenApi => return subset(&schema::GEMINI_OPENAPI),

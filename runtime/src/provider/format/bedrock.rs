@@ -69,9 +69,12 @@ impl Format for Bedrock {
                 .as_str()
                 .is_none_or(|text| !text.trim().is_empty())
         });
-        turn.messages.extend(
-            non_empty(content).map(|blocks| json!({"role": "assistant", "content": blocks})),
-        );
+        if !content.is_empty() {
+            let mut message = body["output"]["message"].clone();
+            message["role"] = "assistant".into();
+            message["content"] = content.into();
+            turn.messages.push(message);
+        }
         turn.stopped_by(
             &body["stopReason"],
             &[

@@ -145,6 +145,11 @@ pub(super) fn read_calls(message: &Value) -> Result<Vec<ToolCall>, ReplyError> {
     Ok(calls.collect())
 }
 
+/// Servers write a field that they have nothing for as null, as `""`, or not at all.
+fn filled(field: &Value) -> Option<&str> {
+    field.as_str().filter(|text| !text.is_empty())
+}
+
 #[derive(Default)]
 pub(super) struct Chunks {
     message: Object,
@@ -158,14 +163,19 @@ pub(super) struct Chunks {
 impl Chunks {
     fn push_call(&mut self, delta: &Value) -> Result<(), ReplyError> {
         let index = delta["index"].as_u64().unwrap_or(0);
-        let id = delta["id"].as_str().filter(|id| !id.is_empty());
-        let name = delta["function"]["name"]
-            .as_str()
-            .filter(|name| !name.is_empty());
-        // Some servers number no call, or every call 0: a new id with a name starts another.
+        let (id, name) = (filled(&delta["id"]), filled(&delta["function"]["name"]));
+        // Some servers number no call, or every call 0. A name then starts another call if it
+        // has a new id, or is a new name that follows arguments.
         let continues = |at: &usize| {
-            let known = self.calls[*at].1.get("id").and_then(Value::as_str);
-            name.is_none() || id.is_none() || known.is_none_or(str::is_empty) || known == id
+            let call = &self.calls[*at].1;
+            let function = call.get("function").unwrap_or(&Value::Null);
+            let differs = |known: Option<&str>, new: Option<&str>| {
+                known.zip(new).is_some_and(|(known, new)| known != new)
+            };
+            let new_id = differs(call.get("id").and_then(filled), id);
+            let new_name = differs(filled(&function["name"]), name)
+                && filled(&function["arguments"]).is_some();
+            name.is_none() || !(new_id || new_name)
         };
         let at = self
             .open
@@ -210,10 +220,7 @@ impl Assembler for Chunks {
                 .filter_map(|key| delta.get(*key)?.as_str()),
         );
         accumulate(&mut self.message, delta);
-        if choice["finish_reason"]
-            .as_str()
-            .is_some_and(|reason| !reason.is_empty())
-        {
+        if filled(&choice["finish_reason"]).is_some() {
             self.finish_reason = Some(choice["finish_reason"].clone());
         }
         Ok(())

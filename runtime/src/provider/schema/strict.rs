@@ -14,6 +14,7 @@ pub(in crate::provider) enum Obstacle {
     AnyValue(String),
     Recursion(String),
     NullIsNotAbsent(String),
+    OpenRootUnion,
     SchemaLimit {
         what: &'static str,
         found: usize,
@@ -39,6 +40,9 @@ impl fmt::Display for Obstacle {
                 f,
                 "`{path}` may be null or left out, and strict mode cannot tell the two apart"
             ),
+            Self::OpenRootUnion => f.write_str(
+                "its root is a union of open objects, so each would be sent the others' parameters as null",
+            ),
             Self::SchemaLimit { what, found, limit } => {
                 write!(f, "its schema has {found} {what}, and the limit is {limit}")
             }
@@ -59,7 +63,24 @@ fn strict(portable: &Value, rules: &Rules) -> Result<(Value, Size), Obstacle> {
     obstacle.map_or(Ok((schema, size)), Err)
 }
 
-pub(in crate::provider) fn openai_strict(portable: &Value) -> Result<Value, Obstacle> {
+/// A null stands for an absent property only where the validator would refuse it, and an open
+/// branch refuses nothing that it does not list.
+fn has_open_root_union(original: &Value, portable: &Value) -> bool {
+    let mut shown = portable["properties"].as_object().into_iter().flatten();
+    ["oneOf", "anyOf", "if"]
+        .iter()
+        .any(|keyword| original.get(keyword).is_some())
+        && portable["additionalProperties"] != false
+        && shown.any(|(name, _)| original["properties"].get(name).is_none())
+}
+
+pub(in crate::provider) fn openai_strict(
+    original: &Value,
+    portable: &Value,
+) -> Result<Value, Obstacle> {
+    if has_open_root_union(original, portable) {
+        return Err(Obstacle::OpenRootUnion);
+    }
     let (schema, size) = strict(portable, &OPENAI_STRICT)?;
     let limits = [
         ("properties", size.properties, 5000),
