@@ -85,7 +85,7 @@ use __private as private;
 pub use arguments::{Arguments, Repair, RepairKind};
 pub use context::{AgentState, FromContext, Progress, State, TaintRecord, ToolContext};
 pub use limits::Limits;
-pub use provider::Provider;
+pub use provider::{Conversation, Provider, ToolCall, process_tool_invocations};
 pub use registry::{
     Filter, NameClash, Registry, execute_tool, execute_tool_with_validation, get_tool_by_name,
     get_tool_names, needs_agent_state, register_tool, set_global_registry,
