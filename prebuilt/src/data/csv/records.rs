@@ -1,0 +1,126 @@
+//! Splits CSV text into records.
+//!
+//! The `csv` crate is not used since it reads an unclosed quote as one long field, without a word.
+
+use std::borrow::Cow;
+
+/// Excel's limit is 16,384.
+pub(super) const MAX_FIELDS: usize = 20_000;
+
+pub(super) struct Record<'a> {
+    /// The line that it starts on.
+    pub(super) line: usize,
+    /// Empty for an empty line.
+    pub(super) fields: Vec<Cow<'a, str>>,
+    /// Quotes that do not enclose a whole field, which are a sign of the wrong delimiter.
+    pub(super) has_stray_quotes: bool,
+}
+
+impl Record<'_> {
+    pub(super) fn filled_fields(&self) -> impl Iterator<Item = &str> {
+        self.fields
+            .iter()
+            .map(|field| field.trim())
+            .filter(|field| !field.is_empty())
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.filled_fields().next().is_none()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Malformed {
+    UnterminatedQuote { line: usize },
+    TooManyFields { line: usize },
+}
+
+/// Ends after its first error.
+#[derive(Clone)]
+pub(super) struct Records<'a> {
+    rest: &'a str,
+    delimiter: char,
+    line: usize,
+}
+
+impl<'a> Records<'a> {
+    pub(super) fn new(text: &'a str, delimiter: char, first_line: usize) -> Self {
+        Self {
+            rest: text,
+            delimiter,
+            line: first_line,
+        }
+    }
+
+    fn record(&mut self) -> Result<Record<'a>, Malformed> {
+        let mut record = Record {
+            line: self.line,
+            fields: Vec::new(),
+            has_stray_quotes: false,
+        };
+        let mut has_field = !self.rest.starts_with(['\r', '\n']);
+        while has_field {
+            if record.fields.len() == MAX_FIELDS {
+                return Err(Malformed::TooManyFields { line: record.line });
+            }
+            let quoted = self.quoted()?;
+            let bare = self.bare();
+            record.has_stray_quotes |= bare.contains('"') || (quoted.is_some() && !bare.is_empty());
+            record.fields.push(quoted.unwrap_or_default() + bare);
+            has_field = self.skip(self.delimiter);
+        }
+        self.skip('\r');
+        self.skip('\n');
+        self.line += 1;
+        Ok(record)
+    }
+
+    fn quoted(&mut self) -> Result<Option<Cow<'a, str>>, Malformed> {
+        if !self.skip('"') {
+            return Ok(None);
+        }
+        let mut end = 0;
+        loop {
+            end += self.rest[end..]
+                .find('"')
+                .ok_or(Malformed::UnterminatedQuote { line: self.line })?;
+            if !self.rest[end + 1..].starts_with('"') {
+                break;
+            }
+            end += 2;
+        }
+        let inside = &self.rest[..end];
+        self.rest = &self.rest[end + 1..];
+        self.line += inside.matches(['\r', '\n']).count() - inside.matches("\r\n").count();
+        Ok(Some(if inside.contains('"') {
+            inside.replace("\"\"", "\"").into()
+        } else {
+            inside.into()
+        }))
+    }
+
+    fn bare(&mut self) -> &'a str {
+        let end = self
+            .rest
+            .find([self.delimiter, '\r', '\n'])
+            .unwrap_or(self.rest.len());
+        let (bare, rest) = self.rest.split_at(end);
+        self.rest = rest;
+        bare
+    }
+
+    fn skip(&mut self, expected: char) -> bool {
+        self.rest
+            .strip_prefix(expected)
+            .map(|rest| self.rest = rest)
+            .is_some()
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>, Malformed>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.rest.is_empty()).then(|| self.record().inspect_err(|_| self.rest = ""))
+    }
+}

@@ -1,0 +1,480 @@
+//! Rewrites a JavaScript pattern for Rust's regex engines.
+//!
+//! The dialects look alike but differ in ways that would go unnoticed: in Rust `\w` and `\d` take
+//! in all of Unicode, `.` matches a carriage return, `[[]` opens a nested class, and `\<` is a word
+//! boundary. So each piece is parsed and written out again in a form that has one meaning.
+
+const DIGIT: &str = "0-9";
+const WORD: &str = "0-9A-Za-z_";
+const SPACE: &str =
+    r"\t-\r \x{A0}\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{3000}\x{FEFF}";
+const ANY: &str = "(?s:.)";
+const NOTHING: &str = r"[^\x{0}-\x{10FFFF}]";
+/// Always holds, but only the backtracking engine can tell, and only by reading the text.
+const CHECKPOINT: &str = r"(?!\z(?s:.))";
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Flags {
+    ignore_case: bool,
+    multiline: bool,
+    dot_all: bool,
+}
+
+impl Flags {
+    pub(super) fn from_letters(letters: &str) -> Self {
+        Self::default().with(letters, true)
+    }
+
+    fn with(self, letters: &str, on: bool) -> Self {
+        let set = |letter, was| if letters.contains(letter) { on } else { was };
+        Self {
+            ignore_case: set('i', self.ignore_case),
+            multiline: set('m', self.multiline),
+            dot_all: set('s', self.dot_all),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Engine {
+    Linear,
+    /// `stepwise` keeps counted repetitions from being expanded and handed to the linear engine.
+    Backtracking {
+        stepwise: bool,
+    },
+}
+
+pub(super) struct Translation {
+    pub(super) pattern: String,
+    pub(super) needs_backtracking: bool,
+    /// The linear engine's worst cost for each byte of text.
+    pub(super) size: u64,
+    pub(super) group_count: usize,
+    pub(super) names: Vec<(String, usize)>,
+}
+
+pub(super) fn translate(
+    pattern: &str,
+    flags: Flags,
+    engine: Engine,
+) -> Result<Translation, String> {
+    let mut translator = Translator {
+        rest: pattern,
+        flags,
+        engine,
+        needs_backtracking: false,
+        group_count: 0,
+        names: Vec::new(),
+        last_reference: 0,
+    };
+    // `(?i)` in front is not JavaScript, but can mean nothing else.
+    if let Some((letters, rest)) = pattern
+        .strip_prefix("(?")
+        .and_then(|rest| rest.split_once(')'))
+        && !letters.is_empty()
+        && letters.chars().all(|letter| "ims".contains(letter))
+    {
+        (translator.flags, translator.rest) = (flags.with(letters, true), rest);
+    }
+    let case = if translator.flags.ignore_case {
+        "(?i)"
+    } else {
+        ""
+    };
+    let body = translator.alternatives()?;
+    let Translator {
+        rest,
+        needs_backtracking,
+        group_count,
+        names,
+        last_reference,
+        ..
+    } = translator;
+    if !rest.is_empty() {
+        return Err("unmatched )".to_owned());
+    }
+    if last_reference > group_count {
+        return Err(format!(
+            "\\{last_reference} refers to a group that does not exist"
+        ));
+    }
+    // Each step copies the positions of all groups.
+    let size = body.size.saturating_mul(1 + group_count as u64 / 8);
+    Ok(Translation {
+        pattern: format!("{case}{}", body.text),
+        needs_backtracking,
+        size,
+        group_count,
+        names,
+    })
+}
+
+/// A part of the new pattern, and how many steps it expands to.
+struct Piece {
+    text: String,
+    size: u64,
+}
+
+impl Piece {
+    fn step(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            size: 1,
+        }
+    }
+}
+
+/// What an escape or a character stands for inside or outside brackets.
+enum Member {
+    /// A code point, which may be half of a surrogate pair.
+    Point(u32),
+    Class(String),
+}
+
+impl Member {
+    fn text(self) -> String {
+        match self {
+            Self::Point(point) if char::from_u32(point).is_some() => format!("\\x{{{point:X}}}"),
+            Self::Point(_) => NOTHING.to_owned(),
+            Self::Class(class) => class,
+        }
+    }
+}
+
+struct Translator<'a> {
+    rest: &'a str,
+    flags: Flags,
+    engine: Engine,
+    needs_backtracking: bool,
+    group_count: usize,
+    names: Vec<(String, usize)>,
+    last_reference: usize,
+}
+
+impl<'a> Translator<'a> {
+    /// Everything up to a closing parenthesis or the end.
+    fn alternatives(&mut self) -> Result<Piece, String> {
+        let mut all = Piece::step("");
+        while !self.rest.is_empty() && !self.rest.starts_with(')') {
+            let piece = if self.skip("|") {
+                Piece::step("|")
+            } else {
+                self.repeated_atom()?
+            };
+            all.text += &piece.text;
+            all.size = all.size.saturating_add(piece.size);
+        }
+        Ok(all)
+    }
+
+    fn repeated_atom(&mut self) -> Result<Piece, String> {
+        if self.quantifier()?.is_some() {
+            return Err("nothing to repeat".to_owned());
+        }
+        let atom = self.atom()?;
+        let Some((min, max)) = self.quantifier()? else {
+            return Ok(atom);
+        };
+        let lazy = if self.skip("?") { "?" } else { "" };
+        let copies = max.unwrap_or(min).max(1);
+        let is_stepwise = copies > 1 && self.engine == Engine::Backtracking { stepwise: true };
+        let checkpoint = if is_stepwise { CHECKPOINT } else { "" };
+        let max = max.map(|max| max.to_string()).unwrap_or_default();
+        Ok(Piece {
+            text: format!("(?:{}{checkpoint}){{{min},{max}}}{lazy}", atom.text),
+            size: atom.size.saturating_mul(copies.into()),
+        })
+    }
+
+    /// A brace that does not open a count is an ordinary character.
+    fn quantifier(&mut self) -> Result<Option<(u32, Option<u32>)>, String> {
+        for (symbol, bounds) in [("*", (0, None)), ("+", (1, None)), ("?", (0, Some(1)))] {
+            if self.skip(symbol) {
+                return Ok(Some(bounds));
+            }
+        }
+        let Some((counts, rest)) = self
+            .rest
+            .strip_prefix('{')
+            .and_then(|rest| rest.split_once('}'))
+        else {
+            return Ok(None);
+        };
+        let (min, max) = counts.split_once(',').unwrap_or((counts, counts));
+        if min.is_empty() || !min.chars().chain(max.chars()).all(|c| c.is_ascii_digit()) {
+            return Ok(None);
+        }
+        self.rest = rest;
+        let count = |digits: &str| {
+            digits
+                .parse()
+                .map_err(|_| format!("the count {digits} is too large"))
+        };
+        match (
+            count(min)?,
+            (!max.is_empty()).then(|| count(max)).transpose()?,
+        ) {
+            (min, Some(max)) if min > max => {
+                Err(format!("the counts in {{{counts}}} are out of order"))
+            }
+            bounds => Ok(Some(bounds)),
+        }
+    }
+
+    fn atom(&mut self) -> Result<Piece, String> {
+        Ok(Piece::step(match self.next_char()? {
+            '(' => return self.group(),
+            '[' => self.class()?,
+            '\\' => self.escape()?,
+            '.' if self.flags.dot_all => ANY.to_owned(),
+            '.' => r"[^\n\r\x{2028}\x{2029}]".to_owned(),
+            '^' => if self.flags.multiline {
+                "(?mR:^)"
+            } else {
+                r"\A"
+            }
+            .to_owned(),
+            '$' => if self.flags.multiline {
+                "(?mR:$)"
+            } else {
+                r"\z"
+            }
+            .to_owned(),
+            literal => Member::Point(literal.into()).text(),
+        }))
+    }
+
+    fn group(&mut self) -> Result<Piece, String> {
+        let outer_flags = self.flags;
+        let opening = if let Some(look) = ["?=", "?!", "?<=", "?<!"]
+            .into_iter()
+            .find(|look| self.skip(look))
+        {
+            self.needs_backtracking = true;
+            look
+        } else if self.skip("?P=") {
+            return self.named_reference(')').map(Piece::step);
+        } else if self.skip("?<") || self.skip("?P<") {
+            let name = self
+                .until('>')
+                .filter(|name| is_group_name(name))
+                .ok_or("invalid group name")?;
+            self.group_count += 1;
+            self.names.push((name.to_owned(), self.group_count));
+            ""
+        } else if self.skip("?") {
+            let letters = self
+                .until(':')
+                .filter(|letters| letters.chars().all(|c| "ims-".contains(c)));
+            let letters = letters.ok_or("invalid group after (?")?;
+            let (on, off) = letters.split_once('-').unwrap_or((letters, ""));
+            self.flags = self.flags.with(on, true).with(off, false);
+            if self.flags.ignore_case {
+                "?i:"
+            } else {
+                "?-i:"
+            }
+        } else {
+            self.group_count += 1;
+            ""
+        };
+        let inner = self.alternatives()?;
+        self.flags = outer_flags;
+        if !self.skip(")") {
+            return Err("unclosed group".to_owned());
+        }
+        Ok(Piece {
+            text: format!("({opening}{})", inner.text),
+            size: inner.size,
+        })
+    }
+
+    fn class(&mut self) -> Result<String, String> {
+        let is_negated = self.skip("^");
+        let mut members = String::new();
+        while !self.skip("]") {
+            let low = self.member()?;
+            if self.rest.starts_with("-]") || !self.skip("-") {
+                members += &low.text();
+                continue;
+            }
+            members += &match (low, self.member()?) {
+                (Member::Point(low), Member::Point(high)) if low > high => {
+                    return Err("a range in brackets is out of order".to_owned());
+                }
+                (Member::Point(low), Member::Point(high)) => range(low, high),
+                (low, high) => format!("{}\\-{}", low.text(), high.text()),
+            };
+        }
+        Ok(match (members.is_empty(), is_negated) {
+            (true, true) => ANY.to_owned(),
+            (true, false) => NOTHING.to_owned(),
+            (false, true) => format!("[^{members}]"),
+            (false, false) => format!("[{members}]"),
+        })
+    }
+
+    fn member(&mut self) -> Result<Member, String> {
+        match self.next_char().map_err(|_| "unclosed [")? {
+            '\\' if self.skip("b") => Ok(Member::Point(8)),
+            '\\' => self.escaped_member(),
+            literal => Ok(Member::Point(literal.into())),
+        }
+    }
+
+    /// An escape outside brackets.
+    fn escape(&mut self) -> Result<String, String> {
+        if self.rest.starts_with(|c| matches!(c, '1'..='9')) {
+            let (digits, rest) = self.rest.split_at(
+                self.rest
+                    .find(|c: char| !c.is_ascii_digit())
+                    .unwrap_or(self.rest.len()),
+            );
+            self.rest = rest;
+            return Ok(self.reference(digits.parse().unwrap_or(usize::MAX)));
+        }
+        let word = format!("(?-i:[{WORD}])");
+        let engine = self.engine;
+        Ok(match engine {
+            _ if self.skip("k<") => self.named_reference('>')?,
+            _ if self.skip("A") => r"\A".to_owned(),
+            _ if self.skip("z") || self.skip("Z") => r"\z".to_owned(),
+            Engine::Linear if self.skip("b") => r"(?-u:\b)".to_owned(),
+            Engine::Linear if self.skip("B") => r"(?-u:\B)".to_owned(),
+            _ if self.skip("b") => format!("(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"),
+            _ if self.skip("B") => format!("(?:(?<={word})(?={word})|(?<!{word})(?!{word}))"),
+            _ => self.escaped_member()?.text(),
+        })
+    }
+
+    fn escaped_member(&mut self) -> Result<Member, String> {
+        let letter = self.next_char()?;
+        let class = |members| {
+            Member::Class(format!(
+                "[{}{members}]",
+                if letter.is_uppercase() { "^" } else { "" }
+            ))
+        };
+        Ok(Member::Point(match letter {
+            'd' | 'D' => return Ok(class(DIGIT)),
+            'w' | 'W' => return Ok(class(WORD)),
+            's' | 'S' => return Ok(class(SPACE)),
+            'p' | 'P' if self.skip("{") => {
+                let is_name = |name: &&str| {
+                    name.chars()
+                        .all(|c| c.is_ascii_alphanumeric() || "_=".contains(c))
+                };
+                let property = self
+                    .until('}')
+                    .filter(is_name)
+                    .ok_or("invalid property name")?;
+                return Ok(Member::Class(format!("\\{letter}{{{property}}}")));
+            }
+            '0' if !self.rest.starts_with(|c: char| c.is_ascii_digit()) => 0,
+            't' => 9,
+            'n' => 10,
+            'v' => 11,
+            'f' => 12,
+            'r' => 13,
+            'c' if self.rest.starts_with(|c: char| c.is_ascii_alphabetic()) => {
+                u32::from(self.next_char()?) % 32
+            }
+            'x' => self.hex(2)?,
+            'u' => self.code_point()?,
+            // JavaScript would take the bare letter, which is never what `\h` or `\K` was meant as.
+            _ if letter.is_ascii_alphanumeric() => {
+                return Err(format!("unknown escape \\{letter}"));
+            }
+            _ => letter.into(),
+        }))
+    }
+
+    fn code_point(&mut self) -> Result<u32, String> {
+        let unit = self.hex(4)?;
+        let before = self.rest;
+        if (0xD800..0xDC00).contains(&unit) && self.skip("\\u") {
+            match self.hex(4)? {
+                low @ 0xDC00..0xE000 => {
+                    return Ok(0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00));
+                }
+                _ => self.rest = before,
+            }
+        }
+        Ok(unit)
+    }
+
+    /// So many hex digits, or any number of them in braces.
+    fn hex(&mut self, count: usize) -> Result<u32, String> {
+        let digits = match self.skip("{") {
+            true => self.until('}'),
+            false => self.rest.split_at_checked(count).map(|(digits, rest)| {
+                self.rest = rest;
+                digits
+            }),
+        };
+        let point = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok());
+        point
+            .filter(|&point| point <= 0x10_FFFF)
+            .ok_or_else(|| "invalid hexadecimal escape".to_owned())
+    }
+
+    fn named_reference(&mut self, closing: char) -> Result<String, String> {
+        let name = self.until(closing).ok_or("invalid group name")?;
+        let group = self
+            .names
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|(_, group)| *group);
+        Ok(self.reference(group.ok_or_else(|| format!("no earlier group is named {name}"))?))
+    }
+
+    /// In JavaScript, a reference to a group that took no part matches the empty string.
+    fn reference(&mut self, group: usize) -> String {
+        self.needs_backtracking = true;
+        self.last_reference = self.last_reference.max(group);
+        format!("(?({group})\\k<{group}>|)")
+    }
+
+    fn skip(&mut self, expected: &str) -> bool {
+        self.rest
+            .strip_prefix(expected)
+            .map(|rest| self.rest = rest)
+            .is_some()
+    }
+
+    fn until(&mut self, closing: char) -> Option<&'a str> {
+        let (inside, rest) = self.rest.split_once(closing)?;
+        self.rest = rest;
+        Some(inside)
+    }
+
+    fn next_char(&mut self) -> Result<char, String> {
+        let mut chars = self.rest.chars();
+        let next = chars.next().ok_or("the pattern ends in a backslash")?;
+        self.rest = chars.as_str();
+        Ok(next)
+    }
+}
+
+/// Rust's strings have no surrogates, so a range's ends are moved off them.
+fn range(low: u32, high: u32) -> String {
+    let (low, high) = (
+        char::from_u32(low).unwrap_or('\u{E000}'),
+        char::from_u32(high).unwrap_or('\u{D7FF}'),
+    );
+    if low > high {
+        return NOTHING.to_owned();
+    }
+    format!(
+        "{}-{}",
+        Member::Point(low.into()).text(),
+        Member::Point(high.into()).text()
+    )
+}
+
+fn is_group_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_numeric())
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_$".contains(c))
+}

@@ -1,0 +1,77 @@
+//! The failures and notes that more than one file tool reports.
+
+use std::io;
+
+use toolwright::{ToolContext, ToolError};
+
+use crate::charset::{Charset, NotText};
+use crate::wording::failure;
+
+pub(super) fn missing_file(path: &str) -> ToolError {
+    failure(
+        "file does not exist",
+        "Paths start at the root. List the directory to see what is there.",
+    )
+    .with("path", path)
+}
+
+pub(super) fn not_a_file(path: &str) -> ToolError {
+    failure(
+        "path is not a file",
+        "Only regular files can be used, not directories, pipes or devices.",
+    )
+    .with("path", path)
+}
+
+pub(super) fn missing_directory(path: &str) -> ToolError {
+    failure(
+        format!("Directory not found: {path}"),
+        "Paths start at the root, which is \".\".",
+    )
+}
+
+pub(super) fn not_text(path: &str, reason: NotText) -> ToolError {
+    let hint = match reason {
+        NotText::Binary => "It has NUL bytes, and only text files can be used.",
+        NotText::UnmarkedUtf16 => {
+            "It looks like UTF-16 without a byte order mark. Convert it to UTF-8."
+        }
+        NotText::Utf32 => "It is UTF-32, which is not supported. Convert it to UTF-8.",
+    };
+    failure("file appears to be binary", hint).with("path", path)
+}
+
+pub(super) fn unencodable(path: &str, charset: Charset, character: char) -> ToolError {
+    failure(
+        format!(
+            "the file's encoding, {}, cannot hold {character:?}",
+            charset.name()
+        ),
+        "Leave that character out, or overwrite the whole file, which saves it as UTF-8.",
+    )
+    .with("path", path)
+}
+
+/// A refusal by the operating system, as in `cannot read the file: permission denied`.
+pub(super) fn system(action: &str, path: &str, error: io::Error) -> ToolError {
+    let reason = error.to_string().to_lowercase();
+    let reason = reason.split(" (os error").next().unwrap_or_default();
+    ToolError::new(format!("cannot {action}: {reason}"))
+        .with("path", path)
+        .with_source(error)
+}
+
+/// Ends work that nobody is waiting for any more.
+pub(super) fn check_cancelled(ctx: &ToolContext) -> Result<(), ToolError> {
+    if ctx.is_cancelled() {
+        return Err(ToolError::new("the call was cancelled"));
+    }
+    Ok(())
+}
+
+pub(super) fn malformed_note(charset: Charset) -> String {
+    format!(
+        "Bytes that are not valid {} are shown as \u{FFFD}.",
+        charset.name()
+    )
+}

@@ -1,0 +1,239 @@
+//! The root directory, and the paths inside it.
+//!
+//! Confinement does not rest on [`Workspace::locate`], which a link swapped in a moment later would
+//! outdate. Everything is opened through a `cap_std` handle on the root, which refuses a way out as
+//! part of the open itself. Locating only maps what `cap_std` would refuse although it is inside
+//! (absolute paths and absolute links), and finds the file that a write should replace.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use cap_fs_ext::OpenOptionsSyncExt;
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, Metadata, OpenOptions};
+use toolwright::{ToolContext, ToolError};
+
+use super::errors;
+use crate::wording::failure;
+
+const ROOT_KEYS: [&str; 2] = ["file_tool_root", "workspace_root"];
+/// Linux's own limits.
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+
+pub(super) struct Workspace {
+    dir: Dir,
+    /// Absolute, but otherwise as the operator spelt it.
+    root: PathBuf,
+    canonical_root: PathBuf,
+}
+
+/// A path that was inside the root when it was located.
+pub(super) struct Location {
+    /// From the root, with all links resolved.
+    pub(super) real: PathBuf,
+    /// From the root, as results show it.
+    pub(super) shown: String,
+}
+
+impl Workspace {
+    pub(super) fn open(ctx: &ToolContext) -> Result<Self, ToolError> {
+        let root = configured_root(ctx)?;
+        let open = || -> io::Result<Self> {
+            let canonical_root = fs::canonicalize(root)?;
+            let dir = Dir::open_ambient_dir(&canonical_root, ambient_authority())?;
+            Ok(Self {
+                dir,
+                root: std::path::absolute(root)?,
+                canonical_root,
+            })
+        };
+        open().map_err(|error| errors::system("open the configured root", root, error))
+    }
+
+    pub(super) fn dir(&self) -> &Dir {
+        &self.dir
+    }
+
+    /// Locates a path that a model sent. It need not exist.
+    pub(super) fn locate(&self, path: &str) -> Result<Location, ToolError> {
+        if path.trim().is_empty() {
+            return Err(failure(
+                "path is required",
+                "Give a path from the root, which is \".\".",
+            ));
+        }
+        if path.len() > MAX_PATH_BYTES {
+            return Err(ToolError::new(format!(
+                "path is longer than {MAX_PATH_BYTES} bytes"
+            )));
+        }
+        if path.contains('\0') {
+            return Err(ToolError::new("path must not contain a NUL character"));
+        }
+        let relative = self.relative(Path::new(path))?;
+        let real = self.resolve(&relative)?;
+        // After a link, `..` does not undo the name before it, so only the real path is truthful.
+        let climbs = relative
+            .components()
+            .any(|part| part == Component::ParentDir);
+        let shown = show(if climbs { &real } else { &relative });
+        Ok(Location { real, shown })
+    }
+
+    /// Maps an absolute path to the same place as seen from the root.
+    pub(super) fn relative(&self, path: &Path) -> Result<PathBuf, ToolError> {
+        if matches!(
+            path.components().next(),
+            Some(Component::RootDir | Component::Prefix(_))
+        ) {
+            let is_root = |prefix: &&Path| {
+                *prefix == self.root
+                    || *prefix == self.canonical_root
+                    || fs::canonicalize(prefix).is_ok_and(|real| real == self.canonical_root)
+            };
+            let root = path.ancestors().filter(is_root).last();
+            let inside = root.and_then(|root| path.strip_prefix(root).ok());
+            return inside.map(Path::to_owned).ok_or_else(|| self.escape());
+        }
+        Ok(path.to_owned())
+    }
+
+    /// Replaces every link and `..` in a path from the root by what it stands for.
+    pub(super) fn resolve(&self, path: &Path) -> Result<PathBuf, ToolError> {
+        let mut real = PathBuf::new();
+        let mut links_left = MAX_LINKS;
+        self.follow(path, &mut real, &mut links_left)?;
+        Ok(real)
+    }
+
+    fn follow(
+        &self,
+        path: &Path,
+        real: &mut PathBuf,
+        links_left: &mut usize,
+    ) -> Result<(), ToolError> {
+        for part in path.components() {
+            match part {
+                Component::CurDir => continue,
+                Component::ParentDir if real.pop() => continue,
+                Component::Normal(name) => real.push(name),
+                _ => return Err(self.escape()),
+            }
+            let Ok(target) = self.dir.read_link_contents(&real) else {
+                continue;
+            };
+            *links_left = links_left.checked_sub(1).ok_or_else(|| {
+                ToolError::new("path leads into a loop of symbolic links").with("path", show(real))
+            })?;
+            if target.has_root() {
+                real.clear();
+            } else {
+                real.pop();
+            }
+            self.follow(&self.relative(&target)?, real, links_left)?;
+        }
+        Ok(())
+    }
+
+    /// What is at a location, if anything.
+    pub(super) fn metadata(&self, location: &Location) -> Result<Option<Metadata>, ToolError> {
+        match self.dir.metadata(or_dot(&location.real)) {
+            Ok(metadata) => Ok(Some(metadata)),
+            Err(error) if is_missing(&error) => Ok(None),
+            Err(error) => Err(self.explain("look up the path", location, error)),
+        }
+    }
+
+    /// Opens a regular file for reading.
+    pub(super) fn open_file(&self, location: &Location) -> Result<fs::File, ToolError> {
+        let path = &location.shown;
+        // Asking first matters, since merely opening a device can have an effect.
+        if !self
+            .metadata(location)?
+            .ok_or_else(|| errors::missing_file(path))?
+            .is_file()
+        {
+            return Err(errors::not_a_file(path));
+        }
+        match open_regular(&self.dir, &location.real, OpenOptions::new().read(true)) {
+            Ok(Some((file, _))) => Ok(file),
+            Ok(None) => Err(errors::not_a_file(path)),
+            Err(error) => Err(self.explain("read the file", location, error)),
+        }
+    }
+
+    /// Words an error from an operation on [`Self::dir`].
+    pub(super) fn explain(&self, action: &str, location: &Location, error: io::Error) -> ToolError {
+        // This is how `cap_std` reports a way out; the system's own refusals have a code.
+        if error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none() {
+            return self.escape();
+        }
+        errors::system(action, &location.shown, error)
+    }
+
+    pub(super) fn escape(&self) -> ToolError {
+        ToolError::new(format!(
+            "path must stay within the configured root: {}",
+            self.root.display()
+        ))
+    }
+}
+
+fn configured_root(ctx: &ToolContext) -> Result<&str, ToolError> {
+    for key in ROOT_KEYS {
+        let Some(value) = ctx.config(key).filter(|value| !value.is_null()) else {
+            continue;
+        };
+        match value.as_str() {
+            Some("") => {}
+            Some(root) => return Ok(root),
+            // Falling back to the current directory would open up more than the operator meant to.
+            None => {
+                return Err(ToolError::new(format!(
+                    "the `{key}` setting must be a string"
+                )));
+            }
+        }
+    }
+    Ok(".")
+}
+
+/// Opens a file and gives its metadata, or `None` if it turns out not to be a regular one.
+/// It never waits, as a plain open of a named pipe would.
+pub(super) fn open_regular(
+    dir: &Dir,
+    path: &Path,
+    options: &mut OpenOptions,
+) -> io::Result<Option<(fs::File, fs::Metadata)>> {
+    let file = dir.open_with(path, options.nonblock(true))?.into_std();
+    let metadata = file.metadata()?;
+    Ok(metadata.is_file().then_some((file, metadata)))
+}
+
+pub(super) fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// The root is the empty path, which system calls do not take.
+pub(super) fn or_dot(path: &Path) -> &Path {
+    if path.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        path
+    }
+}
+
+/// A relative path with `/` between its names, or `.` if it has none.
+pub(super) fn show(path: &Path) -> String {
+    let names = path.components().filter(|part| *part != Component::CurDir);
+    let names: Vec<_> = names
+        .map(|name| name.as_os_str().to_string_lossy())
+        .collect();
+    if names.is_empty() {
+        ".".to_owned()
+    } else {
+        names.join("/")
+    }
+}

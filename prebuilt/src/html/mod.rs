@@ -1,0 +1,37 @@
+//! Converts HTML to Markdown or plain text, in time and memory linear in its size.
+//!
+//! The standard's tree construction, and so every converter built on it, is quadratic in the depth
+//! of nesting. Only the tokenizer here is the standard's; [`tree`] keeps the few rules of repair
+//! that decide how text reads.
+
+mod links;
+mod render;
+mod tree;
+mod writer;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Format {
+    #[default]
+    Markdown,
+    Text,
+}
+
+pub(crate) struct Page {
+    pub(crate) content: String,
+    /// Whether the content grew so far beyond the input that its end was left out.
+    pub(crate) truncated: bool,
+}
+
+/// Converts a page or a fragment, however malformed. Links are resolved against `url`.
+pub(crate) fn convert(html: &str, format: Format, url: Option<&Url>) -> Page {
+    let document = tree::parse(html.trim_start_matches('\u{FEFF}'));
+    let base = links::base(url, document.base_href.as_deref());
+    // A long base URL or wide cells can make each small tag into a great deal of text.
+    let max_bytes = html.len() * 4 + (1 << 20);
+    render::page(&document.nodes, format, base.as_ref(), max_bytes)
+}

@@ -1,0 +1,38 @@
+//! Why a tool cannot be built from its options.
+
+use std::error::Error;
+use std::fmt;
+
+/// An option has a value that the tool cannot work with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OptionsError {
+    option: &'static str,
+    reason: String,
+}
+
+impl OptionsError {
+    pub(crate) fn new(option: &'static str, reason: impl Into<String>) -> Self {
+        Self {
+            option,
+            reason: reason.into(),
+        }
+    }
+
+    pub(crate) fn check_positive<N: Default + PartialEq>(
+        option: &'static str,
+        limit: N,
+    ) -> Result<(), Self> {
+        if limit == N::default() {
+            return Err(Self::new(option, "must be at least 1"));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for OptionsError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "option `{}` {}", self.option, self.reason)
+    }
+}
+
+impl Error for OptionsError {}

@@ -1,0 +1,67 @@
+//! Pieces of the messages that several tools write for a model.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use toolwright::ToolError;
+
+/// An error whose `error` key names the cause and whose `hint` key says what to do next.
+pub(crate) fn failure(cause: impl Into<String>, hint: impl Into<String>) -> ToolError {
+    ToolError::new(cause.into()).with("hint", hint.into())
+}
+
+/// The first `count` characters of `text`.
+pub(crate) fn first_chars(text: &str, count: usize) -> &str {
+    text.char_indices()
+        .nth(count)
+        .map_or(text, |(end, _)| &text[..end])
+}
+
+/// `text` in at most `max_chars` characters, the last three being `...` if it was cut.
+pub(crate) fn shorten(text: &str, max_chars: usize) -> Cow<'_, str> {
+    if first_chars(text, max_chars).len() == text.len() {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(format!(
+        "{}...",
+        first_chars(text, max_chars.saturating_sub(3))
+    ))
+}
+
+/// Counts things and names the first few, as in `a, b, c, d, e and 7 more`.
+#[derive(Default)]
+pub(crate) struct Examples {
+    named: Vec<String>,
+    count: usize,
+}
+
+impl Examples {
+    const NAMED: usize = 5;
+
+    pub(crate) fn add(&mut self, example: impl Display) {
+        self.count += 1;
+        if self.named.len() < Self::NAMED {
+            self.named.push(example.to_string());
+        }
+    }
+
+    /// `<label>: <the examples>`, unless there are none.
+    pub(crate) fn note(&self, label: &str) -> Option<String> {
+        let named = self.named.join(", ");
+        match self.count - self.named.len() {
+            _ if self.count == 0 => None,
+            0 => Some(format!("{label}: {named}")),
+            more => Some(format!("{label}: {named} and {more} more")),
+        }
+    }
+}
+
+/// Why a pattern does not compile, without the drawing of the pattern that comes before it.
+pub(crate) fn regex_fault(error: &regex::Error) -> String {
+    let message = error.to_string();
+    message
+        .rsplit("\nerror: ")
+        .next()
+        .unwrap_or_default()
+        .to_owned()
+}

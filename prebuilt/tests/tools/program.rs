@@ -1,0 +1,140 @@
+//! The `toolwright` program.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{PROGRAM, REGISTRY, Root, run};
+
+struct Exit {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Exit {
+    #[track_caller]
+    fn json(&self) -> Value {
+        assert_eq!(self.code, 0, "{}{}", self.stdout, self.stderr);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool["name"].as_str().unwrap().to_owned())
+            .collect()
+    }
+}
+
+fn toolwright(root: &Root, arguments: &[&str], input: &str) -> Exit {
+    let output = run(
+        Command::new(PROGRAM)
+            .args(arguments)
+            .current_dir(root.dir()),
+        input,
+    );
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Exit {
+        code: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+#[test]
+fn reads_five_lines_of_a_file_in_the_current_directory() {
+    let root = Root::with("README.md", "1\n2\n3\n4\n5\n6\n7\n");
+    let exit = toolwright(
+        &root,
+        &[
+            "call",
+            "file_read",
+            r#"{"path":"README.md","end_line":"5"}"#,
+        ],
+        "",
+    );
+    assert_eq!(
+        exit.json(),
+        json!({"path": "README.md", "start_line": 1, "end_line": 5, "content": "1\n2\n3\n4\n5", "truncated": false})
+    );
+}
+
+#[test]
+fn a_misspelt_parameter_exits_with_1_and_a_suggestion() {
+    let exit = toolwright(
+        &Root::new(),
+        &["call", "safe_calculator", r#"{"expresion":"1+1"}"#],
+        "",
+    );
+    assert_eq!(exit.code, 1);
+    assert!(
+        exit.stdout.contains(r#"did you mean "expression"?"#),
+        "{}",
+        exit.stdout
+    );
+}
+
+#[test]
+fn a_dash_takes_the_arguments_from_standard_input() {
+    let exit = toolwright(
+        &Root::new(),
+        &["call", "safe_calculator", "-"],
+        r#"{"expression": "(10 + 5) * 2"}"#,
+    );
+    assert_eq!(exit.json(), json!({"result": 30}));
+}
+
+#[test]
+fn the_root_option_moves_the_file_tools() {
+    let root = Root::with("sub/a.txt", "inner");
+    let exit = toolwright(
+        &root,
+        &["--root", "sub", "call", "file_read", r#"{"path":"a.txt"}"#],
+        "",
+    );
+    assert_eq!(exit.json()["content"], "inner");
+}
+
+#[test]
+fn wrong_usage_exits_with_2_and_explains_on_standard_error() {
+    let root = Root::with("a.txt", "");
+    for (arguments, cause) in [
+        (&["frobnicate"][..], "frobnicate"),
+        (&["call"], "NAME"),
+        (&["schema", "--for", "klingon"], "klingon"),
+        (&["--root", "missing", "list"], "missing"),
+        (&["--root", "a.txt", "list"], "not a directory"),
+    ] {
+        let exit = toolwright(&root, arguments, "");
+        assert_eq!((exit.code, &*exit.stdout), (2, ""), "{arguments:?}");
+        assert!(exit.stderr.contains(cause), "{}", exit.stderr);
+    }
+}
+
+#[test]
+fn lists_all_tools_or_those_with_a_tag() {
+    let root = Root::new();
+    assert_eq!(
+        toolwright(&root, &["list", "--json"], "").names(),
+        REGISTRY.names()
+    );
+    assert_eq!(
+        toolwright(&root, &["list", "--tag", "calculator", "--json"], "").names(),
+        ["calculator", "safe_calculator"]
+    );
+    let table = toolwright(&root, &["list"], "").stdout;
+    assert!(
+        REGISTRY.names().iter().all(|name| table.contains(name)),
+        "{table}"
+    );
+}
+
+#[test]
+fn prints_the_schema_of_a_named_tool() {
+    let definitions = toolwright(&Root::new(), &["schema", "file_read"], "").json();
+    assert_eq!(definitions.as_array().unwrap().len(), 1);
+    assert_eq!(definitions[0]["inputSchema"]["required"], json!(["path"]));
+}
