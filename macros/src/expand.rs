@@ -170,7 +170,7 @@ impl Tool<'_> {
             })
         };
         let default = default(parameter, argument)
-            .map(|default| quote!(#private::DefaultValue::<#held>(#default).to_json()));
+            .map(|default| quote!(#private::DefaultValue::<#held>::new(#default).to_json()));
         let tokens = |slot: &Slot<Expr>| given(slot).map(ToTokens::to_token_stream);
         let fields = [
             (

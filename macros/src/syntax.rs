@@ -9,6 +9,8 @@ use syn::{
     Attribute, Error, Expr, FnArg, Lit, LitBool, Result, Signature, Token, UnOp, Visibility,
 };
 
+const CLIPPY_MOST_ARGUMENTS: usize = 7;
+
 /// A function whose body is left as tokens, so that half-typed code does not break the macro.
 pub(crate) struct Function {
     pub(crate) attrs: Vec<Attribute>,
@@ -44,7 +46,10 @@ impl Function {
                 });
             }
         }
-        quote!(#(#attrs)* #vis #sig #body)
+        // A model passes arguments by name, so a long list is no harder to call.
+        let allow = (sig.inputs.len() > CLIPPY_MOST_ARGUMENTS)
+            .then(|| quote!(#[allow(clippy::too_many_arguments)]));
+        quote!(#allow #(#attrs)* #vis #sig #body)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Write a Rust function, add [`#[tool]`](tool), and any model can call it correctly.
 //!
-//! ```
+//! ```standalone_crate
 //! use toolwright::{Registry, ToolContext, tool};
 //!
 //! /// Repeat a word.

@@ -159,13 +159,13 @@ type MaybeName = Option<String>;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 enum NotSerialisable {
+    Other,
     #[default]
     Only,
 }
 
 /// Default everything.
 #[tool(register = false)]
-#[allow(clippy::too_many_arguments)]
 async fn defaulted(
     #[arg(default)] flag: bool,
     #[arg(default = 10)] ratio: f64,
@@ -200,7 +200,7 @@ async fn defaults_apply_when_absent_or_null_and_show_in_the_schema() {
         .collect();
     assert_eq!(
         json!(shown),
-        json!([false, 10.0, "en", "*", ".", [1, 2], 3, null, {"a": 1}, null])
+        json!([false, 10.0, "en", "*", ".", [1, 2], 3, "Only", {"a": 1}, null])
     );
     assert_eq!(tool.input_schema().get("required"), None);
 }

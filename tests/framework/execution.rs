@@ -2,9 +2,7 @@
 
 use std::error::Error;
 use std::future::pending;
-use std::pin::pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use serde_json::json;
@@ -156,24 +154,23 @@ async fn a_sync_tool_leaves_the_async_thread_unless_it_is_inline() {
 }
 
 #[test]
-fn a_missing_runtime_is_an_error_and_not_a_panic() {
-    let poll_once =
-        |tool| match pin!(call(tool, "{}")).poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(result) => result,
-            Poll::Pending => panic!("still pending"),
-        };
-    assert_eq!(poll_once(here_tool()).text(), here());
-    let text = "Error: Tool 'elsewhere' cannot run: the host must call it inside a Tokio runtime with timers enabled";
+fn threads_and_time_outs_work_under_any_executor() {
+    let (ctx, _) = signalling();
+    assert!(
+        pollster::block_on(call(elsewhere_tool(), "{}"))
+            .text()
+            .starts_with("ThreadId")
+    );
     assert_eq!(
-        failure(&poll_once(elsewhere_tool())),
-        (ErrorKind::MissingState, text)
+        failure(&pollster::block_on(call_in(grind_tool(), "{}", &ctx))).0,
+        ErrorKind::Timeout
     );
     let without_timers = tokio::runtime::Builder::new_current_thread()
         .build()
         .unwrap();
     assert_eq!(
         failure(&without_timers.block_on(call(busy_tool(), "{}"))).0,
-        ErrorKind::MissingState
+        ErrorKind::Timeout
     );
 }
 

@@ -1,8 +1,6 @@
 //! The macros, the registry and the call path, through the public API.
 
-mod compile_errors;
 mod declaring;
-mod downstream;
 mod execution;
 mod faults;
 mod limits;

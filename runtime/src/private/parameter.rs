@@ -1,12 +1,15 @@
 //! What a type must be able to do to be a tool's parameter.
 
 use std::marker::PhantomData;
+use std::mem::discriminant;
 use std::ops::Deref;
 
 use schemars::{JsonSchema, SchemaGenerator};
-use serde::de::{Deserialize, Deserializer, Error as _, Visitor, value};
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error as _, Visitor, value};
 use serde::{Serialize, forward_to_deserialize_any};
 use serde_json::Value;
+
+use crate::schema::output_schema;
 
 /// One trait for both needs, so that a type which lacks both gives one error.
 #[diagnostic::on_unimplemented(
@@ -58,28 +61,57 @@ impl<'de> Deserializer<'de> for Absent {
     }
 }
 
-/// A default as JSON, if its type can be serialised. Method lookup tries this type's `to_json`
+/// A default as JSON, if there is a way to write it. Method lookup tries this type's `to_json`
 /// first, and falls back through `Deref`.
-pub struct DefaultValue<T>(pub T);
+pub struct DefaultValue<T>(Variant<T>);
 
-pub struct Unserialisable;
+pub struct Variant<T>(T);
+
+pub struct Unwritable;
+
+impl<T> DefaultValue<T> {
+    pub fn new(value: T) -> Self {
+        Self(Variant(value))
+    }
+}
 
 impl<T: Serialize> DefaultValue<T> {
     pub fn to_json(&self) -> Option<Value> {
         // Through text, where an `f32` keeps its short form.
-        serde_json::to_string(&self.0).ok()?.parse().ok()
+        serde_json::to_string(&self.0.0).ok()?.parse().ok()
     }
 }
 
 impl<T> Deref for DefaultValue<T> {
-    type Target = Unserialisable;
+    type Target = Variant<T>;
 
-    fn deref(&self) -> &Unserialisable {
-        &Unserialisable
+    fn deref(&self) -> &Variant<T> {
+        &self.0
     }
 }
 
-impl Unserialisable {
+impl<T: DeserializeOwned + JsonSchema> Variant<T> {
+    /// An enum that is only ever read has no `Serialize`, but one of its names decodes to it.
+    pub fn to_json(&self) -> Option<Value> {
+        let schema = output_schema(SchemaGenerator::subschema_for::<T>);
+        let is_default = |name: &&Value| {
+            T::deserialize(*name)
+                .is_ok_and(|variant| discriminant(&variant) == discriminant(&self.0))
+        };
+        let mut names = schema["enum"].as_array()?.iter().filter(is_default);
+        names.next().filter(|_| names.next().is_none()).cloned()
+    }
+}
+
+impl<T> Deref for Variant<T> {
+    type Target = Unwritable;
+
+    fn deref(&self) -> &Unwritable {
+        &Unwritable
+    }
+}
+
+impl Unwritable {
     pub fn to_json(&self) -> Option<Value> {
         None
     }
@@ -101,7 +133,7 @@ macro_rules! numeric {
 numeric!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
 
 pub fn number(bound: impl Numeric) -> Value {
-    DefaultValue(bound).to_json().unwrap_or_default()
+    DefaultValue::new(bound).to_json().unwrap_or_default()
 }
 
 /// A parameter as the `&T` that its `check` function asks for. `How` only keeps the

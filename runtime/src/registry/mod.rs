@@ -21,7 +21,7 @@ use crate::{Limits, SchemaError, Tool};
 
 /// Tools by name, with the limits and the policy that their calls are held to.
 ///
-/// ```
+/// ```standalone_crate
 /// use toolwright::{Filter, Registry, ToolContext, tool};
 ///
 /// /// Add two numbers.

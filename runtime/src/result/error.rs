@@ -49,8 +49,7 @@ pub enum ErrorKind {
     /// The tool's own schema is unsound. [`Registry::check`](crate::Registry::check) finds this
     /// ahead of any call.
     InvalidSchema,
-    /// The host did not supply something that the tool needs: a value to inject, or a Tokio
-    /// runtime with timers.
+    /// The host did not supply something that the tool needs, such as a value to inject.
     MissingState,
     /// A hook or the approver refused the call, or there was no approver to ask.
     Refused,

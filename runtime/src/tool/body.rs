@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::AbortHandle;
 
@@ -97,7 +96,7 @@ impl Tool {
         ctx: ToolContext,
         permit: Option<OwnedSemaphorePermit>,
     ) -> Started<'_> {
-        let Ok(runtime) = Handle::try_current() else {
+        let Some(runtime) = run::executor::handle() else {
             return Started::Done(Err(run::no_runtime(self)));
         };
         let tool = self.clone();

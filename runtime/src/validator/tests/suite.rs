@@ -6,7 +6,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{compile, verdict};
+use super::{Validator, compile, verdict};
+use crate::Limits;
+use crate::arguments::Repairer;
+use crate::json::equal;
 
 #[derive(Deserialize)]
 struct Group {
@@ -55,6 +58,14 @@ fn corpus_json_schema_test_suite_has_no_wrong_verdict() {
                         misjudged
                             .map(|case| format!("{}: {}", group.description, case.description)),
                     );
+                    // Repair must leave every valid instance as it is.
+                    let altered = group.tests.iter().filter(|case| {
+                        let mut repaired = case.data.clone();
+                        Repairer::new(&validator, &Limits::new(), true)
+                            .repair(Validator::ROOT, &mut repaired);
+                        case.valid && !equal(&repaired, &case.data)
+                    });
+                    wrong.extend(altered.map(|case| format!("altered: {}", case.description)));
                     "judged"
                 }
                 Err(reason) => {

@@ -1,6 +1,8 @@
 //! Runs a tool so that it cannot take its host down: panics are caught, and a call ends at
 //! its deadline or when it is cancelled.
 
+pub(crate) mod executor;
+
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
@@ -137,10 +139,11 @@ pub(crate) async fn bounded<T>(
     ctx: &ToolContext,
     timeout: Option<Duration>,
 ) -> Result<T, Interruption> {
-    let timer = timeout.map(|timeout| {
-        tokio::runtime::Handle::try_current().map_err(|_| Interruption::NoTimer)?;
-        // Tokio panics if timers are off. A busy tool must not use up the timer's turn.
-        catch(|| unconstrained(tokio::time::sleep(timeout))).map_err(|_| Interruption::NoTimer)
+    // A tool that is always busy must not use up the timer's turn.
+    let timer = timeout.map(|after| {
+        executor::timer(after)
+            .map(unconstrained)
+            .ok_or(Interruption::NoTimer)
     });
     let (mut timer, mut work, mut cancellation) =
         (pin!(timer.transpose()?), pin!(work), pin!(ctx.cancelled()));
@@ -209,6 +212,6 @@ pub(crate) fn no_runtime(tool: &Tool) -> ToolError {
     failure(
         ErrorKind::MissingState,
         tool,
-        "cannot run: the host must call it inside a Tokio runtime with timers enabled",
+        "cannot run: there is no Tokio runtime, and no thread could be started in its place",
     )
 }

@@ -1,0 +1,8 @@
+use toolwright::tool;
+
+#[tool]
+fn search() {}
+
+fn main() {
+    let _still_declared = search_tool();
+}

@@ -1,0 +1,7 @@
+use toolwright::tool;
+
+/// A shop.
+#[tool]
+pub struct Shop;
+
+fn main() {}

@@ -1,0 +1,7 @@
+use toolwright::tools;
+
+/// Search.
+#[tools]
+fn search() {}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use toolwright::tools;
+
+pub struct Shop;
+
+#[tools]
+impl Shop {}
+
+fn main() {}
