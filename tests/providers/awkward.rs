@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolwright::{Registry, Tool, ToolContext, tool};
+use toolwright::{Registry, SchemaError, Tool, ToolContext, tool};
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 struct Size {
@@ -222,9 +222,13 @@ fn foreign_schemas() -> Value {
 /// The description of the tools that return exactly what they were sent.
 pub(crate) const ECHO: &str = "Returns its arguments.";
 
-pub(crate) fn echo(name: &str, schema: Value) -> Tool {
+pub(crate) fn try_echo(name: &str, schema: Value) -> Result<Tool, SchemaError> {
     let handler = |arguments: Value, _: ToolContext| async move { Ok(arguments) };
-    Tool::from_schema(name, ECHO, schema, handler).unwrap_or_else(|error| panic!("{name}: {error}"))
+    Tool::from_schema(name, ECHO, schema, handler)
+}
+
+pub(crate) fn echo(name: &str, schema: Value) -> Tool {
+    try_echo(name, schema).unwrap()
 }
 
 pub(crate) fn registry_of(tools: impl IntoIterator<Item = Tool>) -> Registry {
@@ -261,23 +265,23 @@ pub(crate) fn tools() -> Vec<Tool> {
     tools
 }
 
+/// The JSON files in one folder of the test data.
+pub(crate) fn data(folder: &str) -> impl Iterator<Item = Value> {
+    let data = std::env::var_os("TOOLWRIGHT_TEST_DATA").expect("TOOLWRIGHT_TEST_DATA is not set");
+    (PathBuf::from(data).join(folder).read_dir().unwrap())
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "json")
+        })
+        .map(|path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap())
+}
+
 /// The tools of GitHub's MCP server.
 pub(crate) fn corpus() -> Vec<Tool> {
-    let data = std::env::var_os("TOOLWRIGHT_TEST_DATA").expect("TOOLWRIGHT_TEST_DATA is not set");
-    let tools: Vec<_> = (PathBuf::from(data)
-        .join("github-mcp-tools")
-        .read_dir()
-        .unwrap())
-    .map(|entry| entry.unwrap().path())
-    .filter(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == "json")
-    })
-    .map(|path| {
-        let tool: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-        echo(tool["name"].as_str().unwrap(), tool["inputSchema"].clone())
-    })
-    .collect();
+    let tools: Vec<_> = data("github-mcp-tools")
+        .map(|tool| echo(tool["name"].as_str().unwrap(), tool["inputSchema"].clone()))
+        .collect();
     assert_eq!(tools.len(), 117);
     tools
 }

@@ -11,6 +11,7 @@ mod round_trip;
 mod rules;
 mod streams;
 mod strict;
+mod suite;
 mod wire;
 mod wire_stream;
 mod xml;

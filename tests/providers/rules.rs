@@ -175,7 +175,7 @@ fn broken_rules(
                 node["minItems"].as_u64().unwrap_or(0) <= 1,
             ),
             Provider::GeminiOpenApi => {
-                let types = "STRING NUMBER INTEGER BOOLEAN ARRAY OBJECT";
+                let types = "STRING NUMBER INTEGER BOOLEAN ARRAY OBJECT NULL";
                 rule(
                     "OpenAPI types",
                     node["type"].as_str().is_none_or(|name| has(types, name)),
@@ -214,7 +214,7 @@ fn fits_anthropic_request(definitions: &[Definition]) -> bool {
     strict.len() <= 20 && optional <= 24 && unions <= 16
 }
 
-fn assert_rules_hold(tools: &[Tool]) {
+pub(crate) fn assert_rules_hold(tools: &[Tool]) {
     let registry = registry_of(tools.iter().cloned());
     for &provider in Provider::ALL {
         // Alone too, where no limit on the request keeps a tool from being strict.
