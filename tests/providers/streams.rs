@@ -250,7 +250,7 @@ fn the_habits_of_openai_compatible_servers_are_understood() {
             &message["reasoning_content"],
             &message["tool_calls"][0]["extra_content"]
         ),
-        (&json!("mmm"), &signature)
+        (&json!("mmmm"), &signature)
     );
 }
 

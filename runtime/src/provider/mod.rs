@@ -4,7 +4,7 @@
 //! [`Conversation`] reads the model's replies, whole or streamed, and
 //! [`process_tool_invocations`] runs the calls in them and appends the results.
 //!
-//! ```
+//! ```standalone_crate
 //! use serde_json::json;
 //! use toolwright::{Conversation, Provider, Registry, ToolContext, tool};
 //!
