@@ -71,7 +71,12 @@ impl Charset {
 
     fn guess(sample: &[u8]) -> Self {
         let is_whole = sample.len() < 2 * BLOCK;
-        if is_mostly_utf8(sample) {
+        // The end of a sample may cut a character in two.
+        let cut_at = sample
+            .iter()
+            .rposition(|byte| !(0x80..0xC0).contains(byte))
+            .filter(|_| !is_whole);
+        if is_mostly_utf8(&sample[..cut_at.unwrap_or(sample.len())]) {
             return Self::PLAIN_UTF8;
         }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);

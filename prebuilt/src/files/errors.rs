@@ -69,9 +69,19 @@ pub(super) fn check_cancelled(ctx: &ToolContext) -> Result<(), ToolError> {
     Ok(())
 }
 
-pub(super) fn malformed_note(charset: Charset) -> String {
-    format!(
-        "Bytes that are not valid {} are shown as \u{FFFD}.",
-        charset.name()
-    )
+/// What a reader should know about the `shown` part of a file. `malformed_in` is the file's charset
+/// if some of its bytes are not valid in it.
+pub(super) fn reading_notes(shown: &str, malformed_in: Option<Charset>) -> Vec<String> {
+    let malformed = malformed_in
+        .filter(|_| shown.contains(char::REPLACEMENT_CHARACTER))
+        .map(|charset| {
+            format!(
+                "Bytes that are not valid {} are shown as \u{FFFD}.",
+                charset.name()
+            )
+        });
+    let lone_returns = shown.contains('\r').then(|| {
+        "Carriage returns without a line feed are kept as text, and do not end a line.".to_owned()
+    });
+    malformed.into_iter().chain(lone_returns).collect()
 }

@@ -77,11 +77,10 @@ pub(super) fn file_read(
 
     let mut excerpt = selection.into_excerpt(path);
     excerpt.encoding = stream.charset().and_then(Charset::guessed_name);
-    if stream.had_malformed_bytes() && excerpt.content.contains(char::REPLACEMENT_CHARACTER) {
-        excerpt
-            .notes
-            .extend(stream.charset().map(errors::malformed_note));
-    }
+    let malformed_in = stream.charset().filter(|_| stream.had_malformed_bytes());
+    excerpt
+        .notes
+        .extend(errors::reading_notes(&excerpt.content, malformed_in));
     Ok(excerpt)
 }
 

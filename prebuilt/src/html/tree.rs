@@ -8,12 +8,24 @@ use html5gum::{StartTag, Token, Tokenizer, naive_next_state};
 /// tree. Wrappers such as `div` and `span` are not in the tree, and do not count.
 const MAX_DEPTH: usize = 48;
 
-const VOID: &str = "area base br col embed hr img input link meta param source track wbr";
-const DROPPED: &str = "annotation aside audio button canvas datalist footer iframe nav noembed noframes noscript rp \
-                       script select style svg template textarea title video";
-const BLOCKS: &str = "address article aside blockquote caption center dd details dialog div dl dt fieldset \
-                      figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol p \
-                      pre section summary table tbody td tfoot th thead tr ul";
+#[rustfmt::skip]
+const VOID: &[&str] = &[
+    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source",
+    "track", "wbr",
+];
+#[rustfmt::skip]
+const DROPPED: &[&str] = &[
+    "annotation", "aside", "audio", "button", "canvas", "datalist", "footer", "iframe", "nav",
+    "noembed", "noframes", "noscript", "rp", "script", "select", "style", "svg", "template",
+    "textarea", "title", "video",
+];
+#[rustfmt::skip]
+const BLOCKS: &[&str] = &[
+    "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog",
+    "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4",
+    "h5", "h6", "header", "hgroup", "hr", "legend", "li", "main", "menu", "nav", "ol", "p", "pre",
+    "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul",
+];
 const HEADINGS: &[&str] = &["h1", "h2", "h3", "h4", "h5", "h6"];
 const LISTS: &[&str] = &["ul", "ol", "menu", "table"];
 const TABLE: &[&str] = &["table"];
@@ -139,27 +151,25 @@ impl Tag {
     }
 }
 
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
-}
-
 /// What an open tag did, to be undone when it closes.
 enum Effect {
     None,
     Bounds,
     Hides,
-    /// Began an element, and holds the nodes that came before it.
-    Nests(Kind, Vec<Node>),
+    Nests,
 }
 
 #[derive(Default)]
 struct Builder {
     /// The children so far of the innermost element.
     nodes: Vec<Node>,
-    open: Vec<(String, Effect)>,
+    /// Each unfinished element, with the nodes that came before it.
+    parents: Vec<(Kind, Vec<Node>)>,
+    /// Each open tag, by the number of its name.
+    open: Vec<(usize, Effect)>,
+    name_numbers: HashMap<String, usize>,
     /// Where each name is in `open`, so that no tag needs a search of it.
-    positions: HashMap<String, Vec<usize>>,
-    depth: usize,
+    positions: Vec<Vec<usize>>,
     is_hidden: bool,
     base_href: Option<String>,
 }
@@ -167,13 +177,13 @@ struct Builder {
 impl Builder {
     fn start(&mut self, tag: &Tag) {
         let name = String::from_utf8_lossy(&tag.0.name).into_owned();
-        let is_block = is_among(BLOCKS, &name);
+        let is_block = BLOCKS.contains(&&*name);
         self.close_implied(&name, is_block);
-        let is_dropped = is_among(DROPPED, &name)
+        let is_dropped = DROPPED.contains(&&*name)
             || tag
                 .attribute("hidden")
                 .is_some_and(|how| how != "until-found");
-        if is_among(VOID, &name) {
+        if VOID.contains(&&*name) {
             if !is_dropped {
                 self.void(&name, tag);
             }
@@ -213,9 +223,9 @@ impl Builder {
 
     fn enter(&mut self, name: String, kind: Option<Kind>, is_block: bool) {
         let effect = match kind {
-            Some(kind) if self.depth < MAX_DEPTH && !self.is_hidden => {
-                self.depth += 1;
-                Effect::Nests(kind, std::mem::take(&mut self.nodes))
+            Some(kind) if self.parents.len() < MAX_DEPTH && !self.is_hidden => {
+                self.parents.push((kind, std::mem::take(&mut self.nodes)));
+                Effect::Nests
             }
             _ if is_block => {
                 self.push(Node::Boundary);
@@ -227,11 +237,12 @@ impl Builder {
     }
 
     fn remember(&mut self, name: String, effect: Effect) {
-        self.positions
-            .entry(name.clone())
-            .or_default()
-            .push(self.open.len());
-        self.open.push((name, effect));
+        let number = *self.name_numbers.entry(name).or_insert_with(|| {
+            self.positions.push(Vec::new());
+            self.positions.len() - 1
+        });
+        self.positions[number].push(self.open.len());
+        self.open.push((number, effect));
     }
 
     /// Closes the elements whose end tags HTML lets an author leave out before this one.
@@ -257,7 +268,7 @@ impl Builder {
             "table" => self.close(TABLE, &[]),
             "li" => self.close(&["li"], LISTS),
             _ if HEADINGS.contains(&name) => self.close(HEADINGS, TABLE),
-            _ if is_among(BLOCKS, name) || is_among(DROPPED, name) => self.close(&[name], TABLE),
+            _ if BLOCKS.contains(&name) || DROPPED.contains(&name) => self.close(&[name], TABLE),
             // A stray `</span>` must not end the list or the navigation bar that it is in.
             _ => self.close(&[name], &["table", "li", "nav", "aside", "footer", "pre"]),
         }
@@ -278,19 +289,25 @@ impl Builder {
     fn innermost(&self, names: &[&str]) -> Option<usize> {
         names
             .iter()
-            .filter_map(|name| self.positions.get(*name)?.last().copied())
+            .filter_map(|name| {
+                self.positions[*self.name_numbers.get(*name)?]
+                    .last()
+                    .copied()
+            })
             .max()
     }
 
     fn close_from(&mut self, position: usize) {
-        for (name, effect) in self.open.split_off(position).into_iter().rev() {
-            self.positions.get_mut(&name).and_then(Vec::pop);
+        for (number, effect) in self.open.split_off(position).into_iter().rev() {
+            self.positions[number].pop();
             match effect {
                 Effect::None => {}
                 Effect::Bounds => self.push(Node::Boundary),
                 Effect::Hides => self.is_hidden = false,
-                Effect::Nests(kind, siblings) => {
-                    self.depth -= 1;
+                Effect::Nests => {
+                    let Some((kind, siblings)) = self.parents.pop() else {
+                        continue;
+                    };
                     let mut children = std::mem::replace(&mut self.nodes, siblings);
                     children.shrink_to_fit();
                     self.nodes.push(Node::Element(kind, children));

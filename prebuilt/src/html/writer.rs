@@ -118,6 +118,10 @@ impl Writer {
 
     /// Writes inline Markdown as it is.
     pub(super) fn markup(&mut self, markup: &str) {
+        // The backticks of two code spans must not run together.
+        if markup.starts_with('`') && self.out.ends_with('`') {
+            self.gap(Gap::Space);
+        }
         self.begin_word();
         self.out.push_str(markup);
     }

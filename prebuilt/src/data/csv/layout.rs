@@ -91,6 +91,13 @@ impl Delimiter {
     }
 }
 
+/// The text inside a Markdown code fence, if that is all there is.
+pub(super) fn inside_code_fence(text: &str) -> Option<&str> {
+    let (language, rest) = text.strip_prefix("```")?.split_once('\n')?;
+    let inside = rest.trim_end().strip_suffix("```")?;
+    (language.trim().chars().all(char::is_alphanumeric) && inside.ends_with('\n')).then_some(inside)
+}
+
 /// How well a delimiter splits a text; greater is better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Fit {

@@ -125,12 +125,22 @@ fn open<'a>(
     let text = csv
         .trim_start_matches('\u{FEFF}')
         .trim_start_matches("\u{EF}\u{BB}\u{BF}");
+    let mut first_line = 1;
+    let text = layout::inside_code_fence(text).map_or(text, |inside| {
+        notes.push("Left out the code fence around the text.".to_owned());
+        first_line += 1;
+        inside
+    });
     if let Some((declared, rest)) = Delimiter::declared(text) {
         notes.push(format!(
             "Left out the sep= line, which declares the {}.",
             declared.name()
         ));
-        return Ok(Records::new(rest, given.unwrap_or(declared).character(), 2));
+        return Ok(Records::new(
+            rest,
+            given.unwrap_or(declared).character(),
+            first_line + 1,
+        ));
     }
     let delimiter = given.unwrap_or_else(|| {
         let (best, rival) = Delimiter::detect(text, has_header);
@@ -146,7 +156,7 @@ fn open<'a>(
         });
         best
     });
-    Ok(Records::new(text, delimiter.character(), 1))
+    Ok(Records::new(text, delimiter.character(), first_line))
 }
 
 impl From<Malformed> for ToolError {
@@ -178,6 +188,7 @@ struct TableBuilder {
     rows: Vec<Row>,
     row_bytes: usize,
     total_rows: usize,
+    header_notes: Vec<String>,
     title_texts: Examples,
     blank_lines: Examples,
     short_lines: Examples,
@@ -203,6 +214,7 @@ impl TableBuilder {
         if self.width == 0 {
             self.width = record.fields.len();
             if self.has_header {
+                self.header_notes = header_notes(&record);
                 self.columns = Some(column_names(&record));
                 return;
             }
@@ -251,7 +263,7 @@ impl TableBuilder {
             (truncated && self.row_bytes > MAX_ROW_BYTES)
                 .then(|| format!("Only the rows that fit in {MAX_ROW_BYTES} bytes are returned.")),
         ];
-        notes.extend(irregular.into_iter().flatten());
+        notes.extend(irregular.into_iter().flatten().chain(self.header_notes));
         let headers = self
             .has_header
             .then(|| self.columns.map(|(names, _)| names).unwrap_or_default());
@@ -263,6 +275,26 @@ impl TableBuilder {
             notes,
         }
     }
+}
+
+/// Points out what makes a header's names differ from those that its author had in mind.
+fn header_notes(header: &Record<'_>) -> Vec<String> {
+    let mut unnamed = Examples::default();
+    for (column, name) in (1..).zip(&header.fields) {
+        if name.trim().is_empty() {
+            unnamed.add(column);
+        }
+    }
+    let is_spaced =
+        header.fields.len() > 1 && header.fields[1..].iter().all(|name| name.starts_with(' '));
+    let spaced = is_spaced.then(|| {
+        "The space after each delimiter is kept, and a quote after it is plain text.".to_owned()
+    });
+    unnamed
+        .note("The header has no name for these columns")
+        .into_iter()
+        .chain(spaced)
+        .collect()
 }
 
 /// Numbers each repeated name, passing over the names that other columns have.

@@ -45,9 +45,8 @@ impl Report {
     }
 
     fn about(document: &Document, content: String) -> Self {
-        let is_lossy =
-            document.has_malformed_bytes && content.contains(char::REPLACEMENT_CHARACTER);
-        let notes = Vec::from_iter(is_lossy.then(|| errors::malformed_note(document.charset)));
+        let malformed_in = document.has_malformed_bytes.then_some(document.charset);
+        let notes = errors::reading_notes(&content, malformed_in);
         Self {
             content,
             encoding: document.charset.guessed_name(),

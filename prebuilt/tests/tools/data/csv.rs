@@ -92,6 +92,10 @@ fn a_table_as_people_save_it_gives_the_rows_of_a_clean_one() {
         (format!("\u{FEFF}{clean}"), None),
         (format!("\n\n{}", clean.replace('\n', "\r\n\r\n")), None),
         (clean.replace('\n', "\r"), None),
+        (
+            format!("```csv\n{clean}```\n"),
+            Some("Left out the code fence"),
+        ),
         (format!("sep=;\r\n{clean}"), Some("Left out the sep= line")),
         (
             format!("Price list\n{clean}"),
@@ -130,6 +134,22 @@ fn a_table_as_people_save_it_gives_the_rows_of_a_clean_one() {
             assert!(note.is_none_or(|note| notes.any(|given| given.as_str().unwrap().starts_with(note))), "{table}");
         }
     }
+}
+
+#[test]
+fn an_odd_header_is_kept_and_pointed_out() {
+    let trailing = parse("a,b,\n1,2,");
+    assert_eq!(trailing["rows"], json!([{"a": "1", "b": "2", "": ""}]));
+    assert_eq!(
+        trailing["notes"],
+        json!(["The header has no name for these columns: 3"])
+    );
+    let spaced = parse("a, b\n1, 2");
+    assert_eq!(spaced["rows"], json!([{"a": "1", " b": " 2"}]));
+    assert_eq!(
+        spaced["notes"],
+        json!(["The space after each delimiter is kept, and a quote after it is plain text."])
+    );
 }
 
 #[test]

@@ -89,6 +89,10 @@ fn code_keeps_its_whitespace() {
             "<pre><code class='language-py'>\nif a:\r\n\t<b>b</b>  &lt; *c\n\nd\n</code></pre>",
             "```py\nif a:\n\tb  < *c\n\nd\n```",
         ),
+        (
+            "<kbd>a</kbd><kbd>b</kbd> &lt;<span>p</span>>",
+            "`a` `b` \\<p>",
+        ),
         ("<pre>```</pre>", "````\n```\n````"),
         (
             "use <code>a  *b*</code> or <code>`c`</code>",

@@ -153,6 +153,35 @@ fn the_first_accent_may_come_late_or_straddle_two_blocks() {
 }
 
 #[test]
+fn a_character_cut_by_the_end_of_the_sample_is_no_sign_of_a_legacy_encoding() {
+    let root = Root::with("a", format!("é\n{}é", "x".repeat(128 * 1024 - 4)));
+    assert_eq!(
+        root.call("file_read", json!({"path": "a", "end_line": 1}))
+            .ok()["content"],
+        "é"
+    );
+}
+
+#[test]
+fn lines_that_end_in_cr_alone_are_pointed_out() {
+    let root = Root::with("a", "one\rtwo\r");
+    let notes =
+        json!(["Carriage returns without a line feed are kept as text, and do not end a line."]);
+    assert_eq!(
+        root.call("file_read", json!({"path": "a"})).ok()["notes"],
+        notes
+    );
+    assert_eq!(
+        root.call(
+            "str_replace_editor",
+            json!({"command": "view", "path": "a"})
+        )
+        .ok()["notes"],
+        notes
+    );
+}
+
+#[test]
 fn bytes_that_an_edit_does_not_name_survive() {
     let root = Root::with("legacy", b"n\xE9\nx=1\n");
     replace(&root, "legacy", "x=1", "x=2").ok();
