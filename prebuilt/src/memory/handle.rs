@@ -1,0 +1,186 @@
+//! The host's way into long-term memory.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::builder::{MemoryBuilder, Place};
+use super::engine::Engine;
+use super::error::{MemoryError, Result};
+use super::graph::Graph;
+use super::model::{Entry, Hit, Scope, Search};
+use super::store::Access;
+use super::{indexer, limits, ranking, records};
+use crate::wording::shorten;
+
+/// An open store of long-term memories and knowledge graphs. Clones share it.
+///
+/// A write is durable, and can be found by its words, when it returns. Its vector follows in the
+/// background. Any number of processes may use one store at once.
+#[derive(Clone)]
+pub struct Memory(pub(super) Arc<Engine>);
+
+impl Memory {
+    /// A store in one SQLite file, on a local disk. The file and its directory are made if need be.
+    pub fn sqlite(path: impl Into<PathBuf>) -> MemoryBuilder {
+        MemoryBuilder::new(Place::Sqlite(path.into()))
+    }
+
+    /// A store in a schema of its own, in a PostgreSQL database that has pgvector.
+    ///
+    /// `url` is a `postgres://` URL or a `key=value` string. The schema is made if need be.
+    #[cfg(feature = "memory-postgres")]
+    pub fn postgres(url: impl Into<String>, schema: impl Into<String>) -> MemoryBuilder {
+        let (url, schema) = (url.into(), schema.into());
+        MemoryBuilder::new(Place::Postgres { url, schema })
+    }
+
+    /// Stores a memory.
+    ///
+    /// One with a key updates the memory that has the same key and type. One without is skipped if
+    /// the scope has the same text, or, once it is embedded, a text with a similarity of 0.95.
+    ///
+    /// # Errors
+    /// If the entry is over a limit, or the store is unavailable.
+    pub async fn store(&self, scope: &Scope, entry: Entry) -> Result<()> {
+        self.store_all(scope, [entry]).await
+    }
+
+    /// Stores many memories in one transaction, which is much faster than one by one.
+    ///
+    /// # Errors
+    /// As [`store`](Self::store). Then none is stored.
+    pub async fn store_all(
+        &self,
+        scope: &Scope,
+        entries: impl IntoIterator<Item = Entry>,
+    ) -> Result<()> {
+        let entries = entries.into_iter().collect();
+        self.store_counting(scope, entries).await.map(drop)
+    }
+
+    /// Gives the number of entries that the scope held word for word already.
+    pub(super) async fn store_counting(&self, scope: &Scope, entries: Vec<Entry>) -> Result<usize> {
+        entries.iter().try_for_each(Entry::check)?;
+        let (scope, embeds) = (scope.clone(), self.0.embedder.is_some());
+        let write = self.0.write(move |tx| {
+            let (scope, mut repeats) = (records::claim_scope(tx, &scope)?, 0);
+            for entry in entries {
+                repeats += usize::from(!records::store(tx, scope, entry, embeds)?);
+            }
+            Ok(repeats)
+        });
+        write.await
+    }
+
+    /// Replaces the content of the memory that has this id, and whatever else `entry` sets.
+    ///
+    /// # Errors
+    /// If the scope has no such memory, the entry is over a limit, or the store is unavailable.
+    pub async fn update(&self, scope: &Scope, id: &str, entry: Entry) -> Result<()> {
+        entry.check()?;
+        let (scope, id) = (scope.clone(), parse_id(id)?);
+        let write = self.0.write(move |tx| {
+            let scope = records::claim_scope(tx, &scope)?;
+            let old = records::find(tx, scope, id)?;
+            records::update(
+                tx,
+                old.ok_or_else(|| MemoryError::not_found("memory", id))?,
+                entry,
+            )
+        });
+        write.await
+    }
+
+    /// Deletes the memory that has this id.
+    ///
+    /// # Errors
+    /// If the scope has no such memory, or the store is unavailable.
+    pub async fn delete(&self, scope: &Scope, id: &str) -> Result<()> {
+        let (scope, id) = (scope.clone(), parse_id(id)?);
+        let write = self.0.write(move |tx| {
+            let scope = records::claim_scope(tx, &scope)?;
+            let old = records::find(tx, scope, id)?;
+            records::delete(
+                tx,
+                old.ok_or_else(|| MemoryError::not_found("memory", id))?.id,
+            )
+        });
+        write.await
+    }
+
+    /// Deletes every memory of a scope, and gives their number.
+    ///
+    /// # Errors
+    /// If the store is unavailable.
+    pub async fn clear(&self, scope: &Scope) -> Result<usize> {
+        let scope = scope.clone();
+        let write = self.0.write(move |tx| {
+            let scope = records::claim_scope(tx, &scope)?;
+            let all = tx.column("SELECT id FROM records WHERE scope = $1", &[scope.into()])?;
+            all.iter()
+                .try_for_each(|record| records::delete(tx, *record))?;
+            Ok(all.len())
+        });
+        write.await
+    }
+
+    /// The best matches in a scope, best first.
+    ///
+    /// It first waits a while for the scope's earlier writes to be embedded. Those that still are
+    /// not are matched by their words.
+    ///
+    /// # Errors
+    /// If the query is over the limit, the embedder fails, or the store is unavailable.
+    pub async fn search(&self, scope: &Scope, search: Search) -> Result<Vec<Hit>> {
+        limits::check_size("query", &search.query)?;
+        limits::check_name("category", search.category.as_deref().unwrap_or_default())?;
+        let mut embedded = None;
+        if let Some(embedder) = &self.0.embedder {
+            embedded = Some((embedder.clone(), embedder.embed_one(&search.query).await?));
+            indexer::wait_for(&self.0, scope, self.0.pending_wait).await?;
+        }
+        let scope = scope.clone();
+        let read = self.0.transact(Access::Read, move |tx, header| {
+            if let Some((embedder, vector)) = &embedded {
+                header.admit(embedder.identity(), Some(vector))?;
+            }
+            let vector = embedded.as_ref().map(|(_, vector)| &vector[..]);
+            match records::find_scope(tx, &scope)? {
+                Some(scope) => ranking::search(tx, scope, &search, vector),
+                None => Ok(Vec::new()),
+            }
+        });
+        read.await
+    }
+
+    /// Waits until everything written so far, by any process, is embedded and indexed.
+    ///
+    /// Nothing is lost without it: the next process to open the store finishes the work.
+    ///
+    /// # Errors
+    /// If the embedder fails or refuses some text, or the store is unavailable. What has no vector
+    /// stays stored, is found by its words, and is tried again by the next flush.
+    pub async fn flush(&self) -> Result<()> {
+        indexer::flush(&self.0).await
+    }
+
+    /// The knowledge graph of this name. Graphs share nothing with each other.
+    pub fn graph(&self, name: impl Into<String>) -> Graph {
+        Graph::new(Arc::clone(&self.0), Scope::graph(name.into()))
+    }
+}
+
+fn parse_id(id: &str) -> Result<uuid::Uuid> {
+    let missing = |_| MemoryError::not_found("memory", shorten(id, 80));
+    id.trim().parse().map_err(missing)
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let embedder = self.0.embedder.as_ref().map(|embedder| embedder.identity());
+        f.debug_struct("Memory")
+            .field("embedder", &embedder)
+            .finish_non_exhaustive()
+    }
+}

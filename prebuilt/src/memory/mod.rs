@@ -1,0 +1,53 @@
+//! Tools that let an agent remember: notes in files, long-term memory and a knowledge graph.
+//!
+//! None is discovered, since each needs a place to keep its data. A [`Memory`] is that place for
+//! all but the notes, and is also how the host reads and writes the same data.
+//!
+//! ```standalone_crate
+//! use toolwright::{Registry, ToolContext};
+//! use toolwright_prebuilt::memory::{self, Memory, MemoryConfig};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let dir = tempfile::tempdir()?;
+//! let store = Memory::sqlite(dir.path().join("memory.db")).open().await?;
+//! let mut registry = Registry::new();
+//! registry.register(memory::make_user_memory_tool(&MemoryConfig::default().store(store))?)?;
+//!
+//! let ctx = ToolContext::new().with_config("user_id", "u-17");
+//! let remember = r#"{"action": "remember", "text": "Prefers green tea"}"#;
+//! registry.call("user_memory_tool", remember, &ctx).await.into_result()?;
+//! let found = registry.call("user_memory_tool", r#"{"text": "tea"}"#, &ctx).await;
+//! assert!(found.text().contains("Prefers green tea"));
+//! # Ok(()) }
+//! ```
+
+mod background;
+mod builder;
+mod embed;
+mod engine;
+mod error;
+mod graph;
+mod handle;
+mod indexer;
+mod limits;
+mod model;
+mod ranking;
+mod records;
+mod store;
+mod tools;
+mod words;
+
+pub use uuid::Uuid;
+
+pub use self::builder::MemoryBuilder;
+#[cfg(feature = "embed-local")]
+pub use self::embed::LocalEmbedder;
+pub use self::embed::{EmbedError, Embedder, OpenAiEmbedder};
+pub use self::error::{MemoryError, MemoryErrorKind};
+pub use self::graph::{Entity, Fact, Graph, Relation, Theme};
+pub use self::handle::Memory;
+pub use self::model::{Entry, Hit, MemoryType, Scope, Search, WriteMode};
+pub use self::tools::{
+    MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig, make_agent_memory_tool,
+    make_user_memory_tool, memory, memory_search, memory_tool,
+};

@@ -1,0 +1,267 @@
+//! The memory tools in the `toolwright` program: its flags, and the `[memory]` table of its config.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use serde::Deserialize;
+use tokio::runtime::{Builder, Runtime};
+use toolwright::{Registry, ToolContext, cli};
+use toolwright_prebuilt::memory::{
+    self, Memory, MemoryBuilder, MemoryConfig, MemorySearchOptions, OpenAiEmbedder,
+};
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+const TOOLS_THAT_EMBED: [&str; 4] = [
+    "memory_tool",
+    "user_memory_tool",
+    "agent_memory_tool",
+    "memory_search",
+];
+
+#[derive(Args)]
+pub(crate) struct MemoryFlags {
+    /// Turn on the memory tools, and keep their data in this directory
+    #[arg(long, value_name = "DIR")]
+    memory: Option<PathBuf>,
+    /// The user whose long-term memories the tools reach
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    user: Option<String>,
+    /// First replace the memory store's vectors with the configured embedder's
+    #[arg(long, requires = "memory")]
+    reembed: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MemorySettings {
+    postgres: Option<PostgresSettings>,
+    embedder: Option<EmbedderSettings>,
+    lock_timeout_ms: Option<u64>,
+    graph: Option<String>,
+    long_term: MemoryConfig,
+    search: MemorySearchOptions,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "memory-postgres"), expect(dead_code))]
+struct PostgresSettings {
+    url_env: String,
+    schema: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
+enum EmbedderSettings {
+    None {},
+    #[cfg_attr(not(feature = "embed-local"), expect(dead_code))]
+    Local {
+        folder: Option<PathBuf>,
+    },
+    OpenAi {
+        base_url: String,
+        model: String,
+        api_key_env: Option<String>,
+        dimensions: Option<u32>,
+        max_input_chars: Option<usize>,
+    },
+}
+
+/// What the command will ask of the embedder.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Nothing,
+    /// One call, which must not spend its time on a download.
+    Now,
+    /// A server or an agent, which must start without waiting for one.
+    Later,
+}
+
+/// Lets a single call finish its embedding before the program ends.
+pub(crate) struct OpenMemory(Option<(Runtime, Memory)>);
+
+impl MemoryFlags {
+    pub(crate) fn add_user(&self, ctx: ToolContext) -> ToolContext {
+        match &self.user {
+            Some(user) => ctx.with_config("user_id", &**user),
+            None => ctx,
+        }
+    }
+
+    /// Opens the store and adds its tools, if they were asked for.
+    pub(crate) fn register(
+        &self,
+        settings: MemorySettings,
+        command: &cli::Command,
+        registry: &mut Registry,
+    ) -> Result<OpenMemory> {
+        let Some(directory) = &self.memory else {
+            return Ok(OpenMemory(None));
+        };
+        let need = match command {
+            _ if self.reembed => Need::Now,
+            cli::Command::Call { name, .. } if TOOLS_THAT_EMBED.contains(&&**name) => Need::Now,
+            cli::Command::Call { .. } | cli::Command::List { .. } | cli::Command::Schema { .. } => {
+                Need::Nothing
+            }
+            _ => Need::Later,
+        };
+        let runtime = Builder::new_current_thread().build()?;
+        let store = runtime.block_on(self.open(directory, &settings, need))?;
+
+        let config = settings.long_term.store(store.clone());
+        let graph = store.graph(settings.graph.as_deref().unwrap_or("default"));
+        let always = [
+            memory::memory(directory),
+            memory::memory_tool(&config)?,
+            memory::memory_search(graph, settings.search)?,
+        ];
+        for tool in always.into_iter().chain(config.scoped_tools()?) {
+            registry.register(tool)?;
+        }
+        Ok(OpenMemory((need == Need::Now).then_some((runtime, store))))
+    }
+
+    async fn open(
+        &self,
+        directory: &Path,
+        settings: &MemorySettings,
+        need: Need,
+    ) -> Result<Memory> {
+        let mut builder = match &settings.postgres {
+            Some(postgres) => postgres.builder()?,
+            None => Memory::sqlite(directory.join("memory.db")),
+        };
+        if let Some(milliseconds) = settings.lock_timeout_ms {
+            builder = builder.lock_timeout(Duration::from_millis(milliseconds));
+        }
+        if need != Need::Nothing {
+            builder = add_embedder(builder, settings.embedder.as_ref(), need).await?;
+        }
+        if !self.reembed {
+            return Ok(builder.open().await?);
+        }
+        let store = builder.reembed().await?;
+        eprintln!("re-embedding the memory store");
+        store.flush().await?;
+        Ok(store)
+    }
+}
+
+impl OpenMemory {
+    /// A failure is only a warning: the write is safe, and a later run embeds it.
+    pub(crate) fn finish(self) {
+        if let Some((runtime, store)) = self.0
+            && let Err(error) = runtime.block_on(store.flush())
+        {
+            eprintln!("warning: some memories are saved but not yet embedded: {error}");
+        }
+    }
+}
+
+impl PostgresSettings {
+    #[cfg(feature = "memory-postgres")]
+    fn builder(&self) -> Result<MemoryBuilder> {
+        let schema = self.schema.as_deref().unwrap_or("toolwright");
+        Ok(Memory::postgres(secret(&self.url_env)?, schema))
+    }
+
+    #[cfg(not(feature = "memory-postgres"))]
+    fn builder(&self) -> Result<MemoryBuilder> {
+        Err("[memory.postgres] needs a build with the memory-postgres feature".into())
+    }
+}
+
+fn secret(variable: &str) -> Result<String> {
+    std::env::var(variable)
+        .map_err(|_| format!("the environment variable {variable} is not set").into())
+}
+
+#[cfg_attr(not(feature = "embed-local"), expect(unused_variables))]
+async fn add_embedder(
+    builder: MemoryBuilder,
+    settings: Option<&EmbedderSettings>,
+    need: Need,
+) -> Result<MemoryBuilder> {
+    match settings {
+        Some(EmbedderSettings::None {}) => Ok(builder),
+        Some(EmbedderSettings::OpenAi {
+            base_url,
+            model,
+            api_key_env,
+            dimensions,
+            max_input_chars,
+        }) => {
+            let mut embedder = OpenAiEmbedder::new(base_url, model)?;
+            if let Some(variable) = api_key_env {
+                embedder = embedder.api_key(secret(variable)?);
+            }
+            if let Some(dimensions) = dimensions {
+                embedder = embedder.dimensions(*dimensions);
+            }
+            if let Some(chars) = max_input_chars {
+                embedder = embedder.max_input_chars(*chars);
+            }
+            Ok(builder.embedder(embedder))
+        }
+        #[cfg(feature = "embed-local")]
+        Some(EmbedderSettings::Local { folder }) => {
+            Ok(builder.embedder(local::start(folder.as_deref(), need).await?))
+        }
+        #[cfg(feature = "embed-local")]
+        None => Ok(match local::start(None, need).await {
+            Ok(embedder) => builder.embedder(embedder),
+            // Nobody asked for the model, so its absence must not stop them.
+            Err(error) => {
+                eprintln!("warning: {error}; going by words alone");
+                builder
+            }
+        }),
+        #[cfg(not(feature = "embed-local"))]
+        Some(EmbedderSettings::Local { .. }) => {
+            Err("the local embedder needs a build with the embed-local feature".into())
+        }
+        #[cfg(not(feature = "embed-local"))]
+        None => Ok(builder),
+    }
+}
+
+#[cfg(feature = "embed-local")]
+mod local {
+    use std::path::Path;
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    use toolwright_prebuilt::memory::LocalEmbedder;
+
+    use super::{Builder, Need, Result};
+
+    const MEGABYTE: u64 = 1_000_000;
+
+    pub(super) async fn start(folder: Option<&Path>, need: Need) -> Result<LocalEmbedder> {
+        let shown = AtomicU64::new(0);
+        let embedder = folder.map_or_else(LocalEmbedder::from_hub, LocalEmbedder::from_folder);
+        let embedder = embedder.on_progress(move |file, done, total| {
+            let step = done / (10 * MEGABYTE);
+            if shown.swap(step, Ordering::Relaxed) != step || (Some(done) == total && step > 0) {
+                let total = total.map_or(String::new(), |total| {
+                    format!(" of {}", total.div_ceil(MEGABYTE))
+                });
+                eprintln!("downloading {file}: {}{total} MB", done.div_ceil(MEGABYTE));
+            }
+        });
+        if need == Need::Now {
+            embedder.load().await?;
+            return Ok(embedder);
+        }
+        let (runtime, loading) = (Builder::new_current_thread().build()?, embedder.clone());
+        std::thread::spawn(move || {
+            if let Err(error) = runtime.block_on(loading.load()) {
+                eprintln!("warning: {error}; memory searches will fail until it loads");
+            }
+        });
+        Ok(embedder)
+    }
+}

@@ -1,0 +1,185 @@
+//! Ranks a scope's memories by words and by meaning together.
+
+use std::collections::HashMap;
+
+use super::error::Result;
+use super::model::{Hit, MemoryType, Search};
+use super::records::{COLUMNS, Record};
+use super::store::{Nearest, RecordId, ScopeId, Statement, Transaction};
+use super::words::{self, IndexTerm};
+
+/// Later words of a query count only through its vector.
+const MAX_QUERY_TERMS: usize = 64;
+/// How many records one term brings in. A term that has more says little about any of them.
+const MAX_RECORDS_PER_TERM: usize = 500;
+/// How many more than the limit each way of searching puts forward.
+const SPARE_CANDIDATES: usize = 20;
+/// How much of the way from its similarity to 1 a record is lifted for having all the words.
+const WORD_LIFT: f64 = 0.5;
+
+pub(super) fn search(
+    tx: &mut dyn Transaction,
+    scope: ScopeId,
+    search: &Search,
+    vector: Option<&[f32]>,
+) -> Result<Vec<Hit>> {
+    let (kind, category) = (
+        search.memory_type.map(MemoryType::name),
+        search.category.as_deref(),
+    );
+    let count = search.limit + SPARE_CANDIDATES;
+    let (weights, mut candidates) = by_words(tx, scope, search, count)?;
+    if let Some(vector) = vector {
+        let exact = search.exact;
+        let nearest = tx.nearest(&Nearest {
+            scope,
+            kind,
+            category,
+            vector,
+            count,
+            exact,
+        })?;
+        candidates.extend(nearest.iter().map(|neighbour| neighbour.record.0));
+    }
+
+    let mut scored = Vec::new();
+    for (record, similarity) in load(tx, &candidates, vector)? {
+        // The indexes only suggest records: this decides whose they are.
+        let is_wanted = record.scope == scope
+            && kind.is_none_or(|kind| kind == record.body.kind)
+            && category.is_none_or(|category| category == record.body.category);
+        let score = combine(weights.score(&record.body.content), similarity);
+        if is_wanted && round(score) >= search.score_threshold {
+            scored.push((score, similarity.unwrap_or_default(), record));
+        }
+    }
+    scored.sort_by(|a, b| {
+        b.0.total_cmp(&a.0)
+            .then(b.1.total_cmp(&a.1))
+            .then(b.2.id.cmp(&a.2.id))
+    });
+    scored.truncate(search.limit);
+    scored
+        .into_iter()
+        .map(|(score, _, record)| hit(record, round(score)))
+        .collect()
+}
+
+/// Squaring keeps a stray shared word from outranking a better meaning.
+fn combine(words: f64, similarity: Option<f64>) -> f64 {
+    match similarity.map(|similarity| similarity.clamp(0.0, 1.0)) {
+        Some(similarity) => similarity + (1.0 - similarity) * WORD_LIFT * words * words,
+        None => words,
+    }
+}
+
+fn round(score: f64) -> f64 {
+    (score * 1e4).round() / 1e4
+}
+
+/// A query's terms. The rarer one is in the scope, the more it weighs.
+struct Weights(Vec<(String, f64)>);
+
+impl Weights {
+    /// From 0 to 1: the share of the query that a text has, less a little for what else it has.
+    fn score(&self, text: &str) -> f64 {
+        let terms = words::terms(text);
+        let shared: Vec<_> = self
+            .0
+            .iter()
+            .filter(|(term, _)| terms.contains(term))
+            .collect();
+        if shared.is_empty() {
+            return 0.0;
+        }
+        let coverage = shared.iter().map(|(_, weight)| weight).sum::<f64>()
+            / self.0.iter().map(|(_, weight)| weight).sum::<f64>();
+        let focus = (shared.len() as f64 / words::key_terms(&terms).len() as f64).min(1.0);
+        coverage * (0.8 + 0.2 * focus)
+    }
+}
+
+fn by_words(
+    tx: &mut dyn Transaction,
+    scope: ScopeId,
+    search: &Search,
+    count: usize,
+) -> Result<(Weights, Vec<i64>)> {
+    let kind = search
+        .memory_type
+        .map(|kind| IndexTerm::kind(scope, kind.name()));
+    let category = search
+        .category
+        .as_ref()
+        .map(|category| IndexTerm::category(scope, category));
+    let filters: Vec<_> = kind.into_iter().chain(category).collect();
+    let mut with_all = |terms: &[&str]| {
+        let words = terms.iter().map(|term| IndexTerm::word(scope, term));
+        let terms: Vec<_> = words.chain(filters.iter().cloned()).collect();
+        tx.with_terms(&terms, MAX_RECORDS_PER_TERM)
+    };
+
+    let query = words::terms(&search.query);
+    let (mut weights, mut common) = (Vec::new(), Vec::new());
+    let mut totals = HashMap::<RecordId, f64>::new();
+    let mut credit = |records: Vec<RecordId>, weight: f64| {
+        for record in records {
+            *totals.entry(record).or_default() += weight;
+        }
+    };
+    for term in words::key_terms(&query).into_iter().take(MAX_QUERY_TERMS) {
+        let records = with_all(&[term])?;
+        let weight = 1.0 / (1.0 + (records.len() as f64).ln_1p());
+        if records.len() == MAX_RECORDS_PER_TERM {
+            common.push(term);
+        }
+        credit(records, weight);
+        weights.push((term.to_owned(), weight));
+    }
+    // The lists of common terms were cut short, and may have left out the best matches.
+    if !common.is_empty() && weights.len() > 1 {
+        let all: Vec<_> = weights.iter().map(|(term, _)| term.as_str()).collect();
+        credit(with_all(&all)?, MAX_QUERY_TERMS as f64);
+        if (2..all.len()).contains(&common.len()) {
+            credit(with_all(&common)?, 0.1 * common.len() as f64);
+        }
+    }
+
+    let mut best: Vec<_> = totals.into_iter().collect();
+    best.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+    let best = best.iter().take(count).map(|(record, _)| record.0);
+    Ok((Weights(weights), best.collect()))
+}
+
+/// Each record with its similarity to `vector`, if it has a vector yet.
+fn load(
+    tx: &mut dyn Transaction,
+    ids: &[i64],
+    vector: Option<&[f32]>,
+) -> Result<Vec<(Record, Option<f64>)>> {
+    let mut statement = Statement::default();
+    let among = tx.is_in(&statement.bind(ids));
+    let similarity = vector.map_or("NULL".to_owned(), |vector| {
+        let similarity = tx.similarity_to(&statement.bind(vector));
+        format!("(SELECT {similarity} FROM vectors WHERE record = records.id)")
+    });
+    let sql = format!("SELECT {COLUMNS}, {similarity} FROM records WHERE id {among}");
+    let rows = tx.query(&sql, statement.params())?;
+    rows.iter()
+        .map(|row| Ok((Record::from_row(row)?, row.get(Record::WIDTH)?)))
+        .collect()
+}
+
+fn hit(Record { uuid, mut body, .. }: Record, score: f64) -> Result<Hit> {
+    if let Some(key) = body.key {
+        body.metadata.insert("memory_key".to_owned(), key.into());
+    }
+    Ok(Hit {
+        id: uuid,
+        content: body.content,
+        score,
+        memory_type: MemoryType::from_name(&body.kind)?,
+        metadata: body.metadata,
+        category: body.category,
+    })
+}

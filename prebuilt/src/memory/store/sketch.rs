@@ -1,0 +1,94 @@
+//! Vectors at four bits a dimension, which SQLite scans to choose the few worth an exact look.
+//!
+//! A block is a run of entries: a record's id (8 bytes, little-endian), then its sketch. Byte `i`
+//! of a sketch of `n` bytes holds dimension `i` in its low half and `n + i` in its high half.
+//! Sketches need no training, so they are as good for the first vector as for the millionth.
+
+use super::RecordId;
+
+const ID_BYTES: usize = 8;
+const ENTRIES_PER_BLOCK: usize = 64;
+/// The levels run from -7 to 7, and are stored plus 8.
+const MAX_LEVEL: f32 = 7.0;
+/// The top level, in multiples of a unit vector's typical component. Larger ones are clipped.
+const RANGE: f32 = 2.5;
+
+fn entry_bytes(dimensions: usize) -> usize {
+    ID_BYTES + dimensions.div_ceil(2)
+}
+
+pub(super) fn is_full(block: &[u8], dimensions: usize) -> bool {
+    block.len() >= ENTRIES_PER_BLOCK * entry_bytes(dimensions)
+}
+
+pub(super) fn append(block: &mut Vec<u8>, record: RecordId, vector: &[f32]) {
+    let scale = (vector.len() as f32).sqrt() * MAX_LEVEL / RANGE;
+    let level = |dimension: usize| {
+        let component = vector.get(dimension).unwrap_or(&0.0);
+        ((component * scale).round().clamp(-MAX_LEVEL, MAX_LEVEL) + 8.0) as u8
+    };
+    let half = vector.len().div_ceil(2);
+    block.extend(record.0.to_le_bytes());
+    block.extend((0..half).map(|i| level(i) | level(half + i) << 4));
+}
+
+pub(super) fn without(block: &[u8], record: RecordId, dimensions: usize) -> Vec<u8> {
+    let entries = block.chunks_exact(entry_bytes(dimensions));
+    let kept = entries.filter(|entry| !entry.starts_with(&record.0.to_le_bytes()));
+    kept.collect::<Vec<_>>().concat()
+}
+
+/// Ranks the sketches that it is shown by their likeness to one query.
+pub(super) struct Shortlist {
+    low: Vec<i16>,
+    high: Vec<i16>,
+    length: usize,
+    /// The negated score, so that the best sort first, and the record.
+    best: Vec<(i32, i64)>,
+}
+
+impl Shortlist {
+    pub(super) fn new(query: &[f32], length: usize) -> Self {
+        // With components of at most 1 in all, no sum over 16,000 dimensions can overflow.
+        let mut low: Vec<_> = query.iter().map(|x| (x * 32767.0) as i16).collect();
+        low.resize(query.len().next_multiple_of(2), 0);
+        let high = low.split_off(low.len() / 2);
+        Self {
+            low,
+            high,
+            length,
+            best: Vec::new(),
+        }
+    }
+
+    pub(super) fn consider(&mut self, block: &[u8]) {
+        let entries = block.chunks_exact(ID_BYTES + self.low.len());
+        for (id, sketch) in entries.filter_map(<[u8]>::split_first_chunk::<ID_BYTES>) {
+            // The 8 that was added to each level shifts every score alike.
+            let score = dot(sketch, &self.low, 0) + dot(sketch, &self.high, 4);
+            self.best.push((-score, i64::from_le_bytes(*id)));
+        }
+        if self.best.len() > 8 * self.length {
+            self.trim();
+        }
+    }
+
+    fn trim(&mut self) {
+        if self.best.len() > self.length {
+            self.best.select_nth_unstable(self.length);
+            self.best.truncate(self.length);
+        }
+    }
+
+    pub(super) fn into_records(mut self) -> Vec<i64> {
+        self.trim();
+        self.best.into_iter().map(|(_, record)| record).collect()
+    }
+}
+
+fn dot(sketch: &[u8], query: &[i16], shift: u8) -> i32 {
+    let pairs = sketch.iter().zip(query);
+    pairs
+        .map(|(byte, x)| i32::from(byte >> shift & 15) * i32::from(*x))
+        .sum()
+}

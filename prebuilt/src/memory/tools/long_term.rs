@@ -1,0 +1,267 @@
+//! `memory_tool`, `user_memory_tool` and `agent_memory_tool`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use toolwright::{State, ToolContext, ToolError, tool};
+
+use super::config::{MemoryConfig, ScopeConfig};
+use super::{explain, unless_blank};
+use crate::memory::model::DEFAULT_LIMIT;
+use crate::memory::{Entry, Hit, Memory, MemoryType, Scope, Search, WriteMode};
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Action {
+    Search,
+    Store,
+    Update,
+    Delete,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum UserAction {
+    Search,
+    Remember,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum Reply<A> {
+    Found(Vec<Hit>),
+    Written {
+        status: Status,
+        action: A,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        notes: Vec<&'static str>,
+    },
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Status {
+    /// Saved for good. Indexing follows.
+    Scheduled,
+}
+
+impl<A> Reply<A> {
+    fn written(action: A, notes: Vec<&'static str>) -> Self {
+        let status = Status::Scheduled;
+        Self::Written {
+            status,
+            action,
+            notes,
+        }
+    }
+}
+
+/// The parameters that all three tools have.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Selection {
+    /// The kind of memory. Leave out to search all kinds.
+    memory_type: Option<MemoryType>,
+    /// A label that groups memories. Leave out to search all categories.
+    category: Option<String>,
+    /// The most results, from 1 to 50. Default: 5, unless the host has set another.
+    limit: Option<i64>,
+}
+
+impl Selection {
+    fn category(&self) -> Option<String> {
+        unless_blank(self.category.as_deref()).map(str::to_owned)
+    }
+}
+
+/// The memories that one call can reach, and the settings that apply to it.
+struct Shelf {
+    memory: Memory,
+    scope: Scope,
+    settings: ScopeConfig,
+}
+
+impl Shelf {
+    fn new(mut settings: ScopeConfig, scope: Scope, ctx: &ToolContext) -> Option<Self> {
+        let injected = || ctx.state::<Memory>().map(|memory| Memory::clone(&memory));
+        let memory = settings.store.take().or_else(injected)?;
+        Some(Self {
+            memory,
+            scope,
+            settings,
+        })
+    }
+
+    async fn search(&self, query: &str, selection: &Selection) -> Result<Vec<Hit>, ToolError> {
+        let asked = selection
+            .limit
+            .map(|limit| usize::try_from(limit.max(0)).unwrap_or(usize::MAX));
+        let search = Search {
+            memory_type: selection.memory_type,
+            category: selection.category(),
+            ..Search::new(query)
+                .limit(asked.or(self.settings.limit).unwrap_or(DEFAULT_LIMIT))
+                .score_threshold(self.settings.score_threshold.unwrap_or_default())
+        };
+        self.memory
+            .search(&self.scope, search)
+            .await
+            .map_err(explain)
+    }
+
+    async fn store<A>(&self, action: A, mut entry: Entry) -> Result<Reply<A>, ToolError> {
+        entry.memory_type = entry.memory_type.or(self.settings.memory_type);
+        entry.default_category.clone_from(&self.settings.category);
+        let repeats = self
+            .memory
+            .store_counting(&self.scope, vec![entry])
+            .await
+            .map_err(explain)?;
+        let note = "This was remembered already, so nothing was added.";
+        Ok(Reply::written(action, vec![note; repeats]))
+    }
+}
+
+fn entry(content: &str, selection: &Selection) -> Entry {
+    Entry {
+        memory_type: selection.memory_type,
+        category: selection.category(),
+        ..Entry::new(content)
+    }
+}
+
+fn user(ctx: &ToolContext) -> Result<Scope, ToolError> {
+    match ctx.config("user_id") {
+        None => Ok(Scope::user("")),
+        Some(Value::String(id)) => Ok(Scope::user(id)),
+        Some(Value::Number(id)) => Ok(Scope::user(id.to_string())),
+        // Taking it for no user would pool the memories of everyone for whom it went wrong.
+        Some(_) => Err("the host's user_id is neither text nor a number".into()),
+    }
+}
+
+fn required<'a>(text: &'a str, complaint: &str) -> Result<&'a str, ToolError> {
+    unless_blank(Some(text)).ok_or_else(|| complaint.into())
+}
+
+/// Search, store, update or delete long-term memories of the current user. They last across
+/// conversations. A new memory that says nearly the same as an old one is skipped, so use `update`
+/// or a `memory_key` to correct one.
+#[tool(
+    name = "memory_tool",
+    tags = ["memory", "long_term_memory"],
+    destructive,
+    register = false
+)]
+pub(super) async fn manage(
+    #[arg(default = Action::Search)] action: Action,
+    /// For store and update: the text to remember, complete in itself.
+    #[arg(default = "")]
+    content: &str,
+    /// For store: a name for the memory. Storing under the same name and type again updates it.
+    #[arg(default = "")]
+    memory_key: &str,
+    /// For update and delete: an id that a search returned.
+    #[arg(default = "")]
+    memory_id: &str,
+    /// For search: what to look for, in plain words.
+    #[arg(default = "")]
+    query: &str,
+    #[arg(flatten)] selection: Selection,
+    /// For store and update: anything to keep with the memory.
+    metadata: Option<Map<String, Value>>,
+    /// For search: the lowest score to return. Scores run from 0 to 1.
+    score_threshold: Option<f64>,
+    /// What an update does with the memory's old metadata.
+    #[arg(default = WriteMode::Merge)]
+    write_mode: WriteMode,
+    config: State<MemoryConfig>,
+    ctx: &ToolContext,
+) -> Result<Reply<Action>, ToolError> {
+    let mut settings = config.shared();
+    settings.score_threshold = score_threshold.or(settings.score_threshold);
+    let shelf = Shelf::new(settings, user(ctx)?, ctx).ok_or("no memory store configured")?;
+    let entry = Entry {
+        key: unless_blank(Some(memory_key)).map(str::to_owned),
+        metadata: metadata.unwrap_or_default(),
+        write_mode,
+        ..entry(content, &selection)
+    };
+    match action {
+        Action::Search => {
+            let query = required(query, "query is required for search")?;
+            return shelf.search(query, &selection).await.map(Reply::Found);
+        }
+        Action::Store => {
+            required(content, "content is required for store")?;
+            return shelf.store(action, entry).await;
+        }
+        Action::Update => {
+            let id = required(memory_id, "memory_id is required for update")?;
+            required(content, "content is required for update")?;
+            shelf
+                .memory
+                .update(&shelf.scope, id, entry)
+                .await
+                .map_err(explain)?;
+        }
+        Action::Delete => {
+            let id = required(memory_id, "memory_id is required for delete")?;
+            shelf
+                .memory
+                .delete(&shelf.scope, id)
+                .await
+                .map_err(explain)?;
+        }
+    }
+    Ok(Reply::written(action, Vec::new()))
+}
+
+/// Search what is known about the current user from earlier conversations, or remember something
+/// new about them. A new memory that says nearly the same as an old one is skipped.
+#[tool(
+    name = "user_memory_tool",
+    tags = ["memory", "long_term_memory", "user_memory"],
+    register = false
+)]
+pub(super) async fn user_memory(
+    #[arg(default = UserAction::Search)] action: UserAction,
+    /// What to look for, or what to remember, in plain words.
+    #[arg(default = "")]
+    text: &str,
+    #[arg(flatten)] selection: Selection,
+    config: State<MemoryConfig>,
+    ctx: &ToolContext,
+) -> Result<Reply<UserAction>, ToolError> {
+    let settings = config.for_user().ok_or("user memory is disabled")?;
+    let shelf = Shelf::new(settings, user(ctx)?, ctx).ok_or("no user memory store configured")?;
+    let text = required(text, "text is required")?;
+    match action {
+        UserAction::Search => shelf.search(text, &selection).await.map(Reply::Found),
+        UserAction::Remember => {
+            let entry = entry(text, &selection).metadata("source", "user_memory_tool");
+            shelf.store(action, entry.metadata("scope", "user")).await
+        }
+    }
+}
+
+/// Search this agent's own long-term knowledge, which is the same for every user.
+#[tool(
+    name = "agent_memory_tool",
+    tags = ["memory", "long_term_memory", "agent_memory"],
+    read_only,
+    register = false
+)]
+pub(super) async fn agent_memory(
+    /// What to look for, in plain words.
+    query: &str,
+    #[arg(flatten)] selection: Selection,
+    config: State<MemoryConfig>,
+    ctx: &ToolContext,
+) -> Result<Vec<Hit>, ToolError> {
+    let settings = config.for_agent().ok_or("agent memory is disabled")?;
+    let shelf =
+        Shelf::new(settings, config.agent(), ctx).ok_or("no agent memory store configured")?;
+    shelf
+        .search(required(query, "query is required")?, &selection)
+        .await
+}

@@ -1,0 +1,89 @@
+//! The tools that a model calls.
+
+mod config;
+mod graph_search;
+mod long_term;
+mod notes;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use toolwright::{Tool, ToolError};
+
+pub use self::config::{MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig};
+use super::error::{MemoryError, MemoryErrorKind};
+use super::graph::Graph;
+use crate::OptionsError;
+use crate::wording::failure;
+
+/// `memory`: notes in `MEMORY.md` and `USER.md`, for the host to put into later prompts.
+///
+/// The directory is made at the first write.
+pub fn memory(directory: impl Into<PathBuf>) -> Tool {
+    notes::memory_tool().with_state(notes::Directory(directory.into()))
+}
+
+/// `memory_tool`: searches, stores, updates and deletes the current user's memories.
+///
+/// The user is the context's `user_id` setting. If `config` has no store, the context's
+/// [`Memory`](super::Memory) state is used.
+///
+/// # Errors
+/// If a setting is out of range.
+pub fn memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
+    configured(long_term::manage_tool(), config)
+}
+
+/// `user_memory_tool`: searches and adds to the same memories as [`memory_tool`], with fewer
+/// parameters and no way to delete.
+///
+/// # Errors
+/// If a setting is out of range.
+pub fn make_user_memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
+    configured(long_term::user_memory_tool(), config)
+}
+
+/// `agent_memory_tool`: searches what the host has stored for the configured agent and app.
+///
+/// # Errors
+/// If a setting is out of range.
+pub fn make_agent_memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
+    configured(long_term::agent_memory_tool(), config)
+}
+
+fn configured(tool: Tool, config: &MemoryConfig) -> Result<Tool, OptionsError> {
+    config.check()?;
+    Ok(tool.with_state(config.clone()))
+}
+
+/// `memory_search`: searches a knowledge graph. A free-text query needs the store to have an
+/// embedder.
+///
+/// # Errors
+/// If an option is out of range.
+pub fn memory_search(graph: Graph, options: MemorySearchOptions) -> Result<Tool, OptionsError> {
+    options.check()?;
+    Ok(graph_search::memory_search_tool()
+        .with_taints(options.untrusted)
+        .with_timeout(Duration::from_millis(options.timeout_ms))
+        .with_state(graph)
+        .with_state(options))
+}
+
+fn explain(error: MemoryError) -> ToolError {
+    let hint = match error.kind() {
+        MemoryErrorKind::Invalid => return ToolError::new(error),
+        MemoryErrorKind::NotFound => "Use an id that a search returned.",
+        MemoryErrorKind::Unavailable | MemoryErrorKind::Embedding => {
+            "What was saved earlier is not affected. Try again later."
+        }
+        MemoryErrorKind::NewerFormat | MemoryErrorKind::OtherEmbedder => {
+            "Only the operator can fix this."
+        }
+    };
+    failure(error.to_string(), hint)
+}
+
+fn unless_blank(text: Option<&str>) -> Option<&str> {
+    text.filter(|text| !text.trim().is_empty())
+}
