@@ -1,0 +1,40 @@
+//! The memory tools. Whatever touches a store is tested on both.
+
+/// Makes a test on each store of every function named, which takes a [`support::Place`].
+macro_rules! on_both_stores {
+    ($($test:ident),* $(,)?) => {
+        mod sqlite {
+            $(#[test]
+            fn $test() {
+                super::$test(&crate::support::Place::sqlite());
+            })*
+        }
+
+        #[cfg(feature = "memory-postgres")]
+        mod postgres {
+            $(#[test]
+            #[ignore = "needs PostgreSQL with pgvector: see tests/with-postgres"]
+            fn $test() {
+                super::$test(&crate::support::Place::postgres());
+            })*
+        }
+    };
+}
+
+mod catalogue;
+mod crashes;
+mod embedders;
+mod format;
+mod graph;
+mod indexing;
+mod isolation;
+#[cfg(feature = "embed-local")]
+mod local_model;
+mod notes;
+mod obstacles;
+mod openai;
+mod program;
+mod scoped;
+mod searching;
+mod support;
+mod writing;

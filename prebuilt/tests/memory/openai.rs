@@ -1,0 +1,116 @@
+//! The embedder for OpenAI-compatible servers.
+
+use std::net::TcpListener;
+use std::time::Duration;
+
+use serde_json::json;
+use toolwright_prebuilt::memory::{EmbedError, Embedder, Entry, OpenAiEmbedder, Scope};
+
+use crate::embedders::{Server, compass, embeddings, response};
+use crate::support::{Place, assert_mentions, wait};
+
+const KEY: &str = "sk-hunter2";
+
+fn embedder(url: &str) -> OpenAiEmbedder {
+    OpenAiEmbedder::new(url, "small").unwrap().api_key(KEY)
+}
+
+fn embed(embedder: &OpenAiEmbedder) -> Result<Vec<Vec<f32>>, EmbedError> {
+    wait(embedder.embed(&["één @0".to_owned(), "twö".to_owned()]))
+}
+
+#[test]
+fn the_request_follows_the_protocol_and_the_reply_is_put_in_order() {
+    let server = Server::embeddings();
+    let plain = OpenAiEmbedder::new(&format!("{}/v1/", server.url), "small").unwrap();
+    assert_eq!(embed(&plain).unwrap(), [compass("één @0"), compass("twö")]);
+    let tuned = embedder(&format!("{}/v1/embeddings?version=2", server.url))
+        .dimensions(49)
+        .max_input_chars(3);
+    embed(&tuned).unwrap();
+    assert_eq!([plain.identity(), tuned.identity()], ["small", "small@49"]);
+
+    let requests = server.requests();
+    assert_mentions(&requests[0].head, "POST /v1/embeddings HTTP");
+    assert!(!requests[0].head.contains("authorization"));
+    assert_eq!(
+        requests[0].body,
+        json!({"model": "small", "input": ["één @0", "twö"]})
+    );
+    assert_mentions(&requests[1].head, "POST /v1/embeddings?version=2 HTTP");
+    assert_mentions(&requests[1].head, "authorization: Bearer sk-hunter2");
+    assert_eq!(
+        requests[1].body,
+        json!({"model": "small", "input": ["één", "twö"], "dimensions": 49})
+    );
+}
+
+#[test]
+fn a_busy_server_is_tried_three_times() {
+    let server = Server::start(|request, earlier| match earlier {
+        2 => embeddings(request),
+        _ => response("429 Too Many Requests\r\nretry-after: 0", "slow down"),
+    });
+    embed(&embedder(&server.url)).unwrap();
+    assert_mentions(
+        embed(&embedder(&server.url)).unwrap_err(),
+        "429 Too Many Requests: slow down",
+    );
+    assert_eq!(server.requests().len(), 6);
+}
+
+#[test]
+fn failures_name_their_cause_and_never_the_key() {
+    for (status, body, cause) in [
+        (
+            "401 Unauthorized",
+            r#"{"error": {"message": "Bad key sk-hunter2"}}"#,
+            "check the API key",
+        ),
+        (
+            "404 Not Found",
+            r#"{"error": "no model small for sk-hunter2"}"#,
+            "no model small for [redacted]",
+        ),
+        ("307 Temporary Redirect\r\nlocation: /elsewhere", "", "307"),
+        ("200 OK", "<html>", "not a list of embeddings"),
+    ] {
+        let server = Server::start(move |_, _| response(status, body));
+        let embedder = embedder(&format!("{}/?key={KEY}", server.url));
+        let shown = format!("{embedder:?} {:?}", embed(&embedder).unwrap_err());
+        assert_mentions(&shown, cause);
+        assert!(!shown.contains(KEY), "{shown}");
+        assert_eq!(server.requests().len(), 1);
+    }
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/?key={KEY}", silent.local_addr().unwrap());
+    let error = embed(&embedder(&url).timeout(Duration::from_millis(50)))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("timed out") && !error.contains(KEY),
+        "{error}"
+    );
+    assert_mentions(
+        OpenAiEmbedder::new("localhost:8080", "m").unwrap_err(),
+        "`base_url`",
+    );
+}
+
+#[test]
+fn a_text_that_the_server_rejects_is_set_aside() {
+    let server = Server::start(
+        |request, _| match request.body.to_string().contains("endless") {
+            true => response(
+                "400 Bad Request",
+                r#"{"error": {"message": "too many tokens"}}"#,
+            ),
+            false => embeddings(request),
+        },
+    );
+    let place = Place::sqlite();
+    let store = wait(place.builder().embedder(embedder(&server.url)).open()).unwrap();
+    wait(store.store_all(&Scope::user("u"), ["endless", "short"].map(Entry::new))).unwrap();
+    assert_mentions(wait(store.flush()).unwrap_err(), "too many tokens");
+    assert_eq!(place.sql().count("vectors"), 1);
+}

@@ -1,0 +1,203 @@
+//! `user_memory_tool`, `agent_memory_tool` and the order in which settings apply.
+
+use serde_json::json;
+use toolwright::ToolContext;
+use toolwright_prebuilt::memory::{
+    self, Entry, MemoryConfig, MemoryType, RetrievalMode, Scope, ScopeConfig,
+};
+
+use crate::support::{Caller, NOTHING, Place, wait};
+
+on_both_stores! {
+    remember_is_a_keyless_store_that_names_its_source,
+    agent_memory_reads_what_the_host_wrote,
+    errors_come_in_order,
+    arguments_beat_the_scope_which_beats_shared_settings,
+    writes_take_the_configured_type_and_category_and_searches_do_not,
+    the_store_falls_back_to_the_injected_one,
+}
+
+fn user_tool(config: &MemoryConfig) -> Caller {
+    Caller::new(memory::make_user_memory_tool(config).unwrap())
+}
+
+fn agent_tool(config: &MemoryConfig) -> Caller {
+    Caller::new(memory::make_agent_memory_tool(config).unwrap())
+}
+
+fn on() -> ScopeConfig {
+    ScopeConfig::default().enabled(true)
+}
+
+fn remember_is_a_keyless_store_that_names_its_source(place: &Place) {
+    let store = place.open();
+    let tool = user_tool(&MemoryConfig::default().store(store.clone())).user("u");
+    let reply = tool.ok(json!({"action": "remember", "text": "Likes tea @0"}));
+    assert_eq!(reply, json!({"status": "scheduled", "action": "remember"}));
+    tool.ok(json!({"action": "remember", "text": "Is fond of tea @5"}));
+    assert_eq!(tool.found(json!({"text": "tea"})), ["Likes tea @0"]);
+    let hit = Caller::on(&store).user("u").best("tea");
+    assert_eq!(
+        hit["metadata"],
+        json!({"source": "user_memory_tool", "scope": "user"})
+    );
+}
+
+fn agent_memory_reads_what_the_host_wrote(place: &Place) {
+    let store = place.open();
+    let steps = Entry::new("Refund in two steps").memory_type(MemoryType::Procedural);
+    let entries = [steps.category("billing"), Entry::new("A refund went wrong")];
+    wait(store.store_all(&Scope::agent("helper", "shop"), entries)).unwrap();
+    let config = MemoryConfig::default()
+        .store(store)
+        .agent_id("helper")
+        .app_id("shop");
+    let tool = agent_tool(&config.agent_memory(on())).user("anyone");
+    assert_eq!(tool.search("refund").len(), 2);
+    assert_eq!(tool.found(json!({"query": "refund", "limit": 0})).len(), 1);
+    for filtered in [
+        json!({"query": "x", "memory_type": "procedural"}),
+        json!({"query": "x", "category": "billing"}),
+    ] {
+        assert_eq!(tool.found(filtered), ["Refund in two steps"]);
+    }
+}
+
+fn errors_come_in_order(place: &Place) {
+    let (bare, store) = (MemoryConfig::default, place.open());
+    let off = bare().user_memory(ScopeConfig::default().enabled(false));
+    assert_eq!(user_tool(&off).error(json!({})), "user memory is disabled");
+    assert_eq!(
+        user_tool(&bare()).error(json!({})),
+        "no user memory store configured"
+    );
+    for action in ["search", "remember"] {
+        let tool = user_tool(&bare().store(store.clone()));
+        assert_eq!(tool.error(json!({"action": action})), "text is required");
+    }
+    let (enabled, blank) = (bare().agent_memory(on()), json!({"query": ""}));
+    assert_eq!(
+        agent_tool(&bare()).error(blank.clone()),
+        "agent memory is disabled"
+    );
+    assert_eq!(
+        agent_tool(&enabled).error(blank.clone()),
+        "no agent memory store configured"
+    );
+    assert_eq!(
+        agent_tool(&enabled.store(store)).error(blank),
+        "query is required"
+    );
+}
+
+fn arguments_beat_the_scope_which_beats_shared_settings(place: &Place) {
+    let store = place.open();
+    for scope in [Scope::user(""), Scope::agent("", "")] {
+        let entries = (1..=8).map(|i| Entry::new(format!("@{i}0")).key(i.to_string()));
+        wait(store.store_all(&scope, entries)).unwrap();
+    }
+    let counts = |shared: MemoryConfig, scope: ScopeConfig, limit: Option<u8>| {
+        let config = shared
+            .store(store.clone())
+            .user_memory(scope.clone())
+            .agent_memory(scope);
+        let general = Caller::new(memory::memory_tool(&config).unwrap());
+        [
+            (general, "query"),
+            (user_tool(&config), "text"),
+            (agent_tool(&config), "query"),
+        ]
+        .map(|(tool, query)| tool.found(json!({query: "@0", "limit": limit})).len())
+    };
+    let shared = MemoryConfig::default;
+    assert_eq!(counts(shared(), on(), None), [5, 5, 5]);
+    assert_eq!(counts(shared().limit(7), on(), None), [7, 7, 7]);
+    assert_eq!(counts(shared().limit(7), on().limit(2), None), [7, 2, 2]);
+    assert_eq!(counts(shared().limit(7), on().limit(2), Some(6)), [6, 6, 6]);
+    // Cosines: 0.98, 0.94, 0.87, 0.77 and on.
+    let strict = || shared().score_threshold(0.9);
+    assert_eq!(counts(strict(), on(), None), [2, 2, 2]);
+    assert_eq!(counts(strict(), on().score_threshold(0.8), None), [2, 3, 3]);
+    let general = Caller::new(memory::memory_tool(&strict().store(store.clone())).unwrap());
+    assert_eq!(
+        general
+            .found(json!({"query": "@0", "score_threshold": 0.7}))
+            .len(),
+        4
+    );
+}
+
+fn writes_take_the_configured_type_and_category_and_searches_do_not(place: &Place) {
+    let shared = MemoryConfig::default()
+        .store(place.open())
+        .memory_type(MemoryType::Semantic)
+        .category("shared");
+    let scoped = shared
+        .clone()
+        .user_memory(on().memory_type(MemoryType::Entity).category("scoped"));
+    let general = Caller::new(memory::memory_tool(&scoped).unwrap());
+    general.store("one");
+    user_tool(&shared).ok(json!({"action": "remember", "text": "two"}));
+    user_tool(&scoped).ok(json!({"action": "remember", "text": "three"}));
+    let named =
+        json!({"action": "remember", "text": "four", "memory_type": "custom", "category": "named"});
+    user_tool(&scoped).ok(named);
+    let filed = ["one", "two", "three", "four"].map(|text| {
+        let hit = user_tool(&scoped).ok(json!({"text": text}))[0].take();
+        format!("{} {}", hit["memory_type"], hit["category"]).replace('"', "")
+    });
+    assert_eq!(
+        filed,
+        [
+            "semantic shared",
+            "semantic shared",
+            "entity scoped",
+            "custom named"
+        ]
+    );
+}
+
+fn the_store_falls_back_to_the_injected_one(place: &Place) {
+    let others = [Place::sqlite(), Place::sqlite()];
+    let (injected, shared, scoped) = (place.open(), others[0].open(), others[1].open());
+    let with_shared = MemoryConfig::default().store(shared);
+    let with_both = with_shared.clone().user_memory(on().store(scoped));
+    for (config, text) in [
+        (MemoryConfig::default(), "injected"),
+        (with_shared, "shared"),
+        (with_both, "scoped"),
+    ] {
+        let mut tool = user_tool(&config);
+        tool.ctx = ToolContext::new().with_state(injected.clone());
+        tool.ok(json!({"action": "remember", "text": text}));
+    }
+    let contents = [place, &others[0], &others[1]].map(|place| place.sql().contents());
+    assert_eq!(contents, [["injected"], ["shared"], ["scoped"]]);
+}
+
+#[test]
+fn scoped_tools_are_offered_only_when_enabled_and_in_postload_mode() {
+    let names = |config: MemoryConfig| -> Vec<_> {
+        config
+            .scoped_tools()
+            .unwrap()
+            .iter()
+            .map(|tool| tool.name().to_owned())
+            .collect()
+    };
+    let both = || MemoryConfig::default().agent_memory(on());
+    assert_eq!(names(MemoryConfig::default()), ["user_memory_tool"]);
+    assert_eq!(names(both()), ["user_memory_tool", "agent_memory_tool"]);
+    assert_eq!(
+        names(both().user_memory(on().enabled(false))),
+        ["agent_memory_tool"]
+    );
+    assert_eq!(
+        names(both().retrieval_mode(RetrievalMode::Preload)),
+        NOTHING
+    );
+    assert_eq!(
+        names(both().retrieval_mode(RetrievalMode::NoRetrieval)),
+        NOTHING
+    );
+}
