@@ -3,7 +3,7 @@
 //! Each is discovered with its default options. To set options, build the tool here and register
 //! it: it replaces the discovered one.
 //!
-//! ```
+//! ```standalone_crate
 //! use toolwright::Registry;
 //! use toolwright_prebuilt::data::{self, CsvParseOptions};
 //!

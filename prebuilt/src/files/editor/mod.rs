@@ -63,7 +63,6 @@ impl Report {
     destructive,
     overridable
 )]
-#[expect(clippy::too_many_arguments, reason = "they are the tool's parameters")]
 pub(super) fn str_replace_editor(
     /// "view" shows a file, or two levels of a directory. "create" needs file_text. "str_replace"
     /// needs old_str. "insert" needs insert_line and new_str.
