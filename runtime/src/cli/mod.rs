@@ -1,4 +1,4 @@
-//! A command line for any registry: `list`, `schema` and `call`.
+//! A command line for any registry: `list`, `schema`, `call` and, with the `mcp` feature, `serve`.
 //!
 //! ```no_run
 //! fn main() -> Result<std::process::ExitCode, toolwright::NameClash> {
@@ -9,6 +9,8 @@
 //! The exit code is 0 for success, 1 for an error result and 2 for wrong usage.
 
 mod call;
+#[cfg(feature = "mcp")]
+mod serve;
 mod show;
 
 use std::io::Write as _;
@@ -84,6 +86,17 @@ pub enum Command {
         #[arg(value_name = "JSON", default_value = "{}")]
         arguments: String,
     },
+    /// Serve the tools over the Model Context Protocol, on stdio or HTTP
+    #[cfg(feature = "mcp")]
+    #[non_exhaustive]
+    Serve {
+        #[command(flatten)]
+        #[doc(hidden)]
+        tags: Tags,
+        #[command(flatten)]
+        #[doc(hidden)]
+        listening: serve::Listening,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -128,6 +141,8 @@ impl Command {
             Self::List { tags, json } => show::list(&tags.narrow(registry), json),
             Self::Schema { names, provider } => show::schema(&registry, &names, provider),
             Self::Call { name, arguments } => call::call(&registry, &name, arguments, &ctx),
+            #[cfg(feature = "mcp")]
+            Self::Serve { tags, listening } => serve::serve(tags.narrow(registry), listening, ctx),
         };
         let (code, message) = match outcome {
             Ok(code) => return code,

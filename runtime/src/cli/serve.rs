@@ -1,0 +1,127 @@
+//! The `serve` command.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::{Failure, block_on};
+use crate::mcp::{self, Endpoint, Server, TOKEN_VARIABLE};
+use crate::{Registry, ToolContext};
+
+#[derive(Debug, Args)]
+#[doc(hidden)]
+pub struct Listening {
+    /// Serve Streamable HTTP at /mcp instead of stdio: a port on loopback, or IP:PORT. Clients must
+    /// send the bearer token in TOOLWRIGHT_MCP_TOKEN if that is set; any address but loopback needs it
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    http: Option<SocketAddr>,
+    /// Let web pages from this origin call the server, such as https://app.example.com
+    #[arg(long = "allow-origin", value_name = "ORIGIN", requires = "http")]
+    origins: Vec<String>,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").unwrap_or(text);
+    (port.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()))
+        .or_else(|_| text.parse())
+        .map_err(|_| "write a port, or an IP address and a port, such as 127.0.0.1:8080")
+}
+
+pub(super) fn serve(
+    registry: Registry,
+    listening: Listening,
+    ctx: ToolContext,
+) -> Result<ExitCode, Failure> {
+    let token = std::env::var_os(TOKEN_VARIABLE);
+    let token = token.as_ref().map(|token| token.to_string_lossy());
+    let endpoint = (listening.http)
+        .map(|address| endpoint(address, token.as_deref(), &listening.origins))
+        .transpose()
+        .map_err(Failure::Usage)?;
+    if registry.tools().is_empty() {
+        eprintln!("warning: there are no tools to serve");
+    }
+    let server = Server::new(registry).with_context(ctx);
+    block_on(async {
+        let stop = stop_signal()?;
+        match endpoint {
+            Some(endpoint) => {
+                let listener = server.bind(endpoint).await?;
+                eprintln!("serving MCP at {}", listener.url());
+                listener.serve_until(stop).await;
+            }
+            None => tokio::select! {
+                served = server.serve_stdio() => served?,
+                () = stop => {}
+            },
+        }
+        Ok(ExitCode::SUCCESS)
+    })?
+}
+
+fn endpoint(
+    address: SocketAddr,
+    token: Option<&str>,
+    origins: &[String],
+) -> Result<Endpoint, String> {
+    let endpoint = match token {
+        // A token that was read from a file often keeps its line ending.
+        Some(token) => Endpoint::with_token(address, token.trim())
+            .map_err(|error| format!("{TOKEN_VARIABLE}: {error}")),
+        None => Endpoint::new(address).map_err(|error| format!("{error}: set {TOKEN_VARIABLE}")),
+    }?;
+    (origins.iter())
+        .try_fold(endpoint, |endpoint, origin| endpoint.allow_origin(origin))
+        .map_err(|error: mcp::Error| error.to_string())
+}
+
+/// Listens from now on, so that a signal which follows the first line of output is not fatal.
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async {
+        if tokio::signal::ctrl_c().await.is_err() {
+            std::future::pending().await
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_port_means_loopback() {
+        for text in ["8080", "localhost:8080", "127.0.0.1:8080"] {
+            assert_eq!(address(text), Ok(SocketAddr::from(([127, 0, 0, 1], 8080))));
+        }
+        for text in ["", "70000", "example.com:80", "http://127.0.0.1:80"] {
+            assert!(address(text).is_err(), "{text}");
+        }
+    }
+
+    /// An `Endpoint` is only a description: nothing here is bound.
+    #[test]
+    fn other_addresses_need_the_token_variable() {
+        let public = address("192.0.2.1:8080").unwrap();
+        for token in [None, Some(""), Some(" \n")] {
+            let error = endpoint(public, token, &[]).unwrap_err();
+            assert!(error.contains(TOKEN_VARIABLE), "{error}");
+        }
+        assert!(endpoint(public, Some("secret\r\n"), &[]).is_ok());
+    }
+}

@@ -1,0 +1,188 @@
+//! A server that runs as a child process.
+
+use std::process::Stdio;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::ServerJsonRpcMessage;
+use rmcp::{ErrorData, RoleClient};
+use tokio::process::{Child, Command};
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::LONGEST_MESSAGE;
+use super::connection::{Connection, Greeting, closed};
+use crate::mcp::lines::{Envelope, Fault, Judge, Lines, Reaction, Writer};
+use crate::mcp::{Error, ErrorKind, TOKEN_VARIABLE};
+use crate::text::{quote, shorten};
+
+/// How long a server gets to exit by itself once its input is closed.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
+/// Banners and stray prints are put up with, until this many come in a row.
+const MOST_STRAY_LINES: usize = 100_000;
+const ECHOED_CHARS: usize = 80;
+
+pub(super) struct Program {
+    pub(super) name: String,
+    command: Mutex<Command>,
+}
+
+impl Program {
+    pub(super) fn new(mut command: std::process::Command) -> Self {
+        if command.get_envs().all(|(name, _)| name != TOKEN_VARIABLE) {
+            command.env_remove(TOKEN_VARIABLE);
+        }
+        let name = command.get_program().to_string_lossy().into_owned();
+        let mut command = Command::from(command);
+        (command.stdin(Stdio::piped()).stdout(Stdio::piped())).kill_on_drop(true);
+        // Launchers such as npx start the real server as a child of their own.
+        #[cfg(unix)]
+        command.process_group(0);
+        Self {
+            name,
+            command: Mutex::new(command),
+        }
+    }
+}
+
+pub(super) async fn connect(program: &Program) -> Result<Connection, Error> {
+    let attempt = async |greeting| {
+        let (lines, process) = start(program)?;
+        let opened = Connection::open(lines, Some(process), greeting).await;
+        Ok::<_, Error>(opened)
+    };
+    match attempt(Greeting::Discover).await? {
+        // Some older servers exit when the first request is not `initialize`.
+        Err(error) if error.kind() == ErrorKind::Connection => attempt(Greeting::Initialize).await?,
+        opened => opened,
+    }
+}
+
+fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Error> {
+    let spawned = (program.command.lock().unwrap_or_else(PoisonError::into_inner)).spawn();
+    let mut child = spawned
+        .map_err(|error| Error::new(ErrorKind::Connection, error).within("it cannot be started"))?;
+    let (input, output) = (child.stdout.take().zip(child.stdin.take())).ok_or_else(closed)?;
+    if let Some(mut unread) = child.stderr.take() {
+        tokio::spawn(async move { tokio::io::copy(&mut unread, &mut tokio::io::sink()).await });
+    }
+    let (end, stop) = (End::default(), CancellationToken::new());
+    let answers = Answers {
+        end: end.clone(),
+        stray_lines: 0,
+        _stop: stop.clone().drop_guard(),
+    };
+    let (lines, writer) = Lines::new(input, output, answers);
+    let family = Family {
+        #[cfg(unix)]
+        group: child.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
+        child,
+    };
+    tokio::spawn(supervise(family, writer, stop, end.clone()));
+    Ok((lines, Process(end)))
+}
+
+/// Why the connection ended. The first reason stands.
+#[derive(Clone, Default)]
+struct End(watch::Sender<Option<Error>>);
+
+impl End {
+    fn record(&self, cause: Error) {
+        self.0.send_modify(|known| drop(known.get_or_insert(cause)));
+    }
+}
+
+/// What can be learnt about a running server. It is stopped when its transport is dropped.
+pub(super) struct Process(End);
+
+impl Process {
+    pub(super) fn has_ended(&self) -> bool {
+        self.0.0.borrow().is_some()
+    }
+
+    pub(super) async fn cause_of_end(&self) -> Error {
+        let mut end = self.0.0.subscribe();
+        let known = timeout(EXIT_GRACE, end.wait_for(Option::is_some)).await;
+        (known.ok().and_then(|cause| cause.ok()?.clone())).unwrap_or_else(closed)
+    }
+}
+
+/// The child, and on Unix whatever it started. All are killed when this is dropped.
+struct Family {
+    child: Child,
+    #[cfg(unix)]
+    group: Option<rustix::process::Pid>,
+}
+
+#[cfg(unix)]
+impl Drop for Family {
+    fn drop(&mut self) {
+        if let Some(group) = self.group {
+            // It fails if they have all gone already.
+            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+        }
+    }
+}
+
+async fn supervise(mut family: Family, writer: Writer, stop: CancellationToken, end: End) {
+    let exit = match stop.run_until_cancelled(family.child.wait()).await {
+        Some(exit) => Some(exit),
+        None => {
+            let closing = async { tokio::join!(writer.finish(), family.child.wait()).1 };
+            timeout(EXIT_GRACE, closing).await.ok()
+        }
+    };
+    end.record(match exit {
+        Some(Ok(status)) => Error::new(
+            ErrorKind::Connection,
+            format_args!("its process ended ({status})"),
+        ),
+        _ => closed(),
+    });
+}
+
+/// Judges what the server writes to its standard output.
+struct Answers {
+    end: End,
+    stray_lines: usize,
+    _stop: DropGuard,
+}
+
+impl Answers {
+    fn give_up(&self, reason: String) -> Reaction<RoleClient> {
+        self.end.record(Error::new(ErrorKind::Protocol, reason));
+        Reaction::Close
+    }
+}
+
+impl Judge<RoleClient> for Answers {
+    fn longest_line(&self) -> usize {
+        LONGEST_MESSAGE
+    }
+
+    fn react(&mut self, fault: Fault<'_>) -> Reaction<RoleClient> {
+        let (line, reason) = match fault {
+            Fault::Unreadable { line, reason } => (line, reason),
+            Fault::TooLong { limit, .. } => {
+                return self.give_up(format!("it sent a message of more than {limit} bytes"));
+            }
+        };
+        if let Envelope { id: id @ Some(_), is_response: true } = Envelope::of(line) {
+            let error = ErrorData::parse_error(format!("the answer cannot be read: {reason}"), None);
+            return Reaction::Substitute(ServerJsonRpcMessage::error(error, id));
+        }
+        self.stray_lines += 1;
+        if self.stray_lines < MOST_STRAY_LINES {
+            return Reaction::Ignore;
+        }
+        let last = quote(&shorten(&String::from_utf8_lossy(line), ECHOED_CHARS));
+        self.give_up(format!(
+            "it wrote {MOST_STRAY_LINES} lines in a row that are not MCP, the last being {last}"
+        ))
+    }
+
+    fn saw_message(&mut self) {
+        self.stray_lines = 0;
+    }
+}

@@ -1,0 +1,206 @@
+//! One connection to a server: the handshake, requests, and what it means when they fail.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest,
+    ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RequestHandle, RunningService,
+    Subscription, serve_client_with_lifecycle,
+};
+use rmcp::transport::Transport;
+use rmcp::{ErrorData, RoleClient, ServiceError};
+use serde_json::{Map, Value};
+use tokio::sync::watch;
+
+use super::child::Process;
+use super::http;
+use super::tap::{Caller, Tap};
+use crate::ToolContext;
+use crate::mcp::{Error, ErrorKind, identity};
+use crate::text::shorten;
+
+const ECHOED_CHARS: usize = 2000;
+
+pub(super) struct Connection {
+    service: RunningService<RoleClient, ClientConfig>,
+    list_changes: watch::Receiver<()>,
+    process: Option<Process>,
+}
+
+/// How to open the conversation.
+#[derive(Clone, Copy)]
+pub(super) enum Greeting {
+    /// Ask for the current revision, and fall back to `initialize`.
+    Discover,
+    Initialize,
+}
+
+impl Connection {
+    pub(super) async fn open(
+        transport: impl Transport<RoleClient> + 'static,
+        process: Option<Process>,
+        greeting: Greeting,
+    ) -> Result<Self, Error> {
+        let older = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        let config = ClientConfig::new(ClientCapabilities::default(), identity())
+            .with_protocol_version(older.clone());
+        let lifecycle = match greeting {
+            Greeting::Initialize => ClientLifecycleMode::Initialize,
+            Greeting::Discover => ClientLifecycleMode::Auto {
+                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+                legacy_version: Some(older),
+            },
+        };
+        let (tap, list_changes) = Tap::new(transport);
+        match serve_client_with_lifecycle(config, tap, lifecycle).await {
+            Ok(service) => Ok(Self {
+                service,
+                list_changes,
+                process,
+            }),
+            Err(error) => Err(with_cause(failed_handshake(error), process.as_ref()).await),
+        }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.service.is_transport_closed() && !self.process.as_ref().is_some_and(Process::has_ended)
+    }
+
+    pub(super) fn server_info(&self) -> Option<Arc<ServerPeerInfo>> {
+        self.service.peer_info()
+    }
+
+    pub(super) async fn call(
+        &self,
+        name: String,
+        arguments: Map<String, Value>,
+        ctx: ToolContext,
+    ) -> Result<Value, Error> {
+        let ctx = Arc::new(ctx);
+        let mut request =
+            CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
+        request.extensions.insert(Caller(Arc::downgrade(&ctx)));
+        self.request(request.into()).await
+    }
+
+    /// The result as plain JSON, so that one odd tool or block does not spoil the rest. Dropping
+    /// the future cancels the request.
+    pub(super) async fn request(&self, request: ClientRequest) -> Result<Value, Error> {
+        let answer = async {
+            let options = PeerRequestOptions::no_options();
+            let handle = self.service.send_cancellable_request(request, options);
+            let mut pending = Pending(None);
+            let answer = (&mut pending.0.insert(handle.await?).rx).await;
+            pending.0 = None;
+            answer.unwrap_or(Err(ServiceError::TransportClosed))
+        };
+        match answer.await {
+            Ok(result) => {
+                serde_json::to_value(result).map_err(|error| Error::new(ErrorKind::Protocol, error))
+            }
+            Err(error) => Err(self.explain(error).await),
+        }
+    }
+
+    pub(super) async fn watch_list(&self) -> Result<ListWatch<'_>, Error> {
+        let needs_subscription = self.server_info().is_some_and(|info| {
+            let tools = info.capabilities.tools.as_ref();
+            !info.protocol_version.has_initialize()
+                && tools.is_some_and(|tools| tools.list_changed == Some(true))
+        });
+        let mut watch = ListWatch {
+            connection: self,
+            changes: self.list_changes.clone(),
+            subscription: None,
+        };
+        if needs_subscription {
+            let filter = SubscriptionFilter::builder().tools_list_changed().build();
+            match self.service.listen(filter).await {
+                Ok(subscription) => watch.subscription = Some(subscription),
+                Err(error) => return Err(self.explain(error).await),
+            }
+        }
+        watch.changes.mark_unchanged();
+        Ok(watch)
+    }
+
+    async fn explain(&self, error: ServiceError) -> Error {
+        let error = match error {
+            ServiceError::McpError(error) => refusal(&error),
+            ServiceError::TransportSend(failure) => http::explain(&*failure.error),
+            ServiceError::TransportClosed => closed(),
+            other => Error::new(ErrorKind::Protocol, other),
+        };
+        with_cause(error, self.process.as_ref()).await
+    }
+}
+
+/// A request that is cancelled on the server if nobody waits for it any more.
+struct Pending(Option<RequestHandle<RoleClient>>);
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let (Some(handle), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(handle.cancel(Some("the caller stopped waiting".to_owned())));
+        }
+    }
+}
+
+/// The server's announcements that its tools have changed.
+pub(super) struct ListWatch<'a> {
+    connection: &'a Connection,
+    changes: watch::Receiver<()>,
+    /// The announcements themselves are taken by the [`Tap`]. This only ever ends.
+    subscription: Option<Subscription>,
+}
+
+impl ListWatch<'_> {
+    pub(super) async fn next(&mut self) -> Result<(), Error> {
+        let ended = async {
+            match &mut self.subscription {
+                Some(subscription) => while let Ok(Some(_)) = subscription.next().await {},
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            changed = self.changes.changed() => if changed.is_ok() { return Ok(()) },
+            () = ended => {}
+        }
+        Err(self.connection.explain(ServiceError::TransportClosed).await)
+    }
+}
+
+pub(super) fn closed() -> Error {
+    Error::new(ErrorKind::Connection, "it closed the connection")
+}
+
+/// A child process knows better why its connection ended.
+async fn with_cause(error: Error, process: Option<&Process>) -> Error {
+    match process {
+        Some(process) if error.kind() == ErrorKind::Connection => process.cause_of_end().await,
+        _ => error,
+    }
+}
+
+fn refusal(error: &ErrorData) -> Error {
+    let (code, message) = (error.code.0, shorten(&error.message, ECHOED_CHARS));
+    Error::new(
+        ErrorKind::Protocol,
+        format_args!("it answered with error {code}: {message}"),
+    )
+}
+
+fn failed_handshake(error: ClientInitializeError) -> Error {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => failed_handshake(*fallback),
+        ClientInitializeError::ConnectionClosed(_) => closed(),
+        ClientInitializeError::TransportError { error, .. } => http::explain(&*error.error),
+        ClientInitializeError::JsonRpcError(error) => refusal(&error),
+        other => Error::new(ErrorKind::Protocol, shorten(&other.to_string(), ECHOED_CHARS))
+            .within("the handshake failed"),
+    }
+}

@@ -1,0 +1,204 @@
+//! From a server's list of tools to tools of our own.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
+use serde_json::Value;
+
+use super::LONGEST_MESSAGE;
+use super::answer::Shape;
+use super::connection::Connection;
+use super::link::Link;
+use crate::mcp::{Error, ErrorKind};
+use crate::text::{quote, shorten};
+use crate::{Output, Tool, ToolContext, ToolError};
+
+const MOST_TOOLS: usize = 10_000;
+const MOST_PAGES: usize = 1000;
+const LONGEST_MCP_NAME: usize = 128;
+const LONGEST_NAME: usize = 64;
+const LONGEST_PREFIX: usize = 48;
+const ECHOED_CHARS: usize = 80;
+
+/// A tool that a server lists and that could not be mounted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SkippedTool {
+    name: String,
+    reason: String,
+}
+
+impl SkippedTool {
+    /// Its name on the server. It is untrusted text, and empty if there was none.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Why it cannot be used.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+}
+
+impl fmt::Display for SkippedTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = quote(&shorten(&self.name, ECHOED_CHARS));
+        write!(f, "{name} ({})", self.reason)
+    }
+}
+
+/// Every entry of every page.
+pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> {
+    let broken = |reason: String| Err(Error::new(ErrorKind::Protocol, reason));
+    let (mut entries, mut bytes, mut cursor) = (Vec::new(), 0, None);
+    for _ in 0..MOST_PAGES {
+        let params = PaginatedRequestParams::default().with_cursor(cursor.take());
+        let request = ListToolsRequest::with_param(params);
+        let mut page = connection.request(request.into()).await?;
+        bytes += page.to_string().len();
+        let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
+            return broken("its answer to tools/list has no array of tools".to_owned());
+        };
+        entries.extend(tools);
+        if entries.len() > MOST_TOOLS || bytes > LONGEST_MESSAGE {
+            return broken(format!(
+                "its list has more than {MOST_TOOLS} tools or {LONGEST_MESSAGE} bytes"
+            ));
+        }
+        match page["nextCursor"].as_str() {
+            None | Some("") => return Ok(entries),
+            Some(next) => cursor = Some(next.to_owned()),
+        }
+    }
+    broken(format!("its list of tools has not ended after {MOST_PAGES} pages"))
+}
+
+pub(super) fn adopt(
+    entries: &[Value],
+    prefix: &str,
+    link: &Arc<Link>,
+) -> (Vec<Tool>, Vec<SkippedTool>) {
+    let (mut tools, mut skipped, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut entries: Vec<_> = (entries.iter())
+        .map(|entry| (entry["name"].as_str().unwrap_or_default(), entry))
+        .collect();
+    // Of `a.b` and `a_b`, the one that needs no respelling keeps the name.
+    entries.sort_by_key(|(name, _)| !name.chars().all(is_portable));
+    for (name, entry) in entries {
+        let tool = local_name(prefix, name).and_then(|local| match taken.insert(local.clone()) {
+            true => tool(local, name, entry, link),
+            false => Err(format!("another of its tools is also mounted as '{local}'")),
+        });
+        match tool {
+            Ok(tool) => tools.push(tool),
+            Err(reason) => skipped.push(SkippedTool {
+                name: name.to_owned(),
+                reason,
+            }),
+        }
+    }
+    (tools, skipped)
+}
+
+fn is_portable(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+fn starts_badly(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+}
+
+pub(super) fn check_prefix(prefix: &str) -> Result<(), Error> {
+    if prefix.len() <= LONGEST_PREFIX && prefix.chars().all(is_portable) && !starts_badly(prefix) {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::Settings,
+        format_args!(
+            "{prefix:?} cannot begin a tool's name: a prefix has at most {LONGEST_PREFIX} ASCII \
+             letters, digits, `_` or `-`, and starts with a letter or `_`"
+        ),
+    ))
+}
+
+/// MCP allows more in a name than model providers do, so a legal name is respelt to suit them.
+fn local_name(prefix: &str, name: &str) -> Result<String, String> {
+    let is_legal = |c| is_portable(c) || matches!(c, '.' | '/');
+    if !(1..=LONGEST_MCP_NAME).contains(&name.len()) || !name.chars().all(is_legal) {
+        return Err(format!(
+            "a name has 1 to {LONGEST_MCP_NAME} ASCII letters, digits, `_`, `-`, `.` or `/`"
+        ));
+    }
+    let mut local = format!("{prefix}{}", name.replace(['.', '/'], "_"));
+    if starts_badly(&local) {
+        local.insert(0, '_');
+    }
+    if local.len() > LONGEST_NAME {
+        // FNV-1a, which unlike the standard library's hash is the same in every release.
+        let hash = (name.bytes()).fold(0x811c_9dc5_u32, |hash, byte| {
+            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+        });
+        let suffix = format!("_{hash:08x}");
+        local.replace_range(LONGEST_NAME - suffix.len().., &suffix);
+    }
+    Ok(local)
+}
+
+fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<Tool, String> {
+    let schema = &entry["inputSchema"];
+    if !schema.is_object() {
+        return Err("it has no input schema".to_owned());
+    }
+    let (annotations, remote) = (&entry["annotations"], &link.remote);
+    let title = entry["title"].as_str().or(annotations["title"].as_str());
+    let description = (entry["description"].as_str())
+        .filter(|text| !text.trim().is_empty())
+        .or(title);
+    let (shape, output_schema) = Shape::of(&entry["outputSchema"]);
+    let (link, remote_name) = (link.clone(), name.to_owned());
+    let handler =
+        move |arguments, ctx| call(link.clone(), remote_name.clone(), shape, arguments, ctx);
+
+    let claims = |hint: &str, value: bool| remote.trusts_annotations && annotations[hint] == value;
+    let is_read_only = claims("readOnlyHint", true);
+    let description = description.unwrap_or(name).to_owned();
+    let mut tool = Tool::remote(local, description, schema.clone(), handler)
+        .map_err(|error| error.to_string())?
+        .with_taints(true)
+        .with_read_only(is_read_only)
+        .with_destructive(!is_read_only && !claims("destructiveHint", false))
+        .with_idempotent(claims("idempotentHint", true))
+        .with_metadata("mcp_name", name);
+    if !annotations.is_null() {
+        tool = tool.with_metadata("mcp_annotations", annotations.clone());
+    }
+    if let Some(title) = title {
+        tool = tool.with_title(title);
+    }
+    if let Some(schema) = output_schema {
+        tool = tool.with_output_schema(schema);
+    }
+    if let Some(timeout) = remote.call_timeout {
+        tool = tool.with_timeout(timeout);
+    }
+    Ok(tool)
+}
+
+async fn call(
+    link: Arc<Link>,
+    name: String,
+    shape: Shape,
+    arguments: Value,
+    ctx: ToolContext,
+) -> Result<Output, ToolError> {
+    let failure = |error: Error, consequence: &str| {
+        ToolError::new(format_args!("The MCP server of this tool failed: {error}.{consequence}"))
+            .with_source(link.blame(error))
+    };
+    let connection =
+        (link.connection().await).map_err(|error| failure(error, " The tool did not run."))?;
+    let result = (connection.call(name, serde_json::from_value(arguments)?, ctx).await)
+        .map_err(|error| failure(error, " The call may have done some or all of its work."))?;
+    shape.read(result)
+}
