@@ -1,1 +1,13 @@
-//! Serving and mounting over MCP.
+//! MCP in both directions, against real processes and sockets and the official tools.
+
+mod conformance;
+mod faulty;
+mod fixture;
+mod http;
+mod mount;
+mod mount_faults;
+mod policy;
+mod process;
+mod python;
+mod streams;
+mod wire;

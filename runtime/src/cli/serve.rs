@@ -23,9 +23,11 @@ pub struct Listening {
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let port = text.strip_prefix("localhost:").unwrap_or(text);
-    (port.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()))
-        .or_else(|_| text.parse())
-        .map_err(|_| "write a port, or an IP address and a port, such as 127.0.0.1:8080")
+    (port
+        .parse()
+        .map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()))
+    .or_else(|_| text.parse())
+    .map_err(|_| "write a port, or an IP address and a port, such as 127.0.0.1:8080")
 }
 
 pub(super) fn serve(

@@ -11,7 +11,8 @@ impl Output {
     /// such as `[audio/wav content, not shown]`. Needs the `mcp` feature.
     #[must_use]
     pub fn with_audio(self, media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
-        let block = json!({"type": "audio", "mimeType": media_type, "data": STANDARD.encode(bytes)});
+        let block =
+            json!({"type": "audio", "mimeType": media_type, "data": STANDARD.encode(bytes)});
         self.with_stand_in(&not_shown(media_type), &block)
     }
 

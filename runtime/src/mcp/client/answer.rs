@@ -37,7 +37,9 @@ impl Shape {
 
     pub(super) fn read(self, mut result: Value) -> Result<Output, ToolError> {
         if !result.is_object() {
-            return Err(ToolError::new("The MCP server's answer is not a tool's result."));
+            return Err(ToolError::new(
+                "The MCP server's answer is not a tool's result.",
+            ));
         }
         if (result["resultType"].as_str()).is_some_and(|kind| kind != "complete") {
             return Err(ToolError::new(
@@ -47,7 +49,11 @@ impl Shape {
         let blocks = match result["content"].take() {
             Value::Array(blocks) => blocks,
             Value::Null => Vec::new(),
-            _ => return Err(ToolError::new("The MCP server's content is not a list of blocks.")),
+            _ => {
+                return Err(ToolError::new(
+                    "The MCP server's content is not a list of blocks.",
+                ));
+            }
         };
         let structured = result.get_mut("structuredContent").map(Value::take);
         let structured = structured.filter(|value| !value.is_null() || !blocks.is_empty());
@@ -74,7 +80,9 @@ impl Shape {
             .fold(output, add_block);
         match (is_error, output.as_text()) {
             (false, _) => Ok(output),
-            (true, "") => Err(ToolError::new("The tool failed, and its MCP server gave no reason.")),
+            (true, "") => Err(ToolError::new(
+                "The tool failed, and its MCP server gave no reason.",
+            )),
             (true, text) => Err(ToolError::plain(text)),
         }
     }
@@ -102,7 +110,10 @@ fn add_block(output: Output, block: &Value) -> Output {
     if let Some(text) = text_of(block) {
         return output.with_text(text);
     }
-    let (kind, resource) = (block["type"].as_str().unwrap_or("unknown"), &block["resource"]);
+    let (kind, resource) = (
+        block["type"].as_str().unwrap_or("unknown"),
+        &block["resource"],
+    );
     let media_type = block["mimeType"].as_str().or(resource["mimeType"].as_str());
     let data = block["data"].as_str().or(resource["blob"].as_str());
     if let Some(media_type) = media_type.filter(|media_type| media_type.starts_with("image/"))

@@ -54,13 +54,19 @@ pub(super) async fn connect(program: &Program) -> Result<Connection, Error> {
     };
     match attempt(Greeting::Discover).await? {
         // Some older servers exit when the first request is not `initialize`.
-        Err(error) if error.kind() == ErrorKind::Connection => attempt(Greeting::Initialize).await?,
+        Err(error) if error.kind() == ErrorKind::Connection => {
+            attempt(Greeting::Initialize).await?
+        }
         opened => opened,
     }
 }
 
 fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Error> {
-    let spawned = (program.command.lock().unwrap_or_else(PoisonError::into_inner)).spawn();
+    let spawned = (program
+        .command
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner))
+    .spawn();
     let mut child = spawned
         .map_err(|error| Error::new(ErrorKind::Connection, error).within("it cannot be started"))?;
     let (input, output) = (child.stdout.take().zip(child.stdin.take())).ok_or_else(closed)?;
@@ -76,7 +82,9 @@ fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Err
     let (lines, writer) = Lines::new(input, output, answers);
     let family = Family {
         #[cfg(unix)]
-        group: child.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
+        group: child
+            .id()
+            .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
         child,
     };
     tokio::spawn(supervise(family, writer, stop, end.clone()));
@@ -89,7 +97,7 @@ struct End(watch::Sender<Option<Error>>);
 
 impl End {
     fn record(&self, cause: Error) {
-        self.0.send_modify(|known| drop(known.get_or_insert(cause)));
+        self.0.send_modify(|known| *known = known.take().or(Some(cause)));
     }
 }
 
@@ -168,8 +176,13 @@ impl Judge<RoleClient> for Answers {
                 return self.give_up(format!("it sent a message of more than {limit} bytes"));
             }
         };
-        if let Envelope { id: id @ Some(_), is_response: true } = Envelope::of(line) {
-            let error = ErrorData::parse_error(format!("the answer cannot be read: {reason}"), None);
+        if let Envelope {
+            id: id @ Some(_),
+            is_response: true,
+        } = Envelope::of(line)
+        {
+            let error =
+                ErrorData::parse_error(format!("the answer cannot be read: {reason}"), None);
             return Reaction::Substitute(ServerJsonRpcMessage::error(error, id));
         }
         self.stray_lines += 1;

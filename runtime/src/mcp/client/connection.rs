@@ -66,7 +66,8 @@ impl Connection {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        !self.service.is_transport_closed() && !self.process.as_ref().is_some_and(Process::has_ended)
+        !self.service.is_transport_closed()
+            && !self.process.as_ref().is_some_and(Process::has_ended)
     }
 
     pub(super) fn server_info(&self) -> Option<Arc<ServerPeerInfo>> {
@@ -143,7 +144,8 @@ struct Pending(Option<RequestHandle<RoleClient>>);
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let (Some(handle), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+        if let (Some(handle), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current())
+        {
             runtime.spawn(handle.cancel(Some("the caller stopped waiting".to_owned())));
         }
     }
@@ -200,7 +202,10 @@ fn failed_handshake(error: ClientInitializeError) -> Error {
         ClientInitializeError::ConnectionClosed(_) => closed(),
         ClientInitializeError::TransportError { error, .. } => http::explain(&*error.error),
         ClientInitializeError::JsonRpcError(error) => refusal(&error),
-        other => Error::new(ErrorKind::Protocol, shorten(&other.to_string(), ECHOED_CHARS))
-            .within("the handshake failed"),
+        other => Error::new(
+            ErrorKind::Protocol,
+            shorten(&other.to_string(), ECHOED_CHARS),
+        )
+        .within("the handshake failed"),
     }
 }

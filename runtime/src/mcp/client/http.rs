@@ -100,8 +100,15 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static)) -> Error {
             (ErrorKind::Unauthorized, format!("{unauthorized} ({text})"))
         }
         Some(Failure::Client(error)) => {
-            let what = if error.is_connect() { "it cannot be reached" } else { "the request failed" };
-            (ErrorKind::Connection, format!("{what}: {}", root_cause(error)))
+            let what = if error.is_connect() {
+                "it cannot be reached"
+            } else {
+                "the request failed"
+            };
+            (
+                ErrorKind::Connection,
+                format!("{what}: {}", root_cause(error)),
+            )
         }
         Some(other) => (ErrorKind::Protocol, other.to_string()),
     };

@@ -37,7 +37,9 @@ impl Link {
     async fn open(&self) -> Result<Connection, Error> {
         match &self.remote.place {
             Place::Url(url) => http::connect(url, &self.remote.headers).await,
-            Place::Child(program) if self.remote.headers.is_empty() => child::connect(program).await,
+            Place::Child(program) if self.remote.headers.is_empty() => {
+                child::connect(program).await
+            }
             Place::Child(_) => Err(Error::new(
                 ErrorKind::Settings,
                 "tokens and headers are for HTTP; give a child process its secrets with `Command::env`",

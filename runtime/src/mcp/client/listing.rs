@@ -71,7 +71,9 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
             Some(next) => cursor = Some(next.to_owned()),
         }
     }
-    broken(format!("its list of tools has not ended after {MOST_PAGES} pages"))
+    broken(format!(
+        "its list of tools has not ended after {MOST_PAGES} pages"
+    ))
 }
 
 pub(super) fn adopt(
@@ -193,12 +195,16 @@ async fn call(
     ctx: ToolContext,
 ) -> Result<Output, ToolError> {
     let failure = |error: Error, consequence: &str| {
-        ToolError::new(format_args!("The MCP server of this tool failed: {error}.{consequence}"))
-            .with_source(link.blame(error))
+        ToolError::new(format_args!(
+            "The MCP server of this tool failed: {error}.{consequence}"
+        ))
+        .with_source(link.blame(error))
     };
     let connection =
         (link.connection().await).map_err(|error| failure(error, " The tool did not run."))?;
-    let result = (connection.call(name, serde_json::from_value(arguments)?, ctx).await)
+    let result = (connection
+        .call(name, serde_json::from_value(arguments)?, ctx)
+        .await)
         .map_err(|error| failure(error, " The call may have done some or all of its work."))?;
     shape.read(result)
 }

@@ -96,7 +96,10 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
             }
             self.callers.insert(token, caller.clone());
         }
-        let is_answer = matches!(message, JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_));
+        let is_answer = matches!(
+            message,
+            JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)
+        );
         let (answers, sending) = (self.answers.clone(), self.transport.send(message));
         async move {
             let sent = sending.await;

@@ -60,7 +60,8 @@ impl Catalogue {
         if (result.error()).is_some_and(|error| error.kind() == ErrorKind::UnknownTool) {
             return Err(ErrorData::invalid_params(result.text().to_owned(), None));
         }
-        let unwritable = |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
+        let unwritable =
+            |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
         let mut response: CallToolResult =
             serde_json::from_value(call_result(result)).map_err(unwritable)?;
         let Some(output) = result.output() else {
@@ -74,8 +75,8 @@ impl Catalogue {
                 *stand_in = block;
             }
         }
-        let promises_structure = (self.listing(era).get(name))
-            .is_some_and(|entry| entry.output_schema.is_some());
+        let promises_structure =
+            (self.listing(era).get(name)).is_some_and(|entry| entry.output_schema.is_some());
         if promises_structure && response.structured_content.is_none() {
             response.structured_content = output.blocks().find_map(|block| match block {
                 Block::Json(json) => serde_json::from_str(json).ok(),

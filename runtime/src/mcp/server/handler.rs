@@ -157,7 +157,14 @@ impl ServerHandler for Handler {
             ToolError::framework(ErrorKind::Refused, busy).into()
         } else {
             let arguments = params.arguments.unwrap_or_default().into();
-            call::call(&catalogue.registry, name, arguments, &server.context, &request).await
+            call::call(
+                &catalogue.registry,
+                name,
+                arguments,
+                &server.context,
+                &request,
+            )
+            .await
         };
         let response = catalogue.response(name, &result, Era::of(request.protocol_version()))?;
         Ok(response.into())

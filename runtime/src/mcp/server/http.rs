@@ -56,7 +56,8 @@ impl Server {
         let run = Run::new(self)?;
         let wanted = endpoint.address;
         let unbound = |error| {
-            Error::new(ErrorKind::Connection, error).within(format_args!("cannot listen on {wanted}"))
+            Error::new(ErrorKind::Connection, error)
+                .within(format_args!("cannot listen on {wanted}"))
         };
         let socket = TcpListener::bind(wanted).await.map_err(unbound)?;
         endpoint.address = socket.local_addr().map_err(unbound)?;
@@ -128,7 +129,8 @@ impl Site {
     async fn converse(self: Arc<Self>, stream: TcpStream) {
         // Events are small, and must not wait for the acknowledgement of the one before.
         let _ = stream.set_nodelay(true);
-        let service = service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
+        let service =
+            service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
@@ -183,7 +185,10 @@ fn preflight(request: &Request<Incoming>) -> Response {
     let headers = response.headers_mut();
     let methods = HeaderValue::from_static("GET, POST, DELETE");
     headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, methods);
-    if let Some(asked) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
+    if let Some(asked) = request
+        .headers()
+        .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+    {
         headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, asked.clone());
     }
     response

@@ -1,0 +1,140 @@
+//! Servers as real processes: this test program, started again in another role.
+
+use std::process::{Command, ExitCode, Stdio};
+
+use clap::Parser;
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Child;
+use toolwright::cli;
+
+use crate::wire::{Pipe, call, names, post, request, text};
+use crate::{faulty, fixture};
+
+const ROLE: &str = "TOOLWRIGHT_TEST_MCP_ROLE";
+const TOKEN: &str = "TOOLWRIGHT_MCP_TOKEN";
+
+/// `role` is `library`, `faulty` and a fault, or the arguments of the command line.
+pub(crate) fn program(role: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let entry = "process::serve_speaks_on_stdio_and_ends_with_its_input";
+    (command.args([entry, "--exact", "--nocapture", "--quiet"]))
+        .env(ROLE, role)
+        .env_remove(TOKEN);
+    command
+}
+
+fn play(role: &str) -> ! {
+    #[derive(Parser)]
+    struct Program {
+        #[command(subcommand)]
+        command: cli::Command,
+    }
+
+    if let Some(fault) = role.strip_prefix("faulty ") {
+        faulty::serve(fault);
+    } else if role == "library" {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        runtime.block_on(fixture::server().serve_stdio()).unwrap();
+    } else {
+        let program = Program::parse_from(["fixture"].into_iter().chain(role.split(' ')));
+        let code = program.command.run(fixture::registry(), fixture::context());
+        std::process::exit((0..=2).find(|n| ExitCode::from(*n) == code).unwrap().into());
+    }
+    std::process::exit(0)
+}
+
+fn spawn(command: Command) -> Child {
+    let mut command = tokio::process::Command::from(command);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    command.kill_on_drop(true).spawn().unwrap()
+}
+
+async fn pipe_to(child: &mut Child) -> Pipe {
+    let mut pipe = Pipe::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
+    // The test harness speaks first.
+    while !pipe.line().await.unwrap().starts_with("running") {}
+    pipe
+}
+
+/// Also the entry point of every [`program`].
+#[test]
+fn serve_speaks_on_stdio_and_ends_with_its_input() {
+    if let Ok(role) = std::env::var(ROLE) {
+        play(&role);
+    }
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let mut child = spawn(program("serve --tag math --tag other"));
+        let mut pipe = pipe_to(&mut child).await;
+        assert_eq!(
+            names(&pipe.ask(&request(1, "tools/list", json!({}))).await),
+            ["add", "count"]
+        );
+        assert_eq!(
+            pipe.ask(&call(2, "write", json!({}))).await["error"]["code"],
+            -32602
+        );
+        pipe.close();
+        assert_eq!(pipe.line().await, None);
+        assert!(child.wait().await.unwrap().success());
+    });
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn tools_and_their_children_cannot_touch_the_protocol_streams() {
+    let mut child = spawn(program("serve"));
+    let mut pipe = pipe_to(&mut child).await;
+    assert_eq!(
+        text(&pipe.ask(&call(1, "misbehave", json!({}))).await),
+        "true"
+    );
+    assert_eq!(text(&pipe.ask(&call(2, "write", json!({}))).await), "1");
+    pipe.close();
+    let printed = String::from_utf8(child.wait_with_output().await.unwrap().stderr).unwrap();
+    assert_eq!(printed.replace(' ', ""), "halfaline0\n");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn serve_takes_its_token_from_the_environment_and_stops_on_sigterm() {
+    let mut command = program("serve --http 0");
+    command.env(TOKEN, "secret");
+    let mut child = spawn(command);
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    let announcement = log.next_line().await.unwrap().unwrap();
+    let url = announcement.strip_prefix("serving MCP at ").unwrap();
+    assert!(url.starts_with("http://127.0.0.1:"), "{url}");
+    for (token, status) in [("wrong", 401), ("secret", 200)] {
+        let request = post(url, &call(1, "write", json!({}))).bearer_auth(token);
+        assert_eq!(request.send().await.unwrap().status(), status);
+    }
+    assert!(signal("-TERM", &child.id().unwrap().to_string()));
+    assert!(child.wait().await.unwrap().success());
+}
+
+#[tokio::test]
+async fn wrong_usage_of_serve_exits_with_2() {
+    for (role, hint) in [
+        ("serve --http nonsense", "127.0.0.1:8080"),
+        ("serve --http 0 --allow-origin *", "is not an origin"),
+    ] {
+        let output = spawn(program(role)).wait_with_output().await.unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains(hint),
+            "{output:?}"
+        );
+    }
+}
+
+/// Whether the process was there to get the signal.
+#[cfg(unix)]
+pub(crate) fn signal(which: &str, pid: &str) -> bool {
+    let mut kill = Command::new("sh");
+    kill.args(["-c", r#"kill "$0" "$1""#, which, pid]);
+    kill.output().unwrap().status.success()
+}
