@@ -171,7 +171,7 @@ async fn test_trigger_tool_change(server: State<OnceLock<Server>>) -> anyhow::Re
     Ok(server.set_registry(grown)?)
 }
 
-fn with_schema(name: &str, schema: Value) -> Tool {
+pub(crate) fn with_schema(name: &str, schema: Value) -> Tool {
     let repeat = |arguments: Value, _| async move { Ok(arguments) };
     Tool::from_schema(name, "Repeat the arguments.", schema, repeat).unwrap()
 }

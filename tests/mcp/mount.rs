@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use toolwright::mcp::{self, Endpoint, Remote, Server};
 use toolwright::{Block, ErrorKind, Registry, ToolContext};
 
@@ -256,4 +256,46 @@ async fn an_http_server_that_goes_away_fails_the_call_and_may_come_back() {
 
     let _again = Hosted::at(&server(), Endpoint::loopback(port)).await;
     assert_eq!(registry.call("far_write", "{}", &ctx).await.text(), "1");
+}
+
+#[tokio::test]
+#[ignore = "needs the test data"]
+async fn the_corpus_survives_serving_and_mounting() {
+    let data = std::env::var_os("TOOLWRIGHT_TEST_DATA").expect("TOOLWRIGHT_TEST_DATA");
+    let mut original = Registry::new();
+    for file in std::path::Path::new(&data)
+        .join("github-mcp-tools")
+        .read_dir()
+        .unwrap()
+    {
+        let path = file.unwrap().path();
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "json")
+        {
+            let entry: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+            let name = format!(
+                "{}_{}",
+                entry["name"].as_str().unwrap(),
+                original.names().len()
+            );
+            original
+                .register(fixture::with_schema(&name, entry["inputSchema"].clone()))
+                .unwrap();
+        }
+    }
+    let hosted = Hosted::new(&Server::new(original.clone())).await;
+    let copy = mounted(Remote::http(&hosted.url)).await;
+    assert_eq!(copy.names().len(), 117);
+    for (before, after) in original.tools().into_iter().zip(copy.tools()) {
+        assert_eq!(after.unenforced_reason(), None);
+        for key in ["properties", "required"] {
+            assert_eq!(
+                after.input_schema()[key],
+                before.input_schema()[key],
+                "{}",
+                before.name()
+            );
+        }
+    }
 }

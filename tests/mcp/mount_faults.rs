@@ -148,6 +148,11 @@ async fn odd_results_lose_nothing_or_say_what_is_wrong() {
             "one",
         ),
         (
+            json!({"content": [words("null")], "structuredContent": null}),
+            false,
+            "null",
+        ),
+        (
             json!({"content": [link, {"type": "video"}]}),
             false,
             "[log](file:///log)\n[video content, not shown]",
@@ -222,15 +227,23 @@ async fn a_flood_ends_the_call_and_the_next_one_works() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_stalled_server_times_out_and_ends_with_its_tools() {
-    let registry = mounted(faulty("none").with_call_timeout(Duration::from_secs(1))).await;
-    let pid: u32 = call(&registry, "pid", json!({}))
+    let mut registry = mounted(faulty("none").with_call_timeout(Duration::from_millis(200))).await;
+    let patient = registry
+        .get("pid")
+        .unwrap()
+        .clone()
+        .with_timeout(Duration::ZERO);
+    registry
+        .register(patient.with_name("patient_pid").unwrap())
+        .unwrap();
+    let pid: u32 = call(&registry, "patient_pid", json!({}))
         .await
         .text()
         .parse()
         .unwrap();
     let stalled = call(&registry, "stall", json!({})).await;
     assert!(
-        stalled.text().contains("timed out after 1000 ms"),
+        stalled.text().contains("timed out after 200 ms"),
         "{stalled:?}"
     );
 

@@ -73,10 +73,6 @@ async fn use_sdk_server(remote: Remote, revision: &str) {
 
     let sum = call("py_add", json!({"a": "2", "b": 3})).await;
     assert_eq!((sum.text(), sum.is_tainted()), ("5", true));
-    assert_eq!(
-        registry.get("py_add").unwrap().output_schema(),
-        Some(&json!({"type": "integer"}))
-    );
     assert!(!registry.get("py_add").unwrap().is_read_only());
     let refused = call("py_add", json!({"a": 2, "b": 101})).await;
     assert_eq!(refused.error().unwrap().kind(), ErrorKind::InvalidArguments);

@@ -8,84 +8,61 @@ use crate::mcp::content::not_shown;
 use crate::{Output, ToolError};
 
 /// How a tool's value sits in its structured content.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
     Bare,
-    /// As `{"result": value}`, which the Python SDKs make of whatever is not an object.
-    Wrapped,
+    /// The Python SDKs send whatever is not an object as `{"result": value}`. A schema does not
+    /// tell that from a real object of one field, but the text of each result does.
+    PerhapsWrapped,
 }
 
 impl Shape {
-    /// With the schema of the value itself, unless that is text.
-    pub(super) fn of(schema: &Value) -> (Self, Option<Value>) {
-        let is_generated = schema["x-fastmcp-wrap-result"] == true
-            || (schema["title"].as_str()).is_some_and(|title| title.ends_with("Output"));
-        let inner = (schema["properties"].as_object())
-            .filter(|properties| is_generated && properties.len() == 1)
-            .and_then(|properties| properties.get("result")?.as_object());
-        let Some(mut inner) = inner.cloned() else {
-            return (Self::Bare, schema.is_object().then(|| schema.clone()));
-        };
-        inner.shift_remove("title");
-        inner.extend((schema.get("$defs")).map(|shared| ("$defs".to_owned(), shared.clone())));
-        let inner = Value::from(inner);
-        // A string is passed on as text, so a schema that admits one could not be kept to.
-        let admits_text = |schema: &Value| schema["type"] == "string" || schema["type"].is_null();
-        let is_json = inner["$ref"].is_string() || !admits_text(&inner);
-        (Self::Wrapped, is_json.then_some(inner))
+    pub(super) fn of(output_schema: &Value) -> Self {
+        match output_schema["properties"].as_object() {
+            Some(properties) if properties.keys().eq(["result"]) => Self::PerhapsWrapped,
+            _ => Self::Bare,
+        }
     }
+}
 
-    pub(super) fn read(self, mut result: Value) -> Result<Output, ToolError> {
-        if !result.is_object() {
-            return Err(ToolError::new(
-                "The MCP server's answer is not a tool's result.",
-            ));
-        }
-        if (result["resultType"].as_str()).is_some_and(|kind| kind != "complete") {
-            return Err(ToolError::new(
-                "The MCP server wants more input or a later visit, which a mounted tool cannot give.",
-            ));
-        }
-        let blocks = match result["content"].take() {
-            Value::Array(blocks) => blocks,
-            Value::Null => Vec::new(),
-            _ => {
-                return Err(ToolError::new(
-                    "The MCP server's content is not a list of blocks.",
-                ));
-            }
-        };
-        let structured = result.get_mut("structuredContent").map(Value::take);
-        let structured = structured.filter(|value| !value.is_null() || !blocks.is_empty());
-        let is_error = result["isError"] == true;
-        let mut output = Output::default();
-        let mut is_repeated = false;
-        if let Some(whole) = structured.filter(|_| !is_error || blocks.is_empty()) {
-            let value = match self {
-                Self::Wrapped => whole.get("result").unwrap_or(&whole),
-                Self::Bare => &whole,
-            };
-            let texts: Vec<_> = blocks.iter().filter_map(text_of).collect();
-            is_repeated = repeats(&texts, value) || repeats(&texts, &whole);
-            // Some servers write `null` for structured content that they do not have.
-            if is_repeated || !whole.is_null() {
-                output = match (self, value) {
-                    (Self::Wrapped, Value::String(text)) => Output::text(text),
-                    _ => Output::json(value)?,
-                };
-            }
-        }
-        let output = (blocks.iter())
-            .filter(|block| !is_repeated || text_of(block).is_none())
-            .fold(output, add_block);
-        match (is_error, output.as_text()) {
-            (false, _) => Ok(output),
-            (true, "") => Err(ToolError::new(
-                "The tool failed, and its MCP server gave no reason.",
-            )),
-            (true, text) => Err(ToolError::plain(text)),
-        }
+pub(super) fn read(mut result: Value, shape: Shape) -> Result<Output, ToolError> {
+    let unusable = |what| Err(ToolError::new(format_args!("The MCP server {what}.")));
+    if !result.is_object() {
+        return unusable("sent an answer that is not a tool's result");
     }
+    if (result["resultType"].as_str()).is_some_and(|kind| kind != "complete") {
+        return unusable("wants more input or a later visit, which a mounted tool cannot give");
+    }
+    let blocks = match result["content"].take() {
+        Value::Array(blocks) => blocks,
+        Value::Null => Vec::new(),
+        _ => return unusable("sent content that is not a list of blocks"),
+    };
+    let is_error = result["isError"] == true;
+    let structured = (result.get("structuredContent")).filter(|_| !is_error || blocks.is_empty());
+    let output = output(structured, &blocks, shape)?;
+    match (is_error, output.as_text()) {
+        (false, _) => Ok(output),
+        (true, "") => unusable("says that the tool failed, and gave no reason"),
+        (true, text) => Err(ToolError::plain(text)),
+    }
+}
+
+/// The structured content, then the blocks. Text that only repeats the former is left out.
+fn output(structured: Option<&Value>, blocks: &[Value], shape: Shape) -> Result<Output, ToolError> {
+    let texts: Vec<_> = blocks.iter().filter_map(text_of).collect();
+    let whole = structured.filter(|whole| repeats(&texts, whole));
+    let unwrapped = (structured.and_then(|whole| whole.get("result")))
+        .filter(|value| shape == Shape::PerhapsWrapped && repeats(&texts, value));
+    let repeated = whole.or(unwrapped);
+    let start = match repeated.or(structured) {
+        // Some servers write `null` for what they do not have.
+        None | Some(Value::Null) if repeated.is_none() || texts.is_empty() => Output::default(),
+        Some(Value::String(text)) if unwrapped.is_some() => Output::text(text),
+        value => Output::json(&value)?,
+    };
+    let news = (blocks.iter()).filter(|block| repeated.is_none() || text_of(block).is_none());
+    Ok(news.fold(start, add_block))
 }
 
 fn text_of(block: &Value) -> Option<&str> {
@@ -98,6 +75,7 @@ fn repeats(texts: &[&str], value: &Value) -> bool {
         value == text || serde_json::from_str::<Value>(text).is_ok_and(|said| said == *value)
     };
     match (texts, value) {
+        ([], Value::Null) => true,
         ([text], _) if says(text, value) => true,
         (_, Value::Array(items)) if items.len() == texts.len() => {
             texts.iter().zip(items).all(|(text, item)| says(text, item))

@@ -97,7 +97,8 @@ struct End(watch::Sender<Option<Error>>);
 
 impl End {
     fn record(&self, cause: Error) {
-        self.0.send_modify(|known| *known = known.take().or(Some(cause)));
+        self.0
+            .send_modify(|known| *known = known.take().or(Some(cause)));
     }
 }
 

@@ -8,7 +8,7 @@ use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
 use serde_json::Value;
 
 use super::LONGEST_MESSAGE;
-use super::answer::Shape;
+use super::answer::{self, Shape};
 use super::connection::Connection;
 use super::link::Link;
 use crate::mcp::{Error, ErrorKind};
@@ -157,7 +157,8 @@ fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<To
     let description = (entry["description"].as_str())
         .filter(|text| !text.trim().is_empty())
         .or(title);
-    let (shape, output_schema) = Shape::of(&entry["outputSchema"]);
+    let output_schema = &entry["outputSchema"];
+    let shape = Shape::of(output_schema);
     let (link, remote_name) = (link.clone(), name.to_owned());
     let handler =
         move |arguments, ctx| call(link.clone(), remote_name.clone(), shape, arguments, ctx);
@@ -178,8 +179,8 @@ fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<To
     if let Some(title) = title {
         tool = tool.with_title(title);
     }
-    if let Some(schema) = output_schema {
-        tool = tool.with_output_schema(schema);
+    if output_schema.is_object() && shape == Shape::Bare {
+        tool = tool.with_output_schema(output_schema.clone());
     }
     if let Some(timeout) = remote.call_timeout {
         tool = tool.with_timeout(timeout);
@@ -206,5 +207,5 @@ async fn call(
         .call(name, serde_json::from_value(arguments)?, ctx)
         .await)
         .map_err(|error| failure(error, " The call may have done some or all of its work."))?;
-    shape.read(result)
+    answer::read(result, shape)
 }
