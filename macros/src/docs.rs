@@ -36,7 +36,29 @@ pub(crate) fn description(attrs: &[Attribute]) -> Result<Option<String>> {
         .map(|line| line.get(margin..).unwrap_or_default())
         .take_while(before_heading)
         .collect();
-    Ok(Some(lines.join("\n").trim().to_owned()).filter(|text| !text.is_empty()))
+    Ok(Some(unwrapped(&lines).trim().to_owned()).filter(|text| !text.is_empty()))
+}
+
+/// Joins the lines of each paragraph, as Markdown does, and leaves lists, tables and code alone.
+fn unwrapped(lines: &[&str]) -> String {
+    let (mut text, mut in_code, mut in_paragraph) = (String::new(), false, false);
+    for line in lines {
+        let is_fence = line.starts_with("```");
+        let is_prose = !(in_code || is_fence || line.is_empty() || line.starts_with('|'));
+        let after_number = line
+            .trim_start()
+            .trim_start_matches(|c: char| c.is_ascii_digit());
+        let starts_item = ["- ", "* ", ". ", "> "]
+            .iter()
+            .any(|marker| after_number.starts_with(marker));
+        match in_paragraph && is_prose && !starts_item {
+            true => text.extend([" ", line.trim_start()]),
+            false => text.extend(["\n", line]),
+        }
+        in_paragraph = is_prose && (in_paragraph || !line.starts_with("    "));
+        in_code ^= is_fence;
+    }
+    text
 }
 
 /// The lines of one comment, without the column of stars that a block comment may have.

@@ -23,7 +23,11 @@ const COST: u32 = 3;
 )]
 fn wipe() {}
 
-/// Does nothing.
+/// Does
+/// nothing:
+/// - not this,
+///   nor that
+/// 2. at all
 ///
 ///     indented
 /// ```text
@@ -71,7 +75,7 @@ fn the_defaults_and_the_doc_comment_up_to_its_first_heading() {
     assert_eq!((tool.name(), tool.title()), ("plain", None));
     assert_eq!(
         tool.description(),
-        "Does nothing.\n\n    indented\n```text\n# not a heading\n```"
+        "Does nothing:\n- not this, nor that\n2. at all\n\n    indented\n```text\n# not a heading\n```"
     );
     assert_eq!(
         flags(&tool),

@@ -1,5 +1,7 @@
 //! Discovery, filters, name clashes and the global registry.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use serde_json::json;
 use toolwright::{AgentState, ErrorKind, Filter, Registry, ToolContext, tool};
 
@@ -200,4 +202,32 @@ async fn the_global_functions() {
             .kind(),
         ErrorKind::UnknownTool
     );
+}
+
+static SCHEMAS_BUILT: AtomicUsize = AtomicUsize::new(0);
+
+fn count_build(_: &mut schemars::Schema) {
+    SCHEMAS_BUILT.fetch_add(1, Relaxed);
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[schemars(transform = count_build)]
+struct Counted(u8);
+
+/// Take a type that counts the builds of its schema.
+#[tool(register = false)]
+async fn lazy(n: Counted) -> u8 {
+    n.0
+}
+
+#[tokio::test]
+async fn of_1000_tools_only_the_one_called_builds_its_schema_and_only_once() {
+    let many = registry((0..1000).map(|n| lazy_tool().with_name(format!("t{n}")).unwrap()));
+    let (many, ctx) = (many.filter(&Filter::default()), ToolContext::new());
+    assert!(many.names().len() == 1000 && many.call("none", "{}", &ctx).await.is_error());
+    assert_eq!(SCHEMAS_BUILT.load(Relaxed), 0);
+    for _ in 0..2 {
+        assert_eq!(many.call("t7", r#"{"n": 1}"#, &ctx).await.text(), "1");
+        assert_eq!(SCHEMAS_BUILT.load(Relaxed), 1);
+    }
 }

@@ -24,6 +24,23 @@ pub(crate) fn equal<'a, 'b>(a: impl Json<'a>, b: impl Json<'b>) -> bool {
     }
 }
 
+/// `a == b` for texts of 1 to 16 bytes, and false for any others. A call to `memcmp` would cost
+/// more than comparing a typical key.
+#[inline(always)]
+pub(crate) fn same_short_text(a: &str, b: &str) -> bool {
+    fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    a.len() == b.len()
+        && match a.len() {
+            4..=8 => ends_match::<4>(a, b),
+            1..=3 => ends_match::<1>(a, b) && a[a.len() / 2] == b[a.len() / 2],
+            9..=16 => ends_match::<8>(a, b),
+            _ => false,
+        }
+}
+
 fn sorted_entries<'a, J: Json<'a>>(object: J) -> Vec<(&'a str, J)> {
     let mut entries: Vec<_> = object.entries().collect();
     entries.sort_unstable_by_key(|(key, _)| *key);
@@ -57,5 +74,25 @@ fn hash<'a>(value: impl Json<'a>, state: &RandomState) -> u64 {
         Shape::Object(_) => (value.entries())
             .map(|(key, value)| state.hash_one((key, hash(value, state))))
             .fold(2, u64::wrapping_add),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same_short_text;
+
+    #[test]
+    fn short_texts_differ_if_any_one_byte_does() {
+        for len in 1..=20 {
+            let text = "a".repeat(len);
+            assert_eq!(same_short_text(&text, &text), len <= 16);
+            assert!(!same_short_text(&text, &text[1..]));
+            for at in 0..len {
+                assert!(
+                    !same_short_text(&text, &[&text[..at], "b", &text[at + 1..]].concat()),
+                    "{at} of {len}"
+                );
+            }
+        }
     }
 }

@@ -1,10 +1,15 @@
 //! A JSON value as one flat list of tokens, which costs one allocation where a `Value` costs
 //! one for every string and container.
 
+use std::cell::Cell;
+
 use serde_json::Value;
 
 use super::{Json, Number, Path, Shape, Step};
 use crate::Limits;
+
+/// A thread keeps at most 24 KiB.
+const MOST_SPARE_TOKENS: usize = 1024;
 
 /// Up to here, comparing every pair of keys is cheaper than hashing them.
 const FEW_KEYS: usize = 12;
@@ -73,10 +78,36 @@ pub(crate) struct Document<'a> {
     pub(super) tokens: Vec<Token<'a>>,
 }
 
+thread_local! {
+    /// The buffer of the last document dropped on this thread. Allocating one is a tenth of a
+    /// small call.
+    static SPARE: Cell<Vec<Token<'static>>> = const { Cell::new(Vec::new()) };
+}
+
+impl Drop for Document<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.tokens.capacity() <= MOST_SPARE_TOKENS {
+            let mut tokens = std::mem::take(&mut self.tokens);
+            tokens.clear();
+            // Collecting reuses the allocation, and is the safe way to change the lifetime.
+            let spare = tokens.into_iter().map(|_| Token::Null).collect();
+            let _ = SPARE.try_with(|slot| slot.set(spare));
+        }
+    }
+}
+
 impl<'a> Document<'a> {
+    #[inline]
+    pub(super) fn empty() -> Self {
+        Self {
+            tokens: SPARE.try_with(Cell::take).unwrap_or_default(),
+        }
+    }
+
     /// Borrows `value`. Its size is counted as its strings' bytes and one more for each token.
     pub(crate) fn from_value(value: &'a Value, limits: &Limits) -> Result<Self, Oversize> {
-        let mut document = Self { tokens: Vec::new() };
+        let mut document = Self::empty();
         document.push(value, limits.argument_depth)?;
         let bytes: usize = (document.tokens.iter()).map(|t| t.as_str().len() + 1).sum();
         if bytes > limits.argument_bytes {
@@ -194,8 +225,11 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub(super) fn children(self) -> Children<'a> {
-        Children(self.0.get(1..).unwrap_or_default())
+    pub(crate) fn children(self) -> Children<'a> {
+        match self.0 {
+            [Token::Hidden { .. }, ..] | [] => Children::NONE,
+            [_, children @ ..] => Children(children),
+        }
     }
 
     #[inline]
@@ -216,16 +250,19 @@ impl<'a> Cursor<'a> {
 
 /// The values directly below a container.
 #[derive(Clone)]
-pub(super) struct Children<'a>(&'a [Token<'a>]);
+pub(crate) struct Children<'a>(&'a [Token<'a>]);
 
 impl<'a> Children<'a> {
     const NONE: Self = Self(&[]);
 
     #[inline]
-    pub(super) fn next_entry(&mut self) -> Option<(&'a str, Cursor<'a>)> {
-        let (key, rest) = self.0.split_first()?;
+    pub(crate) fn next_entry(&mut self) -> Option<(&'a str, Cursor<'a>)> {
+        let [key, rest @ ..] = self.0 else {
+            return None;
+        };
+        let (value, rest) = rest.split_at_checked(rest.first()?.span())?;
         self.0 = rest;
-        Some((key.as_str(), self.next()?))
+        Some((key.as_str(), Cursor(value)))
     }
 }
 

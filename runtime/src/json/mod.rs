@@ -8,9 +8,9 @@ mod number;
 mod path;
 mod scan;
 
-pub(crate) use compare::{equal, first_repeat};
+pub(crate) use compare::{equal, first_repeat, same_short_text};
 pub(crate) use decode::{DecodeError, Decoder, Entries};
-pub(crate) use document::{Cursor, Document, Oversize};
+pub(crate) use document::{Children, Cursor, Document, Oversize};
 pub(crate) use number::Number;
 pub(crate) use path::{Path, Step};
 

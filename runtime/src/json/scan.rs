@@ -7,11 +7,12 @@
 use super::document::{Document, Token};
 use crate::Limits;
 
-/// Room for typical arguments in one allocation, without reserving much for one long string.
-const MOST_TOKENS_RESERVED: usize = 1024;
-
 /// A decimal of up to this many digits is an exact float divided by an exact power of ten.
 const EXACT_DIGITS: usize = 15;
+
+const POWERS_OF_TEN: [f64; 16] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+];
 
 impl<'a> Document<'a> {
     #[inline]
@@ -19,169 +20,206 @@ impl<'a> Document<'a> {
         if text.len() > limits.argument_bytes {
             return None;
         }
-        let reserved = (text.len() / 6 + 8).min(MOST_TOKENS_RESERVED);
-        let mut scanner = Scanner {
-            text,
-            tokens: Vec::with_capacity(reserved),
+        let mut document = Self::empty();
+        let (tokens, levels) = (&mut document.tokens, limits.argument_depth);
+        let rest = match text.strip_prefix('{') {
+            Some(inside) => object(inside, tokens, levels.checked_sub(1)?)?,
+            None => other_value(text, tokens, levels)?,
         };
-        let end = scanner.value(0, limits.argument_depth)?;
-        match scanner.next_symbol(end) {
-            None => Some(Self {
-                tokens: scanner.tokens,
-            }),
-            Some(_) => None,
-        }
+        skip_space(rest).is_empty().then_some(document)
     }
 }
 
-/// Each method takes the offset to start at, and returns the offset after what it read.
-struct Scanner<'a> {
+// Each function below reads one thing from the start of `text`, and returns what follows it.
+
+type Tokens<'a> = Vec<Token<'a>>;
+
+#[inline(always)]
+fn skip_space(text: &str) -> &str {
+    match text.as_bytes().first() {
+        Some(..=b' ') => skip_some_space(text),
+        _ => text,
+    }
+}
+
+#[inline(never)]
+fn skip_some_space(text: &str) -> &str {
+    let is_space = |byte: &u8| matches!(byte, b' ' | b'\n' | b'\r' | b'\t');
+    &text[text.bytes().take_while(is_space).count()..]
+}
+
+/// Steps over `symbol` and any white space before it.
+#[inline(always)]
+fn expect(text: &str, symbol: char) -> Option<&str> {
+    text.strip_prefix(symbol)
+        .or_else(|| skip_space(text).strip_prefix(symbol))
+}
+
+#[inline(always)]
+fn value<'a>(text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
+    // Models write one space after a colon or a comma, if any.
+    let text = text.strip_prefix(' ').unwrap_or(text);
+    if let Some(inside) = text.strip_prefix('"') {
+        string(inside, tokens).map(|(rest, _)| rest)
+    } else if text.as_bytes().first()?.is_ascii_digit() {
+        number(text, tokens)
+    } else {
+        other_value(text, tokens, levels_left)
+    }
+}
+
+/// Anything but a string or an unsigned number.
+fn other_value<'a>(text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
+    let (word, token) = match text.as_bytes().first()? {
+        b'{' => return object(text.strip_prefix('{')?, tokens, levels_left.checked_sub(1)?),
+        b'[' => return array(text.strip_prefix('[')?, tokens, levels_left.checked_sub(1)?),
+        b'-' => return unusual_number(text, tokens),
+        b' ' | b'\n' | b'\r' | b'\t' => return value(skip_space(text), tokens, levels_left),
+        b't' => ("true", Token::Bool(true)),
+        b'f' => ("false", Token::Bool(false)),
+        _ => ("null", Token::Null),
+    };
+    tokens.push(token);
+    text.strip_prefix(word)
+}
+
+#[inline(never)]
+fn array<'a>(mut text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
+    let (start, mut len) = (tokens.len(), 0);
+    tokens.push(Token::Array { len, span: 1 });
+    if let Some(rest) = expect(text, ']') {
+        return Some(rest);
+    }
+    loop {
+        text = value(text, tokens, levels_left)?;
+        len += 1;
+        match expect(text, ',') {
+            Some(rest) => text = rest,
+            None => break,
+        }
+    }
+    close(&mut tokens[start..], len);
+    expect(text, ']')
+}
+
+#[inline(never)]
+fn object<'a>(mut text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
+    let (start, mut len, mut fingerprints) = (tokens.len(), 0, 0_u64);
+    tokens.push(Token::Object { len, span: 1 });
+    if let Some(rest) = expect(text, '}') {
+        return Some(rest);
+    }
+    let mut may_repeat = false;
+    loop {
+        let (rest, key) = string(expect(text, '"')?, tokens)?;
+        may_repeat |= fingerprints & key != 0;
+        fingerprints |= key;
+        text = value(expect(rest, ':')?, tokens, levels_left)?;
+        len += 1;
+        match expect(text, ',') {
+            Some(rest) => text = rest.strip_prefix(' ').unwrap_or(rest),
+            None => break,
+        }
+    }
+    let object = &mut tokens[start..];
+    close(object, len);
+    expect(text, '}').filter(|_| !(may_repeat && Document::repeats_a_key(object, len)))
+}
+
+/// Fills in the first token of `container`, now that its size is known.
+#[inline(always)]
+fn close(container: &mut [Token<'_>], children: usize) {
+    let tokens = container.len();
+    if let [Token::Array { len, span } | Token::Object { len, span }, ..] = container {
+        (*len, *span) = (children, tokens);
+    }
+}
+
+/// Starts after the opening quote. Also gives the string's [`fingerprint`].
+#[inline(always)]
+fn string<'a>(text: &'a str, tokens: &mut Tokens<'a>) -> Option<(&'a str, u64)> {
+    let (plain, rest) = text.split_at_checked(next_special(text.as_bytes())?)?;
+    let Some(rest) = rest.strip_prefix('"') else {
+        return escaped_string(text, plain.len(), tokens);
+    };
+    push(tokens, || Token::Str(plain));
+    Some((rest, fingerprint(plain)))
+}
+
+/// Builds the token only once there is room, so that it is written straight into place.
+#[inline(always)]
+fn push<'a>(tokens: &mut Tokens<'a>, token: impl FnOnce() -> Token<'a>) {
+    if tokens.len() < tokens.capacity() {
+        tokens.push(token());
+    } else {
+        grow_and_push(tokens, token());
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn grow_and_push<'a>(tokens: &mut Tokens<'a>, token: Token<'a>) {
+    tokens.push(token);
+}
+
+#[cold]
+fn escaped_string<'a>(
     text: &'a str,
-    tokens: Vec<Token<'a>>,
+    mut end: usize,
+    tokens: &mut Tokens<'a>,
+) -> Option<(&'a str, u64)> {
+    let bytes = text.as_bytes();
+    while *bytes.get(end)? == b'\\' {
+        end += 2 + next_special(bytes.get(end + 2..)?)?;
+    }
+    let (written, rest) = text.split_at_checked(end + 1)?;
+    let unescaped: Box<str> = serde_json::from_str(&["\"", written].concat()).ok()?;
+    let fingerprint = fingerprint(&unescaped);
+    tokens.push(Token::String(unescaped));
+    Some((rest, fingerprint))
 }
 
-impl<'a> Scanner<'a> {
-    /// The next byte that is not white space, and its offset.
-    #[inline(always)]
-    fn next_symbol(&self, mut at: usize) -> Option<(u8, usize)> {
-        loop {
-            let byte = *self.text.as_bytes().get(at)?;
-            if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
-                return Some((byte, at));
-            }
-            at += 1;
-        }
+/// Starts at a digit.
+#[inline(always)]
+fn number<'a>(text: &'a str, tokens: &mut Tokens<'a>) -> Option<&'a str> {
+    let (point, whole) = digits(text.as_bytes(), 0, 0);
+    let rest = text.get(point..)?;
+    if point > 1 && (point > EXACT_DIGITS || text.starts_with('0')) {
+        return unusual_number(text, tokens);
     }
+    if let Some(b'.' | b'e' | b'E') = rest.as_bytes().first() {
+        return decimal(text, point, whole, tokens);
+    }
+    push(tokens, || Token::Unsigned(whole));
+    Some(rest)
+}
 
-    #[inline(always)]
-    fn value(&mut self, at: usize, levels_left: usize) -> Option<usize> {
-        let (symbol, at) = self.next_symbol(at)?;
-        match symbol {
-            b'"' => self.string(at + 1).map(|(end, _)| end),
-            b'0'..=b'9' | b'-' => self.number(at),
-            b'{' => self.object(at + 1, levels_left.checked_sub(1)?),
-            b'[' => self.array(at + 1, levels_left.checked_sub(1)?),
-            b't' => self.word(at, b"true", Token::Bool(true)),
-            b'f' => self.word(at, b"false", Token::Bool(false)),
-            b'n' => self.word(at, b"null", Token::Null),
-            _ => None,
-        }
+/// A number that goes on after its `whole` part, which ends at `point`.
+#[inline(never)]
+fn decimal<'a>(
+    text: &'a str,
+    point: usize,
+    whole: u64,
+    tokens: &mut Tokens<'a>,
+) -> Option<&'a str> {
+    let bytes = text.as_bytes();
+    let (end, all) = digits(bytes, point + 1, whole);
+    let is_plain = bytes.get(point) == Some(&b'.') && (point + 2..=EXACT_DIGITS).contains(&end);
+    if !is_plain || matches!(bytes.get(end), Some(b'e' | b'E')) {
+        return unusual_number(text, tokens);
     }
+    let scale = POWERS_OF_TEN.get(end - point - 1)?;
+    push(tokens, || Token::Float(all as f64 / scale));
+    text.get(end..)
+}
 
-    #[inline]
-    fn word<const N: usize>(
-        &mut self,
-        at: usize,
-        word: &[u8; N],
-        token: Token<'a>,
-    ) -> Option<usize> {
-        self.tokens.push(token);
-        (self.text.as_bytes().get(at..)?.first_chunk() == Some(word)).then_some(at + N)
-    }
-
-    fn array(&mut self, mut at: usize, levels_left: usize) -> Option<usize> {
-        let start = self.tokens.len();
-        self.tokens.push(Token::Null);
-        let mut len = 0;
-        let mut symbol;
-        (symbol, at) = self.next_symbol(at)?;
-        while symbol != b']' {
-            if len > 0 {
-                at = (symbol == b',').then_some(at + 1)?;
-            }
-            at = self.value(at, levels_left)?;
-            len += 1;
-            (symbol, at) = self.next_symbol(at)?;
-        }
-        self.tokens[start] = Token::Array {
-            len,
-            span: self.tokens.len() - start,
-        };
-        Some(at + 1)
-    }
-
-    fn object(&mut self, mut at: usize, levels_left: usize) -> Option<usize> {
-        let start = self.tokens.len();
-        self.tokens.push(Token::Null);
-        let (mut len, mut seen, mut seen_twice) = (0, 0, 0);
-        let mut symbol;
-        (symbol, at) = self.next_symbol(at)?;
-        while symbol != b'}' {
-            if len > 0 {
-                (symbol, at) = self.next_symbol((symbol == b',').then_some(at + 1)?)?;
-            }
-            let (key_end, key) = self.string((symbol == b'"').then_some(at + 1)?)?;
-            seen_twice |= seen & key;
-            seen |= key;
-            (symbol, at) = self.next_symbol(key_end)?;
-            at = self.value((symbol == b':').then_some(at + 1)?, levels_left)?;
-            len += 1;
-            (symbol, at) = self.next_symbol(at)?;
-        }
-        self.tokens[start] = Token::Object {
-            len,
-            span: self.tokens.len() - start,
-        };
-        let repeats = seen_twice != 0 && Document::repeats_a_key(&self.tokens[start..], len);
-        (!repeats).then_some(at + 1)
-    }
-
-    /// Starts after the opening quote. Also gives the string's [`fingerprint`].
-    #[inline(always)]
-    fn string(&mut self, start: usize) -> Option<(usize, u64)> {
-        let end = next_special(self.text.as_bytes(), start)?;
-        if self.text.as_bytes().get(end) != Some(&b'"') {
-            return self.escaped_string(start, end);
-        }
-        let text = self.text.get(start..end)?;
-        self.tokens.push(Token::Str(text));
-        Some((end + 1, fingerprint(text)))
-    }
-
-    #[cold]
-    fn escaped_string(&mut self, start: usize, mut end: usize) -> Option<(usize, u64)> {
-        let bytes = self.text.as_bytes();
-        while *bytes.get(end)? == b'\\' {
-            end = next_special(bytes, end + 2)?;
-        }
-        let text: Box<str> = serde_json::from_str(self.text.get(start - 1..=end)?).ok()?;
-        let fingerprint = fingerprint(&text);
-        self.tokens.push(Token::String(text));
-        Some((end + 1, fingerprint))
-    }
-
-    #[inline(always)]
-    fn number(&mut self, start: usize) -> Option<usize> {
-        let bytes = self.text.as_bytes();
-        let (end, whole) = digits(bytes, start, 0);
-        let plain = (1..=EXACT_DIGITS).contains(&(end - start))
-            && (end - start == 1 || bytes.get(start) != Some(&b'0'));
-        let (end, token) = match bytes.get(end) {
-            Some(b'.') if plain => match digits(bytes, end + 1, whole) {
-                (last, all) if last > end + 1 && last - start <= EXACT_DIGITS => {
-                    let scale = 10u64.pow((last - end - 1) as u32);
-                    (last, Token::Float(all as f64 / scale as f64))
-                }
-                _ => return self.unusual_number(start),
-            },
-            _ => (end, Token::Unsigned(whole)),
-        };
-        if !plain || matches!(bytes.get(end), Some(b'e' | b'E')) {
-            return self.unusual_number(start);
-        }
-        self.tokens.push(token);
-        Some(end)
-    }
-
-    /// A number with a sign, an exponent or many digits, or a malformed one.
-    fn unusual_number(&mut self, start: usize) -> Option<usize> {
-        let rest = self.text.get(start..)?;
-        let in_number = |byte: &u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
-        let len = rest.bytes().take_while(in_number).count();
-        self.tokens
-            .push(Token::number(&rest.get(..len)?.parse().ok()?));
-        Some(start + len)
-    }
+/// A number with a sign, an exponent or many digits, or a malformed one.
+#[inline(never)]
+fn unusual_number<'a>(text: &'a str, tokens: &mut Tokens<'a>) -> Option<&'a str> {
+    let in_number = |byte: &u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
+    let (number, rest) = text.split_at_checked(text.bytes().take_while(in_number).count())?;
+    tokens.push(Token::number(&number.parse().ok()?));
+    Some(rest)
 }
 
 /// Appends a run of digits to `value`, which is meaningful only if the run is short.
@@ -194,24 +232,25 @@ fn digits(bytes: &[u8], mut at: usize, mut value: u64) -> (usize, u64) {
     (at, value)
 }
 
-/// The offset of the next quote, backslash or control character, eight bytes at a step.
+/// The offset of the first quote, backslash or control character, eight bytes at a step.
 #[inline(always)]
-fn next_special(bytes: &[u8], mut at: usize) -> Option<usize> {
+fn next_special(bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word;
-    while let Some(chunk) = bytes.get(at..)?.first_chunk() {
+    let mut rest = bytes;
+    while let Some((chunk, after)) = rest.split_first_chunk() {
         let word = u64::from_le_bytes(*chunk);
-        // Flipping one bit moves the quote to just above the control characters.
-        let quote_or_control = below(word ^ (ONES * 0x02), b' ' + 1);
-        let backslash = below(word ^ (ONES * u64::from(b'\\')), 1);
-        let found = (quote_or_control | backslash) & (ONES * 0x80);
+        // A byte below the one subtracted sets its top bit. Flipping one bit first moves the
+        // quote to just above the control characters.
+        let quote_or_control = (word ^ (ONES * 0x02)).wrapping_sub(ONES * 0x21);
+        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
+        let found = (quote_or_control | backslash) & !word & (ONES * 0x80);
         if found != 0 {
-            return Some(at + found.trailing_zeros() as usize / 8);
+            return Some(bytes.len() - rest.len() + found.trailing_zeros() as usize / 8);
         }
-        at += 8;
+        rest = after;
     }
     let special = |byte: &u8| matches!(byte, b'"' | b'\\' | ..b' ');
-    Some(at + bytes.get(at..)?.iter().position(special)?)
+    Some(bytes.len() - rest.len() + rest.iter().position(special)?)
 }
 
 /// One bit that equal keys share, so that most objects need no comparison of keys.

@@ -6,7 +6,7 @@ use serde::de::Error as _;
 
 use super::Parameter;
 use super::parameter::Checkable;
-use crate::json::{Cursor, DecodeError, Decoder, Entries, Json, Shape};
+use crate::json::{Children, Cursor, DecodeError, Decoder, Entries, Json, Shape, same_short_text};
 use crate::tool::Contract;
 use crate::{ErrorKind, FromContext, ToolContext, ToolError};
 
@@ -14,12 +14,19 @@ use crate::{ErrorKind, FromContext, ToolContext, ToolError};
 pub struct Invocation<'a> {
     contract: &'a Contract,
     arguments: Cursor<'a>,
+    unread: Children<'a>,
     /// `None` when the arguments are only being tried, and the function must not run.
     context: Option<&'a ToolContext>,
     receiver: Option<&'a (dyn Any + Send + Sync)>,
     incomplete: &'a [usize],
     /// What the latest parameter was decoded from, if anything was sent for it.
     latest: Option<Cursor<'a>>,
+    /// Boxed, since most calls have none.
+    obstacles: Option<Box<Obstacles>>,
+}
+
+#[derive(Default)]
+struct Obstacles {
     faults: Vec<DecodeError>,
     rejection: Option<ToolError>,
 }
@@ -35,12 +42,12 @@ impl<'a> Invocation<'a> {
         Self {
             contract,
             arguments,
+            unread: arguments.children(),
             context,
             receiver,
             incomplete: &[],
             latest: None,
-            faults: Vec::new(),
-            rejection: None,
+            obstacles: None,
         }
     }
 
@@ -49,38 +56,49 @@ impl<'a> Invocation<'a> {
     }
 
     pub(crate) fn into_faults(self) -> Vec<DecodeError> {
-        self.faults
+        self.obstacles.unwrap_or_default().faults
     }
 
     #[cold]
     pub(crate) fn into_error(self, tool: &str) -> ToolError {
-        if let Some(rejection) = self.rejection {
+        let Obstacles { faults, rejection } = *self.obstacles.unwrap_or_default();
+        if let Some(rejection) = rejection {
             let message = format!("Tool '{tool}' cannot run: {rejection}");
             return ToolError::framework(ErrorKind::MissingState, message).with_source(rejection);
         }
-        let faults: String = self
-            .faults
-            .iter()
-            .map(|fault| format!("\n- {fault}"))
-            .collect();
+        let faults: String = faults.iter().map(|fault| format!("\n- {fault}")).collect();
         ToolError::framework(
             ErrorKind::InvalidArguments,
             format!("Tool '{tool}' received invalid arguments:{faults}"),
         )
     }
 
+    #[inline]
     fn find(&mut self, name: &str) -> Option<Cursor<'a>> {
-        self.latest = self.arguments.field(name);
+        // Arguments mostly come in the order of the parameters.
+        match self.unread.next_entry() {
+            Some((key, value)) if same_short_text(key, name) => Some(*self.latest.insert(value)),
+            _ => self.search(name),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&mut self, name: &str) -> Option<Cursor<'a>> {
+        self.unread = self.arguments.children();
+        let mut entries = std::iter::from_fn(|| self.unread.next_entry());
+        self.latest = entries.find_map(|(key, value)| (key == name).then_some(value));
         self.latest
     }
 
     #[cold]
     fn fault(&mut self, error: DecodeError) {
-        self.faults
+        self.obstacles
+            .get_or_insert_default()
+            .faults
             .push(error.within(self.latest.unwrap_or(self.arguments)));
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode<T: Parameter<'a>>(&mut self, value: Cursor<'a>) -> Option<T> {
         if value.is_hidden() {
             return None;
@@ -144,12 +162,12 @@ impl<'a> Invocation<'a> {
     /// The context, once it is settled that the function is to run.
     #[inline]
     pub fn ready(&self) -> Option<&'a ToolContext> {
-        self.context.filter(|_| self.faults.is_empty())
+        self.context.filter(|_| self.obstacles.is_none())
     }
 
     pub fn inject<T: FromContext>(&mut self) -> Option<T> {
         T::from_context(self.context?)
-            .map_err(|rejection| self.rejection = Some(rejection))
+            .map_err(|rejection| self.obstacles.get_or_insert_default().rejection = Some(rejection))
             .ok()
     }
 

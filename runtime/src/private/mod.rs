@@ -9,7 +9,7 @@ mod returned;
 
 pub use inventory;
 pub use invocation::Invocation;
-pub use parameter::{DefaultValue, Parameter, number};
+pub use parameter::{DefaultValue, Parameter, bare_default, number};
 pub use returned::{Failure, Returned, Success};
 pub use serde_json::json;
 

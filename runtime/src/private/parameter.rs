@@ -61,6 +61,25 @@ impl<'de> Deserializer<'de> for Absent {
     }
 }
 
+#[diagnostic::on_unimplemented(
+    message = "a bare `default` needs `{Self}` to implement `Default`",
+    note = "write `default = VALUE`, or add `#[derive(Default)]` to the type"
+)]
+pub trait HasDefault {
+    fn make() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> HasDefault for T {
+    fn make() -> Self {
+        Self::default()
+    }
+}
+
+pub fn bare_default<T: HasDefault>() -> T {
+    T::make()
+}
+
 /// A default as JSON, if there is a way to write it. Method lookup tries this type's `to_json`
 /// first, and falls back through `Deref`.
 pub struct DefaultValue<T>(Variant<T>);

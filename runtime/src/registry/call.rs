@@ -2,7 +2,7 @@
 
 use super::Registry;
 use crate::policy::Call;
-use crate::run::{self, Outcome};
+use crate::run::{self, Outcome, Started};
 use crate::{Arguments, ErrorKind, ToolContext, ToolResult, arguments, trace};
 
 impl Registry {
@@ -33,7 +33,16 @@ impl Registry {
             && let Some(document) =
                 arguments::accept_as_sent(&contract.validator, &arguments, self.limits())
         {
-            let outcome = run::run(tool, contract, &document, ctx, None).await;
+            let own = tool.own_context(ctx);
+            let started = run::begin(tool, contract, &document, ctx, own.as_deref(), &mut None);
+            let work = match started {
+                Started::Done(Ok(output)) if !tool.taints() && output.is_within(self.limits()) => {
+                    return Ok(output).into();
+                }
+                Started::Done(outcome) => Box::pin(std::future::ready(outcome)),
+                Started::Pending(work) => work,
+            };
+            let outcome = work.await;
             // Arguments that did not decode have run nothing, and get the full explanation.
             if !matches!(&outcome, Err(error) if error.kind() == ErrorKind::InvalidArguments) {
                 let mut result = ToolResult::from(outcome);
@@ -99,8 +108,19 @@ impl Registry {
             }
         }
         self.policy.approve(tool, call).await?;
-        let permit = self.policy.wait_for_turn(tool, call.context()).await?;
+        let mut permit = self.policy.wait_for_turn(tool, call.context()).await?;
         let document = arguments::document(tool, contract, &call.arguments, self.limits())?;
-        run::run(tool, contract, &document, call.context(), permit).await
+        let own = tool.own_context(call.context());
+        match run::begin(
+            tool,
+            contract,
+            &document,
+            call.context(),
+            own.as_deref(),
+            &mut permit,
+        ) {
+            Started::Done(outcome) => outcome,
+            Started::Pending(work) => work.await,
+        }
     }
 }

@@ -136,7 +136,7 @@ impl Registry {
     }
 
     /// The tool of this name.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: &str) -> Option<&Tool> {
         self.tools.get(name)
     }

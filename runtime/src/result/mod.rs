@@ -62,7 +62,6 @@ impl ToolResult {
         self.outcome
     }
 
-    #[inline]
     pub(crate) fn limit(&mut self, limits: &Limits) {
         match &mut self.outcome {
             Ok(output) => output.limit(limits),

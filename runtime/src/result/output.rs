@@ -230,15 +230,16 @@ impl Output {
         }
     }
 
+    /// Whether it is plain that [`limit`](Self::limit) has nothing to do.
     #[inline]
-    pub(super) fn limit(&mut self, limits: &Limits) {
-        if self.text.len() > limits.result_bytes || matches!(self.layout, Layout::Mixed(_)) {
-            self.cut(limits);
-        }
+    pub(crate) fn is_within(&self, limits: &Limits) -> bool {
+        self.text.len() <= limits.result_bytes && !matches!(self.layout, Layout::Mixed(_))
     }
 
-    #[cold]
-    fn cut(&mut self, limits: &Limits) {
+    pub(super) fn limit(&mut self, limits: &Limits) {
+        if self.is_within(limits) {
+            return;
+        }
         let mut parts = self.take_parts();
         if self.text.len() > limits.result_bytes {
             // Cut JSON is no longer JSON, so all that is written becomes one block of text.

@@ -3,6 +3,7 @@
 
 pub(crate) mod executor;
 
+use std::any::Any;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
@@ -28,16 +29,19 @@ pub enum Started<'a> {
 }
 
 /// Gives a panic's message as the error.
-#[inline]
+#[inline(always)]
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast::<String>() {
-        Ok(message) => *message,
-        Err(other) => other
-            .downcast_ref::<&str>()
-            .copied()
-            .unwrap_or("a panic with no message")
-            .to_owned(),
-    })
+    catch_unwind(AssertUnwindSafe(work)).map_err(panic_message)
+}
+
+#[cold]
+fn panic_message(payload: Box<dyn Any + Send>) -> String {
+    let literal = payload.downcast_ref::<&str>().copied();
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    literal
+        .or(formatted)
+        .unwrap_or("a panic with no message")
+        .to_owned()
 }
 
 /// [`catch`] for a future.
@@ -50,54 +54,54 @@ pub(crate) async fn catch_async<T>(work: impl Future<Output = T>) -> Result<T, S
     .await
 }
 
-pub(crate) async fn run(
-    tool: &Tool,
-    contract: &Contract,
-    arguments: &Document<'_>,
-    ctx: &ToolContext,
-    mut permit: Option<OwnedSemaphorePermit>,
-) -> Outcome {
+/// Starts the tool and polls it once. Many calls end there, and need no timer. `own` is the
+/// [`Tool::own_context`] of `ctx`.
+#[inline(always)]
+pub(crate) fn begin<'a>(
+    tool: &'a Tool,
+    contract: &'a Contract,
+    arguments: &'a Document<'a>,
+    ctx: &'a ToolContext,
+    own: Option<&'a ToolContext>,
+    permit: &mut Option<OwnedSemaphorePermit>,
+) -> Started<'a> {
     if ctx.is_cancelled() {
-        return Err(cancelled_before_start(tool));
+        return Started::Done(Err(cancelled_before_start(tool)));
     }
-    let own = tool.own_context(ctx);
-    // Many calls finish at their first poll. Those need no timer and no waker.
-    let started = catch(|| {
-        match tool.start(
-            contract,
-            arguments,
-            own.as_ref().unwrap_or(ctx),
-            &mut permit,
-        ) {
+    let started = catch(
+        #[inline(always)]
+        || match tool.start(contract, arguments, own.unwrap_or(ctx), permit) {
+            // Work that is not done is polled again at once, with the caller's waker.
             Started::Pending(mut work) => {
                 match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
                     Poll::Ready(outcome) => Started::Done(outcome),
-                    Poll::Pending => Started::Pending(work),
+                    Poll::Pending => supervised(
+                        tool,
+                        Running {
+                            work: Some(work),
+                            own,
+                            _permit: permit.take(),
+                        },
+                        ctx,
+                    ),
                 }
             }
             done => done,
-        }
-    });
-    let work = match started {
-        Ok(Started::Done(outcome)) => return outcome,
-        Ok(Started::Pending(work)) => work,
-        Err(panic) => return Err(panicked(tool, panic)),
-    };
-    Box::pin(supervise(
-        tool,
-        Running {
-            work: Some(work),
-            own: own.as_ref(),
         },
-        ctx,
-    ))
-    .await
+    );
+    started.unwrap_or_else(|panic| Started::Done(Err(panicked(tool, panic))))
+}
+
+#[inline(never)]
+fn supervised<'a>(tool: &'a Tool, running: Running<'a>, ctx: &'a ToolContext) -> Started<'a> {
+    Started::Pending(Box::pin(supervise(tool, running, ctx)))
 }
 
 /// Work in progress. Dropping it unfinished fires the call's cancellation.
 struct Running<'a> {
     work: Option<Work<'a>>,
     own: Option<&'a ToolContext>,
+    _permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Drop for Running<'_> {

@@ -13,13 +13,15 @@ use crate::private::{Invocation, Receiver, Spec};
 use crate::run::{self, Outcome, Started, Work, catch};
 use crate::{Output, ToolContext, ToolError, trace};
 
+type Handler = Arc<dyn Fn(Value, ToolContext) -> Work<'static> + Send + Sync>;
+
 #[derive(Clone)]
 pub(super) enum Body {
     Declared {
         spec: &'static Spec,
         receiver: Option<Receiver>,
     },
-    Dynamic(Arc<dyn Fn(Value, ToolContext) -> Work<'static> + Send + Sync>),
+    Dynamic(Handler),
 }
 
 impl Body {
@@ -43,17 +45,22 @@ impl Body {
 impl Tool {
     /// The context for one call, which a time-out can cancel without touching the caller's.
     /// A tool that cannot look at it needs none.
-    #[inline]
-    pub(crate) fn own_context(&self, ctx: &ToolContext) -> Option<ToolContext> {
+    #[inline(always)]
+    pub(crate) fn own_context(&self, ctx: &ToolContext) -> Option<Box<ToolContext>> {
         let sees_context = match &self.0.body {
             Body::Declared { spec, .. } => spec.sees_context,
             Body::Dynamic(_) => true,
         };
-        sees_context.then(|| ctx.child().overlaid(&self.0.state))
+        sees_context.then(|| self.child_context(ctx))
+    }
+
+    #[inline(never)]
+    fn child_context(&self, ctx: &ToolContext) -> Box<ToolContext> {
+        ctx.child().overlaid(&self.0.state).into()
     }
 
     /// `permit` is taken by work that can outlive the call.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn start<'a>(
         &'a self,
         contract: &'a Contract,
@@ -69,7 +76,7 @@ impl Tool {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_here<'a>(
         &'a self,
         contract: &'a Contract,
@@ -82,10 +89,7 @@ impl Tool {
                 (spec.start)(&mut call)
                     .unwrap_or_else(|| Started::Done(Err(call.into_error(self.name()))))
             }
-            Body::Dynamic(handler) => Started::Pending(handler(
-                Value::deserialize(Decoder(arguments)).unwrap_or_default(),
-                ctx.clone(),
-            )),
+            Body::Dynamic(handler) => start_dynamic(handler, arguments, ctx),
         }
     }
 
@@ -135,6 +139,12 @@ impl Tool {
         catch(|| drop((spec.start)(&mut call))).map_err(|panic| run::panicked(self, panic))?;
         Ok(call.into_faults())
     }
+}
+
+#[inline(never)]
+fn start_dynamic(handler: &Handler, arguments: Cursor<'_>, ctx: &ToolContext) -> Started<'static> {
+    let arguments = Value::deserialize(Decoder(arguments)).unwrap_or_default();
+    Started::Pending(handler(arguments, ctx.clone()))
 }
 
 /// Keeps work that is still queued for a thread from starting after its call has ended.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Validator;
 use super::node::{Node, NodeId, Tag, Types};
+use super::sure::Sure;
 use crate::json::Json;
 
 /// The most references and unions that may apply to one value, one inside the next. This
@@ -32,7 +33,7 @@ impl Validator {
         Ok(())
     }
 
-    /// Fills in `admits` and `unconstrained`, and gives the longest chain that starts here.
+    /// Fills in `admits` and `sure`, and gives the longest chain that starts here.
     fn settle_types(
         &mut self,
         id: NodeId,
@@ -65,7 +66,7 @@ impl Validator {
             return too_long();
         }
         self.nodes[id].admits = self.admitted_types(&self.nodes[id]);
-        self.nodes[id].unconstrained = unconstrained_types(&self.nodes[id]);
+        self.nodes[id].sure = Sure::of(&self.nodes[id]);
         heights[id] = Some(height);
         Ok(height)
     }
@@ -113,18 +114,4 @@ impl Validator {
             _ => None,
         }
     }
-}
-
-fn unconstrained_types(node: &Node) -> Types {
-    if node.allowed.is_some() || node.logic.is_some() {
-        return Types::NONE;
-    }
-    let free = [
-        (Types::NUMBER, node.number.is_none()),
-        (Types::STRING, node.string.is_none()),
-        (Types::ARRAY, node.array.is_none()),
-        (Types::OBJECT, node.object.is_none()),
-    ];
-    let free = free.into_iter().filter(|(_, is_free)| *is_free);
-    node.types & free.fold(Types::NULL | Types::BOOLEAN, |all, (types, _)| all | types)
 }

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::Validator;
 use super::node::{
-    ArrayRules, Bound, Node, NodeId, NumberRules, ObjectRules, Pattern, Size, StringRules, Types,
+    ArrayRules, Bound, Node, NodeId, ObjectRules, Pattern, Size, StringRules, Types,
 };
-use crate::json::{Json, Number, Shape, equal, first_repeat};
+use crate::json::{Json, Number, Shape, equal, first_repeat, same_short_text};
 
 /// The walk is over.
 pub(super) struct Stop;
@@ -101,7 +101,7 @@ impl<'v> Checker<'v> {
         self.gave_up
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn passes<'a>(&mut self, id: NodeId, value: impl Json<'a>) -> bool {
         self.visit(id, value, &mut Verdict).is_ok()
     }
@@ -123,28 +123,22 @@ impl<'v> Checker<'v> {
         report: &mut impl Report<'a, J>,
     ) -> Walk {
         let node = self.validator.node(id);
-        let is_free = match value.shape() {
-            Shape::String(_) => node.unconstrained.meets(Types::STRING),
-            Shape::Bool(_) => node.unconstrained.meets(Types::BOOLEAN),
-            Shape::Number(Number::Integer(integer)) => match &node.number {
-                Some(rules) => {
-                    rules.safe_integers.contains(&integer)
-                        && node.types.meets(Types::INTEGER)
-                        && node.allowed.is_none()
-                        && node.logic.is_none()
-                }
-                None => node.unconstrained.meets(Types::INTEGER),
-            },
-            Shape::Number(Number::Float(_)) => node.unconstrained.meets(Types::FRACTION),
-            _ => false,
-        };
-        if is_free {
-            Ok(())
-        } else {
-            self.visit_fully(id, node, value, report)
+        if node.sure.contains(value.shape()) {
+            return Ok(());
+        }
+        match (value.shape(), &node.object) {
+            (Shape::Object(len), Some(rules))
+                if node.types == Types::OBJECT
+                    && node.allowed.is_none()
+                    && node.logic.is_none() =>
+            {
+                self.object(rules, value, len, report)
+            }
+            _ => self.visit_fully(id, node, value, report),
         }
     }
 
+    #[inline(never)]
     fn visit_fully<'a, J: Json<'a>>(
         &mut self,
         id: NodeId,
@@ -180,9 +174,7 @@ impl<'v> Checker<'v> {
             Shape::Number(found) => {
                 self.saw_float_integer |=
                     matches!(found, Number::Float(_)) && !node.types.meets(Types::FRACTION);
-                if let Some(rules) = &node.number {
-                    number(rules, value, found, report)?;
-                }
+                number(&node.bounds, value, found, report)?;
             }
             Shape::Null | Shape::Bool(_) => {}
         }
@@ -206,6 +198,7 @@ impl<'v> Checker<'v> {
         Ok(())
     }
 
+    #[inline(never)]
     fn array<'a, J: Json<'a>>(
         &mut self,
         rules: &ArrayRules,
@@ -237,6 +230,7 @@ impl<'v> Checker<'v> {
         Ok(())
     }
 
+    #[inline(never)]
     fn object<'a, J: Json<'a>>(
         &mut self,
         rules: &ObjectRules,
@@ -250,8 +244,8 @@ impl<'v> Checker<'v> {
         let mut expected = 0;
         for (key, value) in object.entries() {
             let position = match rules.properties.get(expected) {
-                Some(property) if property.name == key => Some(expected),
-                _ => rules.positions.get(key).copied(),
+                Some(property) if same_short_text(&property.name, key) => Some(expected),
+                _ => rules.position(key),
             };
             if let Some(position) = position {
                 let property = &rules.properties[position];
@@ -344,18 +338,20 @@ fn key_set_rules<'a, J: Json<'a>>(
     Ok(())
 }
 
+#[inline(never)]
 fn string<'a, J: Json<'a>>(
     rules: &StringRules,
     value: J,
     text: &str,
     report: &mut impl Report<'a, J>,
 ) -> Walk {
-    // A character has one to four bytes, which mostly settles it without counting.
-    if !(rules.chars.allows(text.len()) && rules.chars.allows(text.len().div_ceil(4))) {
-        let chars = text.chars().count();
-        if !rules.chars.allows(chars) {
-            report.fault(value, Problem::Size(rules.chars, chars, "character"))?;
-        }
+    let chars = if rules.chars == Size::ANY {
+        0
+    } else {
+        text.chars().count()
+    };
+    if !rules.chars.allows(chars) {
+        report.fault(value, Problem::Size(rules.chars, chars, "character"))?;
     }
     match &rules.pattern {
         Some(pattern) if !pattern.regex.is_match(text) => {
@@ -365,14 +361,15 @@ fn string<'a, J: Json<'a>>(
     }
 }
 
+#[inline(never)]
 fn number<'a, J: Json<'a>>(
-    rules: &NumberRules,
+    bounds: &[Bound],
     value: J,
     number: Number,
     report: &mut impl Report<'a, J>,
 ) -> Walk {
     let mut reported = false;
-    for bound in rules.bounds.iter().filter(|bound| !bound.allows(number)) {
+    for bound in bounds.iter().filter(|bound| !bound.allows(number)) {
         // The range of the Rust type is news only when the printed bounds hold.
         if bound.printed || !reported {
             report.fault(value, Problem::Bound(bound))?;

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::node::{
-    ArrayRules, Bound, Condition, Logic, Node, NodeId, NumberRules, ObjectRules, Pattern, Property,
-    Relation, Size, StringRules, Types, Union,
+    ArrayRules, Bound, Condition, Logic, Node, NodeId, ObjectRules, Pattern, Property, Relation,
+    Size, StringRules, Types, Union,
 };
 use super::{Validator, pattern};
 use crate::json::{Number, equal};
@@ -135,7 +135,7 @@ impl<'s> Reader<'_, 's> {
         let types = Node::of(self.types()?);
         Ok(Node {
             allowed: self.allowed()?,
-            number: self.number()?.map(Box::new),
+            bounds: self.bounds()?,
             string: self.string()?.map(Box::new),
             array: self.array()?.map(Box::new),
             object: self.object()?.map(Box::new),
@@ -257,7 +257,7 @@ impl<'s> Reader<'_, 's> {
         })
     }
 
-    fn number(&self) -> Result<Option<NumberRules>> {
+    fn bounds(&self) -> Result<Box<[Bound]>> {
         let mut bounds = Vec::new();
         // Draft-04 and OpenAPI 3.0 make a bound exclusive with a flag beside it.
         let flagged = |flag: &str, exclusive, inclusive| match self.keywords.get(flag) {
@@ -305,10 +305,7 @@ impl<'s> Reader<'_, 's> {
             };
             bounds.extend([(Relation::AtLeast, min), (Relation::AtMost, max)].map(hidden));
         }
-        Ok((!bounds.is_empty()).then(|| NumberRules {
-            safe_integers: safe_integers(&bounds),
-            bounds,
-        }))
+        Ok(bounds.into())
     }
 
     fn string(&self) -> Result<Option<StringRules>> {
@@ -459,22 +456,4 @@ fn names(list: &Value) -> Option<Vec<String>> {
         .iter()
         .filter(|name| seen.insert(name.as_str()));
     names.map(|name| name.as_str().map(str::to_owned)).collect()
-}
-
-fn safe_integers(bounds: &[Bound]) -> std::ops::RangeInclusive<i128> {
-    let (mut min, mut max) = (i128::MIN, i128::MAX);
-    for bound in bounds {
-        let (floor, ceiling) = match bound.limit {
-            Number::Integer(integer) => (integer, integer),
-            Number::Float(float) => (float.floor() as i128, float.ceil() as i128),
-        };
-        match bound.relation {
-            Relation::AtLeast => min = min.max(ceiling),
-            Relation::Above => min = min.max(floor.saturating_add(1)),
-            Relation::AtMost => max = max.min(floor),
-            Relation::Below => max = max.min(ceiling.saturating_sub(1)),
-            Relation::MultipleOf => (min, max) = (i128::MAX, i128::MIN),
-        }
-    }
-    min..=max
 }

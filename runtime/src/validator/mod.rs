@@ -10,6 +10,7 @@ mod nearest;
 pub(crate) mod node;
 mod pattern;
 mod signature;
+mod sure;
 #[cfg(test)]
 mod tests;
 
@@ -54,7 +55,7 @@ impl Validator {
         let root = &mut self.nodes[Self::ROOT];
         root.types = Types::OBJECT;
         root.admits = root.admits & Types::OBJECT;
-        root.unconstrained = root.unconstrained & Types::OBJECT;
+        root.sure = sure::Sure::NOTHING;
     }
 
     /// The root, or its branches if it is no more than a union.

@@ -5,6 +5,7 @@ use std::ops::{BitAnd, BitOr};
 use regex::Regex;
 use serde_json::Value;
 
+use super::sure::Sure;
 use crate::json::{Number, Shape};
 
 pub(crate) type NodeId = usize;
@@ -87,11 +88,11 @@ pub(crate) struct Node {
     pub(crate) types: Types,
     /// The types that can pass, given `enum`, references and unions too.
     pub(crate) admits: Types,
-    /// The types that pass with no further check.
-    pub(crate) unconstrained: Types,
+    pub(crate) sure: Sure,
     /// `enum` and `const`.
     pub(crate) allowed: Option<Box<[Value]>>,
-    pub(crate) number: Option<Box<NumberRules>>,
+    /// The printed ones first.
+    pub(crate) bounds: Box<[Bound]>,
     pub(crate) string: Option<Box<StringRules>>,
     pub(crate) array: Option<Box<ArrayRules>>,
     pub(crate) object: Option<Box<ObjectRules>>,
@@ -104,9 +105,9 @@ impl Node {
         Self {
             types,
             admits: types,
-            unconstrained: Types::NONE,
+            sure: Sure::NOTHING,
             allowed: None,
-            number: None,
+            bounds: Box::default(),
             string: None,
             array: None,
             object: None,
@@ -144,14 +145,6 @@ impl Bound {
             Relation::MultipleOf => number.is_multiple_of(self.limit),
         }
     }
-}
-
-#[derive(Debug)]
-pub(crate) struct NumberRules {
-    /// The printed ones first.
-    pub(crate) bounds: Vec<Bound>,
-    /// Integers in here satisfy every bound. Empty when that is not a simple range.
-    pub(crate) safe_integers: std::ops::RangeInclusive<i128>,
 }
 
 /// Inclusive bounds on a length.
@@ -224,8 +217,13 @@ pub(crate) struct ObjectRules {
 }
 
 impl ObjectRules {
+    #[inline(never)]
+    pub(crate) fn position(&self, key: &str) -> Option<usize> {
+        self.positions.get(key).copied()
+    }
+
     pub(crate) fn property(&self, key: &str) -> Option<&Property> {
-        self.properties.get(*self.positions.get(key)?)
+        self.properties.get(self.position(key)?)
     }
 
     pub(crate) fn matching_patterns(&self, key: &str) -> impl Iterator<Item = NodeId> {

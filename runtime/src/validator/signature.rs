@@ -1,7 +1,7 @@
 //! A schema in a line: `search(query: string, limit?: integer 1..100 = 10)`.
 
 use super::Validator;
-use super::node::{ArrayRules, Node, NodeId, NumberRules, ObjectRules, Relation, Types};
+use super::node::{ArrayRules, Bound, Node, NodeId, ObjectRules, Relation, Types};
 use crate::Limits;
 use crate::text::{list, shorten};
 
@@ -99,11 +99,7 @@ impl Writer<'_> {
 
     fn typed(&mut self, name: &str, node: &Node, levels: usize) -> String {
         let detail = match (name, levels.checked_sub(1)) {
-            ("integer" | "number", _) => node
-                .number
-                .as_deref()
-                .and_then(range)
-                .map(|r| format!("{name} {r}")),
+            ("integer" | "number", _) => range(&node.bounds).map(|range| format!("{name} {range}")),
             ("array", Some(levels)) => node
                 .array
                 .as_ref()
@@ -163,10 +159,9 @@ impl Writer<'_> {
 }
 
 /// `1..100`, `1..` or `..100`, with both ends included.
-fn range(rules: &NumberRules) -> Option<String> {
+fn range(bounds: &[Bound]) -> Option<String> {
     let end = |relation| {
-        let bound = rules
-            .bounds
+        let bound = bounds
             .iter()
             .find(|bound| bound.printed && bound.relation == relation);
         bound

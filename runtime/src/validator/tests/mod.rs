@@ -211,3 +211,39 @@ fn gives_up_rather_than_exhaust_the_stack() {
         assert!(!verdict(&compile(&schema).unwrap(), &nested));
     }
 }
+
+#[test]
+fn the_shortcut_for_scalars_never_passes_what_the_full_check_refuses() {
+    const BIG: u64 = 1 << 53;
+    let near = [BIG - 1, BIG, BIG + 1, BIG + 2, BIG + 3].map(Value::from);
+    let floats = [0.0, -0.0, 0.5, 1.0, 1.0_f64.next_up(), BIG as f64, 1e300].map(Value::from);
+    let numbers = [
+        &near[..],
+        &floats,
+        &[json!(0), json!(1), json!(i64::MIN), json!(u64::MAX)],
+    ]
+    .concat();
+    let keywords = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
+    for (keyword, limit) in keywords
+        .iter()
+        .flat_map(|keyword| numbers.iter().map(move |limit| (keyword, limit)))
+    {
+        // `not: false` changes no verdict, and turns the shortcut off.
+        let [quick, full] = [
+            json!({*keyword: limit}),
+            json!({*keyword: limit, "not": false}),
+        ]
+        .map(|schema| compile(&schema).unwrap());
+        for number in &numbers {
+            assert_eq!(
+                verdict(&quick, number),
+                verdict(&full, number),
+                "{number} against {keyword} {limit}"
+            );
+        }
+    }
+    let two_or_three = compile(&json!({"minLength": 2, "maxLength": 3})).unwrap();
+    let verdicts =
+        ["😀", "ab", "😀a", "😀😀😀", "abcd"].map(|text| verdict(&two_or_three, &json!(text)));
+    assert_eq!(verdicts, [false, true, true, true, false]);
+}

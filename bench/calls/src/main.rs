@@ -1,0 +1,43 @@
+//! What a call costs in Toolwright and in its peers. Needs valgrind.
+//!
+//!     cargo run --release [-- calls | paths | sizes | registries | builds]..
+
+mod generated;
+mod measure;
+mod reports;
+mod subjects;
+mod workloads;
+
+use anyhow::{Result, bail, ensure};
+
+type Report = fn() -> Result<()>;
+
+const REPORTS: [(&str, Report); 5] = [
+    ("calls", reports::calls),
+    ("paths", reports::paths),
+    ("sizes", reports::sizes),
+    ("registries", generated::registries),
+    ("builds", generated::builds),
+];
+
+fn main() -> Result<()> {
+    ensure!(!cfg!(debug_assertions), "build with --release");
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    if let [flag, subject, workload, times] = &arguments[..]
+        && flag == measure::CHILD
+    {
+        return subjects::run(subject, &workloads::named(workload)?, times.parse()?).map(drop);
+    }
+    if let Some(unknown) = arguments
+        .iter()
+        .find(|name| REPORTS.iter().all(|(known, _)| known != name))
+    {
+        bail!("there is no report named {unknown}");
+    }
+    let is_wanted =
+        |name: &str| arguments.is_empty() || arguments.iter().any(|wanted| wanted == name);
+    REPORTS
+        .iter()
+        .filter(|(name, _)| is_wanted(name))
+        .try_for_each(|(_, report)| report())
+}
