@@ -9,7 +9,7 @@ use crate::workloads;
 const CALLS: u32 = 1000;
 
 /// Order lines in about 1 MB.
-const ITEMS_IN_A_MEGABYTE: usize = 10_750;
+const ITEMS_IN_A_MEGABYTE: usize = 11_000;
 
 pub fn heading(title: &str, columns: &[&str]) {
     println!(

@@ -307,7 +307,12 @@ impl<'r> Repairer<'r> {
     }
 
     fn union(&mut self, union: &Union, value: &mut Value) {
-        if let Some(entries) = value.as_object_mut().filter(|_| self.path.0.is_empty()) {
+        if self.path.0.is_empty()
+            && value.entries().any(|(_, child)| child.is_null())
+            && self.afford(value)
+            && !union.branches.iter().any(|id| self.fits(*id, value))
+            && let Some(entries) = value.as_object_mut()
+        {
             self.drop_nulls_of_other_branches(union, entries);
         }
         if let Some(branch) = tagged_branch(union, value, self.is_on) {
