@@ -252,3 +252,44 @@ async fn a_result_has_32_mib_of_images() {
         2
     );
 }
+
+/// serde decodes all of `next` for each variant before it finds that the variant does not fit.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code)]
+enum Retried {
+    A { next: Box<Retried>, a: u8 },
+    B { next: Box<Retried>, b: u8 },
+    C { next: Box<Retried> },
+    Down { down: Box<Retried> },
+    Leaf(u8),
+}
+
+#[tokio::test]
+async fn nested_untagged_enums_cannot_take_exponential_time() {
+    let tool = crate::schemas::taking!(v: Retried);
+    let nested = |key: &str, levels, leaf: Value| json!({"v": (0..levels).fold(leaf, |inner, _| json!({key: inner, "a": 1}))});
+    assert!(
+        !call(tool.clone(), nested("next", 12, json!(1)))
+            .await
+            .is_error()
+    );
+    let too_deep = ["arguments: nested too deeply to be read; send a flatter value"];
+    for levels in [13, 60] {
+        assert_eq!(
+            faults(&call(tool.clone(), nested("next", levels, json!(1))).await),
+            too_deep
+        );
+    }
+    let refused = call(tool.clone(), nested("next", 60, json!(256))).await;
+    assert_eq!(
+        faults(&refused),
+        [format!(
+            "v{}: must be at most 255, got 256",
+            ".next".repeat(60)
+        )]
+    );
+    // A field that only one variant has is decoded only once.
+    let unshared = (0..60).fold(json!(1), |inner, _| json!({"down": inner}));
+    assert!(!call(tool, json!({"v": unshared})).await.is_error());
+}

@@ -6,6 +6,9 @@ use crate::tool::Contract;
 use crate::validator::{Explanation, Fault};
 use crate::{Limits, Tool, ToolError};
 
+/// The most steps that serde may spend on trying the variants of nested untagged enums.
+pub(super) const MOST_RETRIES: usize = 10_000_000;
+
 /// Each round decodes everything again, so their number is what keeps the time linear.
 const ROUNDS_FOR_EACH_FAULT: usize = 3;
 
@@ -24,6 +27,14 @@ pub(super) fn add_faults(
     limits: &Limits,
 ) -> Result<Vec<Path>, ToolError> {
     let mut blanks = Vec::new();
+    match contract.validator.retries(document.root()) {
+        1.. if !explanation.faults.is_empty() => return Ok(blanks),
+        0..=MOST_RETRIES => {}
+        _ => {
+            explanation.faults.push(Fault::too_deep(document.root()));
+            return Ok(blanks);
+        }
+    }
     let (incomplete, faulty): (Vec<_>, Vec<_>) = explanation
         .faults
         .iter()

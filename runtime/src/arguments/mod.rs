@@ -117,7 +117,8 @@ pub(crate) fn accept_as_sent<'a>(
         Sent::Text(text) => Document::scan(text, limits)?,
         Sent::Value(value) => Document::from_value(value, limits).ok()?,
     };
-    validator.fits(document.root()).then_some(document)
+    let root = document.root();
+    (validator.fits(root) && validator.retries(root) <= decoding::MOST_RETRIES).then_some(document)
 }
 
 pub(crate) struct Examined {

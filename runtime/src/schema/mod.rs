@@ -8,7 +8,7 @@ mod variants;
 
 pub use parameters::{Arg, Parameters};
 pub(crate) use parameters::{Derived, FlattenedKeys};
-pub(crate) use portable::{output_schema, rust_number_range};
+pub(crate) use portable::{MULTIPLIED_OUT, output_schema, rust_number_range};
 pub(crate) use reference::Reference;
 pub(crate) use root::plain_root;
 

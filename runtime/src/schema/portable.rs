@@ -12,6 +12,9 @@ use crate::json::Number;
 /// Holds the docs of an enum's variants until the description that they join is settled.
 const VARIANT_DOCS: &str = "x-toolwright-variants";
 
+/// Marks a union that flattening made, as against an untagged enum.
+pub(crate) const MULTIPLIED_OUT: &str = "x-toolwright-multiplied";
+
 const ANNOTATIONS: [&str; 7] = [
     "title",
     "description",
@@ -122,6 +125,7 @@ impl Rewriter<'_> {
                 let union = if exclusive { "oneOf" } else { "anyOf" };
                 schema.retain(|keyword, _| ANNOTATIONS.contains(&keyword.as_str()));
                 schema.insert(union.to_owned(), objects.into());
+                schema.insert(MULTIPLIED_OUT.to_owned(), true.into());
             }
             Err(problem) => self.problem = Some(problem),
         }
@@ -229,7 +233,10 @@ fn unwrap_lone_branch(schema: &mut Keywords, union: &str) {
         return;
     };
     let mut merged = branch.clone();
-    for (keyword, value) in schema.iter().filter(|(keyword, _)| *keyword != union) {
+    for (keyword, value) in schema
+        .iter()
+        .filter(|(keyword, _)| *keyword != union && *keyword != MULTIPLIED_OUT)
+    {
         let replaced = merged.insert(keyword.clone(), value.clone());
         if replaced.is_some_and(|own| own != *value) && !ANNOTATIONS.contains(&keyword.as_str()) {
             return;
@@ -289,6 +296,7 @@ pub(super) fn finish(schema: &mut Value) {
     if format.and_then(rust_number_range).is_some() {
         keywords.shift_remove("format");
     }
+    keywords.shift_remove(MULTIPLIED_OUT);
     if let Some(Value::String(docs)) = keywords.shift_remove(VARIANT_DOCS) {
         append_description(keywords, &docs);
     }

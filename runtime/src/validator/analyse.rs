@@ -30,6 +30,7 @@ impl Validator {
                 .flat_map(|logic| &mut logic.unions);
             unions.zip(tags).for_each(|(union, tag)| union.tag = tag);
         }
+        self.has_retried_unions = self.find_retried_unions();
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use super::node::{
 };
 use super::{Validator, pattern};
 use crate::json::{Number, equal};
-use crate::schema::{Reference, rust_number_range};
+use crate::schema::{MULTIPLIED_OUT, Reference, rust_number_range};
 
 /// Who wrote a schema.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,10 @@ impl Validator {
             let node = compiler.node(&place);
             nodes.push(node.map_err(|reason| format!("at {}: {reason}", place.pointer))?);
         }
-        let mut validator = Self { nodes };
+        let mut validator = Self {
+            nodes,
+            has_retried_unions: false,
+        };
         (validator.analyse())
             .map_err(|(id, reason)| format!("at {}: {reason}", compiler.places[id].pointer))?;
         Ok(validator)
@@ -425,6 +428,9 @@ impl<'s> Reader<'_, 's> {
                 logic.unions.push(Union {
                     branches: self.children(keyword)?,
                     exclusive,
+                    is_retried: !exclusive
+                        && self.compiler.origin == Origin::Derived
+                        && !self.has(MULTIPLIED_OUT),
                     tag: None,
                 });
             }

@@ -23,6 +23,18 @@ pub(crate) struct Fault {
     pub(crate) is_missing: bool,
 }
 
+impl Fault {
+    pub(crate) fn too_deep(arguments: Cursor<'_>) -> Self {
+        let message = "nested too deeply to be read; send a flatter value".to_owned();
+        Self {
+            path: Path::default(),
+            message,
+            address: arguments.address(),
+            is_missing: false,
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Explanation {
     pub(crate) faults: Vec<Fault>,
@@ -44,15 +56,8 @@ impl Validator {
         let mut checker = Checker::new(self);
         let is_partial = checker.visit(Self::ROOT, value, &mut report).is_err();
         if checker.gave_up() {
-            let message = "nested too deeply to be checked; send a flatter value".to_owned();
-            let fault = Fault {
-                path: Path::default(),
-                message,
-                address: value.address(),
-                is_missing: false,
-            };
             return Explanation {
-                faults: vec![fault],
+                faults: vec![Fault::too_deep(value)],
                 is_partial: false,
             };
         }

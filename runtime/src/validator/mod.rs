@@ -9,6 +9,7 @@ mod logic;
 mod nearest;
 pub(crate) mod node;
 mod pattern;
+mod retries;
 mod signature;
 mod sure;
 #[cfg(test)]
@@ -26,6 +27,7 @@ use crate::json::Json;
 #[derive(Debug)]
 pub(crate) struct Validator {
     nodes: Vec<Node>,
+    has_retried_unions: bool,
 }
 
 impl Validator {

@@ -289,6 +289,8 @@ pub(crate) struct Union {
     pub(crate) branches: Vec<NodeId>,
     /// `oneOf` rather than `anyOf`.
     pub(crate) exclusive: bool,
+    /// It stands for an untagged enum, whose variants serde tries one after another.
+    pub(crate) is_retried: bool,
     pub(crate) tag: Option<Tag>,
 }
 

@@ -22,7 +22,7 @@ fn repaired(validator: &Validator, value: &Value) -> (Value, Vec<Repair>) {
 #[test]
 fn repair_never_alters_a_valid_value_and_is_idempotent() {
     let (untouched, mended) = (Cell::new(0), Cell::new(0));
-    for_all(4000, (schema(), vec(value(), 12)), |(schema, values)| {
+    for_all(5000, (schema(), vec(value(), 12)), |(schema, values)| {
         let validator = Validator::compile(&schema, Origin::Foreign).unwrap();
         for value in values {
             let (once, repairs) = repaired(&validator, &value);
