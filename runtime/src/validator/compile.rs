@@ -3,12 +3,12 @@
 use serde_json::{Map, Value};
 
 use super::node::{
-    ArrayRules, Bound, Condition, Logic, Node, NodeId, NumberRules, ObjectRules, Pattern, Property,
-    Relation, Size, StringRules, Types, Union,
+    ArrayRules, Bound, Condition, Logic, Node, NodeId, ObjectRules, Pattern, Property, Relation,
+    Size, StringRules, Types, Union,
 };
 use super::{Validator, pattern};
 use crate::json::{Number, equal};
-use crate::schema::{Reference, rust_number_range};
+use crate::schema::{MULTIPLIED_OUT, Reference, rust_number_range};
 
 /// Who wrote a schema.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,10 @@ impl Validator {
             let node = compiler.node(&place);
             nodes.push(node.map_err(|reason| format!("at {}: {reason}", place.pointer))?);
         }
-        let mut validator = Self { nodes };
+        let mut validator = Self {
+            nodes,
+            has_retried_unions: false,
+        };
         (validator.analyse())
             .map_err(|(id, reason)| format!("at {}: {reason}", compiler.places[id].pointer))?;
         Ok(validator)
@@ -135,7 +138,7 @@ impl<'s> Reader<'_, 's> {
         let types = Node::of(self.types()?);
         Ok(Node {
             allowed: self.allowed()?,
-            number: self.number()?.map(Box::new),
+            bounds: self.bounds()?,
             string: self.string()?.map(Box::new),
             array: self.array()?.map(Box::new),
             object: self.object()?.map(Box::new),
@@ -257,7 +260,7 @@ impl<'s> Reader<'_, 's> {
         })
     }
 
-    fn number(&self) -> Result<Option<NumberRules>> {
+    fn bounds(&self) -> Result<Box<[Bound]>> {
         let mut bounds = Vec::new();
         // Draft-04 and OpenAPI 3.0 make a bound exclusive with a flag beside it.
         let flagged = |flag: &str, exclusive, inclusive| match self.keywords.get(flag) {
@@ -305,10 +308,7 @@ impl<'s> Reader<'_, 's> {
             };
             bounds.extend([(Relation::AtLeast, min), (Relation::AtMost, max)].map(hidden));
         }
-        Ok((!bounds.is_empty()).then(|| NumberRules {
-            safe_integers: safe_integers(&bounds),
-            bounds,
-        }))
+        Ok(bounds.into())
     }
 
     fn string(&self) -> Result<Option<StringRules>> {
@@ -428,6 +428,9 @@ impl<'s> Reader<'_, 's> {
                 logic.unions.push(Union {
                     branches: self.children(keyword)?,
                     exclusive,
+                    is_retried: !exclusive
+                        && self.compiler.origin == Origin::Derived
+                        && !self.has(MULTIPLIED_OUT),
                     tag: None,
                 });
             }
@@ -459,22 +462,4 @@ fn names(list: &Value) -> Option<Vec<String>> {
         .iter()
         .filter(|name| seen.insert(name.as_str()));
     names.map(|name| name.as_str().map(str::to_owned)).collect()
-}
-
-fn safe_integers(bounds: &[Bound]) -> std::ops::RangeInclusive<i128> {
-    let (mut min, mut max) = (i128::MIN, i128::MAX);
-    for bound in bounds {
-        let (floor, ceiling) = match bound.limit {
-            Number::Integer(integer) => (integer, integer),
-            Number::Float(float) => (float.floor() as i128, float.ceil() as i128),
-        };
-        match bound.relation {
-            Relation::AtLeast => min = min.max(ceiling),
-            Relation::Above => min = min.max(floor.saturating_add(1)),
-            Relation::AtMost => max = max.min(floor),
-            Relation::Below => max = max.min(ceiling.saturating_sub(1)),
-            Relation::MultipleOf => (min, max) = (i128::MAX, i128::MIN),
-        }
-    }
-    min..=max
 }

@@ -9,7 +9,9 @@ mod logic;
 mod nearest;
 pub(crate) mod node;
 mod pattern;
+mod retries;
 mod signature;
+mod sure;
 #[cfg(test)]
 mod tests;
 
@@ -25,6 +27,7 @@ use crate::json::Json;
 #[derive(Debug)]
 pub(crate) struct Validator {
     nodes: Vec<Node>,
+    has_retried_unions: bool,
 }
 
 impl Validator {
@@ -54,7 +57,7 @@ impl Validator {
         let root = &mut self.nodes[Self::ROOT];
         root.types = Types::OBJECT;
         root.admits = root.admits & Types::OBJECT;
-        root.unconstrained = root.unconstrained & Types::OBJECT;
+        root.sure = sure::Sure::NOTHING;
     }
 
     /// The root, or its branches if it is no more than a union.
