@@ -144,3 +144,13 @@ async fn we_mount_an_sdk_server_on_http() {
         use_sdk_server(Remote::http(url), revision).await;
     }
 }
+
+/// The first greeting is given up after 10 seconds.
+#[tokio::test]
+#[ignore = "needs Python with the mcp package"]
+async fn we_mount_an_sdk_server_that_is_slow_to_start() {
+    let mut slow = python("sdk_server.py");
+    slow.env("START_DELAY_SECONDS", "10");
+    let mount = Remote::command(slow).connect("py_").await.unwrap();
+    assert_eq!(mount.revision(), CURRENT);
+}

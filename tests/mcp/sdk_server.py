@@ -1,7 +1,9 @@
 """A server written with the official SDK: on stdio, or given a revision on HTTP, printing its URL."""
 
+import os
 import socket
 import sys
+import time
 from typing import Annotated
 
 import anyio
@@ -108,6 +110,7 @@ def serve_http(revision: str) -> None:
 
 
 if __name__ == "__main__":
+    time.sleep(float(os.environ.get("START_DELAY_SECONDS", "0")))
     if len(sys.argv) > 1:
         serve_http(sys.argv[1])
     else:

@@ -47,18 +47,15 @@ impl Program {
 }
 
 pub(super) async fn connect(program: &Program) -> Result<Connection, Error> {
-    let attempt = async |greeting| {
-        let (lines, process) = start(program)?;
-        let opened = Connection::open(lines, Some(process), greeting).await;
-        Ok::<_, Error>(opened)
+    let (lines, process) = start(program)?;
+    let failed = match Connection::open(lines, Some(process), Greeting::Either).await {
+        Ok(connection) => return Ok(connection),
+        Err(failed) => failed,
     };
-    match attempt(Greeting::Discover).await? {
-        // Some older servers exit when the first request is not `initialize`.
-        Err(error) if error.kind() == ErrorKind::Connection => {
-            attempt(Greeting::Initialize).await?
-        }
-        opened => opened,
-    }
+    let greeting = failed.alternative.ok_or(failed.error)?;
+    let (lines, process) = start(program)?;
+    let opened = Connection::open(lines, Some(process), greeting).await;
+    opened.map_err(|failed| failed.error)
 }
 
 fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Error> {

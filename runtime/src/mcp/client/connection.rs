@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest,
-    ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
+    ErrorCode, ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RequestHandle, RunningService,
@@ -33,9 +33,16 @@ pub(super) struct Connection {
 /// How to open the conversation.
 #[derive(Clone, Copy)]
 pub(super) enum Greeting {
-    /// Ask for the current revision, and fall back to `initialize`.
+    /// `Discover`, and then `Initialize` if that is refused or 10 seconds pass.
+    Either,
     Discover,
     Initialize,
+}
+
+pub(super) struct FailedGreeting {
+    pub(super) error: Error,
+    /// What a new process of the same server may accept.
+    pub(super) alternative: Option<Greeting>,
 }
 
 impl Connection {
@@ -43,14 +50,16 @@ impl Connection {
         transport: impl Transport<RoleClient> + 'static,
         process: Option<Process>,
         greeting: Greeting,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, FailedGreeting> {
+        let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
         let older = ProtocolVersion::LATEST_WITH_INITIALIZE;
         let config = ClientConfig::new(ClientCapabilities::default(), identity())
             .with_protocol_version(older.clone());
         let lifecycle = match greeting {
             Greeting::Initialize => ClientLifecycleMode::Initialize,
-            Greeting::Discover => ClientLifecycleMode::Auto {
-                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            Greeting::Discover => ClientLifecycleMode::Discover { preferred_versions },
+            Greeting::Either => ClientLifecycleMode::Auto {
+                preferred_versions,
                 legacy_version: Some(older),
             },
         };
@@ -61,7 +70,18 @@ impl Connection {
                 list_changes,
                 process,
             }),
-            Err(error) => Err(with_cause(failed_handshake(error), process.as_ref()).await),
+            Err(error) => {
+                // A server that is slow to start reads both greetings, and holds us to the first.
+                let was_slow = matches!(&error, ClientInitializeError::JsonRpcError(error)
+                    if error.code == ErrorCode::UNSUPPORTED_PROTOCOL_VERSION);
+                let error = with_cause(failed_handshake(error), process.as_ref()).await;
+                let alternative = match error.kind() {
+                    // Some older servers exit when the first request is not `initialize`.
+                    ErrorKind::Connection => Some(Greeting::Initialize),
+                    _ => was_slow.then_some(Greeting::Discover),
+                };
+                Err(FailedGreeting { error, alternative })
+            }
         }
     }
 

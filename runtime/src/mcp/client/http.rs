@@ -42,7 +42,8 @@ pub(super) async fn connect(url: &str, headers: &[(String, String)]) -> Result<C
         .max_json_response_size(LONGEST_MESSAGE);
     config.retry_config = Arc::new(retries);
     let transport = StreamableHttpClientTransport::with_client(client(&url)?, config);
-    Connection::open(transport, None, Greeting::Discover).await
+    let opened = Connection::open(transport, None, Greeting::Either).await;
+    opened.map_err(|failed| failed.error)
 }
 
 fn header((name, value): &(String, String)) -> Result<(HeaderName, HeaderValue), Error> {
@@ -112,7 +113,7 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static)) -> Error {
         }
         Some(other) => (ErrorKind::Protocol, other.to_string()),
     };
-    Error::new(kind, shorten(&message, ECHOED_CHARS))
+    Error::new(kind, shorten(message.trim(), ECHOED_CHARS))
 }
 
 fn root_cause(error: &reqwest::Error) -> String {
