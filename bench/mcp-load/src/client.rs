@@ -1,0 +1,88 @@
+//! One client with a connection of its own, which checks each reply against its request.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::server::TOKEN;
+
+const REVISION: &str = "2026-07-28";
+const LOST_AFTER: Duration = Duration::from_secs(30);
+
+/// One call in ten has a bad argument.
+pub fn is_valid(number: u64) -> bool {
+    number % 10 != 3
+}
+
+/// One call in ten asks for progress, and so is answered with a stream of events.
+fn is_watched(number: u64) -> bool {
+    number % 10 == 7
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    url: String,
+}
+
+impl Client {
+    pub fn new(url: &str) -> Result<Self> {
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+        Ok(Self {
+            http: http.timeout(LOST_AFTER).build()?,
+            url: url.to_owned(),
+        })
+    }
+
+    pub async fn check(&self, number: u64) -> Result<()> {
+        let label = format!("call {number}");
+        let sent = if is_valid(number) { number } else { 0 };
+        let arguments = json!({"number": sent, "label": label});
+        let messages = self.call(number, "double", arguments).await?;
+        let (response, reports) = messages.split_last().context("no reply")?;
+        let result = &response["result"];
+        let is_right = match is_valid(number) {
+            true => result["structuredContent"] == json!({"double": number * 2, "label": label}),
+            false => result["isError"] == true,
+        };
+        let reported = reports.iter().map(|report| &report["params"]["message"]);
+        ensure!(
+            is_right
+                && response["id"] == number
+                && reported.eq(is_watched(number).then_some(&label)),
+            "{label} got {messages:?}"
+        );
+        Ok(())
+    }
+
+    pub async fn runs(&self) -> Result<u64> {
+        let messages = self.call(0, "runs", json!({})).await?;
+        (messages.last())
+            .and_then(|response| response["result"]["structuredContent"].as_u64())
+            .context("no count of runs")
+    }
+
+    async fn call(&self, id: u64, name: &str, arguments: Value) -> Result<Vec<Value>> {
+        let mut meta = json!({
+            "io.modelcontextprotocol/protocolVersion": REVISION,
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
+        if is_watched(id) {
+            meta["progressToken"] = id.into();
+        }
+        let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+        let request = (self.http.post(&self.url).bearer_auth(TOKEN))
+            .header("accept", "application/json, text/event-stream")
+            .header("mcp-protocol-version", REVISION)
+            .header("mcp-method", "tools/call")
+            .header("mcp-name", name)
+            .json(&json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
+        let body = request.send().await?.error_for_status()?.text().await?;
+        let messages = (body.lines())
+            .map(|line| line.strip_prefix("data:").unwrap_or(line).trim())
+            .filter(|line| line.starts_with('{'));
+        Ok(messages
+            .map(serde_json::from_str)
+            .collect::<Result<_, _>>()?)
+    }
+}

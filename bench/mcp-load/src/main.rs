@@ -1,0 +1,104 @@
+//! Holds 64 HTTP clients against an MCP server in another process. Fails if any reply is wrong or
+//! lost, or if the server's memory keeps growing. Linux only, since it reads `/proc`.
+//!
+//! Usage: `mcp-load [CALLS]`, where the default is 100000.
+
+mod client;
+mod server;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use tokio::task::JoinSet;
+
+use client::Client;
+use server::ServerProcess;
+
+const CLIENTS: usize = 64;
+const SAMPLES: u64 = 10;
+/// Allowed between the second sample, when the pools are warm, and any later one. Over 100,000
+/// calls it is 26 bytes a call, which is less than one allocation.
+const MOST_GROWTH_KIB: u64 = 2048;
+
+#[derive(Default)]
+struct Tally {
+    latencies: Vec<Duration>,
+    faults: Vec<anyhow::Error>,
+    /// The number of a call, and the server's resident KiB after it.
+    memory: Vec<(u64, u64)>,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    match std::env::args().nth(1).as_deref() {
+        Some(server::ROLE) => server::serve().await,
+        Some(calls) => measure(calls.parse()?).await,
+        None => measure(100_000).await,
+    }
+}
+
+async fn measure(calls: u64) -> Result<()> {
+    ensure!(calls >= 1000, "make at least 1000 calls");
+    let server = Arc::new(ServerProcess::start().await?);
+    let (next, mut clients) = (Arc::new(AtomicU64::new(1)), JoinSet::new());
+    let start = Instant::now();
+    for _ in 0..CLIENTS {
+        clients.spawn(work(server.clone(), next.clone(), calls));
+    }
+    let mut all = Tally::default();
+    for tally in clients.join_all().await {
+        let tally = tally?;
+        all.latencies.extend(tally.latencies);
+        all.faults.extend(tally.faults);
+        all.memory.extend(tally.memory);
+    }
+    let seconds = start.elapsed().as_secs_f64();
+    let runs = Client::new(&server.url)?.runs().await?;
+    all.latencies.sort_unstable();
+    all.memory.sort_unstable();
+
+    let percentile = |share: usize| all.latencies[(all.latencies.len() - 1) * share / 100];
+    let memory: Vec<_> = all.memory.iter().map(|(_, kib)| *kib).collect();
+    let expected_runs = (1..=calls).filter(|n| client::is_valid(*n)).count() as u64;
+    println!("clients        {CLIENTS}");
+    println!("calls          {} in {seconds:.1} s", all.latencies.len());
+    println!("calls a second {:.0}", calls as f64 / seconds);
+    println!(
+        "latency        median {:.1?}, 99% {:.1?}",
+        percentile(50),
+        percentile(99)
+    );
+    println!(
+        "server CPU     {:.1?} a call",
+        server.cpu_time()?.div_f64(calls as f64)
+    );
+    println!("wrong or lost  {}", all.faults.len());
+    println!("tool runs      {runs} of {expected_runs} valid calls");
+    println!("resident KiB   {memory:?}");
+
+    if let Some(fault) = all.faults.into_iter().next() {
+        return Err(fault.context("a reply was wrong or lost"));
+    }
+    ensure!(runs == expected_runs, "a tool ran too often or too seldom");
+    let growth = memory[1..].iter().max().map_or(0, |most| most - memory[1]);
+    ensure!(growth <= MOST_GROWTH_KIB, "memory grew by {growth} KiB");
+    Ok(())
+}
+
+async fn work(server: Arc<ServerProcess>, next: Arc<AtomicU64>, calls: u64) -> Result<Tally> {
+    let (client, mut tally) = (Client::new(&server.url)?, Tally::default());
+    loop {
+        let number = next.fetch_add(1, Ordering::Relaxed);
+        if number > calls {
+            return Ok(tally);
+        }
+        let start = Instant::now();
+        tally.faults.extend(client.check(number).await.err());
+        tally.latencies.push(start.elapsed());
+        if number.is_multiple_of(calls / SAMPLES) {
+            tally.memory.push((number, server.resident_kib()?));
+        }
+    }
+}
