@@ -181,7 +181,12 @@ fn is_mostly_utf8(sample: &[u8]) -> bool {
 }
 
 /// Appends the decoded `bytes` to `text`, and says whether any were malformed.
-fn decode_into(decoder: &mut Decoder, mut bytes: &[u8], last: bool, text: &mut String) -> bool {
+pub(crate) fn decode_into(
+    decoder: &mut Decoder,
+    mut bytes: &[u8],
+    last: bool,
+    text: &mut String,
+) -> bool {
     let mut malformed = false;
     loop {
         text.reserve(bytes.len() + 16);

@@ -6,24 +6,35 @@
 //! |---|---|
 //! | `data` (default) | `safe_calculator`, `calculator`, `stats`, `current_time`, `json_transform`, `csv_parse`, `text_extract`, `html_to_markdown` |
 //! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor` |
+//! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
+//! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
-//! under the current directory. A tool of your own with the same name replaces a prebuilt one.
+//! under the current directory. `http_request` and `web_search` need options, and come only from
+//! their constructors. A tool of your own with the same name replaces a prebuilt one.
 
 #[cfg(feature = "data")]
 pub mod data;
 #[cfg(feature = "files")]
 pub mod files;
+#[cfg(feature = "search")]
+pub mod search;
+#[cfg(feature = "web")]
+pub mod web;
 
-#[cfg(feature = "files")]
+// Each family uses a part of these shared modules, so only a build of all can find dead code.
+#[cfg(any(feature = "files", feature = "web"))]
+#[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod charset;
-#[cfg(feature = "data")]
+#[cfg(any(feature = "data", feature = "search", feature = "web"))]
 mod html;
-#[cfg(feature = "data")]
+#[cfg(any(feature = "search", feature = "web"))]
+#[cfg_attr(not(feature = "full"), allow(dead_code))]
+mod http;
+#[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod options_error;
-#[cfg(any(feature = "data", feature = "files"))]
+#[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod wording;
 
-#[cfg(feature = "data")]
 pub use self::options_error::OptionsError;

@@ -1,10 +1,14 @@
 //! The `toolwright` program: the runtime's commands, over the prebuilt tools.
 
+mod config;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use toolwright::{NameClash, Registry, ToolContext, cli};
-use toolwright_prebuilt as _;
+use toolwright::{Registry, ToolContext, cli};
+
+use self::config::Config;
 
 /// Lists, describes and calls ready-made tools for LLM agents.
 #[derive(Parser)]
@@ -13,6 +17,13 @@ struct Program {
     /// The directory that the file tools are confined to
     #[arg(long, value_name = "DIR", default_value = ".", value_parser = directory)]
     root: String,
+    /// Let the fetching tools reach private and local addresses
+    #[cfg(feature = "web")]
+    #[arg(long)]
+    allow_private_hosts: bool,
+    /// A TOML file with a table of options for each tool
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     #[command(subcommand)]
     command: cli::Command,
 }
@@ -25,8 +36,36 @@ fn directory(path: &str) -> Result<String, String> {
     }
 }
 
-fn main() -> Result<ExitCode, NameClash> {
-    let Program { root, command } = Program::parse();
-    let ctx = ToolContext::new().with_config("file_tool_root", root);
-    Ok(command.run(Registry::discover()?, ctx))
+impl Program {
+    /// The discovered tools, and those that the options add or change.
+    fn registry(&self) -> Result<Registry, String> {
+        let mut registry = Registry::discover().map_err(|clash| clash.to_string())?;
+        let in_file = |fault: String| match &self.config {
+            Some(path) => format!("{}: {fault}", path.display()),
+            None => fault,
+        };
+        let config = self.config.as_deref().map(Config::read).transpose();
+        let config = config.map_err(in_file)?.unwrap_or_default();
+        #[cfg(feature = "web")]
+        let config = match self.allow_private_hosts {
+            true => config.allowing_private_hosts(),
+            false => config,
+        };
+        config.register(&mut registry).map_err(in_file)?;
+        Ok(registry)
+    }
+}
+
+fn main() -> ExitCode {
+    let program = Program::parse();
+    match program.registry() {
+        Ok(registry) => {
+            let ctx = ToolContext::new().with_config("file_tool_root", program.root);
+            program.command.run(registry, ctx)
+        }
+        Err(fault) => {
+            eprintln!("error: {fault}");
+            ExitCode::from(2)
+        }
+    }
 }

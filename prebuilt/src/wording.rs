@@ -3,11 +3,22 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use toolwright::ToolError;
+use toolwright::{Tool, ToolError};
 
 /// An error whose `error` key names the cause and whose `hint` key says what to do next.
 pub(crate) fn failure(cause: impl Into<String>, hint: impl Into<String>) -> ToolError {
     ToolError::new(cause.into()).with("hint", hint.into())
+}
+
+/// `tool`, with `sentences` after its description.
+pub(crate) fn adding(tool: Tool, sentences: &str) -> Tool {
+    let description = format!("{}{sentences}", tool.description());
+    tool.with_description(description)
+}
+
+/// A `max_chars` argument, moved into its range.
+pub(crate) fn clamp_chars(max_chars: i64) -> usize {
+    max_chars.clamp(1, 20_000) as usize
 }
 
 /// The first `count` characters of `text`.
@@ -57,6 +68,7 @@ impl Examples {
 }
 
 /// Why a pattern does not compile, without the drawing of the pattern that comes before it.
+#[cfg(any(feature = "data", feature = "files"))]
 pub(crate) fn regex_fault(error: &regex::Error) -> String {
     let message = error.to_string();
     message

@@ -1,12 +1,13 @@
 //! What each tool declares about itself.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use toolwright::{Registry, Tool};
 use toolwright_prebuilt::data::{
     self, CsvParseOptions, CurrentTimeOptions, HtmlToMarkdownOptions, TextExtractOptions,
 };
 use toolwright_prebuilt::files;
 
+use crate::signature::parameters;
 use crate::support::REGISTRY;
 
 /// Name, parameters (`?` if optional, `=` before a default), tags, capabilities, deadline in seconds.
@@ -27,33 +28,6 @@ const CATALOGUE: [(&str, &str, &str, &str, u64); 14] = [
     ("str_replace_editor", "command path file_text? view_range? old_str? new_str? insert_line?", "file filesystem write", "read_files write_files", 30),
     ("text_extract", r#"text pattern flags="""#, "data", "", 5),
 ];
-
-fn parameters(tool: &Tool) -> String {
-    let schema = tool.input_schema();
-    let is_required = |name: &str| {
-        schema["required"]
-            .as_array()
-            .is_some_and(|names| names.contains(&json!(name)))
-    };
-    let describe = |(name, property): (&String, &Value)| {
-        assert!(
-            property["description"].is_string(),
-            "{name} has no description"
-        );
-        match property.get("default") {
-            Some(default) => format!("{name}={default}"),
-            None if is_required(name) => name.clone(),
-            None => format!("{name}?"),
-        }
-    };
-    schema["properties"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .map(describe)
-        .collect::<Vec<_>>()
-        .join(" ")
-}
 
 #[test]
 fn every_tool_is_discovered_as_catalogued() {

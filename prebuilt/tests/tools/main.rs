@@ -4,4 +4,5 @@ mod catalogue;
 mod data;
 mod files;
 mod program;
+mod signature;
 mod support;

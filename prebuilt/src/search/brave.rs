@@ -1,0 +1,79 @@
+//! The Brave Search API.
+
+use serde_json::Value;
+use toolwright::ToolError;
+use url::Url;
+
+use super::service::{Api, BaseUrl, Diagnosis, Reply, seconds};
+use super::web_search::{Engine, Hit, field};
+use crate::html::{self, Format};
+use crate::wording::failure;
+
+const MAX_QUERY_CHARS: usize = 400;
+const MAX_QUERY_WORDS: usize = 50;
+
+pub(super) static ENGINE: Engine = Engine {
+    api: Api {
+        name: "Brave",
+        credentials: "`api_key` or BRAVE_API_KEY",
+        diagnose,
+    },
+    base_url: "https://api.search.brave.com",
+    key_variable: "BRAVE_API_KEY",
+    key_header: ("x-subscription-token", ""),
+    advice: "A query may have 400 characters and 50 words.",
+    request,
+    results: "/web/results",
+    hit,
+};
+
+fn request(base: &BaseUrl, query: &str, count: usize) -> Result<(Url, Option<Value>), ToolError> {
+    let (chars, words) = (query.chars().count(), query.split_whitespace().count());
+    if chars > MAX_QUERY_CHARS || words > MAX_QUERY_WORDS {
+        let cause = format!(
+            "Brave takes at most {MAX_QUERY_CHARS} characters and {MAX_QUERY_WORDS} words, \
+             and the query has {chars} and {words}"
+        );
+        return Err(failure(cause, "Shorten it."));
+    }
+    let mut url = base.join(["res", "v1", "web", "search"]);
+    url.query_pairs_mut()
+        .append_pair("q", query)
+        .append_pair("count", &count.to_string());
+    Ok((url, None))
+}
+
+fn hit(result: &Value) -> Hit {
+    Hit {
+        title: undecorated(&field(result, "title")),
+        url: field(result, "url"),
+        snippet: undecorated(&field(result, "description")),
+    }
+}
+
+/// Brave marks matches with `<strong>` and writes entities. Any other `<` is the page's own text.
+fn undecorated(text: &str) -> String {
+    let text = text.replace("<strong>", "").replace("</strong>", "");
+    html::convert(&text.replace('<', "&lt;"), Format::Text, None).content
+}
+
+fn diagnose(reply: &Reply) -> Diagnosis {
+    let error = &reply.body["error"];
+    // Each of these headers has a figure for the second, then one for the month.
+    let figure = |name, window| reply.header(name)?.split(',').nth(window).map(str::trim);
+    let used = error["meta"]["quota_current"].as_u64();
+    // A limit of 0 is no limit.
+    let quota = error["meta"]["quota_limit"].as_u64().filter(|&n| n > 0);
+    let month_is_spent = figure("x-ratelimit-remaining", 1) == Some("0")
+        && figure("x-ratelimit-limit", 1).is_some_and(|limit| limit != "0");
+    let is_limited = reply.status == 429;
+    Diagnosis {
+        detail: error["detail"].as_str().map(str::to_owned),
+        bad_credentials: reply.status == 401 || error["code"] == "SUBSCRIPTION_TOKEN_INVALID",
+        quota_spent: error["code"] == "QUOTA_LIMITED"
+            || (is_limited && (month_is_spent || (quota.is_some() && used >= quota))),
+        wait: figure("x-ratelimit-reset", 0)
+            .filter(|_| is_limited)
+            .and_then(seconds),
+    }
+}

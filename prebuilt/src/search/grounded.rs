@@ -1,0 +1,224 @@
+//! The `generateContent` call that Gemini and Vertex AI have in common.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use toolwright::ToolError;
+
+use super::service::{Diagnosis, Reply, Service, seconds};
+use crate::OptionsError;
+use crate::wording::{clamp_chars, failure, first_chars, shorten};
+
+pub(super) const DEFAULT_MODEL: &str = "gemini-2.5-flash";
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Answer {
+    content: String,
+    /// The queries, sources and supported passages. A passage's offsets count bytes in one part of
+    /// the reply, from 0 if `start_index` is missing.
+    grounding_metadata: Option<Map<String, Value>>,
+    /// Whether the end of the content is missing.
+    truncated: bool,
+    /// Why the answer is empty, unfinished or without sources.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+/// The values that an operator has restricted a parameter to.
+pub(super) struct Allowed {
+    parameter: &'static str,
+    values: Option<Vec<String>>,
+}
+
+impl Allowed {
+    pub(super) fn new(
+        parameter: &'static str,
+        option: &'static str,
+        values: Option<Vec<String>>,
+        is_valid: fn(&str) -> bool,
+    ) -> Result<Self, OptionsError> {
+        if values.as_ref().is_some_and(Vec::is_empty) {
+            return Err(OptionsError::new(option, "must have at least one entry"));
+        }
+        if let Some(value) = values.iter().flatten().find(|value| !is_valid(value)) {
+            let reason = format!("has {value:?}, which is not a valid {parameter}");
+            return Err(OptionsError::new(option, reason));
+        }
+        Ok(Self { parameter, values })
+    }
+
+    pub(super) fn models(models: Option<Vec<String>>) -> Result<Self, OptionsError> {
+        Self::new("model", "allowed_models", models, is_name)
+    }
+
+    /// A sentence to add to the tool's description.
+    pub(super) fn describe(&self) -> String {
+        let sentence =
+            |all: &[String]| format!(" Allowed {}s: {}.", self.parameter, all.join(", "));
+        self.values.as_deref().map(sentence).unwrap_or_default()
+    }
+
+    pub(super) fn check(&self, value: &str) -> Result<(), ToolError> {
+        match &self.values {
+            Some(values) if !values.iter().any(|allowed| allowed == value) => {
+                let (parameter, value) = (self.parameter, shorten(value, 200));
+                let cause = format!("{parameter} {value:?} is not allowed for this tool");
+                Err(failure(cause, self.describe().trim_start()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Whether it is a plain segment of a resource path.
+pub(super) fn is_name(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    !text.is_empty() && text.chars().all(is_plain)
+}
+
+pub(super) fn check_api_version(version: &str) -> Result<(), OptionsError> {
+    if version.starts_with('v') && is_name(version) {
+        return Ok(());
+    }
+    let reason = format!("must be like v1 or v1beta, got {version:?}");
+    Err(OptionsError::new("api_version", reason))
+}
+
+/// One call's checked arguments.
+pub(super) struct Question<'a> {
+    query: &'a str,
+    model: &'a str,
+    max_chars: usize,
+    notes: Vec<String>,
+}
+
+impl<'a> Question<'a> {
+    pub(super) fn new(
+        query: &'a str,
+        model: &'a str,
+        max_chars: i64,
+        models: &'a Allowed,
+    ) -> Result<Self, ToolError> {
+        if query.trim().is_empty() {
+            return Err("query is required".into());
+        }
+        let mut question = Self {
+            query,
+            model,
+            max_chars: clamp_chars(max_chars),
+            notes: Vec::new(),
+        };
+        if let Err(refusal) = models.check(model) {
+            // The schema's default is fixed, and a call that relies on it must not fail for that.
+            let first = models.values.iter().flatten().next();
+            question.model = first.filter(|_| model == DEFAULT_MODEL).ok_or(refusal)?;
+            let note = format!("{} was used in place of {model}", question.model);
+            question.notes.push(note);
+        }
+        Ok(question)
+    }
+
+    /// The last segment of the request's path.
+    pub(super) fn method(&self) -> String {
+        format!("{}:generateContent", self.model)
+    }
+
+    pub(super) fn body(&self, tool: &Value) -> Value {
+        json!({
+            "contents": [{"role": "user", "parts": [{"text": self.query}]}],
+            "tools": [tool],
+            "generationConfig": {},
+        })
+    }
+
+    pub(super) fn answer(self, reply: &Value, service: &Service) -> Result<Answer, ToolError> {
+        let feedback = &reply["promptFeedback"];
+        if let Some(reason) = feedback["blockReason"].as_str() {
+            return Err(blocked("query", "block_reason", reason));
+        }
+        if !matches!(reply["candidates"], Value::Null | Value::Array(_)) {
+            return Err(service.unexpected("the candidates are not a list"));
+        }
+        let candidate = &reply["candidates"][0];
+        let text: String = (items(&candidate["content"]["parts"]))
+            .filter(|part| part["thought"] != true)
+            .filter_map(|part| part["text"].as_str())
+            .collect();
+        let metadata = &candidate["groundingMetadata"];
+
+        let mut notes = self.notes;
+        let stopped = candidate["finishReason"].as_str().filter(|&r| r != "STOP");
+        match stopped {
+            Some(reason) if text.is_empty() && reason != "MAX_TOKENS" => {
+                return Err(blocked("answer", "finish_reason", reason));
+            }
+            Some(reason) => notes.push(format!("The model stopped early: {}", shorten(reason, 80))),
+            None => {}
+        }
+        if text.is_empty() {
+            notes.push("The model gave no answer".to_owned());
+        } else if items(&metadata["groundingChunks"]).next().is_none() {
+            notes.push("The answer cites no sources, so it is not grounded".to_owned());
+        }
+        let content = first_chars(&text, self.max_chars);
+        Ok(Answer {
+            content: content.to_owned(),
+            grounding_metadata: metadata.as_object().map(snake_case_keys),
+            truncated: stopped.is_some() || content.len() < text.len(),
+            notes,
+        })
+    }
+}
+
+fn blocked(what: &str, key: &str, reason: &str) -> ToolError {
+    let reason = shorten(reason, 80);
+    let cause = format!("The {what} was blocked: {reason}");
+    failure(cause, "The same query is likely to be blocked again.").with(key, reason)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn snake_case_keys(object: &Map<String, Value>) -> Map<String, Value> {
+    fn convert(value: &Value) -> Value {
+        match value {
+            Value::Object(object) => snake_case_keys(object).into(),
+            Value::Array(items) => items.iter().map(convert).collect(),
+            other => other.clone(),
+        }
+    }
+    let snake_case = |key: &str| {
+        let mut snake = String::new();
+        for c in key.chars() {
+            if c.is_ascii_uppercase() && !snake.is_empty() {
+                snake.push('_');
+            }
+            snake.push(c.to_ascii_lowercase());
+        }
+        snake
+    };
+    let entries = object.iter();
+    entries.map(|(k, v)| (snake_case(k), convert(v))).collect()
+}
+
+pub(super) fn diagnose(reply: &Reply) -> Diagnosis {
+    // Vertex AI sometimes wraps the envelope in a list.
+    let error = &reply.body.get(0).unwrap_or(&reply.body)["error"];
+    let details = || items(&error["details"]);
+    let message = error["message"].as_str();
+    let is_spent = |violation: &Value| {
+        let quota = violation["quotaId"].as_str().unwrap_or_default();
+        quota.contains("PerDay") || violation["quotaValue"] == "0"
+    };
+    Diagnosis {
+        detail: message.map(str::to_owned),
+        // The Gemini API answers a bad key with 400.
+        bad_credentials: matches!(reply.status, 401 | 403)
+            || details().any(|detail| detail["reason"] == "API_KEY_INVALID")
+            || (reply.status == 400 && message.is_some_and(|text| text.contains("API key"))),
+        quota_spent: details().any(|detail| items(&detail["violations"]).any(is_spent)),
+        wait: details()
+            .find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?)),
+    }
+}

@@ -1,0 +1,61 @@
+//! Tools that search through Brave, Tavily, Gemini or Vertex AI.
+//!
+//! `google_web_search` and `vertex_ai_search` are discovered, and take their credentials from the
+//! environment. `web_search` comes only from its constructor.
+//!
+//! ```
+//! use toolwright::Registry;
+//! use toolwright_prebuilt::search::{self, SearchProvider, WebSearchOptions};
+//!
+//! let options = WebSearchOptions::new(SearchProvider::Brave).api_key("0123456789");
+//! let mut registry = Registry::new();
+//! registry.register(search::web_search(options.max_results(10))?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod brave;
+mod credentials;
+mod gemini;
+mod grounded;
+mod options;
+mod service;
+mod tavily;
+mod vertex;
+mod web_search;
+
+use toolwright::Tool;
+
+pub use self::options::{
+    GoogleWebSearchOptions, SearchProvider, VertexAiSearchOptions, WebSearchOptions,
+};
+use crate::OptionsError;
+
+/// `web_search`: titles, URLs and snippets from Brave or Tavily.
+///
+/// # Errors
+/// If there is no API key in the options or the environment, or an option is out of range.
+pub fn web_search(options: WebSearchOptions) -> Result<Tool, OptionsError> {
+    web_search::build(options)
+}
+
+/// `google_web_search`: Gemini's answer to a query, grounded in Google Search.
+///
+/// # Errors
+/// If an option is malformed or zero. A missing key is an error of each call.
+pub fn google_web_search(options: GoogleWebSearchOptions) -> Result<Tool, OptionsError> {
+    gemini::build(options)
+}
+
+/// `vertex_ai_search`: Gemini's answer to a query, grounded in a Vertex AI Search data store.
+///
+/// # Errors
+/// If an option is malformed or zero. Missing credentials are an error of each call.
+pub fn vertex_ai_search(options: VertexAiSearchOptions) -> Result<Tool, OptionsError> {
+    vertex::build(options)
+}
+
+/// An environment variable, unless it is unset or blank.
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}

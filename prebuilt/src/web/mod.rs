@@ -1,0 +1,120 @@
+//! Tools that fetch URLs, and the guarded client that they share.
+//!
+//! `fetch_url` and `web_fetch` are discovered with their default options, and reach only public
+//! addresses. To set options, or to have `http_request`, build the tool here and register it.
+//!
+//! ```
+//! use toolwright::Registry;
+//! use toolwright_prebuilt::web::{self, Extract, HttpRequestOptions, WebFetchOptions};
+//!
+//! let mut registry = Registry::new();
+//! registry.register(web::web_fetch(WebFetchOptions::default().extract(Extract::Markdown))?)?;
+//! registry.register(web::http_request(
+//!     HttpRequestOptions::default()
+//!         .allowed_hosts(["https://api.example.com"])
+//!         .default_header("authorization", "Bearer 0123456789"),
+//! )?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod address;
+mod client;
+mod decode;
+mod error;
+mod fetch_url;
+mod guard;
+mod hosts;
+mod http_request;
+mod operator_headers;
+mod options;
+mod page;
+mod request;
+mod response;
+mod web_fetch;
+
+use std::sync::LazyLock;
+
+use toolwright::Tool;
+
+pub use self::address::is_public_address;
+pub use self::client::GuardedClient;
+pub use self::error::{FetchError, FetchErrorKind};
+use self::operator_headers::DefaultHeaders;
+pub use self::options::{
+    ClientOptions, Extract, FetchUrlOptions, HttpRequestOptions, WebFetchOptions,
+};
+pub use self::request::{Method, Request};
+pub use self::response::Response;
+use crate::OptionsError;
+use crate::html::Format;
+use crate::http::backstop;
+use crate::wording::adding;
+
+/// `fetch_url`: the text of a page, in at most 20,000 characters.
+///
+/// # Errors
+/// If an option is malformed or zero.
+pub fn fetch_url(options: FetchUrlOptions) -> Result<Tool, OptionsError> {
+    let timeout_ms = fetch_url::MAX_TIMEOUT_MS;
+    let client = GuardedClient::from_parts(&options.network(), timeout_ms, &DefaultHeaders::NONE)?;
+    let tool = naming_hosts(fetch_url::fetch_url_tool(), &client);
+    Ok(tool.with_state(fetch_url::FetchUrl(client)))
+}
+
+/// `web_fetch`: the status and body of a GET request, with HTML as it is or converted.
+///
+/// # Errors
+/// If an option is malformed or zero.
+pub fn web_fetch(options: WebFetchOptions) -> Result<Tool, OptionsError> {
+    let timeout_ms = options.timeout_ms;
+    let client = GuardedClient::from_parts(&options.network(), timeout_ms, &DefaultHeaders::NONE)?;
+    let (format, told) = match options.extract {
+        Extract::Raw => (None, ""),
+        Extract::Markdown => (Some(Format::Markdown), " HTML is converted to Markdown."),
+        Extract::Text => (Some(Format::Text), " HTML is converted to plain text."),
+    };
+    let tool = adding(web_fetch::web_fetch_tool(), told);
+    Ok(naming_hosts(tool, &client)
+        .with_timeout(backstop(timeout_ms))
+        .with_state(web_fetch::WebFetch { client, format }))
+}
+
+/// `http_request`: any of the allowed methods to any of the allowed hosts, with headers and a body.
+///
+/// # Errors
+/// If no host or no method is allowed, or an option is malformed or zero.
+pub fn http_request(options: HttpRequestOptions) -> Result<Tool, OptionsError> {
+    let mut network = options.network();
+    // Here, no list is as much of a mistake as an empty one.
+    network.allowed_hosts.get_or_insert_default();
+    if options.allowed_methods.is_empty() {
+        let reason = "must name at least one method";
+        return Err(OptionsError::new("allowed_methods", reason));
+    }
+    let state = http_request::HttpRequest {
+        client: GuardedClient::from_parts(&network, options.timeout_ms, &options.default_headers)?,
+        methods: options.allowed_methods,
+    };
+    let tool = naming_hosts(http_request::http_request_tool(), &state.client);
+    Ok(adding(
+        tool,
+        &format!(" Allowed methods: {}.", state.method_names()),
+    )
+    .with_timeout(backstop(options.timeout_ms))
+    .with_state(state))
+}
+
+fn naming_hosts(tool: Tool, client: &GuardedClient) -> Tool {
+    match client.allowed_hosts() {
+        Some(hosts) => adding(tool, &format!(" Allowed hosts: {hosts}.")),
+        None => tool,
+    }
+}
+
+/// The client of the discovered tools.
+fn default_client() -> &'static GuardedClient {
+    static CLIENT: LazyLock<GuardedClient> = LazyLock::new(|| {
+        GuardedClient::new(ClientOptions::default()).expect("the default options are valid")
+    });
+    &CLIENT
+}

@@ -1,0 +1,27 @@
+//! `web_fetch`.
+
+use toolwright::{State, ToolError, tool};
+
+use super::page::Page;
+use super::{GuardedClient, default_client};
+use crate::html::Format;
+
+pub(super) struct WebFetch {
+    pub(super) client: GuardedClient,
+    pub(super) format: Option<Format>,
+}
+
+/// Fetch a URL with GET and return the status and the body as text. A 4xx or 5xx status is
+/// returned like any other.
+#[tool(tags = ["web", "fetch", "network"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, timeout_ms = 20000, overridable)]
+pub(super) async fn web_fetch(
+    /// An absolute http or https URL.
+    url: &str,
+    configured: Option<State<WebFetch>>,
+) -> Result<Page, ToolError> {
+    let (client, format) = match &configured {
+        Some(tool) => (&tool.client, tool.format),
+        None => (default_client(), None),
+    };
+    Page::read_or_report(client.get(url).await?, format).await
+}

@@ -1,0 +1,132 @@
+//! The program's `--allow-private-hosts` and `--config`.
+
+use serde_json::{Value, json};
+
+use crate::search::DATASTORE;
+use crate::server::{Answer, Server};
+use crate::support::{Exit, File, KEY, assert_has, program};
+
+async fn call(options: &[&str], tool: &str, arguments: Value) -> Exit {
+    let arguments = arguments.to_string();
+    let command = [options, &["call", tool, &arguments]].concat();
+    program(&command, &[("TOKEN", KEY)]).await
+}
+
+#[tokio::test]
+async fn the_flag_opens_private_hosts_to_all_three_tools() {
+    let server = Server::always(Answer::text("reached")).await;
+    let config = File::with("[http_request]\nallowed_hosts = ['127.0.0.1']");
+    let options = ["--allow-private-hosts", "--config", config.path()];
+    let url = json!({"url": server.url("/")});
+    for tool in ["fetch_url", "web_fetch", "http_request"] {
+        call(&options[1..], tool, url.clone()).await.json(1);
+    }
+    assert_eq!(server.connections(), 0);
+    for tool in ["fetch_url", "web_fetch", "http_request"] {
+        assert_has(call(&options, tool, url.clone()).await.json(0), "reached");
+    }
+}
+
+#[tokio::test]
+async fn a_file_sets_the_options_of_every_family() {
+    let server = Server::new(|seen| match &*seen.target {
+        "/page" => Answer::html("<h1>Tea</h1>"),
+        _ => Answer::json(200, json!({})),
+    })
+    .await;
+    let (address, base_url) = (server.address, server.url(""));
+    let text = format!(
+        r#"
+        current_time.timezone = "Asia/Tokyo"
+        csv_parse.max_rows = 1
+        text_extract.max_matches = 1
+        html_to_markdown.max_input_bytes = 3
+
+        [fetch_url]
+        allow_private_hosts = true
+        max_response_bytes = 6
+
+        [web_fetch]
+        allowed_addresses = ["{address}"]
+        extract = "markdown"
+
+        [http_request]
+        allowed_hosts = ["{base_url}"]
+        allowed_addresses = ["127.0.0.1"]
+        allowed_methods = ["PUT"]
+        default_headers = {{ x-team = "tea", authorization = {{ env = "TOKEN", prefix = "Bearer " }} }}
+
+        [web_search]
+        provider = "tavily"
+        api_key = {{ env = "TOKEN" }}
+        base_url = "{base_url}"
+
+        [google_web_search]
+        api_key = {{ env = "TOKEN" }}
+        base_url = "{base_url}"
+
+        [vertex_ai_search]
+        access_token = {{ env = "TOKEN" }}
+        project = "shop"
+        base_url = "{base_url}"
+        "#
+    );
+    // As an editor on Windows saves it.
+    let config = File::with(format!("\u{FEFF}{}", text.replace('\n', "\r\n")));
+    let options = ["--config", config.path()];
+    let url = server.url("/page");
+    #[rustfmt::skip]
+    let calls = [
+        ("current_time", json!({}), "Asia/Tokyo"),
+        ("csv_parse", json!({"csv": "a\n1\n2"}), r#""truncated":true"#),
+        ("text_extract", json!({"text": "aa", "pattern": "a", "flags": "g"}), r#""truncated":true"#),
+        ("html_to_markdown", json!({"html": "<p>a"}), "3-byte cap"),
+        ("fetch_url", json!({"url": url}), r#""content":"Te""#),
+        ("web_fetch", json!({"url": url}), "# Tea"),
+    ];
+    for (tool, arguments, expected) in calls {
+        assert_has(call(&options, tool, arguments).await.stdout, expected);
+    }
+    let bearer = format!("Bearer {KEY}");
+    #[rustfmt::skip]
+    let calls = [
+        ("http_request", json!({"url": url, "method": "PUT"}), "authorization", &*bearer),
+        ("web_search", json!({"query": "a"}), "authorization", &bearer),
+        ("google_web_search", json!({"query": "a"}), "x-goog-api-key", KEY),
+        ("vertex_ai_search", json!({"query": "a", "datastore": DATASTORE}), "authorization", &bearer),
+    ];
+    for (tool, arguments, header, expected) in calls {
+        call(&options, tool, arguments).await.json(0);
+        assert_eq!(server.last().header(header), Some(expected), "{tool}");
+    }
+}
+
+#[tokio::test]
+async fn a_mistake_in_the_file_is_placed_and_explained_without_quoting_a_secret() {
+    let utf16 = b"\xFF\xFE[\0a\0]\0".to_vec();
+    #[rustfmt::skip]
+    let mistakes = [
+        ("\n[web_fech]".into(), "line 2: unknown field `web_fech`, expected one of"),
+        ("[web_fetch]\ntimeoutMs = 1".into(), "line 2: unknown field `timeoutMs`, expected one of"),
+        ("[web_fetch]\nextract = 'html'".into(), "`raw`, `markdown`, `text`"),
+        ("[csv_parse]\nmax_rows = 0".into(), "[csv_parse]: option `max_rows` must be at least 1"),
+        ("[http_request]".into(), "[http_request]: option `allowed_hosts`"),
+        ("[web_search]".into(), "missing field `provider`"),
+        ("[google_web_search]\napi_key = { env = 'UNSET' }".into(), "variable UNSET"),
+        (format!("[google_web_search]\napi_key = '{KEY}").into_bytes(), "line 2"),
+        (format!("[google_web_search]\napi_key = ['{KEY}']").into(), "expected a string"),
+        (format!("[http_request]\ndefault_headers = '{KEY}'").into(), "expected a table"),
+        (utf16, "UTF-8"),
+    ];
+    for (text, expected) in mistakes {
+        let config = File::with(text);
+        let exit = program(&["--config", config.path(), "list"], &[]).await;
+        assert_eq!((exit.code, &*exit.stdout), (2, ""), "{expected}");
+        assert_has(&exit.stderr, config.path());
+        assert_has(&exit.stderr, expected);
+        assert!(!exit.stderr.contains(KEY), "{}", exit.stderr);
+    }
+    let exit = program(&["--config", "missing.toml", "list"], &[]).await;
+    assert_eq!(exit.code, 2);
+    assert_has(exit.stderr, "missing.toml");
+}
