@@ -28,6 +28,7 @@ pub mod web;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod charset;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
+#[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod html;
 #[cfg(any(feature = "search", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]

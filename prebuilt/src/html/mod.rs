@@ -7,11 +7,15 @@
 mod links;
 mod render;
 mod tree;
+mod words;
 mod writer;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
+
+#[cfg(feature = "web")]
+pub(crate) use self::words::words;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -29,7 +33,7 @@ pub(crate) struct Page {
 
 /// Converts a page or a fragment, however malformed. Links are resolved against `url`.
 pub(crate) fn convert(html: &str, format: Format, url: Option<&Url>) -> Page {
-    let document = tree::parse(html.trim_start_matches('\u{FEFF}'));
+    let document = tree::parse(html.trim_start_matches('\u{FEFF}'), tree::Scope::Content);
     let base = links::base(url, document.base_href.as_deref());
     // A long base URL or wide cells can make each small tag into a great deal of text.
     let max_bytes = html.len() * 4 + (1 << 20);

@@ -19,6 +19,10 @@ const DROPPED: &[&str] = &[
     "noembed", "noframes", "noscript", "rp", "script", "select", "style", "svg", "template",
     "textarea", "title", "video",
 ];
+/// These hold code, or markup that the tokenizer does not read.
+const NEVER_TEXT: &[&str] = &[
+    "iframe", "noembed", "noframes", "noscript", "script", "style",
+];
 #[rustfmt::skip]
 const BLOCKS: &[&str] = &[
     "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog",
@@ -29,6 +33,15 @@ const BLOCKS: &[&str] = &[
 const HEADINGS: &[&str] = &["h1", "h2", "h3", "h4", "h5", "h6"];
 const LISTS: &[&str] = &["ul", "ol", "menu", "table"];
 const TABLE: &[&str] = &["table"];
+
+/// How much of a page is kept.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Scope {
+    /// Leaves out navigation, form controls and whatever is hidden.
+    #[default]
+    Content,
+    AllText,
+}
 
 pub(super) struct Document {
     pub(super) nodes: Vec<Node>,
@@ -62,8 +75,11 @@ pub(super) enum Kind {
     Code { language: Option<String> },
 }
 
-pub(super) fn parse(html: &str) -> Document {
-    let mut builder = Builder::default();
+pub(super) fn parse(html: &str, scope: Scope) -> Document {
+    let mut builder = Builder {
+        scope,
+        ..Builder::default()
+    };
     let mut tokens = Tokenizer::new(html);
     while let Some(Ok(token)) = tokens.next() {
         match token {
@@ -161,6 +177,7 @@ enum Effect {
 
 #[derive(Default)]
 struct Builder {
+    scope: Scope,
     /// The children so far of the innermost element.
     nodes: Vec<Node>,
     /// Each unfinished element, with the nodes that came before it.
@@ -179,10 +196,14 @@ impl Builder {
         let name = String::from_utf8_lossy(&tag.0.name).into_owned();
         let is_block = BLOCKS.contains(&&*name);
         self.close_implied(&name, is_block);
-        let is_dropped = DROPPED.contains(&&*name)
+        let is_peripheral = DROPPED.contains(&&*name)
             || tag
                 .attribute("hidden")
                 .is_some_and(|how| how != "until-found");
+        let is_dropped = match self.scope {
+            Scope::Content => is_peripheral,
+            Scope::AllText => NEVER_TEXT.contains(&&*name),
+        };
         if VOID.contains(&&*name) {
             if !is_dropped {
                 self.void(&name, tag);
@@ -205,7 +226,9 @@ impl Builder {
             return self.remember(name, Effect::Hides);
         }
         let kind = tag.kind(&name);
-        self.enter(name, kind, is_block);
+        // Where a title, a button or a choice is kept, it must not run into the next word.
+        let stands_apart = is_block || is_peripheral || name == "option";
+        self.enter(name, kind, stands_apart);
     }
 
     fn void(&mut self, name: &str, tag: &Tag) {

@@ -192,7 +192,6 @@ impl GuardedClient {
             FetchError::new(FetchErrorKind::Redirect, message)
         };
         let holds_secret = self.0.secrets.finds(location);
-        let leak = || refuse("it would take a secret to another origin");
         let next = parse_url(location, Some(&hop.url)).map_err(|error| match holds_secret {
             // The quote may be cut in the middle of the secret.
             true => refuse("its URL is invalid"),
@@ -200,7 +199,7 @@ impl GuardedClient {
         })?;
         if next.origin() != hop.url.origin() {
             if holds_secret {
-                return Err(leak());
+                return Err(refuse("it would take a secret to another origin"));
             }
             let credentials = [
                 header::AUTHORIZATION,

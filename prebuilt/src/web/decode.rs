@@ -48,12 +48,12 @@ pub(super) fn text(body: &Body, content_type: &str) -> Result<Decoded, FetchErro
 
 /// UTF-8, unless the bytes plainly are something else.
 fn undeclared(body: &Body, notes: &mut Vec<String>) -> &'static Encoding {
-    let whole = match std::str::from_utf8(&body.bytes) {
-        Ok(_) => return UTF_8,
-        Err(cut) if body.truncated && cut.error_len().is_none() => return UTF_8,
-        Err(_) => &body.bytes,
+    let is_utf8 = match std::str::from_utf8(&body.bytes) {
+        Ok(_) => true,
+        Err(fault) => body.truncated && fault.error_len().is_none(),
     };
-    let Some(name) = Charset::detect(whole).guessed_name() else {
+    let guess = || Charset::detect(&body.bytes).guessed_name();
+    let Some(name) = (!is_utf8).then(guess).flatten() else {
         return UTF_8;
     };
     notes.push(format!("No charset is declared; {name} was guessed"));

@@ -6,10 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolwright::{State, ToolError, tool};
 
-use super::decode::is_html;
-use super::page::Page;
+use super::page::{Conversion, Page};
 use super::{FetchError, FetchErrorKind, GuardedClient, Method, Request, default_client};
-use crate::html::Format;
 use crate::wording::{clamp_chars, first_chars};
 
 pub(super) const MAX_TIMEOUT_MS: u64 = 30_000;
@@ -30,8 +28,8 @@ pub(super) struct Fetched {
     notes: Vec<String>,
 }
 
-/// Fetch a web page or a text file and return its text. HTML is reduced to the words of its
-/// content, without scripts, styles, navigation or link targets.
+/// Fetch a web page or a text file and return its text. HTML is reduced to its words, without
+/// scripts, styles or link targets.
 #[tool(tags = ["web", "fetch", "network"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, timeout_ms = 35000, overridable)]
 pub(super) async fn fetch_url(
     /// An absolute http or https URL.
@@ -55,19 +53,15 @@ pub(super) async fn fetch_url(
     };
     let response = (client.within(limit, exchange).await.map_err(reword)?)
         .map_err(|code| ToolError::new(format!("HTTP error: {code}")).with("status_code", code))?;
-    let page = (Page::read(response, Some(Format::Text)).await).map_err(reword)?;
+    let page = (Page::read(response, Conversion::Words).await).map_err(reword)?;
 
-    let mut content = page.body;
-    if is_html(&page.content_type) {
-        content = Vec::from_iter(content.split_whitespace()).join(" ");
-    }
-    let kept = first_chars(&content, clamp_chars(max_chars));
+    let kept = first_chars(&page.body, clamp_chars(max_chars));
     Ok(Fetched {
         url: page.url,
         status_code: page.status,
         content_type: page.content_type,
         content: kept.to_owned(),
-        truncated: page.truncated || kept.len() < content.len(),
+        truncated: page.truncated || kept.len() < page.body.len(),
         notes: page.notes,
     })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use toolwright::{State, ToolError, tool};
 
-use super::page::Page;
+use super::page::{Conversion, Page};
 use super::request::is_reserved;
 use super::{FetchErrorKind, GuardedClient, Method, Request};
 use crate::wording::{Examples, failure};
@@ -72,7 +72,7 @@ pub(super) async fn http_request(
             false => error,
         }
     })?;
-    let mut page = Page::read_or_report(response, None).await?;
+    let mut page = Page::read_or_report(response, Conversion::None).await?;
     page.notes.append(&mut notes);
     Ok(page)
 }

@@ -43,6 +43,7 @@ use self::operator_headers::DefaultHeaders;
 pub use self::options::{
     ClientOptions, Extract, FetchUrlOptions, HttpRequestOptions, WebFetchOptions,
 };
+use self::page::Conversion;
 pub use self::request::{Method, Request};
 pub use self::response::Response;
 use crate::OptionsError;
@@ -68,15 +69,21 @@ pub fn fetch_url(options: FetchUrlOptions) -> Result<Tool, OptionsError> {
 pub fn web_fetch(options: WebFetchOptions) -> Result<Tool, OptionsError> {
     let timeout_ms = options.timeout_ms;
     let client = GuardedClient::from_parts(&options.network(), timeout_ms, &DefaultHeaders::NONE)?;
-    let (format, told) = match options.extract {
-        Extract::Raw => (None, ""),
-        Extract::Markdown => (Some(Format::Markdown), " HTML is converted to Markdown."),
-        Extract::Text => (Some(Format::Text), " HTML is converted to plain text."),
+    let (conversion, told) = match options.extract {
+        Extract::Raw => (Conversion::None, ""),
+        Extract::Markdown => (
+            Conversion::To(Format::Markdown),
+            " HTML is converted to Markdown, without navigation.",
+        ),
+        Extract::Text => (
+            Conversion::To(Format::Text),
+            " HTML is converted to plain text, without navigation.",
+        ),
     };
     let tool = adding(web_fetch::web_fetch_tool(), told);
     Ok(naming_hosts(tool, &client)
         .with_timeout(backstop(timeout_ms))
-        .with_state(web_fetch::WebFetch { client, format }))
+        .with_state(web_fetch::WebFetch { client, conversion }))
 }
 
 /// `http_request`: any of the allowed methods to any of the allowed hosts, with headers and a body.

@@ -10,6 +10,16 @@ use super::error::FetchError;
 use super::response::Response;
 use crate::html::{self, Format};
 
+/// What becomes of an HTML body.
+#[derive(Clone, Copy)]
+pub(super) enum Conversion {
+    None,
+    /// The page's content, as `html_to_markdown` writes it.
+    To(Format),
+    /// All its words, on one line.
+    Words,
+}
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Page {
@@ -26,13 +36,13 @@ pub(super) struct Page {
 }
 
 impl Page {
-    /// Decodes the body, and converts it to `format` if it is HTML.
+    /// Decodes the body, and converts it if it is HTML.
     pub(super) async fn read(
         response: Response,
-        format: Option<Format>,
+        conversion: Conversion,
     ) -> Result<Self, FetchError> {
         // A megabyte of HTML is too much work for a thread that other calls are waiting for.
-        let work = tokio::task::spawn_blocking(move || Self::read_in_place(&response, format));
+        let work = tokio::task::spawn_blocking(move || Self::read_in_place(&response, conversion));
         match work.await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(page) => page,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
@@ -40,7 +50,7 @@ impl Page {
         }
     }
 
-    fn read_in_place(response: &Response, format: Option<Format>) -> Result<Self, FetchError> {
+    fn read_in_place(response: &Response, conversion: Conversion) -> Result<Self, FetchError> {
         let decoded = response.decode()?;
         let mut page = Self {
             url: response.url().to_owned(),
@@ -50,25 +60,32 @@ impl Page {
             truncated: response.is_truncated(),
             notes: decoded.notes,
         };
-        if let Some(format) = format.filter(|_| is_html(&page.content_type)) {
-            let converted = html::convert(&page.body, format, Url::parse(&page.url).ok().as_ref());
-            if converted.content.is_empty() && !page.body.trim().is_empty() {
-                let note = "The page has no text of its own; it may need JavaScript";
-                page.notes.push(note.to_owned());
+        let converted = match conversion {
+            _ if !is_html(&page.content_type) => return Ok(page),
+            Conversion::None => return Ok(page),
+            Conversion::Words => html::words(&page.body),
+            Conversion::To(format) => {
+                let base = Url::parse(&page.url).ok();
+                let converted = html::convert(&page.body, format, base.as_ref());
+                page.truncated |= converted.truncated;
+                converted.content
             }
-            page.body = converted.content;
-            page.truncated |= converted.truncated;
+        };
+        if converted.is_empty() && !page.body.trim().is_empty() {
+            let note = "The page has no text of its own; it may need JavaScript";
+            page.notes.push(note.to_owned());
         }
+        page.body = converted;
         Ok(page)
     }
 
     /// Like [`read`](Self::read), but an error still tells how the server took the request.
     pub(super) async fn read_or_report(
         response: Response,
-        format: Option<Format>,
+        conversion: Conversion,
     ) -> Result<Self, ToolError> {
         let status = response.status();
-        let page = Self::read(response, format).await;
+        let page = Self::read(response, conversion).await;
         page.map_err(|error| ToolError::from(error).with("status", status))
     }
 }

@@ -2,13 +2,12 @@
 
 use toolwright::{State, ToolError, tool};
 
-use super::page::Page;
+use super::page::{Conversion, Page};
 use super::{GuardedClient, default_client};
-use crate::html::Format;
 
 pub(super) struct WebFetch {
     pub(super) client: GuardedClient,
-    pub(super) format: Option<Format>,
+    pub(super) conversion: Conversion,
 }
 
 /// Fetch a URL with GET and return the status and the body as text. A 4xx or 5xx status is
@@ -19,9 +18,9 @@ pub(super) async fn web_fetch(
     url: &str,
     configured: Option<State<WebFetch>>,
 ) -> Result<Page, ToolError> {
-    let (client, format) = match &configured {
-        Some(tool) => (&tool.client, tool.format),
-        None => (default_client(), None),
+    let (client, conversion) = match &configured {
+        Some(tool) => (&tool.client, tool.conversion),
+        None => (default_client(), Conversion::None),
     };
-    Page::read_or_report(client.get(url).await?, format).await
+    Page::read_or_report(client.get(url).await?, conversion).await
 }

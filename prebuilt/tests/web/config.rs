@@ -1,10 +1,13 @@
-//! The program's `--allow-private-hosts` and `--config`.
+//! The program's `--allow-private-hosts` and `--config`, with `call` and `serve`.
+
+use std::process::Stdio;
 
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use crate::search::DATASTORE;
 use crate::server::{Answer, Server};
-use crate::support::{Exit, File, KEY, assert_has, program};
+use crate::support::{Exit, File, KEY, assert_has, program, program_with};
 
 async fn call(options: &[&str], tool: &str, arguments: Value) -> Exit {
     let arguments = arguments.to_string();
@@ -25,6 +28,37 @@ async fn the_flag_opens_private_hosts_to_all_three_tools() {
     for tool in ["fetch_url", "web_fetch", "http_request"] {
         assert_has(call(&options, tool, url.clone()).await.json(0), "reached");
     }
+}
+
+#[tokio::test]
+async fn serve_offers_the_configured_tools_and_their_calls_share_a_connection() {
+    let server = Server::always(Answer::text("reached")).await;
+    let mut command = program_with(&["--allow-private-hosts", "serve"], &[]);
+    let command = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let fetch = json!({"name": "web_fetch", "arguments": {"url": server.url("/")}});
+    for mut message in [
+        json!({"id": 1, "method": "initialize", "params": hello}),
+        json!({"method": "notifications/initialized"}),
+        json!({"id": 2, "method": "tools/call", "params": fetch}),
+        json!({"id": 3, "method": "tools/call", "params": fetch}),
+    ] {
+        message["jsonrpc"] = "2.0".into();
+        let line = format!("{message}\n");
+        input.write_all(line.as_bytes()).await.unwrap();
+        if message.get("id").is_some() {
+            let reply = lines.next_line().await.unwrap().unwrap();
+            assert_eq!(reply.contains("reached"), message["id"] != 1, "{reply}");
+        }
+    }
+    drop(input);
+    assert!(child.wait().await.unwrap().success());
+    assert_eq!((server.seen().len(), server.connections()), (2, 1));
 }
 
 #[tokio::test]

@@ -126,11 +126,16 @@ impl Exit {
     }
 }
 
-/// Runs the program with no environment variables but these.
-pub(crate) async fn program(arguments: &[&str], variables: &[(&str, &str)]) -> Exit {
+/// The program, with no environment variables but these.
+pub(crate) fn program_with(arguments: &[&str], variables: &[(&str, &str)]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_toolwright"));
-    let command = command.args(arguments).env_clear();
-    let output = command.envs(variables.to_vec()).output().await.unwrap();
+    command.args(arguments).env_clear().envs(variables.to_vec());
+    command.kill_on_drop(true);
+    command
+}
+
+pub(crate) async fn program(arguments: &[&str], variables: &[(&str, &str)]) -> Exit {
+    let output = program_with(arguments, variables).output().await.unwrap();
     Exit {
         code: output.status.code().unwrap(),
         stdout: String::from_utf8(output.stdout).unwrap(),

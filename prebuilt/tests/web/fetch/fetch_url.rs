@@ -30,6 +30,17 @@ async fn html_becomes_one_line_of_its_words() {
 }
 
 #[tokio::test]
+async fn no_words_are_left_out_or_run_together_and_no_markers_are_added() {
+    let page = "<title>Shop</title><nav><a href=/>Home</a></nav><ol><li>un<b>cut</b><li>two</ol>\
+        <table><tr><th>a<th>b<tr><td>1<td>2</table>x<br>y<button>Buy</button>\
+        <select><option>S<option>M</select><aside>Note</aside><footer>Legal</footer>";
+    assert_eq!(
+        fetch(Answer::html(page), json!({})).await.ok()["content"],
+        "Shop Home uncut two a b 1 2 x y Buy S M Note Legal"
+    );
+}
+
+#[tokio::test]
 async fn other_text_is_left_as_it_is() {
     let page = fetch(Answer::status(200).body("<b>a\n  b"), json!({})).await;
     assert_eq!(page.ok()["content"], "<b>a\n  b");

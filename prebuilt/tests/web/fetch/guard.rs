@@ -98,8 +98,8 @@ async fn a_name_that_is_rebound_is_looked_up_once_a_connection_and_checked_each_
     let server = Server::always(Answer::text("reached").header("connection", "close")).await;
     let lookups = Arc::new(AtomicUsize::new(0));
     let count = lookups.clone();
-    // Only the first address is exempt. The server has that one, so a connection made with an
-    // unchecked second answer would reach it.
+    // Later answers add an address that is not exempt. They still begin with the server's, so
+    // the server would count a connection that was made with one of them unchecked.
     let rebinding = move |_| {
         let addresses = [Ipv4Addr::LOCALHOST, Ipv4Addr::new(127, 0, 0, 2)].map(IpAddr::from);
         ready(Ok(addresses
