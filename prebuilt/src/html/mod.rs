@@ -27,15 +27,32 @@ pub(crate) enum Format {
 
 pub(crate) struct Page {
     pub(crate) content: String,
-    /// Whether the content grew so far beyond the input that its end was left out.
+    /// Whether the end was left out, for growing far beyond the input or for having too many nodes.
     pub(crate) truncated: bool,
 }
 
 /// Converts a page or a fragment, however malformed. Links are resolved against `url`.
 pub(crate) fn convert(html: &str, format: Format, url: Option<&Url>) -> Page {
-    let document = tree::parse(html.trim_start_matches('\u{FEFF}'), tree::Scope::Content);
+    convert_within(html, format, url, usize::MAX)
+}
+
+/// Like [`convert`], but stops after `max_nodes` elements and runs of text, which take about 80
+/// bytes each.
+pub(crate) fn convert_within(
+    html: &str,
+    format: Format,
+    url: Option<&Url>,
+    max_nodes: usize,
+) -> Page {
+    let document = tree::parse(
+        html.trim_start_matches('\u{FEFF}'),
+        tree::Scope::Content,
+        max_nodes,
+    );
     let base = links::base(url, document.base_href.as_deref());
     // A long base URL or wide cells can make each small tag into a great deal of text.
     let max_bytes = html.len() * 4 + (1 << 20);
-    render::page(&document.nodes, format, base.as_ref(), max_bytes)
+    let mut page = render::page(&document.nodes, format, base.as_ref(), max_bytes);
+    page.truncated |= document.truncated;
+    page
 }

@@ -40,12 +40,15 @@ pub(super) enum Scope {
     /// Leaves out navigation, form controls and whatever is hidden.
     #[default]
     Content,
+    /// Keeps all the text and none of its shape, so the tree is one node.
     AllText,
 }
 
 pub(super) struct Document {
     pub(super) nodes: Vec<Node>,
     pub(super) base_href: Option<String>,
+    /// Whether the page went on beyond the limit on nodes.
+    pub(super) truncated: bool,
 }
 
 pub(super) enum Node {
@@ -75,13 +78,18 @@ pub(super) enum Kind {
     Code { language: Option<String> },
 }
 
-pub(super) fn parse(html: &str, scope: Scope) -> Document {
+pub(super) fn parse(html: &str, scope: Scope, max_nodes: usize) -> Document {
     let mut builder = Builder {
         scope,
         ..Builder::default()
     };
+    let mut truncated = false;
     let mut tokens = Tokenizer::new(html);
     while let Some(Ok(token)) = tokens.next() {
+        if builder.node_count > max_nodes {
+            truncated = true;
+            break;
+        }
         match token {
             Token::StartTag(tag) => {
                 // A browser would let `<script src=x />` swallow the page; its author meant no such thing.
@@ -101,6 +109,7 @@ pub(super) fn parse(html: &str, scope: Scope) -> Document {
     Document {
         nodes: builder.nodes,
         base_href: builder.base_href,
+        truncated,
     }
 }
 
@@ -187,6 +196,7 @@ struct Builder {
     name_numbers: HashMap<String, usize>,
     /// Where each name is in `open`, so that no tag needs a search of it.
     positions: Vec<Vec<usize>>,
+    node_count: usize,
     is_hidden: bool,
     base_href: Option<String>,
 }
@@ -225,10 +235,10 @@ impl Builder {
             self.is_hidden = true;
             return self.remember(name, Effect::Hides);
         }
-        let kind = tag.kind(&name);
+        let kind = tag.kind(&name).filter(|_| self.scope == Scope::Content);
         // Where a title, a button or a choice is kept, it must not run into the next word.
-        let stands_apart = is_block || is_peripheral || name == "option";
-        self.enter(name, kind, stands_apart);
+        let is_set_off = self.scope == Scope::AllText && (is_peripheral || name == "option");
+        self.enter(name, kind, is_block || is_set_off);
     }
 
     fn void(&mut self, name: &str, tag: &Tag) {
@@ -247,6 +257,7 @@ impl Builder {
     fn enter(&mut self, name: String, kind: Option<Kind>, is_block: bool) {
         let effect = match kind {
             Some(kind) if self.parents.len() < MAX_DEPTH && !self.is_hidden => {
+                self.node_count += 1;
                 self.parents.push((kind, std::mem::take(&mut self.nodes)));
                 Effect::Nests
             }
@@ -344,8 +355,16 @@ impl Builder {
             (&node, self.nodes.last()),
             (Node::Boundary, Some(Node::Boundary))
         );
-        if !self.is_hidden && !repeats_boundary {
-            self.nodes.push(node);
+        if self.is_hidden || repeats_boundary {
+            return;
+        }
+        match (self.scope, self.nodes.last_mut(), node) {
+            (Scope::AllText, Some(Node::Text(all)), Node::Text(text)) => all.push_str(&text),
+            (Scope::AllText, Some(Node::Text(all)), _) => all.push(' '),
+            (_, _, node) => {
+                self.node_count += 1;
+                self.nodes.push(node);
+            }
         }
     }
 }

@@ -10,6 +10,10 @@ use super::error::FetchError;
 use super::response::Response;
 use crate::html::{self, Format};
 
+/// A page that is nothing but tags would otherwise take forty times its size in memory.
+const MIN_BYTES_PER_NODE: usize = 10;
+const NODES_ALWAYS_ALLOWED: usize = 100_000;
+
 /// What becomes of an HTML body.
 #[derive(Clone, Copy)]
 pub(super) enum Conversion {
@@ -66,7 +70,8 @@ impl Page {
             Conversion::Words => html::words(&page.body),
             Conversion::To(format) => {
                 let base = Url::parse(&page.url).ok();
-                let converted = html::convert(&page.body, format, base.as_ref());
+                let max_nodes = NODES_ALWAYS_ALLOWED.max(page.body.len() / MIN_BYTES_PER_NODE);
+                let converted = html::convert_within(&page.body, format, base.as_ref(), max_nodes);
                 page.truncated |= converted.truncated;
                 converted.content
             }
