@@ -19,6 +19,10 @@ const DROPPED: &[&str] = &[
     "noembed", "noframes", "noscript", "rp", "script", "select", "style", "svg", "template",
     "textarea", "title", "video",
 ];
+/// These hold code, or markup that the tokenizer does not read.
+const NEVER_TEXT: &[&str] = &[
+    "iframe", "noembed", "noframes", "noscript", "script", "style",
+];
 #[rustfmt::skip]
 const BLOCKS: &[&str] = &[
     "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog",
@@ -30,9 +34,21 @@ const HEADINGS: &[&str] = &["h1", "h2", "h3", "h4", "h5", "h6"];
 const LISTS: &[&str] = &["ul", "ol", "menu", "table"];
 const TABLE: &[&str] = &["table"];
 
+/// How much of a page is kept.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Scope {
+    /// Leaves out navigation, form controls and whatever is hidden.
+    #[default]
+    Content,
+    /// Keeps all the text and none of its shape, so the tree is one node.
+    AllText,
+}
+
 pub(super) struct Document {
     pub(super) nodes: Vec<Node>,
     pub(super) base_href: Option<String>,
+    /// Whether the page went on beyond the limit on nodes.
+    pub(super) truncated: bool,
 }
 
 pub(super) enum Node {
@@ -62,10 +78,18 @@ pub(super) enum Kind {
     Code { language: Option<String> },
 }
 
-pub(super) fn parse(html: &str) -> Document {
-    let mut builder = Builder::default();
+pub(super) fn parse(html: &str, scope: Scope, max_nodes: usize) -> Document {
+    let mut builder = Builder {
+        scope,
+        ..Builder::default()
+    };
+    let mut truncated = false;
     let mut tokens = Tokenizer::new(html);
     while let Some(Ok(token)) = tokens.next() {
+        if builder.node_count > max_nodes {
+            truncated = true;
+            break;
+        }
         match token {
             Token::StartTag(tag) => {
                 // A browser would let `<script src=x />` swallow the page; its author meant no such thing.
@@ -85,6 +109,7 @@ pub(super) fn parse(html: &str) -> Document {
     Document {
         nodes: builder.nodes,
         base_href: builder.base_href,
+        truncated,
     }
 }
 
@@ -161,6 +186,7 @@ enum Effect {
 
 #[derive(Default)]
 struct Builder {
+    scope: Scope,
     /// The children so far of the innermost element.
     nodes: Vec<Node>,
     /// Each unfinished element, with the nodes that came before it.
@@ -170,6 +196,7 @@ struct Builder {
     name_numbers: HashMap<String, usize>,
     /// Where each name is in `open`, so that no tag needs a search of it.
     positions: Vec<Vec<usize>>,
+    node_count: usize,
     is_hidden: bool,
     base_href: Option<String>,
 }
@@ -179,10 +206,14 @@ impl Builder {
         let name = String::from_utf8_lossy(&tag.0.name).into_owned();
         let is_block = BLOCKS.contains(&&*name);
         self.close_implied(&name, is_block);
-        let is_dropped = DROPPED.contains(&&*name)
+        let is_peripheral = DROPPED.contains(&&*name)
             || tag
                 .attribute("hidden")
                 .is_some_and(|how| how != "until-found");
+        let is_dropped = match self.scope {
+            Scope::Content => is_peripheral,
+            Scope::AllText => NEVER_TEXT.contains(&&*name),
+        };
         if VOID.contains(&&*name) {
             if !is_dropped {
                 self.void(&name, tag);
@@ -204,8 +235,10 @@ impl Builder {
             self.is_hidden = true;
             return self.remember(name, Effect::Hides);
         }
-        let kind = tag.kind(&name);
-        self.enter(name, kind, is_block);
+        let kind = tag.kind(&name).filter(|_| self.scope == Scope::Content);
+        // Where a title, a button or a choice is kept, it must not run into the next word.
+        let is_set_off = self.scope == Scope::AllText && (is_peripheral || name == "option");
+        self.enter(name, kind, is_block || is_set_off);
     }
 
     fn void(&mut self, name: &str, tag: &Tag) {
@@ -224,6 +257,7 @@ impl Builder {
     fn enter(&mut self, name: String, kind: Option<Kind>, is_block: bool) {
         let effect = match kind {
             Some(kind) if self.parents.len() < MAX_DEPTH && !self.is_hidden => {
+                self.node_count += 1;
                 self.parents.push((kind, std::mem::take(&mut self.nodes)));
                 Effect::Nests
             }
@@ -321,8 +355,16 @@ impl Builder {
             (&node, self.nodes.last()),
             (Node::Boundary, Some(Node::Boundary))
         );
-        if !self.is_hidden && !repeats_boundary {
-            self.nodes.push(node);
+        if self.is_hidden || repeats_boundary {
+            return;
+        }
+        match (self.scope, self.nodes.last_mut(), node) {
+            (Scope::AllText, Some(Node::Text(all)), Node::Text(text)) => all.push_str(&text),
+            (Scope::AllText, Some(Node::Text(all)), _) => all.push(' '),
+            (_, _, node) => {
+                self.node_count += 1;
+                self.nodes.push(node);
+            }
         }
     }
 }
