@@ -6,6 +6,7 @@
 //! figures are the store's own.
 
 use std::error::Error;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
@@ -17,7 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const SIZES: [u64; 2] = [10_000, 100_000];
 /// The memories of the user whose searches must not slow down.
-const BYSTANDER_SIZE: u64 = 1000;
+const BYSTANDER_SEEDS: Range<u64> = 500_000_000..500_001_000;
 const DIMENSIONS: usize = 384;
 const CLUSTERS: u64 = 200;
 /// Leaves two members of a cluster with a similarity of about 0.6.
@@ -67,7 +68,7 @@ fn text(seed: u64, words: usize) -> String {
     })
 }
 
-async fn fill(memory: &Memory, scope: &Scope, seeds: std::ops::Range<u64>) -> Result<Duration> {
+async fn fill(memory: &Memory, scope: &Scope, seeds: Range<u64>) -> Result<Duration> {
     let started = Instant::now();
     let entries = seeds.map(|seed| Entry::new(text(seed, 12)).key(seed.to_string()));
     memory.store_all(scope, entries).await?;
@@ -79,16 +80,21 @@ fn query(number: u64, words: usize) -> Search {
     Search::new(text(1_000_000_000 + number, words)).limit(TOP)
 }
 
-/// The median in milliseconds, over queries that have four words as well as a vector.
-async fn time(memory: &Memory, scope: &Scope, exact: bool) -> Result<f64> {
-    let mut times = Vec::new();
+/// The median time of each way to search, in milliseconds, over queries that have four words as
+/// well as a vector. The ways take turns, so that other load on the machine slows them alike.
+async fn medians(ways: [(&Memory, &Scope, bool); 2]) -> Result<[f64; 2]> {
+    let mut times = [Vec::new(), Vec::new()];
     for number in 0..QUERIES {
-        let started = Instant::now();
-        memory.search(scope, query(number, 4).exact(exact)).await?;
-        times.push(started.elapsed());
+        for ((memory, scope, exact), times) in ways.iter().zip(&mut times) {
+            let started = Instant::now();
+            memory.search(scope, query(number, 4).exact(*exact)).await?;
+            times.push(started.elapsed());
+        }
     }
-    times.sort();
-    Ok(times[times.len() / 2].as_secs_f64() * 1e3)
+    Ok(times.map(|mut times| {
+        times.sort();
+        times[times.len() / 2].as_secs_f64() * 1e3
+    }))
 }
 
 /// Over queries without words, which would find the same memories either way.
@@ -105,28 +111,26 @@ async fn recall(memory: &Memory, scope: &Scope) -> Result<f64> {
     Ok(shared as f64 / (QUERIES as f64 * TOP as f64))
 }
 
-async fn measure(store: &str, builder: MemoryBuilder) -> Result<()> {
-    let memory = builder.embedder(Clustered).open().await?;
+/// `place` gives a new store for each name.
+async fn measure(store: &str, place: impl Fn(&str) -> MemoryBuilder) -> Result<()> {
+    let shared = place("shared").embedder(Clustered).open().await?;
+    let private = place("private").embedder(Clustered).open().await?;
     let (large, bystander) = (Scope::user("large"), Scope::user("bystander"));
-    fill(
-        &memory,
-        &bystander,
-        500_000_000..500_000_000 + BYSTANDER_SIZE,
-    )
-    .await?;
-    let alone = time(&memory, &bystander, false).await?;
-    println!("| {store} | 0 | | | | | | {alone:.1} |");
+    for memory in [&shared, &private] {
+        fill(memory, &bystander, BYSTANDER_SEEDS).await?;
+    }
     let mut stored = 0;
     for size in SIZES {
-        let filling = fill(&memory, &large, stored..size).await?.as_secs_f64();
+        let filling = fill(&shared, &large, stored..size).await?.as_secs_f64();
         stored = size;
-        let recall = recall(&memory, &large).await?;
-        let indexed = time(&memory, &large, false).await?;
-        let exact = time(&memory, &large, true).await?;
-        let beside = time(&memory, &bystander, false).await?;
+        let recall = recall(&shared, &large).await?;
+        let [indexed, exact] = medians([(&shared, &large, false), (&shared, &large, true)]).await?;
+        let [beside, alone] =
+            medians([(&shared, &bystander, false), (&private, &bystander, false)]).await?;
+        let ratio = indexed / exact;
         println!(
-            "| {store} | {size} | {filling:.0} | {indexed:.1} | {exact:.1} | {:.2} | {recall:.3} | {beside:.1} |",
-            indexed / exact
+            "| {store} | {size} | {filling:.0} | {indexed:.1} | {exact:.1} | {ratio:.2} \
+             | {recall:.3} | {beside:.1} | {alone:.1} |"
         );
     }
     Ok(())
@@ -140,19 +144,20 @@ async fn main() -> Result<()> {
         .collect();
     let is_wanted = |store: &str| named.is_empty() || named.iter().any(|name| name == store);
     println!(
-        "| Store | Memories | Loading, s | Search, ms | Exact, ms | Ratio | Recall at {TOP} | Another user, ms |"
+        "| Store | Memories | Loading, s | Search, ms | Exact, ms | Ratio | Recall at {TOP} \
+         | Another user, ms | That user alone, ms |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     if is_wanted("sqlite") {
         let directory = tempfile::tempdir()?;
-        measure("SQLite", Memory::sqlite(directory.path().join("memory.db"))).await?;
+        measure("SQLite", |name| Memory::sqlite(directory.path().join(name))).await?;
     }
     #[cfg(feature = "memory-postgres")]
     if is_wanted("postgres") {
         let url = std::env::var("TOOLWRIGHT_TEST_POSTGRES")
             .map_err(|_| "run this under tests/with-postgres")?;
-        let schema = format!("bench_{}", std::process::id());
-        measure("PostgreSQL", Memory::postgres(url, schema)).await?;
+        let schema = |name: &str| format!("bench_{name}_{}", std::process::id());
+        measure("PostgreSQL", |name| Memory::postgres(&url, schema(name))).await?;
     }
     Ok(())
 }

@@ -33,6 +33,9 @@ pub(crate) struct Config {
     vertex_ai_search: Option<search::VertexAiSearchOptions>,
     #[cfg(feature = "search")]
     web_search: Option<search::WebSearchOptions>,
+
+    #[cfg(feature = "memory")]
+    pub(crate) memory: Option<crate::memory_setup::MemorySettings>,
 }
 
 /// Builds each tool that has a table, with the constructor of that name in its family.

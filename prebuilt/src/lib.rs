@@ -8,30 +8,34 @@
 //! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor` |
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
+//! | `memory` | `memory`, `memory_tool`, `user_memory_tool`, `agent_memory_tool`, `memory_search`; `memory-postgres` adds a store, and `embed-local` an embedder |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
-//! under the current directory. `http_request` and `web_search` need options, and come only from
-//! their constructors. A tool of your own with the same name replaces a prebuilt one.
+//! under the current directory. `http_request`, `web_search` and the memory tools need options,
+//! and come only from their constructors. A tool of your own with the same name replaces a
+//! prebuilt one.
 
 #[cfg(feature = "data")]
 pub mod data;
 #[cfg(feature = "files")]
 pub mod files;
+#[cfg(feature = "memory")]
+pub mod memory;
 #[cfg(feature = "search")]
 pub mod search;
 #[cfg(feature = "web")]
 pub mod web;
 
 // Each family uses a part of these shared modules, so only a build of all can find dead code.
-#[cfg(any(feature = "files", feature = "web"))]
+#[cfg(any(feature = "files", feature = "memory", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod charset;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod html;
-#[cfg(any(feature = "search", feature = "web"))]
-#[cfg_attr(not(feature = "full"), allow(dead_code))]
+#[cfg(any(feature = "memory", feature = "search", feature = "web"))]
+#[cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
 mod http;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod options_error;

@@ -1,6 +1,8 @@
 //! The `toolwright` program: the runtime's commands, over the prebuilt tools.
 
 mod config;
+#[cfg(feature = "memory")]
+mod memory_setup;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -21,6 +23,9 @@ struct Program {
     #[cfg(feature = "web")]
     #[arg(long)]
     allow_private_hosts: bool,
+    #[cfg(feature = "memory")]
+    #[command(flatten)]
+    memory: memory_setup::MemoryFlags,
     /// A TOML file with a table of options for each tool
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -51,6 +56,10 @@ impl Program {
             true => config.allowing_private_hosts(),
             false => config,
         };
+        #[cfg(feature = "memory")]
+        (self.memory)
+            .register(config.memory.as_ref(), &self.command, &mut registry)
+            .map_err(|error| error.to_string())?;
         config.register(&mut registry).map_err(in_file)?;
         Ok(registry)
     }
@@ -61,7 +70,12 @@ fn main() -> ExitCode {
     match program.registry() {
         Ok(registry) => {
             let ctx = ToolContext::new().with_config("file_tool_root", program.root);
-            program.command.run(registry, ctx)
+            #[cfg(feature = "memory")]
+            let ctx = program.memory.add_user(ctx);
+            let code = program.command.run(registry, ctx);
+            #[cfg(feature = "memory")]
+            program.memory.finish();
+            code
         }
         Err(fault) => {
             eprintln!("error: {fault}");

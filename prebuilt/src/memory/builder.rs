@@ -116,6 +116,9 @@ impl MemoryBuilder {
 /// Leaves out the place, since a URL can hold a password.
 impl fmt::Debug for MemoryBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("MemoryBuilder").finish_non_exhaustive()
+        f.debug_struct("MemoryBuilder")
+            .field("lock_timeout", &self.lock_timeout)
+            .field("pending_wait", &self.pending_wait)
+            .finish_non_exhaustive()
     }
 }

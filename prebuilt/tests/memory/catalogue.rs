@@ -92,6 +92,14 @@ fn graph_options_set_taint_and_deadline() {
 }
 
 #[test]
+fn default_waits() {
+    assert_mentions(
+        format!("{:?}", Place::sqlite().builder()),
+        "lock_timeout: 10s, pending_wait: 15s",
+    );
+}
+
+#[test]
 fn settings_out_of_range_are_refused() {
     let (config, scope) = (MemoryConfig::default, ScopeConfig::default);
     for (config, option) in [

@@ -114,10 +114,20 @@ fn mistakes_in_the_config_are_named() {
         ),
         ("embedder.kind = 'magic'", "unknown variant `magic`"),
         (
-            "embedder = { kind = 'openai', base_url = 'http://127.0.0.1:1', model = 'm', api_key_env = 'UNSET_KEY' }",
+            "embedder = { kind = 'openai', base_url = 'http://127.0.0.1:1', model = 'm', api_key.env = 'UNSET_KEY' }",
             "UNSET_KEY is not set",
         ),
     ] {
         assert_mentions(run_failing(&mut search(&place.flags(settings), "x")), cause);
     }
+}
+
+#[test]
+fn a_table_without_the_flag_gets_a_warning() {
+    let place = Place::sqlite();
+    let only_config = &place.flags(NO_EMBEDDER)[2..];
+    assert_mentions(
+        run_failing(&mut search(only_config, "x")),
+        "no effect without --memory",
+    );
 }

@@ -96,7 +96,7 @@ impl Place {
     /// The program's arguments for this store, with `settings` in the `[memory]` table.
     pub(crate) fn flags(&self, settings: &str) -> Vec<String> {
         let postgres = self.schema.as_ref().map_or(String::new(), |schema| {
-            format!("postgres = {{ url_env = '{POSTGRES}', schema = '{schema}' }}")
+            format!("postgres = {{ url.env = '{POSTGRES}', schema = '{schema}' }}")
         });
         let config = self.path(&format!("{}.toml", Uuid::new_v4()));
         fs::write(&config, format!("[memory]\n{postgres}\n{settings}")).unwrap();

@@ -1,15 +1,17 @@
 //! Embeds through any server that has OpenAI's `/embeddings` endpoint.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::{Client, Response, StatusCode, Url};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Response, StatusCode, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{EmbedError, Embedder};
 use crate::OptionsError;
-use crate::memory::error::with_causes;
+use crate::http::{Pool, Redactor, read_body, root_cause};
 use crate::wording::{first_chars, shorten};
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
@@ -24,7 +26,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 #[must_use]
 pub struct OpenAiEmbedder {
-    client: Client,
+    pool: Arc<Pool>,
     endpoint: Url,
     model: String,
     api_key: Option<String>,
@@ -71,20 +73,8 @@ impl OpenAiEmbedder {
         if model.trim().is_empty() {
             return Err(OptionsError::new("model", "must not be blank"));
         }
-        // A redirect would send the text somewhere that the operator did not choose.
-        let mut client = Client::builder().redirect(reqwest::redirect::Policy::none());
-        if endpoint.scheme() == "http" {
-            // Plain HTTP works on a machine that has no certificates.
-            client = client.tls_certs_only([]);
-        }
-        let unusable = |error| {
-            OptionsError::new(
-                "base_url",
-                format!("cannot be used: {}", with_causes(&error)),
-            )
-        };
         Ok(Self {
-            client: client.build().map_err(unusable)?,
+            pool: Arc::new(Pool::new(Vec::new(), |client| client)),
             endpoint,
             model,
             api_key: None,
@@ -118,17 +108,20 @@ impl OpenAiEmbedder {
         self
     }
 
-    async fn send(&self, body: &Request<'_>) -> reqwest::Result<Response> {
+    async fn send(&self, body: &Request<'_>) -> Result<Response, EmbedError> {
+        let client = self.pool.client().await.map_err(EmbedError::new)?;
+        let body = serde_json::to_string(body).map_err(EmbedError::new)?;
         let (mut attempt, mut pause) = (1, FIRST_RETRY);
         loop {
-            let mut request = self
-                .client
+            let mut request = client
                 .post(self.endpoint.clone())
-                .timeout(self.timeout);
+                .timeout(self.timeout)
+                .header(CONTENT_TYPE, "application/json")
+                .body(body.clone());
             if let Some(key) = &self.api_key {
                 request = request.bearer_auth(key);
             }
-            let response = request.json(body).send().await?;
+            let response = request.send().await.map_err(unreachable)?;
             let status = response.status();
             let is_busy = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
             pause = retry_after(&response).unwrap_or(pause);
@@ -144,14 +137,14 @@ impl OpenAiEmbedder {
     fn complaint(&self, status: StatusCode, body: &[u8]) -> EmbedError {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
         let said = [&json["error"]["message"], &json["error"], &json["message"]];
-        let mut said = match said.into_iter().find_map(Value::as_str) {
+        let said = match said.into_iter().find_map(Value::as_str) {
             _ if status == StatusCode::UNAUTHORIZED => "check the API key".to_owned(),
             Some(message) => message.to_owned(),
             None => String::from_utf8_lossy(body).into_owned(),
         };
-        if let Some(key) = &self.api_key {
-            said = said.replace(key, "[redacted]");
-        }
+        let mut redactor = Redactor::default();
+        redactor.add(self.api_key.as_deref().unwrap_or_default());
+        let said = redactor.redact(said);
         // llama.cpp answers 500 to a text that is longer than its batch.
         let is_about_text =
             matches!(status.as_u16(), 400 | 413 | 422) || said.contains("too large");
@@ -174,7 +167,8 @@ fn retry_after(response: &Response) -> Option<Duration> {
 
 /// The URL can hold a secret.
 fn unreachable(error: reqwest::Error) -> EmbedError {
-    EmbedError::new(with_causes(&error.without_url()))
+    let cause = root_cause(&error.without_url());
+    EmbedError::new(format!("cannot reach the server: {cause}"))
 }
 
 impl Embedder for OpenAiEmbedder {
@@ -194,20 +188,18 @@ impl Embedder for OpenAiEmbedder {
                 .collect(),
             dimensions: self.dimensions,
         };
-        let mut response = self.send(&request).await.map_err(unreachable)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_REPLY_BYTES {
-                return Err(EmbedError::new(format!(
-                    "the reply exceeds {MAX_REPLY_BYTES} bytes"
-                )));
-            }
+        let mut response = self.send(&request).await?;
+        let body = read_body(&mut response, MAX_REPLY_BYTES).await;
+        let body = body.map_err(EmbedError::new)?;
+        if body.truncated {
+            return Err(EmbedError::new(format!(
+                "the reply exceeds {MAX_REPLY_BYTES} bytes"
+            )));
         }
         if !response.status().is_success() {
-            return Err(self.complaint(response.status(), &body));
+            return Err(self.complaint(response.status(), &body.bytes));
         }
-        let Reply { mut data } = serde_json::from_slice(&body).map_err(|_| {
+        let Reply { mut data } = serde_json::from_slice(&body.bytes).map_err(|_| {
             EmbedError::new("the reply is not a list of embeddings; check the base URL")
         })?;
         data.sort_by_key(|item| item.index);

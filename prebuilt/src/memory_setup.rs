@@ -2,11 +2,12 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use clap::Args;
 use serde::Deserialize;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Builder;
 use toolwright::{Registry, ToolContext, cli};
 use toolwright_prebuilt::memory::{
     self, Memory, MemoryBuilder, MemoryConfig, MemorySearchOptions, OpenAiEmbedder,
@@ -32,6 +33,9 @@ pub(crate) struct MemoryFlags {
     /// First replace the memory store's vectors with the configured embedder's
     #[arg(long, requires = "memory")]
     reembed: bool,
+    /// The store of a single call, which finishes its embedding before the program ends.
+    #[arg(skip)]
+    unfinished: OnceLock<Memory>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,7 +53,7 @@ pub(crate) struct MemorySettings {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "memory-postgres"), expect(dead_code))]
 struct PostgresSettings {
-    url_env: String,
+    url: Secret,
     schema: Option<String>,
 }
 
@@ -64,10 +68,22 @@ enum EmbedderSettings {
     OpenAi {
         base_url: String,
         model: String,
-        api_key_env: Option<String>,
+        api_key: Option<Secret>,
         dimensions: Option<u32>,
         max_input_chars: Option<usize>,
     },
+}
+
+#[derive(Deserialize)]
+// An untagged enum is refused without a quote of what was found.
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"expected a string, or { env = "VARIABLE" }"#
+)]
+enum Secret {
+    Literal(String),
+    Variable { env: String },
 }
 
 /// What the command will ask of the embedder.
@@ -80,9 +96,6 @@ enum Need {
     Later,
 }
 
-/// Lets a single call finish its embedding before the program ends.
-pub(crate) struct OpenMemory(Option<(Runtime, Memory)>);
-
 impl MemoryFlags {
     pub(crate) fn add_user(&self, ctx: ToolContext) -> ToolContext {
         match &self.user {
@@ -94,13 +107,18 @@ impl MemoryFlags {
     /// Opens the store and adds its tools, if they were asked for.
     pub(crate) fn register(
         &self,
-        settings: MemorySettings,
+        settings: Option<&MemorySettings>,
         command: &cli::Command,
         registry: &mut Registry,
-    ) -> Result<OpenMemory> {
+    ) -> Result<()> {
         let Some(directory) = &self.memory else {
-            return Ok(OpenMemory(None));
+            if settings.is_some() {
+                eprintln!("warning: [memory] has no effect without --memory DIR");
+            }
+            return Ok(());
         };
+        let defaults = MemorySettings::default();
+        let settings = settings.unwrap_or(&defaults);
         let need = match command {
             _ if self.reembed => Need::Now,
             cli::Command::Call { name, .. } if TOOLS_THAT_EMBED.contains(&&**name) => Need::Now,
@@ -109,20 +127,31 @@ impl MemoryFlags {
             }
             _ => Need::Later,
         };
-        let runtime = Builder::new_current_thread().build()?;
-        let store = runtime.block_on(self.open(directory, &settings, need))?;
+        let store = block_on(self.open(directory, settings, need))??;
 
-        let config = settings.long_term.store(store.clone());
+        let config = settings.long_term.clone().store(store.clone());
         let graph = store.graph(settings.graph.as_deref().unwrap_or("default"));
         let always = [
             memory::memory(directory),
             memory::memory_tool(&config)?,
-            memory::memory_search(graph, settings.search)?,
+            memory::memory_search(graph, settings.search.clone())?,
         ];
         for tool in always.into_iter().chain(config.scoped_tools()?) {
             registry.register(tool)?;
         }
-        Ok(OpenMemory((need == Need::Now).then_some((runtime, store))))
+        if need == Need::Now {
+            self.unfinished.get_or_init(|| store);
+        }
+        Ok(())
+    }
+
+    /// A failure is only a warning: the write is safe, and a later run embeds it.
+    pub(crate) fn finish(&self) {
+        if let Some(store) = self.unfinished.get()
+            && let Ok(Err(error)) = block_on(store.flush())
+        {
+            eprintln!("warning: some memories are saved but not yet embedded: {error}");
+        }
     }
 
     async fn open(
@@ -151,22 +180,15 @@ impl MemoryFlags {
     }
 }
 
-impl OpenMemory {
-    /// A failure is only a warning: the write is safe, and a later run embeds it.
-    pub(crate) fn finish(self) {
-        if let Some((runtime, store)) = self.0
-            && let Err(error) = runtime.block_on(store.flush())
-        {
-            eprintln!("warning: some memories are saved but not yet embedded: {error}");
-        }
-    }
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    Ok(Builder::new_current_thread().build()?.block_on(work))
 }
 
 impl PostgresSettings {
     #[cfg(feature = "memory-postgres")]
     fn builder(&self) -> Result<MemoryBuilder> {
         let schema = self.schema.as_deref().unwrap_or("toolwright");
-        Ok(Memory::postgres(secret(&self.url_env)?, schema))
+        Ok(Memory::postgres(self.url.reveal()?, schema))
     }
 
     #[cfg(not(feature = "memory-postgres"))]
@@ -175,9 +197,17 @@ impl PostgresSettings {
     }
 }
 
-fn secret(variable: &str) -> Result<String> {
-    std::env::var(variable)
-        .map_err(|_| format!("the environment variable {variable} is not set").into())
+impl Secret {
+    fn reveal(&self) -> Result<String> {
+        match self {
+            Self::Literal(value) => Ok(value.clone()),
+            Self::Variable { env } => (std::env::var(env).ok())
+                .filter(|value| !value.trim().is_empty())
+                .ok_or_else(|| {
+                    format!("[memory]: the environment variable {env} is not set").into()
+                }),
+        }
+    }
 }
 
 #[cfg_attr(not(feature = "embed-local"), expect(unused_variables))]
@@ -191,13 +221,13 @@ async fn add_embedder(
         Some(EmbedderSettings::OpenAi {
             base_url,
             model,
-            api_key_env,
+            api_key,
             dimensions,
             max_input_chars,
         }) => {
             let mut embedder = OpenAiEmbedder::new(base_url, model)?;
-            if let Some(variable) = api_key_env {
-                embedder = embedder.api_key(secret(variable)?);
+            if let Some(key) = api_key {
+                embedder = embedder.api_key(key.reveal()?);
             }
             if let Some(dimensions) = dimensions {
                 embedder = embedder.dimensions(*dimensions);
@@ -236,7 +266,7 @@ mod local {
 
     use toolwright_prebuilt::memory::LocalEmbedder;
 
-    use super::{Builder, Need, Result};
+    use super::{Need, Result, block_on};
 
     const MEGABYTE: u64 = 1_000_000;
 
@@ -256,10 +286,13 @@ mod local {
             embedder.load().await?;
             return Ok(embedder);
         }
-        let (runtime, loading) = (Builder::new_current_thread().build()?, embedder.clone());
+        let loading = embedder.clone();
         std::thread::spawn(move || {
-            if let Err(error) = runtime.block_on(loading.load()) {
-                eprintln!("warning: {error}; memory searches will fail until it loads");
+            if let Ok(Err(error)) = block_on(loading.load()) {
+                eprintln!(
+                    "warning: {error}; memory searches will fail until it loads. To go by words \
+                     alone, set embedder.kind = \"none\" under [memory]"
+                );
             }
         });
         Ok(embedder)
