@@ -55,6 +55,11 @@ pub(crate) fn argument(argument: &Argument, held: &Type) -> Result<()> {
         .default
         .as_ref()
         .and_then(|default| default.value.as_ref());
+    let is_option = type_name(held).is_some_and(|name| name == "Option");
+    if let Some(default) = default.filter(|default| is_option && literal(default).is_some()) {
+        let message = "a parameter with a default is never `None`; take the `Option` off its type";
+        return Err(Error::new_spanned(default, message));
+    }
     let length = default
         .and_then(string_literal)
         .map(|text| text.chars().count() as f64);

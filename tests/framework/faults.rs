@@ -79,7 +79,7 @@ async fn nested_faults_have_paths_and_those_of_decoding_are_among_them() {
             "order.items[13].quantity: must be at least 1, got 0",
         ]
     );
-    assert!(result.text().ends_with("Usage: take(order: {items: [{quantity: integer 1.., from?: string, to?: string}, ...]})"), "{}", result.text());
+    assert!(result.text().ends_with("Usage: take(order: {items: [{quantity: integer 1.., from?: string (ipv4), to?: string (ipv4)}, ...]})"), "{}", result.text());
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -240,4 +240,22 @@ async fn each_keyword_has_its_own_words() {
             [expected]
         );
     }
+}
+
+#[tokio::test]
+async fn strings_are_told_apart_and_the_usage_has_every_part_and_format() {
+    let id = json!({"anyOf": [
+        {"type": "string", "pattern": "^[0-9]+$"},
+        {"type": "string", "minLength": 8},
+    ]});
+    let schema = json!({"allOf": [
+        {"properties": {"id": id}},
+        {"properties": {"on": {"type": "string", "format": "date"}}},
+    ]});
+    assert_eq!(
+        call(echo(schema), r#"{"id": "abc"}"#).await.text(),
+        r#"Error: Tool 'echo' received invalid arguments:
+- id: must be string /^[0-9]+$/|string of length 8.., got "abc"
+Usage: echo(id?: string, on?: string (date))"#
+    );
 }

@@ -11,6 +11,7 @@ mod repair;
 mod returning;
 mod run_time_tools;
 mod schemas;
+mod serde_traps;
 mod spans;
 
 use serde_json::Value;

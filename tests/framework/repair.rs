@@ -342,3 +342,43 @@ async fn with_repair_off_null_still_means_absent() {
         assert_eq!(faults(&registry.call("echo", sent, &ctx).await), [fault]);
     }
 }
+
+#[tokio::test]
+async fn what_could_be_wrapped_in_two_ways_is_not() {
+    let texts = array_of(json!({"type": "string"}));
+    refuses(texts.clone(), &[r#""null""#, r#""None""#, r#""{}""#]).await;
+    let rows = array_of(texts);
+    refuses(rows.clone(), &[r#"["a", "b"]"#]).await;
+    let one_reading: [(_, _, &[_]); 2] = [
+        (r#"["a"]"#, r#"[["a"]]"#, &[ToArray]),
+        (r#"[["a"], "b"]"#, r#"[["a"],["b"]]"#, &[ToArray]),
+    ];
+    repairs(rows, &one_reading).await;
+}
+
+#[tokio::test]
+async fn a_whole_float_is_the_integer_of_a_union_and_not_its_text() {
+    let wanted = json!({"anyOf": [{"type": "integer"}, {"type": "string"}]});
+    repairs(wanted, &[("7.0", "7", &[ToNumber])]).await;
+}
+
+#[tokio::test]
+async fn the_first_1000_repairs_are_listed_and_all_are_made() {
+    let sent = json!(vec!["1"; 1500]).to_string();
+    let result = send(&array_of(json!({"type": "integer"})), &sent).await;
+    assert_eq!(result.text(), json!({"v": vec![1; 1500]}).to_string());
+    assert_eq!(result.repairs().len(), 1000);
+    assert_eq!(result.repairs()[999].path(), "v[999]");
+}
+
+#[tokio::test]
+async fn a_schema_that_applies_itself_twice_a_level_is_repaired_in_bounded_time() {
+    let part = json!({"properties": {
+        "next": {"$ref": "#"},
+        "numbers": array_of(json!({"type": "integer"})),
+    }});
+    let leaf = json!({"numbers": vec!["1"; 20_000]});
+    let sent = (0..40).fold(leaf, |next, _| json!({"next": next}));
+    let result = call(echo(json!({"allOf": [part, part]})), sent).await;
+    assert!(result.text().contains("[1,1,"), "{}", result.text());
+}

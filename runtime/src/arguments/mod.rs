@@ -151,6 +151,8 @@ pub(crate) fn examine(
             )),
         ),
     };
+    repairer.repairs.truncate(repair::MOST_LISTED);
+    repairer.repairs.shrink_to_fit();
     Examined {
         arguments,
         repairs: repairer.repairs,
@@ -171,8 +173,12 @@ fn judge(
         let blanks = decoding::add_faults(tool, contract, &mut document, &mut explanation, limits)?;
         Ok::<_, ToolError>((explanation, blanks))
     };
-    let (mut explanation, blanks) = find_faults(value)?;
-    // A blank date fits its schema, so only decoding shows that it stands for "none".
+    let (mut explanation, mut blanks) = find_faults(value)?;
+    // A blank date fits its schema, so only decoding shows that it stands for "none". Decoding
+    // finds them one by one, so those that the schema marks go first, all at once.
+    if !explanation.faults.is_empty() && repairer.drop_blanks_with_a_format(value) {
+        (explanation, blanks) = find_faults(value)?;
+    }
     if let Some(repaired) = repairer.without_blanks(value, &blanks) {
         *value = repaired;
         (explanation, _) = find_faults(value)?;

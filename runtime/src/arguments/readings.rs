@@ -58,6 +58,13 @@ fn boolean(text: &str) -> Option<bool> {
         .or(is_any(["false", "no", "off", "0"]).then_some(false))
 }
 
+/// Whether `text` may be another language's "nothing", or an object, as well as a word.
+pub(super) fn may_stand_for_more_than_text(text: &str) -> bool {
+    let nothings = ["null", "none", "nil", "undefined"];
+    nothings.iter().any(|word| word.eq_ignore_ascii_case(text))
+        || (text.starts_with('{') && text.ends_with('}'))
+}
+
 /// The one allowed string that equals `sent` when case is ignored.
 pub(super) fn ignoring_case<'v>(sent: &str, allowed: &'v [Value]) -> Option<&'v Value> {
     fn lowered(text: &str) -> impl Iterator<Item = char> {

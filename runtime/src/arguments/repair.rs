@@ -17,6 +17,9 @@ const LEAST_FUEL: usize = 200_000;
 
 const MOST_ROUNDS: usize = 4;
 
+/// Later repairs are made but not listed, since each path can outweigh its value.
+pub(super) const MOST_LISTED: usize = 1000;
+
 pub(crate) struct Repairer<'r> {
     pub(super) validator: &'r Validator,
     pub(super) limits: &'r Limits,
@@ -27,6 +30,7 @@ pub(crate) struct Repairer<'r> {
     pub(super) spellings: Spellings,
     path: Path,
     may_wrap: bool,
+    drops_blanks_with_a_format: bool,
     logic_depth: usize,
     fuel: usize,
 }
@@ -41,6 +45,7 @@ impl<'r> Repairer<'r> {
             spellings: Spellings::default(),
             path: Path::default(),
             may_wrap: true,
+            drops_blanks_with_a_format: false,
             logic_depth: 0,
             fuel: 0,
         }
@@ -63,16 +68,27 @@ impl<'r> Repairer<'r> {
     }
 
     pub(super) fn note(&mut self, kind: RepairKind) {
-        self.repairs.push(Repair {
-            path: self.path.clone(),
-            kind,
-        });
+        let path = match self.repairs.len() {
+            ..MOST_LISTED => self.path.clone(),
+            _ => Path::default(),
+        };
+        self.repairs.push(Repair { path, kind });
     }
 
     fn note_absent(&mut self, key: &str) {
         self.path.0.push(Step::key(key));
         self.note(RepairKind::Absent);
         self.path.0.pop();
+    }
+
+    /// Leaves out the optional dates, addresses and the like that are blank, and says if any were.
+    pub(super) fn drop_blanks_with_a_format(&mut self, value: &mut Value) -> bool {
+        let repairs_before = self.repairs.len();
+        if self.is_on && self.validator.has_formats() {
+            self.drops_blanks_with_a_format = true;
+            self.repair(Validator::ROOT, value);
+        }
+        self.repairs.len() > repairs_before
     }
 
     /// `value` without those of the `blanks` that are optional, if there are any.
@@ -115,6 +131,7 @@ impl<'r> Repairer<'r> {
 
     fn visit(&mut self, id: NodeId, value: &mut Value) {
         let node = self.validator.node(id);
+        self.fuel = self.fuel.saturating_sub(1);
         if self.path.0.len() > self.limits.argument_depth || self.logic_depth > DEEPEST_LOGIC {
             return;
         }
@@ -215,6 +232,9 @@ impl<'r> Repairer<'r> {
                     !allowed.contains(value)
                 })
         });
+        if is_free_text && text.is_some_and(readings::may_stand_for_more_than_text) {
+            return;
+        }
         let mut items = match text.filter(|text| text.contains(',')) {
             Some(_) if is_free_text => return,
             Some(text) if is_splittable => {
@@ -241,9 +261,12 @@ impl<'r> Repairer<'r> {
     }
 
     fn items(&mut self, rules: &ArrayRules, items: &mut [Value]) {
+        // For a list of lists, `["a", "b"]` could be one row or two.
+        let is_row_or_column = items.len() > 1 && !items.iter().any(Value::is_array);
         for (index, item) in items.iter_mut().enumerate() {
             let Some(id) = rules.item(index) else { break };
-            self.visit_child(Step::Index(index), id, item, true);
+            let may_wrap = index < rules.prefix.len() || !is_row_or_column;
+            self.visit_child(Step::Index(index), id, item, may_wrap);
         }
     }
 
@@ -254,7 +277,12 @@ impl<'r> Repairer<'r> {
             let is_optional = rules
                 .property(key)
                 .is_some_and(|property| !property.required);
-            if is_blank && is_optional && !nodes.iter().all(|id| self.fits(*id, value)) {
+            let fits = |id: &NodeId| {
+                let has_format = self.validator.resolve(*id).format.is_some();
+                !(self.drops_blanks_with_a_format && has_format && value.is_string())
+                    && self.fits(*id, value)
+            };
+            if is_blank && is_optional && !nodes.iter().all(fits) {
                 self.note_absent(key);
                 return false;
             }
@@ -266,8 +294,7 @@ impl<'r> Repairer<'r> {
     }
 
     fn logic(&mut self, logic: &Logic, value: &mut Value) {
-        // Each step costs fuel, so that references which fan out end too.
-        self.fuel = self.fuel.saturating_sub(1);
+        // Each visit costs fuel, so that references which fan out end too.
         if self.fuel == 0 {
             return;
         }
@@ -337,6 +364,11 @@ impl<'r> Repairer<'r> {
         }
         if !self.afford(value) || branches.iter().any(|id| self.fits(*id, value)) {
             return;
+        }
+        // It is valid, but for an integer that was written as a float.
+        let passes = |id: &&NodeId| Checker::new(self.validator).passes(**id, &*value);
+        if let Some(branch) = branches.iter().find(passes) {
+            return self.visit(*branch, value);
         }
         // "7" is the number 7 before it is a list of one.
         let may_wrap = self.may_wrap;

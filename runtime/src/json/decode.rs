@@ -287,12 +287,20 @@ impl<'de> de::VariantAccess<'de> for Decoder<'de> {
 /// An object's key, which stands for a number or a boolean when the map's key type is one.
 struct Key<'de>(&'de str);
 
+impl Key<'_> {
+    /// `01` and `+1` are no JSON numbers, and would overwrite the entry of `1`.
+    fn is_padded(&self) -> bool {
+        let digits = self.0.trim_start_matches('-').as_bytes();
+        matches!(digits, [b'+', ..] | [b'0', b'0'..=b'9', ..])
+    }
+}
+
 macro_rules! parse_key {
     ($($method:ident $visit:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
             match self.0.parse() {
-                Ok(parsed) => visitor.$visit(parsed),
-                Err(_) => visitor.visit_borrowed_str(self.0),
+                Ok(parsed) if !self.is_padded() => visitor.$visit(parsed),
+                _ => visitor.visit_borrowed_str(self.0),
             }
         }
     )*};

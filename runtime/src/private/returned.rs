@@ -12,6 +12,7 @@ use std::ops::Deref;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{DeriveSchema, Outcome};
 use crate::{Output, ToolError};
@@ -161,7 +162,20 @@ pub trait Returnable {
 impl<T: Serialize> Returnable for T {
     #[inline]
     fn to_output(&self) -> Outcome {
+        // Behind `impl Serialize`, only its name shows that a value is a `Result`.
+        if std::any::type_name::<T>().starts_with("core::result::Result<") {
+            return open_result(serde_json::to_value(self)?);
+        }
         Output::json(self)
+    }
+}
+
+fn open_result(result: Value) -> Outcome {
+    match serde_json::from_value::<Result<Value, Value>>(result)? {
+        Ok(Value::String(text)) => Ok(text.into()),
+        Ok(value) => Output::json(&value),
+        Err(Value::String(message)) => Err(ToolError::new(message)),
+        Err(error) => Err(ToolError::new(error)),
     }
 }
 

@@ -4,6 +4,7 @@ mod parameters;
 mod portable;
 mod reference;
 mod root;
+mod shadowing;
 mod variants;
 
 pub use parameters::{Arg, Parameters};

@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::variants::{COMBINERS, Variants};
-use super::{Keywords, append_description, listed};
+use super::{Keywords, append_description, listed, shadowing};
 use crate::json::Number;
 
 /// Holds the docs of an enum's variants until the description that they join is settled.
@@ -59,6 +59,8 @@ pub(crate) fn output_schema(derive: fn(&mut SchemaGenerator) -> schemars::Schema
 /// The schema to enforce. [`finish`] makes it the one to show.
 pub(super) fn input_schema(mut schema: Value, definitions: Keywords) -> Result<Value, String> {
     let document = json!({"$defs": definitions});
+    shadowing::check(&mut schema, &document)?;
+    shadowing::check(&mut document.clone(), &document)?;
     let mut rewriter = Rewriter {
         definitions: &document,
         problem: None,
@@ -132,7 +134,7 @@ impl Rewriter<'_> {
     }
 }
 
-fn for_each_subschema(schema: &mut Keywords, visit: &mut dyn FnMut(&str, &mut Value)) {
+pub(super) fn for_each_subschema(schema: &mut Keywords, visit: &mut dyn FnMut(&str, &mut Value)) {
     for (keyword, value) in schema {
         match (keyword.as_str(), value) {
             (

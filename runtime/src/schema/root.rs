@@ -51,6 +51,7 @@ struct Outline {
     properties: Keywords,
     required: Vec<Value>,
     additional: Option<Value>,
+    description: Option<String>,
 }
 
 struct Outliner<'s> {
@@ -77,6 +78,7 @@ impl Outliner<'_> {
                 .or(keywords.get("unevaluatedProperties"))
                 .filter(|_| !keywords.contains_key("patternProperties"))
                 .cloned(),
+            description: schema["description"].as_str().map(str::to_owned),
         };
         let target = schema["$ref"]
             .as_str()
@@ -142,6 +144,13 @@ impl Outline {
                 properties.insert(name.clone(), Self::property(name, branches, tag));
             }
         }
+        if let Some(tag) = tag
+            && let Some(Value::Object(schema)) = properties.get_mut(tag)
+        {
+            for line in Self::describe_tags(tag, branches) {
+                append_description(schema, &line);
+            }
+        }
         let additional = (first.additional.clone()).filter(|_| {
             branches
                 .iter()
@@ -151,7 +160,23 @@ impl Outline {
             properties,
             required,
             additional,
+            description: None,
         }
+    }
+
+    /// A line for each value of `tag` whose branch has a description of its own.
+    fn describe_tags(tag: &str, branches: &[Self]) -> Vec<String> {
+        let line = |branch: &Self| {
+            let (value, description) = (branch.constant(tag)?, branch.description.as_ref()?);
+            let is_shared = branches.iter().any(|other| {
+                other.description == branch.description && other.constant(tag) != Some(value)
+            });
+            let words: Vec<_> = description.split_whitespace().collect();
+            (!is_shared).then(|| format!("{value}: {}", words.join(" ")))
+        };
+        let mut lines: Vec<_> = branches.iter().filter_map(line).collect();
+        lines.dedup();
+        lines
     }
 
     fn constant(&self, name: &str) -> Option<&Value> {

@@ -144,6 +144,9 @@ impl<'s> Reader<'_, 's> {
             object: self.object()?.map(Box::new),
             logic: self.logic(reference)?.map(Box::new),
             default: self.keywords.get("default").cloned().map(Box::new),
+            format: (self.place.schema["format"].as_str())
+                .filter(|_| types.types.meets(Types::STRING))
+                .map(Box::from),
             ..types
         })
     }

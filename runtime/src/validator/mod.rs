@@ -73,6 +73,10 @@ impl Validator {
         }
     }
 
+    pub(crate) fn has_formats(&self) -> bool {
+        self.nodes.iter().any(|node| node.format.is_some())
+    }
+
     /// The standard's verdict.
     pub(crate) fn is_valid<'a>(&self, value: impl Json<'a>) -> bool {
         let mut checker = Checker::new(self);

@@ -98,6 +98,8 @@ pub(crate) struct Node {
     pub(crate) object: Option<Box<ObjectRules>>,
     pub(crate) logic: Option<Box<Logic>>,
     pub(crate) default: Option<Box<Value>>,
+    /// A string's `format`: only a hint, which decoding may enforce.
+    pub(crate) format: Option<Box<str>>,
 }
 
 impl Node {
@@ -113,6 +115,7 @@ impl Node {
             object: None,
             logic: None,
             default: None,
+            format: None,
         }
     }
 }

@@ -7,6 +7,8 @@ use super::node::Pattern;
 /// Room for a Unicode class repeated some hundreds of times, as in `\p{L}{1,255}`.
 const MOST_PROGRAM_BYTES: usize = 32 * 1024 * 1024;
 
+/// A literal hyphen in a class, written so that it cannot be taken for a range's.
+const HYPHEN: &str = r"\x2D";
 const WORD: &str = "0-9A-Za-z_";
 const SPACE: &str = r"\t-\r\p{Zs}\u2028\u2029\uFEFF";
 
@@ -55,15 +57,22 @@ fn translate(source: &str) -> String {
             '[' | ']' => {
                 in_class = c == '[';
                 out.push(c);
+                if in_class && rest.starts_with('^') {
+                    out.extend(take_char(&mut rest));
+                }
+                if let Some(after) = rest.strip_prefix('-').filter(|_| in_class) {
+                    out.push_str(HYPHEN);
+                    rest = after;
+                }
             }
-            '-' if in_class && out.ends_with('-') => out.push_str(r"\-"),
+            '-' if in_class && out.ends_with('-') => out.push_str(HYPHEN),
             // A class such as `\w` cannot end a range, so the hyphen before it is a literal.
             '-' if in_class
                 && ["\\d", "\\w", "\\s"]
                     .iter()
                     .any(|class| rest.starts_with(class)) =>
             {
-                out.push_str(r"\-");
+                out.push_str(HYPHEN);
             }
             '.' if !in_class => out.push_str(r"[^\n\r\u2028\u2029]"),
             '{' if !in_class && !starts_with_repetition(rest) => out.push_str(r"\{"),
@@ -85,11 +94,12 @@ fn translate_escape(rest: &mut &str, in_class: bool, out: &mut String) {
                 _ => SPACE,
             };
             out.extend(["[", if c.is_uppercase() { "^" } else { "" }, members, "]"]);
-            if in_class && rest.starts_with('-') {
-                out.push('\\');
-                out.extend(take_char(rest));
+            if let Some(after) = rest.strip_prefix('-').filter(|_| in_class) {
+                out.push_str(HYPHEN);
+                *rest = after;
             }
         }
+        '-' => out.push_str(HYPHEN),
         'b' if in_class => out.push_str(r"\x08"),
         'b' => out.push_str(r"(?-u:\b)"),
         'B' => out.push_str(r"(?-u:\B)"),

@@ -1,7 +1,7 @@
 //! A schema in a line: `search(query: string, limit?: integer 1..100 = 10)`.
 
 use super::Validator;
-use super::node::{ArrayRules, Bound, Node, NodeId, ObjectRules, Relation, Types};
+use super::node::{ArrayRules, Bound, Node, NodeId, ObjectRules, Relation, Size, Types};
 use crate::Limits;
 use crate::text::{list, shorten};
 
@@ -18,18 +18,11 @@ impl Validator {
             validator: self,
             limits,
             nodes_left: MOST_NODES,
+            shows_string_rules: false,
         };
-        let forms = self
-            .root_forms()
-            .into_iter()
+        let forms = (self.root_forms().into_iter())
             .take(limits.listed_names)
-            .map(|form| {
-                let fields = form
-                    .object
-                    .as_ref()
-                    .map(|rules| writer.fields(rules, LEVELS));
-                format!("{name}({})", fields.unwrap_or_default())
-            });
+            .map(|form| format!("{name}({})", writer.parameters(form)));
         forms.collect::<Vec<_>>().join(" or ")
     }
 
@@ -39,6 +32,7 @@ impl Validator {
             validator: self,
             limits,
             nodes_left: MOST_NODES,
+            shows_string_rules: true,
         }
         .union(branches, LEVELS)
     }
@@ -48,9 +42,23 @@ struct Writer<'w> {
     validator: &'w Validator,
     limits: &'w Limits,
     nodes_left: usize,
+    /// Patterns and lengths would crowd a usage line, but are what tells two strings apart.
+    shows_string_rules: bool,
 }
 
 impl Writer<'_> {
+    fn parameters(&mut self, form: &Node) -> String {
+        let validator = self.validator;
+        let parts = form.logic.iter().flat_map(|logic| &logic.all);
+        let objects = std::iter::once(form)
+            .chain(parts.map(|id| validator.resolve(*id)))
+            .filter_map(|node| node.object.as_deref())
+            .take(self.limits.listed_names);
+        let mut fields: Vec<_> = objects.map(|rules| self.fields(rules, LEVELS)).collect();
+        fields.retain(|fields| !fields.is_empty());
+        fields.join(", ")
+    }
+
     fn node(&mut self, id: NodeId, levels: usize) -> String {
         let node = self.validator.resolve(id);
         let levels = if self.nodes_left == 0 { 0 } else { levels };
@@ -100,6 +108,7 @@ impl Writer<'_> {
     fn typed(&mut self, name: &str, node: &Node, levels: usize) -> String {
         let detail = match (name, levels.checked_sub(1)) {
             ("integer" | "number", _) => range(&node.bounds).map(|range| format!("{name} {range}")),
+            ("string", _) => Some(self.string(node)),
             ("array", Some(levels)) => node
                 .array
                 .as_ref()
@@ -111,6 +120,21 @@ impl Writer<'_> {
             _ => None,
         };
         detail.unwrap_or_else(|| name.to_owned())
+    }
+
+    fn string(&self, node: &Node) -> String {
+        let short = |text| shorten(text, self.limits.echoed_chars);
+        let mut words = vec!["string".to_owned()];
+        words.extend((node.format.as_deref()).map(|format| format!("({})", short(format))));
+        if let Some(rules) = node.string.as_ref().filter(|_| self.shows_string_rules) {
+            words.extend((rules.pattern.as_ref()).map(|p| format!("/{}/", short(&p.source))));
+            words.extend(match (rules.chars.min, rules.chars.max) {
+                _ if rules.chars == Size::ANY => None,
+                (min, usize::MAX) => Some(format!("of length {min}..")),
+                (min, max) => Some(format!("of length {min}..{max}")),
+            });
+        }
+        words.join(" ")
     }
 
     fn array(&mut self, rules: &ArrayRules, levels: usize) -> Option<String> {
