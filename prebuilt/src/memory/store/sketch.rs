@@ -12,6 +12,10 @@ const ENTRIES_PER_BLOCK: usize = 64;
 const MAX_LEVEL: f32 = 7.0;
 /// The top level, in multiples of a unit vector's typical component. Larger ones are clipped.
 const RANGE: f32 = 2.5;
+/// How many bytes of a sketch are summed in 16 bits, which is much faster than in 32.
+const RUN: usize = 64;
+/// The most that a query's components may add up to in one run, before rounding.
+const RUN_WEIGHT: f32 = (i16::MAX as usize / 15 - RUN - 1) as f32;
 
 fn entry_bytes(dimensions: usize) -> usize {
     ID_BYTES + dimensions.div_ceil(2)
@@ -49,10 +53,14 @@ pub(super) struct Shortlist {
 
 impl Shortlist {
     pub(super) fn new(query: &[f32], length: usize) -> Self {
-        // With components of at most 1 in all, no sum over 16,000 dimensions can overflow.
-        let mut low: Vec<_> = query.iter().map(|x| (x * 32767.0) as i16).collect();
-        low.resize(query.len().next_multiple_of(2), 0);
-        let high = low.split_off(low.len() / 2);
+        let mut padded = query.to_vec();
+        padded.resize(query.len().next_multiple_of(2), 0.0);
+        let (low, high) = padded.split_at(padded.len() / 2);
+        let heaviest = (low.chunks(RUN).zip(high.chunks(RUN)))
+            .map(|(low, high)| low.iter().chain(high).map(|x| x.abs()).sum())
+            .fold(0.0, f32::max);
+        let scaled = |x: &f32| (x / heaviest * RUN_WEIGHT).round() as i16;
+        let [low, high] = [low, high].map(|half| half.iter().map(scaled).collect());
         Self {
             low,
             high,
@@ -65,7 +73,10 @@ impl Shortlist {
         let entries = block.chunks_exact(ID_BYTES + self.low.len());
         for (id, sketch) in entries.filter_map(<[u8]>::split_first_chunk::<ID_BYTES>) {
             // The 8 that was added to each level shifts every score alike.
-            let score = dot(sketch, &self.low, 0) + dot(sketch, &self.high, 4);
+            let score: i32 = (sketch.chunks(RUN))
+                .zip(self.low.chunks(RUN).zip(self.high.chunks(RUN)))
+                .map(|(run, (low, high))| i32::from(dot(run, low, high)))
+                .sum();
             self.best.push((-score, i64::from_le_bytes(*id)));
         }
         if self.best.len() > 8 * self.length {
@@ -86,9 +97,34 @@ impl Shortlist {
     }
 }
 
-fn dot(sketch: &[u8], query: &[i16], shift: u8) -> i32 {
-    let pairs = sketch.iter().zip(query);
-    pairs
-        .map(|(byte, x)| i32::from(byte >> shift & 15) * i32::from(*x))
+fn dot(run: &[u8], low: &[i16], high: &[i16]) -> i16 {
+    let bytes = run.iter().map(|byte| i16::from(*byte));
+    (bytes.zip(low).zip(high))
+        .map(|((byte, low), high)| (byte & 15) * low + (byte >> 4) * high)
         .sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_largest_sums_do_not_overflow() {
+        for dimensions in [1, 2, 127, 128, 384, 16_000] {
+            for used in [1, dimensions] {
+                let mut vector = vec![0.0; dimensions];
+                vector[..used].fill((used as f32).sqrt().recip());
+                let mut block = Vec::new();
+                append(&mut block, RecordId(1), &vector);
+                block.extend(2_i64.to_le_bytes());
+                block.resize(2 * entry_bytes(dimensions), u8::MAX);
+                let mut shortlist = Shortlist::new(&vector, 2);
+                shortlist.consider(&block);
+                let [(own, _), (highest, _)] = shortlist.best[..] else {
+                    panic!("two sketches were considered");
+                };
+                assert!(highest <= own && own < 0, "{dimensions}: {highest}, {own}");
+            }
+        }
+    }
 }

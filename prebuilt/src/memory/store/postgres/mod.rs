@@ -73,8 +73,12 @@ impl Postgres {
 
     fn start(&self, mut connection: Connection, access: Access) -> Result<Connection> {
         let store = self.lock_number("store");
-        let (mode, lock) = match access {
-            Access::Read => ("REPEATABLE READ READ ONLY", String::new()),
+        let (mode, opening) = match access {
+            // A plan that was kept from a large scope's scan would start workers for a small one's.
+            Access::Read => (
+                "REPEATABLE READ READ ONLY",
+                "SET LOCAL plan_cache_mode = force_custom_plan".to_owned(),
+            ),
             Access::Write => (
                 "READ COMMITTED",
                 format!("SELECT pg_advisory_xact_lock_shared({store})"),
@@ -94,7 +98,7 @@ impl Postgres {
              SET LOCAL idle_in_transaction_session_timeout = '60s';
              SET LOCAL enable_seqscan = off;
              SET LOCAL jit = off;
-             {lock}",
+             {opening}",
             self.search_path,
             self.lock_timeout.as_millis().max(1),
         ))?;
