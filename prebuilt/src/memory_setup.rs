@@ -276,10 +276,9 @@ mod local {
         let embedder = embedder.on_progress(move |file, done, total| {
             let step = done / (10 * MEGABYTE);
             if shown.swap(step, Ordering::Relaxed) != step || (Some(done) == total && step > 0) {
-                let total = total.map_or(String::new(), |total| {
-                    format!(" of {}", total.div_ceil(MEGABYTE))
-                });
-                eprintln!("downloading {file}: {}{total} MB", done.div_ceil(MEGABYTE));
+                let rounded = |bytes: u64| bytes.saturating_add(MEGABYTE / 2) / MEGABYTE;
+                let total = total.map_or(String::new(), |total| format!(" of {}", rounded(total)));
+                eprintln!("downloading {file}: {}{total} MB", rounded(done));
             }
         });
         if need == Need::Now {

@@ -38,7 +38,8 @@ impl Memory {
     /// Stores a memory.
     ///
     /// One with a key updates the memory that has the same key and type. One without is skipped if
-    /// the scope has the same text, or, once it is embedded, a text with a similarity of 0.95.
+    /// the scope has the same text, or, once it is embedded, a text with a similarity of 0.95 that
+    /// has all of its numbers.
     ///
     /// # Errors
     /// If the entry is over a limit, or the store is unavailable.

@@ -320,7 +320,18 @@ fn is_duplicate(tx: &mut dyn Transaction, record: &Record, vector: &[f32]) -> Re
         exact: false,
     })?;
     // Rounded as a score is, so that what shows as 0.95 counts as 0.95.
-    Ok(nearest
-        .iter()
-        .any(|other| other.similarity >= DUPLICATE_SIMILARITY - 5e-5))
+    let Some(other) =
+        (nearest.iter()).find(|other| other.similarity >= DUPLICATE_SIMILARITY - 5e-5)
+    else {
+        return Ok(false);
+    };
+    let select = "SELECT content FROM records WHERE id = $1";
+    let other: String = tx.value(select, &[other.record.into()])?;
+    // To a model, a flight on 3 May and one on 4 May are all but the same.
+    Ok(numbers(&record.body.content).is_subset(&numbers(&other)))
+}
+
+fn numbers(text: &str) -> BTreeSet<&str> {
+    let runs = text.split(|c: char| !c.is_numeric());
+    runs.filter(|run| !run.is_empty()).collect()
 }

@@ -157,9 +157,9 @@ fn a_model_that_changes_under_its_name_is_noticed(place: &Place) {
 fn an_embedder_can_be_added_later(place: &Place) {
     let words = Caller::on(&place.words_only());
     words.store("one @60");
-    words.store("much the same @61");
+    words.store("much the same @60");
     assert_eq!(
         Caller::on(&place.open()).search("@0"),
-        ["one @60", "much the same @61"]
+        ["much the same @60", "one @60"]
     );
 }

@@ -10,6 +10,7 @@ on_both_stores! {
     a_key_updates_in_place_within_its_type,
     duplicates_are_skipped_unless_keyed,
     long_texts_are_never_skipped_for_their_vectors,
+    a_new_number_makes_a_new_memory,
     update_merges_or_replaces_metadata,
     update_changes_only_what_it_names,
     delete_leaves_no_trace,
@@ -67,8 +68,11 @@ fn a_key_updates_in_place_within_its_type(place: &Place) {
 fn duplicates_are_skipped_unless_keyed(place: &Place) {
     let store = place.open();
     let tool = Caller::on(&store);
-    tool.store("First one @0");
-    assert_mentions(&tool.store(" first\nONE @0")["notes"], "remembered already");
+    tool.store("First of 18.4 @0");
+    assert_mentions(
+        &tool.store(" first\nOF 18.4 @0")["notes"],
+        "remembered already",
+    );
     // The cosines of 18 and 18.4 degrees lie on either side of 0.95.
     tool.store("Close @18");
     tool.store("Far enough @18.4");
@@ -76,7 +80,7 @@ fn duplicates_are_skipped_unless_keyed(place: &Place) {
     wait(store.flush()).unwrap();
     assert_eq!(
         place.sql().contents(),
-        ["First one @0", "Far enough @18.4", "Keyed @0"]
+        ["First of 18.4 @0", "Far enough @18.4", "Keyed @0"]
     );
     assert_eq!(place.sql().count("words"), 3);
 }
@@ -88,6 +92,18 @@ fn long_texts_are_never_skipped_for_their_vectors(place: &Place) {
     }
     wait(store.flush()).unwrap();
     assert_eq!(place.sql().count("vectors"), 2);
+}
+
+fn a_new_number_makes_a_new_memory(place: &Place) {
+    let store = place.open();
+    for text in ["Flies on 13 May @0", "Flies in May @0", "Flies on 3 May @0"] {
+        Caller::on(&store).store(text);
+    }
+    wait(store.flush()).unwrap();
+    assert_eq!(
+        place.sql().contents(),
+        ["Flies on 13 May @0", "Flies on 3 May @0"]
+    );
 }
 
 fn update_merges_or_replaces_metadata(place: &Place) {
