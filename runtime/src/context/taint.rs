@@ -1,7 +1,7 @@
 //! The record of untrusted data that has reached the model.
 
 use std::collections::VecDeque;
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use super::ToolContext;
@@ -42,6 +42,25 @@ impl ToolContext {
     /// The newest 10,000 calls that tainted this context, oldest first.
     pub fn taint(&self) -> Vec<TaintRecord> {
         self.records().iter().cloned().collect()
+    }
+
+    /// Gives this context a copy of its taint record, in place of the one that it shares. This is
+    /// for a sub-agent: it starts as tainted as its parent, and what it reads stays its own.
+    #[must_use]
+    pub fn with_separate_taint(mut self) -> Self {
+        let records = self.records().clone();
+        self.taint = Arc::new(Mutex::new(records));
+        self
+    }
+
+    /// Adds the records of another context, whose words have reached this one's model.
+    pub fn add_taint(&self, more: impl IntoIterator<Item = TaintRecord>) {
+        let mut all: Vec<_> = more.into_iter().collect();
+        let mut records = self.records();
+        all.extend(records.drain(..));
+        all.sort_by(|a, b| (a.created_at, &a.tool_name).cmp(&(b.created_at, &b.tool_name)));
+        all.dedup();
+        records.extend(all.drain(all.len().saturating_sub(MOST_RECORDS)..));
     }
 
     pub(crate) fn record_taint(&self, tool_name: &str) {
