@@ -9,6 +9,7 @@
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
 //! | `memory` | `memory`, `memory_tool`, `user_memory_tool`, `agent_memory_tool`, `memory_search`; `memory-postgres` adds a store, and `embed-local` an embedder |
+//! | `agents` | `create_subagent`, `send_message`, `wait_for_message`, `agent_finish`, `finish_scan`, with a loop and a model client to run them |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
@@ -16,6 +17,8 @@
 //! and come only from their constructors. A tool of your own with the same name replaces a
 //! prebuilt one.
 
+#[cfg(feature = "agents")]
+pub mod agents;
 #[cfg(feature = "data")]
 pub mod data;
 #[cfg(feature = "files")]
@@ -34,7 +37,12 @@ mod charset;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod html;
-#[cfg(any(feature = "memory", feature = "search", feature = "web"))]
+#[cfg(any(
+    feature = "agents",
+    feature = "memory",
+    feature = "search",
+    feature = "web"
+))]
 #[cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
 mod http;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]

@@ -3,11 +3,13 @@
 mod config;
 #[cfg(feature = "memory")]
 mod memory_setup;
+#[cfg(feature = "agents")]
+mod run_command;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 use toolwright::{Registry, ToolContext, cli};
 
 use self::config::Config;
@@ -30,7 +32,26 @@ struct Program {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(subcommand)]
-    command: cli::Command,
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Common(cli::Command),
+    /// Have a model do a task with the tools, and print its answer
+    #[cfg(feature = "agents")]
+    Run(run_command::Run),
+}
+
+impl Command {
+    fn run(self, registry: Registry, ctx: ToolContext) -> ExitCode {
+        match self {
+            Self::Common(command) => command.run(registry, ctx),
+            #[cfg(feature = "agents")]
+            Self::Run(command) => command.run(registry, &ctx),
+        }
+    }
 }
 
 fn directory(path: &str) -> Result<String, String> {

@@ -8,10 +8,13 @@ use std::time::Duration;
 use clap::Args;
 use serde::Deserialize;
 use tokio::runtime::Builder;
-use toolwright::{Registry, ToolContext, cli};
+use toolwright::cli::Command::{Call, List, Schema};
+use toolwright::{Registry, ToolContext};
 use toolwright_prebuilt::memory::{
     self, Memory, MemoryBuilder, MemoryConfig, MemorySearchOptions, OpenAiEmbedder,
 };
+
+use crate::Command;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -108,7 +111,7 @@ impl MemoryFlags {
     pub(crate) fn register(
         &self,
         settings: Option<&MemorySettings>,
-        command: &cli::Command,
+        command: &Command,
         registry: &mut Registry,
     ) -> Result<()> {
         let Some(directory) = &self.memory else {
@@ -121,10 +124,8 @@ impl MemoryFlags {
         let settings = settings.unwrap_or(&defaults);
         let need = match command {
             _ if self.reembed => Need::Now,
-            cli::Command::Call { name, .. } if TOOLS_THAT_EMBED.contains(&&**name) => Need::Now,
-            cli::Command::Call { .. } | cli::Command::List { .. } | cli::Command::Schema { .. } => {
-                Need::Nothing
-            }
+            Command::Common(Call { name, .. }) if TOOLS_THAT_EMBED.contains(&&**name) => Need::Now,
+            Command::Common(Call { .. } | List { .. } | Schema { .. }) => Need::Nothing,
             _ => Need::Later,
         };
         let store = block_on(self.open(directory, settings, need))??;

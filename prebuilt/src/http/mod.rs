@@ -1,6 +1,10 @@
-//! What the fetching tools and the search tools have in common on the wire.
+//! What every family that speaks HTTP has in common on the wire.
 
+#[cfg(any(feature = "agents", feature = "search"))]
+pub(crate) mod google;
 mod secret;
+#[cfg(any(feature = "agents", feature = "search"))]
+pub(crate) mod service;
 
 use std::error::Error;
 use std::path::Path;
@@ -130,4 +134,10 @@ pub(crate) fn causes<'a>(
 /// What went wrong at the bottom. The layers above only say that a request failed, with its URL.
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
     causes(error).last().unwrap_or(error).to_string()
+}
+
+/// An environment variable, unless it is unset or blank.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }

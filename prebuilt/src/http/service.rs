@@ -1,4 +1,4 @@
-//! Asks a search service, and asks again while that can help.
+//! Asks a JSON API, and asks again while that can help.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -10,32 +10,40 @@ use toolwright::ToolError;
 use url::{Host, Url};
 
 use crate::OptionsError;
-use crate::http::{self, Pool, Redactor, sensitive_header};
+use crate::http::{self, Pool, Redactor, sensitive_header, variable};
 use crate::wording::{failure, shorten};
 
-const MAX_REPLY_BYTES: usize = 4 << 20;
-const MAX_ATTEMPTS: u32 = 4;
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_DETAIL_CHARS: usize = 500;
 
-/// What sets one service's errors apart from another's.
-pub(super) struct Api {
-    pub(super) name: &'static str,
-    /// What the operator is to check when the credentials are refused.
-    pub(super) credentials: &'static str,
-    pub(super) diagnose: fn(&Reply) -> Diagnosis,
+/// How much is asked of a kind of service, and how much is taken from it.
+pub(crate) struct Terms {
+    pub(crate) max_reply_bytes: usize,
+    pub(crate) max_attempts: u32,
+    /// Doubled for each further attempt, unless the service names a wait.
+    pub(crate) first_backoff: Duration,
+    /// Whether a success is left unredacted, for a caller who must send it back as it came.
+    pub(crate) is_verbatim: bool,
 }
 
-/// A reply, with every secret of its request redacted.
-pub(super) struct Reply {
-    pub(super) status: u16,
+/// What sets one service's errors apart from another's.
+pub(crate) struct Api {
+    pub(crate) name: &'static str,
+    /// What the operator is to check when the credentials are refused.
+    pub(crate) credentials: &'static str,
+    pub(crate) diagnose: fn(&Reply) -> Diagnosis,
+    pub(crate) terms: Terms,
+}
+
+/// A reply. Unless it is a verbatim success, every secret of its request is redacted.
+pub(crate) struct Reply {
+    pub(crate) status: u16,
     headers: HeaderMap,
     /// A body that is not JSON is held as a string.
-    pub(super) body: Value,
+    pub(crate) body: Value,
 }
 
 impl Reply {
-    pub(super) fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
 
@@ -48,27 +56,27 @@ impl Reply {
     }
 }
 
-pub(super) fn seconds(text: &str) -> Option<Duration> {
+pub(crate) fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
 }
 
 /// What a service's error reply says.
-pub(super) struct Diagnosis {
-    pub(super) detail: Option<String>,
-    pub(super) bad_credentials: bool,
-    pub(super) quota_spent: bool,
+pub(crate) struct Diagnosis {
+    pub(crate) detail: Option<String>,
+    pub(crate) bad_credentials: bool,
+    pub(crate) quota_spent: bool,
     /// How long it asks the caller to wait.
-    pub(super) wait: Option<Duration>,
+    pub(crate) wait: Option<Duration>,
 }
 
 /// A request: a POST if it has a body, else a GET.
-pub(super) struct Query {
-    pub(super) url: Url,
-    pub(super) credentials: HeaderMap,
-    pub(super) body: Option<Value>,
+pub(crate) struct Query {
+    pub(crate) url: Url,
+    pub(crate) credentials: HeaderMap,
+    pub(crate) body: Option<Value>,
 }
 
-pub(super) struct Service {
+pub(crate) struct Service {
     api: &'static Api,
     timeout: Duration,
     proxied: Pool,
@@ -76,7 +84,7 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub(super) fn new(
+    pub(crate) fn new(
         api: &'static Api,
         timeout_ms: u64,
         ca_file: Option<&Path>,
@@ -93,7 +101,7 @@ impl Service {
 
     /// The JSON object of a successful reply. The deadline covers making the query too, which can
     /// mean fetching a token.
-    pub(super) async fn ask(
+    pub(crate) async fn ask(
         &self,
         query: impl Future<Output = Result<Query, ToolError>>,
     ) -> Result<Value, ToolError> {
@@ -102,16 +110,16 @@ impl Service {
         let outcome = tokio::time::timeout(self.timeout, work).await;
         outcome.unwrap_or_else(|_| {
             let (name, limit) = (self.api.name, self.timeout.as_millis());
-            Err(format!("{name} search timed out after {limit} ms").into())
+            Err(format!("{name} timed out after {limit} ms").into())
         })
     }
 
-    pub(super) fn unexpected(&self, what: &str) -> ToolError {
+    pub(crate) fn unexpected(&self, what: &str) -> ToolError {
         self.failed(&format!("unexpected reply: {what}"))
     }
 
     fn failed(&self, cause: &str) -> ToolError {
-        ToolError::new(format!("{} search failed: {cause}", self.api.name))
+        ToolError::new(format!("{} failed: {cause}", self.api.name))
     }
 
     async fn ask_with_retries(&self, query: &Query, start: Instant) -> Result<Value, ToolError> {
@@ -134,11 +142,12 @@ impl Service {
             }
             let mut diagnosis = (self.api.diagnose)(&reply);
             diagnosis.wait = diagnosis.wait.max(reply.retry_after());
-            let wait = diagnosis.wait.unwrap_or(FIRST_BACKOFF * (1 << attempts));
+            let backoff = self.api.terms.first_backoff * (1 << attempts);
+            let wait = diagnosis.wait.unwrap_or(backoff);
             attempts += 1;
             if !matches!(reply.status, 408 | 429 | 500..600)
                 || diagnosis.quota_spent
-                || attempts == MAX_ATTEMPTS
+                || attempts == self.api.terms.max_attempts
                 || wait >= self.timeout.saturating_sub(start.elapsed())
             {
                 return Err(self.refusal(&reply, diagnosis));
@@ -164,20 +173,25 @@ impl Service {
             .headers(query.credentials.clone());
         let mut response = (request.send().await).map_err(|error| http::root_cause(&error))?;
         let status = response.status();
-        let bytes = match http::read_body(&mut response, MAX_REPLY_BYTES).await {
+        let max_bytes = self.api.terms.max_reply_bytes;
+        let bytes = match http::read_body(&mut response, max_bytes).await {
             Ok(body) if !body.truncated => body.bytes,
             // The status says enough.
             _ if !status.is_success() => Vec::new(),
-            Ok(_) => return Err(format!("the reply is over {MAX_REPLY_BYTES} bytes")),
+            Ok(_) => return Err(format!("the reply is over {max_bytes} bytes")),
             Err(cause) => return Err(cause),
         };
         let text = String::from_utf8_lossy(&bytes);
         let text = text.trim_start_matches('\u{FEFF}');
         let body = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
+        let is_success = status.is_success() && body.is_object() && body["error"].is_null();
         Ok(Reply {
             status: status.as_u16(),
             headers: std::mem::take(response.headers_mut()),
-            body: redact(body, secrets),
+            body: match is_success && self.api.terms.is_verbatim {
+                true => body,
+                false => redact(body, secrets),
+            },
         })
     }
 
@@ -185,7 +199,7 @@ impl Service {
         let Api {
             name, credentials, ..
         } = self.api;
-        let message = format!("{name} search failed with status {}", reply.status);
+        let message = format!("{name} failed with status {}", reply.status);
         let hint = match reply.status {
             _ if diagnosis.bad_credentials => {
                 &format!("The credentials were refused. The operator must check {credentials}.")
@@ -240,10 +254,10 @@ fn is_loopback(url: &Url) -> bool {
 
 /// An origin, with any path that a gateway puts before the API's own.
 #[derive(Clone)]
-pub(super) struct BaseUrl(Url);
+pub(crate) struct BaseUrl(Url);
 
 impl BaseUrl {
-    pub(super) fn parse(text: &str) -> Result<Self, OptionsError> {
+    pub(crate) fn parse(text: &str) -> Result<Self, OptionsError> {
         let is_plain = |url: &Url| {
             matches!(url.scheme(), "http" | "https")
                 && (url.username(), url.password(), url.query()) == ("", None, None)
@@ -255,20 +269,20 @@ impl BaseUrl {
     }
 
     /// The operator's option, else the variable that Google's SDKs read, else the service's own.
-    pub(super) fn choose(
+    pub(crate) fn choose(
         option: Option<&Self>,
-        variable: &str,
+        name: &str,
         default: &str,
     ) -> Result<Self, ToolError> {
         if let Some(url) = option {
             return Ok(url.clone());
         }
-        Self::parse(super::variable(variable).as_deref().unwrap_or(default))
-            .map_err(|_| format!("{variable} is not a plain http or https URL").into())
+        Self::parse(variable(name).as_deref().unwrap_or(default))
+            .map_err(|_| format!("{name} is not a plain http or https URL").into())
     }
 
     /// Each segment is escaped, so none can lead to another path.
-    pub(super) fn join<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
+    pub(crate) fn join<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
@@ -278,7 +292,7 @@ impl BaseUrl {
 }
 
 /// The header that carries a key.
-pub(super) fn key_header(
+pub(crate) fn key_header(
     option: &'static str,
     name: &'static str,
     scheme: &str,

@@ -4,9 +4,9 @@ use serde_json::Value;
 use toolwright::ToolError;
 use url::Url;
 
-use super::service::{Api, BaseUrl, Diagnosis, Reply, seconds};
 use super::web_search::{Engine, Hit, field};
 use crate::html::{self, Format};
+use crate::http::service::{Api, BaseUrl, Diagnosis, Reply, seconds};
 use crate::wording::failure;
 
 const MAX_QUERY_CHARS: usize = 400;
@@ -14,7 +14,8 @@ const MAX_QUERY_WORDS: usize = 50;
 
 pub(super) static ENGINE: Engine = Engine {
     api: Api {
-        name: "Brave",
+        name: "Brave search",
+        terms: super::TERMS,
         credentials: "`api_key` or BRAVE_API_KEY",
         diagnose,
     },

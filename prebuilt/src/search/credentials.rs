@@ -16,9 +16,9 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 use toolwright::ToolError;
 
-use super::service::key_header;
 use super::variable;
 use crate::OptionsError;
+use crate::http::service::key_header;
 use crate::http::{self, Redactor, Secret};
 use crate::wording::{failure, shorten};
 

@@ -8,18 +8,19 @@ use toolwright::{State, Tool, ToolError, tool};
 
 use super::grounded::{self, Allowed, Answer, DEFAULT_MODEL, Question};
 use super::options::GoogleWebSearchOptions;
-use super::service::{Api, BaseUrl, Query, Service, key_header};
 use super::variable;
 use crate::OptionsError;
 use crate::http::backstop;
+use crate::http::service::{Api, BaseUrl, Query, Service, key_header};
 use crate::wording::adding;
 
 const BASE_URL: &str = "https://generativelanguage.googleapis.com";
 
 static API: Api = Api {
-    name: "Gemini",
+    name: "Gemini search",
+    terms: super::TERMS,
     credentials: "`api_key`, GOOGLE_API_KEY or GEMINI_API_KEY",
-    diagnose: grounded::diagnose,
+    diagnose: crate::http::google::diagnose,
 };
 
 static DISCOVERED: LazyLock<Gemini> = LazyLock::new(|| {

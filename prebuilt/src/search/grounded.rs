@@ -5,8 +5,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use toolwright::ToolError;
 
-use super::service::{Diagnosis, Reply, Service, seconds};
 use crate::OptionsError;
+use crate::http::google::items;
+use crate::http::service::Service;
 use crate::wording::{clamp_chars, failure, first_chars, shorten};
 
 pub(super) const DEFAULT_MODEL: &str = "gemini-2.5-flash";
@@ -176,10 +177,6 @@ fn blocked(what: &str, key: &str, reason: &str) -> ToolError {
     failure(cause, "The same query is likely to be blocked again.").with(key, reason)
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 fn snake_case_keys(object: &Map<String, Value>) -> Map<String, Value> {
     fn convert(value: &Value) -> Value {
         match value {
@@ -200,25 +197,4 @@ fn snake_case_keys(object: &Map<String, Value>) -> Map<String, Value> {
     };
     let entries = object.iter();
     entries.map(|(k, v)| (snake_case(k), convert(v))).collect()
-}
-
-pub(super) fn diagnose(reply: &Reply) -> Diagnosis {
-    // Vertex AI sometimes wraps the envelope in a list.
-    let error = &reply.body.get(0).unwrap_or(&reply.body)["error"];
-    let details = || items(&error["details"]);
-    let message = error["message"].as_str();
-    let is_spent = |violation: &Value| {
-        let quota = violation["quotaId"].as_str().unwrap_or_default();
-        quota.contains("PerDay") || violation["quotaValue"] == "0"
-    };
-    Diagnosis {
-        detail: message.map(str::to_owned),
-        // The Gemini API answers a bad key with 400.
-        bad_credentials: matches!(reply.status, 401 | 403)
-            || details().any(|detail| detail["reason"] == "API_KEY_INVALID")
-            || (reply.status == 400 && message.is_some_and(|text| text.contains("API key"))),
-        quota_spent: details().any(|detail| items(&detail["violations"]).any(is_spent)),
-        wait: details()
-            .find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?)),
-    }
 }

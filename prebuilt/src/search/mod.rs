@@ -18,10 +18,11 @@ mod credentials;
 mod gemini;
 mod grounded;
 mod options;
-mod service;
 mod tavily;
 mod vertex;
 mod web_search;
+
+use std::time::Duration;
 
 use toolwright::Tool;
 
@@ -29,6 +30,8 @@ pub use self::options::{
     GoogleWebSearchOptions, SearchProvider, VertexAiSearchOptions, WebSearchOptions,
 };
 use crate::OptionsError;
+use crate::http::service::Terms;
+use crate::http::variable;
 
 /// `web_search`: titles, URLs and snippets from Brave or Tavily.
 ///
@@ -54,8 +57,9 @@ pub fn vertex_ai_search(options: VertexAiSearchOptions) -> Result<Tool, OptionsE
     vertex::build(options)
 }
 
-/// An environment variable, unless it is unset or blank.
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok()?;
-    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
-}
+const TERMS: Terms = Terms {
+    max_reply_bytes: 4 << 20,
+    max_attempts: 4,
+    first_backoff: Duration::from_millis(250),
+    is_verbatim: false,
+};

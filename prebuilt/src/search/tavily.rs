@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::service::{Api, Diagnosis, Reply};
 use super::web_search::{Engine, Hit, field};
+use crate::http::service::{Api, Diagnosis, Reply};
 
 pub(super) static ENGINE: Engine = Engine {
     api: Api {
-        name: "Tavily",
+        name: "Tavily search",
+        terms: super::TERMS,
         credentials: "`api_key` or TAVILY_API_KEY",
         diagnose,
     },

@@ -9,17 +9,18 @@ use toolwright::{State, Tool, ToolError, tool};
 use super::credentials::Identity;
 use super::grounded::{self, Allowed, Answer, DEFAULT_MODEL, Question, is_name};
 use super::options::VertexAiSearchOptions;
-use super::service::{Api, BaseUrl, Query, Service};
 use super::variable;
 use crate::OptionsError;
 use crate::http::backstop;
+use crate::http::service::{Api, BaseUrl, Query, Service};
 use crate::wording::{adding, failure};
 
 static API: Api = Api {
-    name: "Vertex AI",
+    name: "Vertex AI search",
+    terms: super::TERMS,
     credentials: "the tool's options or GOOGLE_APPLICATION_CREDENTIALS, and that the account has \
                   the permission discoveryengine.servingConfigs.search",
-    diagnose: grounded::diagnose,
+    diagnose: crate::http::google::diagnose,
 };
 
 static DISCOVERED: LazyLock<Vertex> = LazyLock::new(|| {

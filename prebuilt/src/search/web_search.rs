@@ -8,10 +8,10 @@ use toolwright::{State, Tool, ToolError, tool};
 use url::Url;
 
 use super::options::{SearchProvider, WebSearchOptions};
-use super::service::{Api, BaseUrl, Query, Service, key_header};
 use super::{brave, tavily, variable};
 use crate::OptionsError;
 use crate::http::backstop;
+use crate::http::service::{Api, BaseUrl, Query, Service, key_header};
 use crate::wording::adding;
 
 const MAX_RESULTS: usize = 20;

@@ -1,0 +1,55 @@
+//! Why an agent ended without an answer.
+
+use std::error::Error;
+use std::fmt;
+
+/// An agent ended without an answer. The message says why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AgentError {
+    kind: AgentErrorKind,
+    message: String,
+}
+
+/// What ended an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AgentErrorKind {
+    /// The model could not be asked, or its replies could not be used.
+    Model,
+    /// The tools cannot be described to the model.
+    Tools,
+    /// It used all its turns.
+    TurnLimit,
+    /// All its calls failed, for too many turns in a row.
+    FailingCalls,
+    /// Its context was cancelled, or the agent that started it ended.
+    Cancelled,
+    /// Its model or runner panicked.
+    Panic,
+}
+
+impl AgentError {
+    /// An error for a [`Model`](super::Model) or [`Runner`](super::Runner) to return. If it ends
+    /// a sub-agent, the parent's model reads the message.
+    pub fn new(kind: AgentErrorKind, message: impl fmt::Display) -> Self {
+        let message = message.to_string();
+        Self { kind, message }
+    }
+
+    /// What ended the agent.
+    pub fn kind(&self) -> AgentErrorKind {
+        self.kind
+    }
+
+    pub(super) fn cancelled() -> Self {
+        Self::new(AgentErrorKind::Cancelled, "the agent was cancelled")
+    }
+}
+
+impl fmt::Display for AgentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Error for AgentError {}

@@ -1,0 +1,176 @@
+//! Inboxes, and waiting on them.
+
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+use toolwright::TaintRecord;
+
+use super::{Graph, Roster};
+use crate::agents::Status;
+use crate::agents::envelope::{self, Completion, Markup, MessageType, Priority};
+use crate::wording::Examples;
+
+/// An inbox that holds this much takes no further message. Reports and notices still get in.
+const MAX_UNREAD_BYTES: usize = 16 << 20;
+
+const DEADLOCK: &str = "Every active agent was waiting, so no message could come, and all were \
+    woken. Go on with your task, send the message that is missing, or finish.";
+
+#[derive(Default)]
+pub(super) struct Inbox {
+    letters: Vec<Letter>,
+    bytes: usize,
+    /// Its agent's turn is being held. One that is only marked as waiting may still be sending.
+    is_blocked: bool,
+    bell: Arc<Notify>,
+}
+
+struct Letter {
+    block: String,
+    /// The sender and the id of a message, as against a report or a notice.
+    origin: Option<(usize, String)>,
+    taint: Vec<TaintRecord>,
+}
+
+impl Inbox {
+    fn put(&mut self, letter: Letter) {
+        self.bytes += letter.block.len() + size_of_val(&letter.taint[..]);
+        self.letters.push(letter);
+        self.is_blocked = false;
+        self.bell.notify_one();
+    }
+
+    fn notify(&mut self, text: &str) {
+        self.put(Letter {
+            block: envelope::notice(text),
+            origin: None,
+            taint: Vec::new(),
+        });
+    }
+
+    fn take(&mut self) -> Vec<Letter> {
+        (self.bytes, self.is_blocked) = (0, false);
+        std::mem::take(&mut self.letters)
+    }
+}
+
+impl Roster {
+    /// Returns the message's id, unless the inbox is full.
+    pub(in crate::agents) fn send(
+        &mut self,
+        (sender, target): (usize, usize),
+        labels: (MessageType, Priority),
+        text: &str,
+    ) -> Option<String> {
+        if self.nodes[target].inbox.bytes >= MAX_UNREAD_BYTES {
+            return None;
+        }
+        let (id, from) = (self.new_id("msg"), &self.nodes[sender]);
+        let letter = Letter {
+            block: envelope::message(&id, &from.state, labels, &Markup::text(text)),
+            origin: Some((sender, id.clone())),
+            taint: from.ctx.taint(),
+        };
+        self.nodes[target].inbox.put(letter);
+        Some(id)
+    }
+
+    pub(super) fn report_to_parent(&mut self, agent: usize, completion: &Completion) -> bool {
+        let parent = self.nodes[agent].parent;
+        let Some(parent) = parent.filter(|parent| self.nodes[*parent].status.is_active()) else {
+            return false;
+        };
+        let (id, from) = (self.new_id("report"), &self.nodes[agent]);
+        let report = envelope::report(&from.state, completion);
+        let labels = (MessageType::Information, Priority::High);
+        let letter = Letter {
+            block: envelope::message(&id, &from.state, labels, &report),
+            origin: None,
+            taint: from.ctx.taint(),
+        };
+        self.nodes[parent].inbox.put(letter);
+        true
+    }
+
+    /// Tells each sender which of its messages `agent` ended without reading.
+    pub(super) fn return_unread(&mut self, agent: usize) {
+        let mut unread = std::collections::BTreeMap::<_, Examples>::new();
+        let letters = self.nodes[agent].inbox.take();
+        for (sender, id) in letters.into_iter().filter_map(|letter| letter.origin) {
+            unread.entry(sender).or_default().add(id);
+        }
+        let id = self.nodes[agent].state.id();
+        let label = format!("Agent {id} ended without reading");
+        for (sender, ids) in unread {
+            let sender = &mut self.nodes[sender];
+            if let Some(note) = ids.note(&label).filter(|_| sender.status.is_active()) {
+                sender.inbox.notify(&note);
+            }
+        }
+    }
+
+    pub(super) fn break_deadlock(&mut self) {
+        let is_stuck =
+            (self.nodes.iter()).all(|node| node.inbox.is_blocked || !node.status.is_active());
+        if is_stuck {
+            for node in self.nodes.iter_mut().filter(|node| node.inbox.is_blocked) {
+                node.inbox.notify(DEADLOCK);
+            }
+        }
+    }
+
+    pub(in crate::agents) fn start_waiting(&mut self, agent: usize) {
+        let status = &mut self.nodes[agent].status;
+        if status.is_active() {
+            *status = Status::Waiting;
+        }
+    }
+
+    /// Whether anything is unread, or a sub-agent has yet to report.
+    pub(in crate::agents) fn expects_mail(&self, agent: usize) -> bool {
+        !self.nodes[agent].inbox.letters.is_empty()
+            || self.others(agent).any(|node| node.parent == Some(agent))
+    }
+
+    /// The bell to wait for, if `agent` is waiting and has nothing to read.
+    fn block(&mut self, agent: usize) -> Option<Arc<Notify>> {
+        let node = &mut self.nodes[agent];
+        if node.status != Status::Waiting || !node.inbox.letters.is_empty() {
+            return None;
+        }
+        node.inbox.is_blocked = true;
+        let bell = node.inbox.bell.clone();
+        self.break_deadlock();
+        Some(bell)
+    }
+}
+
+impl Graph {
+    /// The unread blocks, oldest first. If the agent is waiting, this waits for there to be one.
+    pub(in crate::agents) async fn read_mail(&self, agent: usize) -> Vec<String> {
+        let timeout = self.team().wait_timeout;
+        let arrival = async {
+            loop {
+                let bell = self.roster().block(agent);
+                match bell {
+                    Some(bell) => bell.notified().await,
+                    None => break,
+                }
+            }
+        };
+        let is_late = tokio::time::timeout(timeout, arrival).await.is_err();
+
+        let node = &mut self.roster().nodes[agent];
+        if is_late && node.inbox.letters.is_empty() {
+            let seconds = timeout.as_secs_f64();
+            (node.inbox).notify(&format!("No message came within {seconds} s."));
+        }
+        if node.status == Status::Waiting {
+            node.status = Status::Running;
+        }
+        let letters = node.inbox.take().into_iter();
+        let (blocks, taint): (_, Vec<_>) = letters.map(|mail| (mail.block, mail.taint)).unzip();
+        node.ctx.add_taint(taint.into_iter().flatten());
+        blocks
+    }
+}

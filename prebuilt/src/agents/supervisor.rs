@@ -1,0 +1,142 @@
+//! Starts agents, each as a task of its own, and sees each to its end.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tokio::task::{JoinError, JoinHandle};
+use toolwright::{AgentState, Filter, Registry, Tool, ToolContext};
+
+use super::tools::TAG;
+use super::{AgentError, AgentErrorKind, Event, Graph, Member, Outcome, Skill, Team, envelope};
+
+struct CancelOnDrop(ToolContext);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Outcome, AgentError> {
+    let (graph, scope) = (Graph::new(team.clone()), CancelOnDrop(ctx.child()));
+    // The host's own id is kept, since memories and sessions are keyed by it.
+    let state = (ctx.agent_state().cloned())
+        .unwrap_or_else(|| AgentState::new(graph.roster().new_id("agent"), "root"))
+        .with_task(task);
+    let instructions = instructions(team, &state, &team.registry, &[]);
+    let root = (graph.roster()).add(state, team.registry.clone(), scope.0.clone());
+    let ending = start(&graph, root, instructions, None).await;
+    let ending = ending.unwrap_or_else(|error| Err(crash(error)));
+    graph.all_ended().await;
+
+    let (words, agents) = (ending?, graph.agents());
+    let mut roster = graph.roster();
+    let report = roster.report.take();
+    Ok(Outcome {
+        answer: report.as_ref().map_or(words, ToString::to_string),
+        report,
+        findings: std::mem::take(&mut roster.findings),
+        agents,
+    })
+}
+
+pub(super) struct Assignment<'a> {
+    pub(super) name: &'a str,
+    pub(super) task: &'a str,
+    pub(super) skills: &'a [&'a Skill],
+    pub(super) inherits_context: bool,
+}
+
+/// Returns the new agent, or the limit that there is no room under.
+pub(super) fn start_child(
+    graph: &Graph,
+    parent: usize,
+    assignment: &Assignment<'_>,
+) -> Result<AgentState, String> {
+    let (team, mut roster) = (graph.team(), graph.roster());
+    if roster.nodes[parent].depth >= team.max_depth {
+        let limit = team.max_depth;
+        return Err(format!("Depth limit reached: {limit} levels of sub-agents"));
+    }
+    if roster.nodes.len() >= team.max_agents {
+        let limit = team.max_agents;
+        return Err(format!("Agent limit reached: {limit} agents in a run"));
+    }
+    let (id, parent) = (roster.new_id("agent"), &roster.nodes[parent]);
+    let state = AgentState::new(id, assignment.name)
+        .with_parent_id(parent.state.id())
+        .with_task(assignment.task);
+    let tools = narrowed(&parent.tools, assignment.skills);
+    let instructions = instructions(team, &state, &tools, assignment.skills);
+    let background =
+        (assignment.inherits_context).then(|| envelope::background(&parent.transcript.text()));
+    let ctx = parent.ctx.child().with_separate_taint();
+    let child = roster.add(state.clone(), tools, ctx);
+    drop(roster);
+    start(graph, child, instructions, background);
+    Ok(state)
+}
+
+/// Those of the parent's tools that any of the skills has, and the ones that a team needs.
+fn narrowed(tools: &Registry, skills: &[&Skill]) -> Registry {
+    let is_kept = |tool: &&Tool| {
+        skills.is_empty()
+            || tool.tags().iter().any(|tag| tag == TAG)
+            || skills.iter().any(|skill| skill.filter.matches(tool))
+    };
+    let kept = tools.tools().into_iter().filter(is_kept);
+    tools.filter(&Filter::names(kept.map(Tool::name)))
+}
+
+fn instructions(team: &Team, agent: &AgentState, tools: &Registry, skills: &[&Skill]) -> String {
+    let mut parts = vec![team.instructions.clone()];
+    parts.extend(skills.iter().map(|skill| skill.prompt.clone()));
+    // Ids only: a name is a model's text, which has no place in a system prompt.
+    if let Some(parent) = agent.parent_id() {
+        parts.push(format!(
+            "You are the sub-agent {}, started by {parent}. When your task is done, or cannot be \
+             done, call agent_finish.",
+            agent.id()
+        ));
+    }
+    if tools.get("create_subagent").is_some() && !team.skills.is_empty() {
+        let names: Vec<_> = team.skills.keys().map(String::as_str).collect();
+        parts.push(format!("Skills for sub-agents: {}.", names.join(", ")));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+fn start(
+    graph: &Graph,
+    position: usize,
+    instructions: String,
+    background: Option<String>,
+) -> JoinHandle<Result<String, AgentError>> {
+    let member = Member::new(graph, position, instructions, background);
+    let (graph, own_graph) = (graph.clone(), graph.clone());
+    let work = tokio::spawn(async move {
+        let ctx = member.context().clone();
+        own_graph.announce(member.state(), Event::Started);
+        tokio::select! {
+            biased;
+            () = ctx.cancelled() => Err(AgentError::cancelled()),
+            ending = own_graph.team().runner.run(member) => ending,
+        }
+    });
+    tokio::spawn(async move {
+        let ending = work.await.unwrap_or_else(|error| Err(crash(error)));
+        let summary = graph.settle(position, &ending);
+        // An observer that panics must not leave the run waiting for this agent.
+        let announce = || graph.announce(summary.state(), Event::Ended(&summary));
+        let _ = catch_unwind(AssertUnwindSafe(announce));
+        graph.mark_ended(position);
+        ending
+    })
+}
+
+fn crash(error: JoinError) -> AgentError {
+    match error.is_panic() {
+        true => AgentError::new(AgentErrorKind::Panic, format!("the agent's {error}")),
+        false => AgentError::cancelled(),
+    }
+}

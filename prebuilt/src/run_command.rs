@@ -1,0 +1,231 @@
+//! The `run` command: an agent in the terminal.
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use clap::Args;
+use serde_json::Value;
+use toolwright::policy::{ApprovalRequest, Decision};
+use toolwright::{AgentState, Filter, Provider, Registry, ToolContext};
+use toolwright_prebuilt::agents::{self, Event, HttpModel, ModelOptions, Team};
+
+/// Once the model has read something from outside, tools with these need approval.
+const GUARDED: [&str; 2] = ["write_files", "execute_code"];
+
+const SHOWN_CHARS: usize = 400;
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// What the agent is to do
+    task: String,
+    /// The model's API, such as `https://api.openai.com/v1` or `http://127.0.0.1:8080`
+    #[arg(long, value_name = "URL")]
+    base_url: String,
+    /// The model's name
+    #[arg(long, value_name = "M")]
+    model: String,
+    /// openai, openai-responses, anthropic, gemini or xml, or a variant of one
+    #[arg(long, value_name = "DIALECT", default_value = "openai")]
+    provider: Provider,
+    /// The variable with the key, if not OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY
+    #[arg(long, value_name = "NAME")]
+    api_key_env: Option<String>,
+    /// Add a key to every request, as in temperature=0.2; the value is JSON, or else text
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
+    settings: Vec<(String, Value)>,
+    /// The system prompt
+    #[arg(long, value_name = "TEXT")]
+    instructions: Option<String>,
+    /// Only tools with this tag; repeat it for several. The sub-agent tools have the tag agent
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Ask before each call of this tool; repeat it for several
+    #[arg(long, value_name = "TOOL")]
+    ask: Vec<String>,
+    /// Approve every call without asking
+    #[arg(long, conflicts_with = "ask")]
+    yes: bool,
+    /// The most turns for each agent
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    max_turns: usize,
+}
+
+fn setting(text: &str) -> Result<(String, Value), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write KEY=VALUE")?;
+    Ok((key.into(), value.parse().unwrap_or_else(|_| value.into())))
+}
+
+impl Run {
+    pub(crate) fn run(self, registry: Registry, ctx: &ToolContext) -> ExitCode {
+        let outcome = match self.team(registry) {
+            Ok(team) => finish(&team, &self.task, ctx).map_err(|fault| (1, fault)),
+            Err(fault) => Err((2, fault)),
+        };
+        let Err((code, fault)) = outcome else {
+            return ExitCode::SUCCESS;
+        };
+        eprintln!("error: {}", printable(&fault, "\n"));
+        ExitCode::from(code)
+    }
+
+    fn team(&self, registry: Registry) -> Result<Team, String> {
+        if self.task.trim().is_empty() {
+            return Err("the task is empty".to_owned());
+        }
+        let terminal = Arc::new(Terminal::default());
+        let (asker, approves_all) = (terminal.clone(), self.yes);
+        let registry = (self.tools(registry)?)
+            .with_approval_when_tainted(GUARDED)
+            .with_approver(move |request| {
+                let asker = asker.clone();
+                async move {
+                    if approves_all {
+                        return Decision::Allow;
+                    }
+                    let answer = tokio::task::spawn_blocking(move || asker.ask(&request));
+                    answer.await.unwrap_or(false.into())
+                }
+            });
+        Ok(Team::new(self.model()?, registry)
+            .with_instructions(self.instructions.clone().unwrap_or_default())
+            .with_max_turns(self.max_turns)
+            .with_observer(move |agent, event| terminal.show(agent, event)))
+    }
+
+    fn tools(&self, mut all: Registry) -> Result<Registry, String> {
+        (all.register_all(agents::tools())).map_err(|clash| clash.to_string())?;
+        let has_tools = |tag: &&String| all.tools().iter().any(|tool| tool.tags().contains(tag));
+        if let Some(tag) = self.tags.iter().find(|tag| !has_tools(tag)) {
+            return Err(format!("--tag: no tool has the tag {tag}"));
+        }
+        if let Some(name) = self.ask.iter().find(|name| all.get(name).is_none()) {
+            return Err(format!("--ask: there is no tool named {name}"));
+        }
+        let filter = match self.tags.is_empty() {
+            true => Filter::default(),
+            false => Filter::any_tag(&self.tags),
+        };
+        let mut chosen = all.filter(&Filter::names([""; 0]));
+        let tools = all.tools().into_iter().filter(|tool| filter.matches(tool));
+        let tools = tools.map(|tool| {
+            let is_asked = tool.needs_approval() || self.ask.iter().any(|name| name == tool.name());
+            tool.clone().with_needs_approval(is_asked)
+        });
+        (chosen.register_all(tools)).map_err(|clash| clash.to_string())?;
+        Ok(chosen)
+    }
+
+    fn model(&self) -> Result<HttpModel, String> {
+        let read = |name: &str| {
+            std::env::var(name)
+                .ok()
+                .filter(|key| !key.trim().is_empty())
+        };
+        let key = match (&self.api_key_env, self.provider) {
+            (Some(name), _) => Some(read(name).ok_or(format!("--api-key-env: {name} is not set"))?),
+            (_, Provider::Anthropic | Provider::AnthropicStrict) => read("ANTHROPIC_API_KEY"),
+            (_, Provider::Gemini | Provider::GeminiOpenApi) => {
+                read("GOOGLE_API_KEY").or_else(|| read("GEMINI_API_KEY"))
+            }
+            _ => read("OPENAI_API_KEY"),
+        };
+        let options = ModelOptions::new(&self.base_url, &self.model).provider(self.provider);
+        let mut options = key.into_iter().fold(options, ModelOptions::api_key);
+        for (key, value) in &self.settings {
+            options = options.setting(key, value.clone());
+        }
+        HttpModel::new(options).map_err(|error| error.to_string())
+    }
+}
+
+fn finish(team: &Team, task: &str, ctx: &ToolContext) -> Result<(), String> {
+    let runtime = tokio::runtime::Runtime::new().map_err(|error| error.to_string())?;
+    let interrupted = ctx.clone();
+    runtime.spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupted.cancel()) });
+    let outcome = runtime.block_on(team.run(task, ctx));
+    // Neither an unanswered question nor a blocking tool may keep the program alive.
+    runtime.shutdown_background();
+    let outcome = outcome.map_err(|error| error.to_string())?;
+    let answer = match std::io::stdout().is_terminal() {
+        true => &printable(outcome.answer(), "\n\t"),
+        false => outcome.answer(),
+    };
+    match writeln!(std::io::stdout(), "{answer}") {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.to_string()),
+        _ => Ok(()),
+    }
+}
+
+/// Standard error, which shows one question at a time and nothing else until it is answered.
+#[derive(Default)]
+struct Terminal {
+    turn_to_ask: Mutex<()>,
+    /// `Some` while a question is open.
+    held_back: Mutex<Option<Vec<String>>>,
+}
+
+impl Terminal {
+    fn show(&self, agent: &AgentState, event: Event<'_>) {
+        let is_root = agent.parent_id().is_none();
+        let text = match event {
+            Event::Said(text) => text.to_owned(),
+            Event::Calling(call) => format!("-> {} {}", call.name(), call.arguments()),
+            Event::Answered(call, result) => format!("<- {} {}", call.name(), result.text()),
+            Event::Ended(summary) if !is_root => match summary.error() {
+                Some(error) => format!("{}: {error}", summary.status()),
+                None => summary.status().to_string(),
+            },
+            _ => return,
+        };
+        let line = format!("[{}] {text}", agent.name());
+        let start: String = line.chars().take(SHOWN_CHARS).collect();
+        let ellipsis = if start.len() < line.len() { "..." } else { "" };
+        let line = printable(&start, "") + ellipsis;
+        match &mut *self
+            .held_back
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+        {
+            Some(lines) => lines.push(line),
+            None => eprintln!("{line}"),
+        }
+    }
+
+    fn ask(&self, request: &ApprovalRequest) -> Decision {
+        if !std::io::stdin().is_terminal() {
+            return Decision::refuse("it needs approval, and there is no terminal to ask at");
+        }
+        let _turn = self.turn_to_ask.lock();
+        let held_back = || {
+            self.held_back
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        *held_back() = Some(Vec::new());
+        let why = (request.guarded_capability()).map_or("", |_| " after reading outside data");
+        let agent = request.context().agent_state().map_or("", AgentState::name);
+        let (tool, arguments) = (request.tool().name(), request.arguments());
+        let question = format!("[{agent}] wants to call {tool}{why}: {arguments}");
+        eprint!("{}\nAllow? [y/N] ", printable(&question, ""));
+        let mut answer = String::new();
+        let is_read = std::io::stdin().read_line(&mut answer).is_ok();
+        for line in held_back().take().into_iter().flatten() {
+            eprintln!("{line}");
+        }
+        (is_read && matches!(&*answer.trim().to_lowercase(), "y" | "yes")).into()
+    }
+}
+
+/// Escapes what could move the cursor or reorder the line, but for the characters in `kept`.
+fn printable(text: &str, kept: &str) -> String {
+    let mut shown = String::new();
+    for c in text.chars() {
+        let is_bidi = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        match (c.is_control() || is_bidi) && !kept.contains(c) {
+            true => shown.extend(c.escape_default()),
+            false => shown.push(c),
+        }
+    }
+    shown
+}
