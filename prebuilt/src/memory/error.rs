@@ -69,8 +69,10 @@ impl Display for MemoryError {
 impl Error for MemoryError {}
 
 /// An error and its causes on one line, for libraries whose outermost message says little.
+#[cfg(any(feature = "embed-local", feature = "memory-postgres"))]
 pub(super) fn with_causes(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| (*error).source());
-    let messages: Vec<_> = chain.map(ToString::to_string).collect();
+    let messages: Vec<_> = crate::http::causes(error)
+        .map(ToString::to_string)
+        .collect();
     messages.join(": ")
 }
