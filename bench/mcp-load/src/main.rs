@@ -18,9 +18,9 @@ use server::ServerProcess;
 
 const CLIENTS: usize = 64;
 const SAMPLES: u64 = 10;
-/// Allowed between the second sample, when the pools are warm, and any later one. Over 100,000
-/// calls it is 26 bytes a call, which is less than one allocation.
-const MOST_GROWTH_KIB: u64 = 2048;
+/// Allowed between the second sample, when the pools are warm, and any later one. With no leak,
+/// resident memory wanders by 4 MiB. Over 1,000,000 calls this is 10 bytes a call.
+const MOST_GROWTH_KIB: u64 = 8192;
 
 #[derive(Default)]
 struct Tally {

@@ -48,7 +48,7 @@ async fn add_pending(a: i64, b: i64) -> i64 {
 
 /// Every branch walks all of `next` before it can fail.
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged)]
+#[serde(untagged, deny_unknown_fields)]
 #[expect(dead_code)]
 enum Tree {
     A {
