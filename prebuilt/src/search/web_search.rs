@@ -16,6 +16,8 @@ use crate::wording::adding;
 
 const MAX_RESULTS: usize = 20;
 
+type UrlAndBody = (Url, Option<Value>);
+
 /// All that differs from one provider to the next.
 pub(super) struct Engine {
     pub(super) api: Api,
@@ -26,7 +28,7 @@ pub(super) struct Engine {
     /// What a model should know about queries.
     pub(super) advice: &'static str,
     /// The URL and body that ask for so many results.
-    pub(super) request: fn(&BaseUrl, &str, usize) -> Result<(Url, Option<Value>), ToolError>,
+    pub(super) request: fn(&BaseUrl, &str, usize) -> Result<UrlAndBody, ToolError>,
     /// A JSON pointer to the list of results.
     pub(super) results: &'static str,
     pub(super) hit: fn(&Value) -> Hit,
