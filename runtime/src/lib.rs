@@ -40,6 +40,7 @@
 //! |---|---|
 //! | `cli` | `cli::run`, a command line for any registry |
 //! | `mcp` | `mcp`, to serve a registry over the Model Context Protocol, or mount a server's tools |
+//! | `sandbox` | `sandbox`, to run tools in a confined process or on another machine |
 //! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
 
 // Lets the tests in this crate use the macros, whose code says `::toolwright`.
@@ -67,6 +68,8 @@ pub mod policy;
 
 mod context;
 mod run;
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
 mod trace;
 
 mod result;

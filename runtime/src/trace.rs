@@ -60,6 +60,7 @@ mod enabled {
             ErrorKind::Timeout => "timeout",
             ErrorKind::Cancelled => "cancelled",
             ErrorKind::Panic => "panic",
+            ErrorKind::Sandbox => "sandbox",
         }
     }
 

@@ -19,6 +19,10 @@ pub struct Listening {
     /// Let web pages from this origin call the server, such as https://app.example.com
     #[arg(long = "allow-origin", value_name = "ORIGIN", requires = "http")]
     origins: Vec<String>,
+    /// Be the remote sandbox of hosts that have the token, and offer only the sandboxed tools
+    #[cfg(feature = "sandbox")]
+    #[arg(long, requires = "http")]
+    worker: bool,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -44,10 +48,22 @@ pub(super) fn serve(
     if registry.tools().is_empty() {
         eprintln!("warning: there are no tools to serve");
     }
-    let server = Server::new(registry).with_context(ctx);
+    #[cfg(feature = "sandbox")]
+    if listening.worker && token.is_none() {
+        return Err(Failure::Usage(format!(
+            "a worker needs a bearer token: set {TOKEN_VARIABLE}"
+        )));
+    }
+    let server = Server::new(registry.clone()).with_context(ctx);
     block_on(async {
         let stop = stop_signal()?;
         match endpoint {
+            #[cfg(feature = "sandbox")]
+            Some(endpoint) if listening.worker => {
+                let listener = crate::sandbox::bind(&registry, endpoint).await?;
+                eprintln!("serving a sandbox at {}", listener.url());
+                listener.serve_until(stop).await;
+            }
             Some(endpoint) => {
                 let listener = server.bind(endpoint).await?;
                 eprintln!("serving MCP at {}", listener.url());

@@ -82,4 +82,9 @@ impl AgentState {
     pub fn context(&self, key: &str) -> Option<&Value> {
         self.0.context.get(key)
     }
+
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn whole_context(&self) -> &Map<String, Value> {
+        &self.0.context
+    }
 }

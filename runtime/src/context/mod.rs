@@ -98,6 +98,11 @@ impl ToolContext {
         self.supplies.config.get(key)
     }
 
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn whole_config(&self) -> &Map<String, Value> {
+        &self.supplies.config
+    }
+
     /// Says which agent is calling.
     #[must_use]
     pub fn with_agent_state(mut self, agent: AgentState) -> Self {

@@ -55,6 +55,18 @@ impl ToolContext {
         });
     }
 
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn last_to_taint(&self) -> Option<String> {
+        Some(self.records().back()?.tool_name.clone())
+    }
+
+    /// With an empty record of its own.
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn untainted(mut self) -> Self {
+        self.taint = Default::default();
+        self
+    }
+
     fn records(&self) -> MutexGuard<'_, VecDeque<TaintRecord>> {
         self.taint.lock().unwrap_or_else(PoisonError::into_inner)
     }

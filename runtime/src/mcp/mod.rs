@@ -19,6 +19,8 @@ mod error;
 mod lines;
 mod server;
 
+#[cfg(feature = "sandbox")]
+pub(crate) use client::Channel;
 pub use client::{Mount, Remote, SkippedTool};
 pub use error::{Error, ErrorKind};
 pub use server::{Endpoint, Listener, Server};

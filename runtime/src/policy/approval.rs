@@ -78,6 +78,7 @@ impl Registry {
         self.policy
             .guarded
             .extend(capabilities.into_iter().map(Into::into));
+        self.policy.is_selective = true;
         self
     }
 }

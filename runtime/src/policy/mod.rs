@@ -15,6 +15,8 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::run::{self, Interruption};
+#[cfg(feature = "sandbox")]
+use crate::sandbox::Sandboxes;
 use crate::{ErrorKind, Registry, Tool, ToolContext, ToolError};
 use approval::Approver;
 use hook::StoredHook;
@@ -54,6 +56,10 @@ pub(crate) struct Policy {
     /// The capabilities that need approval in a tainted context.
     guarded: Vec<String>,
     turns: foldhash::HashMap<String, Arc<Semaphore>>,
+    #[cfg(feature = "sandbox")]
+    sandboxes: Sandboxes,
+    /// Set along with `guarded`, `turns` or `sandboxes`, so that most calls test one flag for all.
+    is_selective: bool,
 }
 
 impl Registry {
@@ -66,6 +72,7 @@ impl Registry {
     pub fn with_concurrency_limit(mut self, tool: impl Into<String>, calls: usize) -> Self {
         let turns = Semaphore::new(calls.clamp(1, Semaphore::MAX_PERMITS));
         self.policy.turns.insert(tool.into(), Arc::new(turns));
+        self.policy.is_selective = true;
         self
     }
 }
@@ -76,8 +83,27 @@ impl Policy {
     pub(crate) fn concerns(&self, tool: &Tool, ctx: &ToolContext) -> bool {
         !self.hooks.is_empty()
             || tool.needs_approval()
-            || (!self.turns.is_empty() && self.turns.contains_key(tool.name()))
-            || (!self.guarded.is_empty() && self.guarded_capability(tool, ctx).is_some())
+            || (self.is_selective && self.selects(tool, ctx))
+    }
+
+    #[inline(never)]
+    fn selects(&self, tool: &Tool, ctx: &ToolContext) -> bool {
+        #[cfg(feature = "sandbox")]
+        if self.sandboxes.of(tool).is_some() {
+            return true;
+        }
+        self.turns.contains_key(tool.name()) || self.guarded_capability(tool, ctx).is_some()
+    }
+
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn sandboxes(&self) -> &Sandboxes {
+        &self.sandboxes
+    }
+
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn sandboxes_mut(&mut self) -> &mut Sandboxes {
+        self.is_selective = true;
+        &mut self.sandboxes
     }
 
     pub(crate) async fn wait_for_turn(

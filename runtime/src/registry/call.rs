@@ -1,9 +1,13 @@
 //! One call, from its name and raw arguments to its result.
 
+use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
+
 use super::Registry;
 use crate::policy::Call;
 use crate::run::{self, Outcome, Started};
-use crate::{Arguments, ErrorKind, ToolContext, ToolResult, arguments, trace};
+use crate::tool::Contract;
+use crate::{Arguments, ErrorKind, Tool, ToolContext, ToolError, ToolResult, arguments, trace};
 
 impl Registry {
     /// Repairs and validates `arguments`, applies the policy and runs the tool.
@@ -72,7 +76,7 @@ impl Registry {
     ) -> ToolResult {
         let mut call = Call::new(name, self.get(name), ctx);
         let outcome = self.attempt(&mut call, arguments).await;
-        let is_tainted = call.tool.is_some_and(crate::Tool::taints);
+        let is_tainted = call.tool.is_some_and(Tool::taints);
         if is_tainted {
             ctx.record_taint(name);
         }
@@ -88,10 +92,7 @@ impl Registry {
 
     async fn attempt(&self, call: &mut Call<'_>, arguments: &Arguments<'_>) -> Outcome {
         let tool = call.tool.ok_or_else(|| self.unknown_tool(call.name()))?;
-        let contract = tool.contract().map_err(|reason| {
-            let what = "cannot be used: its definition is faulty, which only its author can mend.";
-            run::failure(ErrorKind::InvalidSchema, tool, what).with_source(reason)
-        })?;
+        let contract = contract(tool)?;
         let examine = |call: &mut Call<'_>, arguments: &Arguments<'_>| {
             let examined = arguments::examine(tool, contract, arguments, &self.settings);
             call.arguments = examined.arguments;
@@ -108,19 +109,38 @@ impl Registry {
             }
         }
         self.policy.approve(tool, call).await?;
-        let mut permit = self.policy.wait_for_turn(tool, call.context()).await?;
-        let document = arguments::document(tool, contract, &call.arguments, self.limits())?;
-        let own = tool.own_context(call.context());
-        match run::begin(
-            tool,
-            contract,
-            &document,
-            call.context(),
-            own.as_deref(),
-            &mut permit,
-        ) {
+        let (arguments, ctx) = (&call.arguments, call.context());
+        let permit = self.policy.wait_for_turn(tool, ctx).await?;
+        #[cfg(feature = "sandbox")]
+        if let Some(sandbox) = self.policy.sandboxes().of(tool) {
+            return sandbox
+                .call(tool, arguments, ctx, self.limits(), permit)
+                .await;
+        }
+        self.run_here(tool, arguments, ctx, permit).await
+    }
+
+    /// The last step of a call whose arguments are valid and approved.
+    pub(crate) async fn run_here(
+        &self,
+        tool: &Tool,
+        arguments: &Value,
+        ctx: &ToolContext,
+        mut permit: Option<OwnedSemaphorePermit>,
+    ) -> Outcome {
+        let contract = contract(tool)?;
+        let document = arguments::document(tool, contract, arguments, self.limits())?;
+        let own = tool.own_context(ctx);
+        match run::begin(tool, contract, &document, ctx, own.as_deref(), &mut permit) {
             Started::Done(outcome) => outcome,
             Started::Pending(work) => work.await,
         }
     }
+}
+
+fn contract(tool: &Tool) -> Result<&Contract, ToolError> {
+    tool.contract().map_err(|reason| {
+        let what = "cannot be used: its definition is faulty, which only its author can mend.";
+        run::failure(ErrorKind::InvalidSchema, tool, what).with_source(reason)
+    })
 }

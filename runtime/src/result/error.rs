@@ -59,6 +59,8 @@ pub enum ErrorKind {
     Cancelled,
     /// The tool, a hook or the approver panicked.
     Panic,
+    /// The tool's sandbox is not available, or its worker ended. The tool ran nowhere else.
+    Sandbox,
 }
 
 impl ToolError {
@@ -133,6 +135,19 @@ impl ToolError {
             ErrorKind::Tool => self,
             _ => self.into_json(),
         }
+    }
+
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn from_keys(message: String, keys: Map<String, Value>) -> Self {
+        let mut error = Self::plain(message);
+        error.0.extra = Some(keys);
+        error.into_json()
+    }
+
+    /// `None` when the text is not JSON.
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn keys(&self) -> Option<&Map<String, Value>> {
+        self.0.extra.as_ref()
     }
 
     fn into_json(mut self) -> Self {

@@ -204,6 +204,21 @@ impl Output {
         })
     }
 
+    /// Adds a block that is written already. One alone gives what its constructor would.
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn with_received(self, text: String, is_json: bool) -> Self {
+        match (&self.layout, is_json) {
+            (Layout::Empty, false) => Self::text(text),
+            (Layout::Empty, true) => Self {
+                text,
+                layout: Layout::Json,
+                ..self
+            },
+            (_, false) => self.with_written(&text, Part::Text),
+            (_, true) => self.with_written(&text, Part::Json),
+        }
+    }
+
     pub(crate) fn ends_run(&self) -> bool {
         self.ends_run
     }

@@ -168,7 +168,8 @@ pub(crate) async fn bounded<T>(
     .await
 }
 
-const OUTCOME_UNKNOWN: &str = "Its outcome is unknown: it may have done some or all of its work.";
+pub(crate) const OUTCOME_UNKNOWN: &str =
+    "Its outcome is unknown: it may have done some or all of its work.";
 
 #[cold]
 pub(crate) fn failure(kind: ErrorKind, tool: &Tool, what: impl std::fmt::Display) -> ToolError {
@@ -201,7 +202,7 @@ pub(crate) fn cancelled_before_start(tool: &Tool) -> ToolError {
     )
 }
 
-fn timed_out(tool: &Tool, after: Duration) -> ToolError {
+pub(crate) fn timed_out(tool: &Tool, after: Duration) -> ToolError {
     failure(
         ErrorKind::Timeout,
         tool,

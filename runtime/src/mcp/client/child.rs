@@ -8,6 +8,7 @@ use rmcp::model::ServerJsonRpcMessage;
 use rmcp::{ErrorData, RoleClient};
 use tokio::process::{Child, Command};
 use tokio::sync::watch;
+use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -58,7 +59,7 @@ pub(super) async fn connect(program: &Program) -> Result<Connection, Error> {
     opened.map_err(|failed| failed.error)
 }
 
-fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Error> {
+pub(super) fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Error> {
     let spawned = (program
         .command
         .lock()
@@ -84,8 +85,8 @@ fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Err
             .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
         child,
     };
-    tokio::spawn(supervise(family, writer, stop, end.clone()));
-    Ok((lines, Process(end)))
+    let supervisor = tokio::spawn(supervise(family, writer, stop, end.clone())).abort_handle();
+    Ok((lines, Process { end, supervisor }))
 }
 
 /// Why the connection ended. The first reason stands.
@@ -100,15 +101,26 @@ impl End {
 }
 
 /// What can be learnt about a running server. It is stopped when its transport is dropped.
-pub(super) struct Process(End);
+pub(super) struct Process {
+    end: End,
+    #[cfg_attr(not(feature = "sandbox"), allow(dead_code))]
+    supervisor: AbortHandle,
+}
 
 impl Process {
+    #[cfg(feature = "sandbox")]
+    pub(super) fn kill(&self) {
+        let cause = "it was killed, since another call would not stop";
+        self.end.record(Error::new(ErrorKind::Connection, cause));
+        self.supervisor.abort();
+    }
+
     pub(super) fn has_ended(&self) -> bool {
-        self.0.0.borrow().is_some()
+        self.end.0.borrow().is_some()
     }
 
     pub(super) async fn cause_of_end(&self) -> Error {
-        let mut end = self.0.0.subscribe();
+        let mut end = self.end.0.subscribe();
         let known = timeout(EXIT_GRACE, end.wait_for(Option::is_some)).await;
         (known.ok().and_then(|cause| cause.ok()?.clone())).unwrap_or_else(closed)
     }
@@ -149,7 +161,7 @@ async fn supervise(mut family: Family, writer: Writer, stop: CancellationToken, 
 }
 
 /// Judges what the server writes to its standard output.
-struct Answers {
+pub(super) struct Answers {
     end: End,
     stray_lines: usize,
     _stop: DropGuard,

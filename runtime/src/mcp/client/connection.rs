@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest,
-    ErrorCode, ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
+    ErrorCode, GetMeta as _, ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RequestHandle, RunningService,
@@ -27,7 +27,7 @@ const ECHOED_CHARS: usize = 2000;
 pub(super) struct Connection {
     service: RunningService<RoleClient, ClientConfig>,
     list_changes: watch::Receiver<()>,
-    process: Option<Process>,
+    pub(super) process: Option<Process>,
 }
 
 /// How to open the conversation.
@@ -98,13 +98,16 @@ impl Connection {
         &self,
         name: String,
         arguments: Map<String, Value>,
+        meta: Map<String, Value>,
         ctx: ToolContext,
     ) -> Result<Value, Error> {
         let ctx = Arc::new(ctx);
         let mut request =
             CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
         request.extensions.insert(Caller(Arc::downgrade(&ctx)));
-        self.request(request.into()).await
+        let mut request = ClientRequest::from(request);
+        request.get_meta_mut().extend(meta.into());
+        self.request(request).await
     }
 
     /// The result as plain JSON, so that one odd tool or block does not spoil the rest. Dropping

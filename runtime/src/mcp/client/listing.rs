@@ -204,7 +204,12 @@ async fn call(
     let connection =
         (link.connection().await).map_err(|error| failure(error, " The tool did not run."))?;
     let result = (connection
-        .call(name, serde_json::from_value(arguments)?, ctx)
+        .call(
+            name,
+            serde_json::from_value(arguments)?,
+            serde_json::Map::new(),
+            ctx,
+        )
         .await)
         .map_err(|error| failure(error, " The call may have done some or all of its work."))?;
     answer::read(result, shape)

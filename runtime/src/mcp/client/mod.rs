@@ -1,6 +1,8 @@
 //! Mounting another server's tools.
 
 mod answer;
+#[cfg(feature = "sandbox")]
+mod channel;
 mod child;
 mod connection;
 mod http;
@@ -9,6 +11,8 @@ mod listing;
 mod remote;
 mod tap;
 
+#[cfg(feature = "sandbox")]
+pub(crate) use channel::Channel;
 pub use listing::SkippedTool;
 pub use remote::Remote;
 

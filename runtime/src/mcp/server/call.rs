@@ -3,23 +3,20 @@
 use rmcp::RoleServer;
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use rmcp::service::RequestContext;
-use serde_json::Value;
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Progress, Registry, ToolContext, ToolResult};
+use crate::{Progress, ToolContext};
 
 /// A client that reads more slowly than a tool reports misses the oldest reports.
 const QUEUED_REPORTS: usize = 256;
 
-pub(super) async fn call(
-    registry: &Registry,
-    name: &str,
-    arguments: Value,
-    host: &ToolContext,
+/// `work` gets `ctx` with a listener for its progress.
+pub(super) async fn call<F: Future>(
+    mut ctx: ToolContext,
     request: &RequestContext<RoleServer>,
-) -> ToolResult {
-    let mut ctx = host.child().with_call_id(request.id.to_string());
+    work: impl FnOnce(ToolContext) -> F,
+) -> F::Output {
     let finished = CancellationToken::new();
     let mut reports = None;
     if let Some(token) = request.meta.get_progress_token() {
@@ -37,7 +34,7 @@ pub(super) async fn call(
 
     let work = async {
         let _finished = finished.drop_guard_ref();
-        registry.call(name, arguments, &ctx).await
+        work(ctx.clone()).await
     };
     let attend = async {
         let relay = async {

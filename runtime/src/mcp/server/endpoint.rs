@@ -75,6 +75,11 @@ impl Endpoint {
         Ok(self)
     }
 
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn has_token(&self) -> bool {
+        self.token.is_some()
+    }
+
     /// The values of `Host` that are let in, or none for any. A page that reaches the server under
     /// a name of its own, by DNS rebinding, is stopped by either this or the token.
     pub(super) fn hosts(&self) -> Vec<String> {

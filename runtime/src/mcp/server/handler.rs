@@ -144,6 +144,19 @@ impl ServerHandler for Handler {
         catalogue.listing(Era::Stateless).get(name).cloned()
     }
 
+    #[cfg(feature = "sandbox")]
+    async fn on_custom_request(
+        &self,
+        request: model::CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<model::CustomResult, ErrorData> {
+        if (self.run.server.worker.as_ref()).is_some_and(|worker| worker.stop(&request)) {
+            return Ok(model::CustomResult::new(serde_json::json!({})));
+        }
+        let unknown = model::ErrorCode::METHOD_NOT_FOUND;
+        Err(ErrorData::new(unknown, request.method, None))
+    }
+
     async fn call_tool(
         &self,
         params: CallToolRequestParams,
@@ -156,15 +169,21 @@ impl ServerHandler for Handler {
             let busy = format!("The server is busy with {MOST_CALLS} calls. Try again later.");
             ToolError::framework(ErrorKind::Refused, busy).into()
         } else {
-            let arguments = params.arguments.unwrap_or_default().into();
-            call::call(
-                &catalogue.registry,
-                name,
-                arguments,
-                &server.context,
-                &request,
-            )
-            .await
+            let arguments = serde_json::Value::from(params.arguments.unwrap_or_default());
+            #[cfg(feature = "sandbox")]
+            if let Some(worker) = &server.worker {
+                let faulty =
+                    |error: serde_json::Error| ErrorData::invalid_params(error.to_string(), None);
+                let job = (worker.accept(&request.meta, &server.context)).map_err(faulty)?;
+                let work = |ctx| job.run(name, arguments, ctx);
+                let result = call::call(job.ctx.clone(), &request, work).await;
+                let result: model::CallToolResult =
+                    serde_json::from_value(result).map_err(faulty)?;
+                return Ok(result.into());
+            }
+            let (registry, ctx) = (&catalogue.registry, server.context.child());
+            let work = |ctx| async move { registry.call(name, arguments, &ctx).await };
+            call::call(ctx.with_call_id(request.id.to_string()), &request, work).await
         };
         let response = catalogue.response(name, &result, Era::of(request.protocol_version()))?;
         Ok(response.into())

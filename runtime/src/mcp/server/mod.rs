@@ -40,6 +40,8 @@ pub struct Server {
     context: ToolContext,
     identity: Implementation,
     instructions: Option<String>,
+    #[cfg(feature = "sandbox")]
+    worker: Option<Arc<crate::sandbox::worker::Worker>>,
 }
 
 impl Server {
@@ -50,6 +52,8 @@ impl Server {
             context: ToolContext::new(),
             identity: super::identity(),
             instructions: None,
+            #[cfg(feature = "sandbox")]
+            worker: None,
         }
     }
 
@@ -85,6 +89,12 @@ impl Server {
         self.catalogue
             .send_replace(Arc::new(Catalogue::new(registry)));
         Ok(())
+    }
+
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn with_worker(self, worker: crate::sandbox::worker::Worker) -> Self {
+        let worker = Some(Arc::new(worker));
+        Self { worker, ..self }
     }
 
     fn catalogue(&self) -> Arc<Catalogue> {

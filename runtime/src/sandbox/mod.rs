@@ -1,0 +1,144 @@
+//! Runs the tools that have `sandbox_execution` in a confined worker, and the others here.
+//!
+//! The worker is your own program, started again under [bubblewrap]. Call [`init`] first in
+//! `main`, with the function that builds your registry, so that the worker has the same tools.
+//!
+//! ```no_run
+//! use toolwright::sandbox::{self, Local};
+//! use toolwright::{Registry, ToolContext, tool};
+//!
+//! /// Save a note.
+//! #[tool]
+//! fn save(name: &str, text: &str) -> std::io::Result<()> {
+//!     std::fs::write(name, text)
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     sandbox::init(Registry::discover);
+//!     let tools = Registry::discover()?.with_sandbox(Local::new("workspace"));
+//!     let note = r#"{"name": "/etc/motd", "text": "hello"}"#;
+//!     assert!(tools.call("save", note, &ToolContext::new()).await.is_error());
+//!     Ok(())
+//! }
+//! ```
+//!
+//! Validation, hooks and approval happen on the host. The agent, the configuration, progress,
+//! cancellation and images cross over; the context's typed state does not. A sandbox that cannot be
+//! had makes the call fail: nothing ever runs unconfined instead.
+//!
+//! [bubblewrap]: https://github.com/containers/bubblewrap
+
+#[cfg(target_os = "linux")]
+mod bubblewrap;
+mod call;
+mod link;
+mod local;
+mod remote;
+mod start;
+mod wire;
+pub(crate) mod worker;
+
+pub use local::Local;
+pub use remote::{Remote, bind};
+pub use start::{IntoRegistry, init};
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Registry, Tool};
+use link::{Link, Place};
+
+/// A [`Local`] or a [`Remote`] worker, which is started or reached at the first call that needs it.
+///
+/// Clones share the worker. A local one ends when the last clone is dropped.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Link>);
+
+impl From<Local> for Sandbox {
+    fn from(local: Local) -> Self {
+        Self(Arc::new(Link::new(Place::Local(local.settle()))))
+    }
+}
+
+impl From<Remote> for Sandbox {
+    fn from(remote: Remote) -> Self {
+        Self(Arc::new(Link::new(Place::Remote(remote))))
+    }
+}
+
+impl fmt::Debug for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let placement = self.0.placement();
+        f.debug_tuple("Sandbox").field(&placement).finish()
+    }
+}
+
+/// Where a tool runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Placement {
+    /// In this process, with all of its rights.
+    Host,
+    /// In a [`Local`] worker.
+    Local,
+    /// In a [`Remote`] worker.
+    Remote,
+}
+
+impl fmt::Display for Placement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Host => "host",
+            Self::Local => "sandbox",
+            Self::Remote => "remote",
+        })
+    }
+}
+
+/// A registry's sandboxes.
+#[derive(Clone, Default)]
+pub(crate) struct Sandboxes {
+    common: Option<Sandbox>,
+    by_tool: foldhash::HashMap<String, Sandbox>,
+}
+
+impl Sandboxes {
+    pub(crate) fn of(&self, tool: &Tool) -> Option<&Sandbox> {
+        let own = || self.by_tool.get(tool.name());
+        (tool.sandbox_execution()).then(|| own().or(self.common.as_ref()))?
+    }
+}
+
+impl Registry {
+    /// Runs every tool that has [`sandbox_execution`](Tool::sandbox_execution) in `sandbox`, those
+    /// that are registered later too. Needs the `sandbox` feature.
+    #[must_use]
+    pub fn with_sandbox(mut self, sandbox: impl Into<Sandbox>) -> Self {
+        self.policy.sandboxes_mut().common = Some(sandbox.into());
+        self
+    }
+
+    /// Like [`with_sandbox`](Self::with_sandbox) for one tool, such as the only one that is to
+    /// have the network. The tool still needs the flag.
+    #[must_use]
+    pub fn with_sandbox_for(
+        mut self,
+        tool: impl Into<String>,
+        sandbox: impl Into<Sandbox>,
+    ) -> Self {
+        (self.policy.sandboxes_mut().by_tool).insert(tool.into(), sandbox.into());
+        self
+    }
+
+    /// Where each tool runs, sorted by name. Needs the `sandbox` feature.
+    pub fn placements(&self) -> Vec<(&str, Placement)> {
+        let placement = |tool| {
+            let sandbox = self.policy.sandboxes().of(tool);
+            sandbox.map_or(Placement::Host, |sandbox| sandbox.0.placement())
+        };
+        (self.tools().into_iter())
+            .map(|tool| (tool.name(), placement(tool)))
+            .collect()
+    }
+}

@@ -1,0 +1,121 @@
+//! Tools that misbehave. Each ends as an error, and the next call works.
+
+use serde_json::json;
+use toolwright::{ErrorKind, ToolContext};
+
+use crate::support::{Bench, assert_fails, eventually, processes, trials};
+
+trials! {
+    both: [a_crash_says_what_was_lost, an_overrun_gets_the_worker_replaced, floods_are_cut],
+    local: [
+        a_tool_that_never_yields_gets_the_worker_replaced,
+        memory_is_capped,
+        a_death_between_calls_is_told_once,
+        a_container_worker_outlives_a_crash,
+    ],
+}
+
+const LOST: &str = "What the worker held is lost";
+
+async fn a_crash_says_what_was_lost(bench: Bench) {
+    assert_eq!(bench.count().await, "1");
+    let crash = async {
+        eventually("the other call", || {
+            bench.workspace.join("waiting").exists()
+        })
+        .await;
+        bench.call("crash", json!({})).await
+    };
+    let (bystander, crashed) = tokio::join!(bench.call("wait", json!({})), crash);
+    assert_fails(
+        &crashed,
+        ErrorKind::Sandbox,
+        "Tool 'crash' failed because the sandbox's worker",
+    );
+    assert_fails(&crashed, ErrorKind::Sandbox, LOST);
+    assert_fails(&bystander, ErrorKind::Sandbox, LOST);
+    assert_eq!(bench.count().await, "1");
+}
+
+async fn an_overrun_gets_the_worker_replaced(bench: Bench) {
+    overrun(bench, "block").await;
+}
+
+async fn a_tool_that_never_yields_gets_the_worker_replaced() {
+    overrun(Bench::local(|local| local), "block_async").await;
+}
+
+async fn overrun(bench: Bench, tool: &str) {
+    assert_eq!(bench.count().await, "1");
+    let result = bench.call(tool, json!({})).await;
+    assert_fails(&result, ErrorKind::Timeout, "timed out after 300 ms");
+    assert_fails(&result, ErrorKind::Timeout, LOST);
+    eventually("the worker to end", || processes(&bench.workspace) == 0).await;
+    assert_eq!(bench.count().await, "1");
+}
+
+async fn floods_are_cut(bench: Bench) {
+    assert_eq!(bench.count().await, "1");
+    for way in ["flood", "flood of error"] {
+        let result = bench.call("answer", json!({"way": way})).await;
+        assert_eq!(result.is_error(), way != "flood");
+        let kept = result.text().matches('x').count();
+        assert!((2_000_000..2 << 20).contains(&kept));
+        let notice = format!("\n[... {} bytes cut", (70 << 20) - kept);
+        assert!(result.text().trim_matches('x').starts_with(&notice));
+    }
+    assert_eq!(bench.text("chatter", json!({})).await, "");
+    assert_eq!(bench.count().await, "2");
+}
+
+async fn memory_is_capped() {
+    let bench = Bench::local(|local| local.with_memory_limit(128 << 20));
+    assert_eq!(bench.text("allocate", json!({"mebibytes": 32})).await, "32");
+    assert_fails(
+        &bench.call("allocate", json!({"mebibytes": 200})).await,
+        ErrorKind::Sandbox,
+        "ran out of memory",
+    );
+    let fill =
+        "head -c 200M /dev/zero > /tmp/big; stat -c %s /tmp/big; ulimit -d unlimited; ulimit -d";
+    assert_eq!(
+        bench.text("shell", json!({"command": fill})).await,
+        "134217728\n131072"
+    );
+}
+
+async fn a_death_between_calls_is_told_once() {
+    let bench = Bench::local(|local| local);
+    let later = "(until test -e go; do sleep 0.02; done; kill -9 $PPID) >/dev/null 2>&1 &";
+    bench.text("shell", json!({"command": later})).await;
+    std::fs::write(bench.workspace.join("go"), "").unwrap();
+    eventually("the worker to end", || processes(&bench.workspace) == 0).await;
+    assert_fails(
+        &bench.call("count", json!({})).await,
+        ErrorKind::Sandbox,
+        LOST,
+    );
+    assert_eq!(bench.count().await, "1");
+}
+
+async fn a_container_worker_outlives_a_crash() {
+    let bench = Bench::remote(|local| local.without_bubblewrap()).await;
+    assert_eq!(
+        bench.text("shell", json!({"command": "pwd"})).await,
+        bench.workspace.to_str().unwrap()
+    );
+    let secret = json!({"name": crate::support::SECRET_VARIABLE});
+    assert!(
+        bench
+            .registry
+            .call("variable", secret, &ToolContext::new())
+            .await
+            .is_error()
+    );
+    assert_fails(
+        &bench.call("crash", json!({})).await,
+        ErrorKind::Sandbox,
+        LOST,
+    );
+    assert_eq!(bench.count().await, "1");
+}
