@@ -8,6 +8,7 @@
 //! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor` |
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
+//! | `js` | `sandboxed_js` |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
@@ -18,6 +19,8 @@
 pub mod data;
 #[cfg(feature = "files")]
 pub mod files;
+#[cfg(feature = "js")]
+pub mod js;
 #[cfg(feature = "search")]
 pub mod search;
 #[cfg(feature = "web")]

@@ -1,0 +1,131 @@
+//! `sandboxed_js`: JavaScript that can compute, and do nothing else.
+//!
+//! The engine is QuickJS, in a worker process that is your own program started again. So call
+//! [`init`] first in `main`.
+//!
+//! ```standalone_crate
+//! use toolwright::{Registry, ToolContext};
+//! use toolwright_prebuilt::js::{self, JsOptions};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     js::init();
+//!     let mut registry = Registry::new();
+//!     registry.register(js::sandboxed_js(JsOptions::default())?)?;
+//!     let arguments = r#"{"code": "input.map(n => n * n)", "input": [1, 2, 3]}"#;
+//!     let result = registry.call("sandboxed_js", arguments, &ToolContext::new()).await;
+//!     assert_eq!(result.text(), r#"{"result":[1,4,9],"logs":[]}"#);
+//!     Ok(())
+//! }
+//! ```
+
+#[cfg(target_os = "linux")]
+mod confine;
+mod engine;
+mod options;
+mod pool;
+mod protocol;
+mod worker;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use toolwright::{State, Tool, ToolContext, ToolError, tool};
+
+pub use self::options::JsOptions;
+use self::pool::Pool;
+use self::protocol::{Fault, Job};
+pub use self::worker::init;
+use crate::OptionsError;
+use crate::wording::{adding, failure};
+
+/// The tool's own deadline comes this much later, so that the model is told what the code did.
+const START_ALLOWANCE: Duration = Duration::from_secs(2);
+
+/// `sandboxed_js`: runs JavaScript in a fresh engine, and gives the value of its last expression.
+/// It needs [`init`].
+///
+/// # Errors
+/// If a limit is out of its range.
+pub fn sandboxed_js(options: JsOptions) -> Result<Tool, OptionsError> {
+    options.check()?;
+    let limits = format!(" It may run for {} ms.", options.deadline_ms);
+    Ok(adding(run_tool(), &limits)
+        .with_taints(options.taints)
+        .with_timeout(options.hard_deadline() + START_ALLOWANCE)
+        .with_state(Pool::new(options)))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Evaluation {
+    /// The value of the last expression.
+    result: Value,
+    /// One entry for each call of `console.log`.
+    logs: Vec<String>,
+    /// Says what was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+}
+
+/// Run JavaScript, and get the value of its last expression as JSON, with what `console.log`
+/// printed. The code is synchronous and starts afresh each call. It has the standard built-ins and
+/// the global `input`, but no files, network, modules or timers.
+#[tool(name = "sandboxed_js", tags = ["code", "javascript"], read_only, register = false, overridable)]
+fn run(
+    /// A script, not a function body: end it with an expression rather than `return`.
+    #[arg(min_len = 1)]
+    code: String,
+    /// Any JSON value, which the code reads as the global `input`.
+    input: Option<Value>,
+    pool: State<Pool>,
+    ctx: &ToolContext,
+) -> Result<Evaluation, ToolError> {
+    let options = pool.options();
+    let input = input.map(|input| input.to_string());
+    let input_bytes = input.as_ref().map_or(0, String::len);
+    if code.len() > options.max_code_bytes {
+        let cause = over_cap("Code", code.len(), options.max_code_bytes);
+        return Err(failure(cause, "Pass data as `input` instead."));
+    }
+    if input_bytes > options.max_input_bytes {
+        let cause = over_cap("input", input_bytes, options.max_input_bytes);
+        return Err(failure(cause, "Send it in parts."));
+    }
+
+    let report = pool.run(&Job { code, input }, ctx)?;
+    let note = (report.has_more_logs).then(|| {
+        format!(
+            "Only the first {} log entries are kept.",
+            options.max_log_entries
+        )
+    });
+    let outcome = report.outcome.and_then(|json| {
+        serde_json::from_str(&json).map_err(|error| Fault::Unserialisable(error.to_string()))
+    });
+    let logs = report.logs;
+    match (outcome, note) {
+        (Ok(result), note) => Ok(Evaluation { result, logs, note }),
+        (Err(fault), None) => Err(explain(fault, options).with("logs", logs)),
+        (Err(fault), Some(note)) => Err(explain(fault, options)
+            .with("logs", logs)
+            .with("note", note)),
+    }
+}
+
+fn explain(fault: Fault, options: &JsOptions) -> ToolError {
+    ToolError::new(match fault {
+        Fault::Failed(message) => format!("Execution failed: {message}"),
+        Fault::Deadline => format!(
+            "Execution exceeded the {}ms deadline and was interrupted",
+            options.deadline_ms
+        ),
+        Fault::Unserialisable(reason) => format!("Result serialization failed: {reason}"),
+        Fault::TooLarge(bytes) => over_cap("Result", bytes, options.max_result_bytes),
+    })
+}
+
+fn over_cap(what: &str, bytes: usize, cap: usize) -> String {
+    format!("{what} ({bytes} bytes) exceeds the {cap}-byte cap")
+}
