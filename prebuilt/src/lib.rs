@@ -8,6 +8,7 @@
 //! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor` |
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
+//! | `shell` | `terminal_execute`, `python_execute` |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
@@ -20,6 +21,8 @@ pub mod data;
 pub mod files;
 #[cfg(feature = "search")]
 pub mod search;
+#[cfg(feature = "shell")]
+pub mod shell;
 #[cfg(feature = "web")]
 pub mod web;
 
@@ -35,6 +38,11 @@ mod html;
 mod http;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod options_error;
+#[cfg(feature = "shell")]
+#[cfg_attr(not(all(feature = "full", unix)), allow(dead_code))]
+mod process;
+#[cfg(any(feature = "files", feature = "shell"))]
+mod root;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod wording;
 

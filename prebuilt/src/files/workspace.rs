@@ -15,9 +15,9 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 use toolwright::{ToolContext, ToolError};
 
 use super::errors;
+use crate::root::configured_root;
 use crate::wording::failure;
 
-const ROOT_KEYS: [&str; 2] = ["file_tool_root", "workspace_root"];
 /// Linux's own limits.
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
@@ -179,25 +179,6 @@ impl Workspace {
             self.root.display()
         ))
     }
-}
-
-fn configured_root(ctx: &ToolContext) -> Result<&str, ToolError> {
-    for key in ROOT_KEYS {
-        let Some(value) = ctx.config(key).filter(|value| !value.is_null()) else {
-            continue;
-        };
-        match value.as_str() {
-            Some("") => {}
-            Some(root) => return Ok(root),
-            // Falling back to the current directory would open up more than the operator meant to.
-            None => {
-                return Err(ToolError::new(format!(
-                    "the `{key}` setting must be a string"
-                )));
-            }
-        }
-    }
-    Ok(".")
 }
 
 /// Opens a file and gives its metadata, or `None` if it turns out not to be a regular one.

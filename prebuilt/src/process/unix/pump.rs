@@ -1,0 +1,116 @@
+//! Reads all that a program sends for as long as it lives, so that it never waits for a call.
+
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+use super::{Event, Sender};
+
+/// A longer message is heard cut to this.
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
+/// What a pipe can be made to hold. To read on would let a flood hold up a message for ever.
+const MAX_BACKLOG_BYTES: usize = 1 << 20;
+
+pub(super) struct Pump {
+    /// Standard output, then standard error, each until it closes.
+    outputs: Vec<Option<OwnedFd>>,
+    control: Option<UnixStream>,
+    lifeline: UnixStream,
+    sender: Sender,
+}
+
+impl Pump {
+    pub(super) fn new(
+        outputs: Vec<OwnedFd>,
+        control: UnixStream,
+        lifeline: UnixStream,
+        sender: Sender,
+    ) -> io::Result<Self> {
+        for output in &outputs {
+            rustix::io::ioctl_fionbio(output, true)?;
+        }
+        Ok(Self {
+            outputs: outputs.into_iter().map(Some).collect(),
+            control: Some(control),
+            lifeline,
+            sender,
+        })
+    }
+
+    pub(super) fn run(mut self, mut hear: impl FnMut(Event<'_>, &mut Vec<u8>)) {
+        let sender = self.sender.clone();
+        let mut hear = |event: Event<'_>| {
+            let mut reply = Vec::new();
+            hear(event, &mut reply);
+            if !reply.is_empty() {
+                sender.send(&reply);
+            }
+        };
+        let (mut buffer, mut spare) = (vec![0; 1 << 16], vec![0; 1 << 16]);
+        let mut message = Vec::new();
+        while let Ok((keeper_spoke, program_spoke)) = self.wait() {
+            let control = self.control.as_mut().filter(|_| program_spoke);
+            let received = control.map(|control| control.read(&mut buffer).unwrap_or(0));
+            // Only now is all that was printed before those bytes sure to be there.
+            self.drain(&mut spare, &mut hear);
+            match received {
+                Some(0) => {
+                    self.control = None;
+                    hear(Event::Exit(None));
+                }
+                Some(count) => split(&buffer[..count], &mut message, &mut hear),
+                None if keeper_spoke => match self.lifeline.read(&mut buffer) {
+                    Ok(0) | Err(_) => break,
+                    Ok(count) => {
+                        let status = String::from_utf8_lossy(&buffer[..count]);
+                        hear(Event::Exit(status.trim().parse().ok()));
+                    }
+                },
+                None => {}
+            }
+        }
+        hear(Event::Exit(None));
+    }
+
+    /// Waits for anything to read, and says whether the lifeline and the control socket have some.
+    fn wait(&self) -> io::Result<(bool, bool)> {
+        let sockets = [&self.lifeline].into_iter().chain(&self.control);
+        let all = (sockets.map(AsFd::as_fd)).chain(self.outputs.iter().flatten().map(AsFd::as_fd));
+        let mut polled = Vec::from_iter(all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
+        rustix::io::retry_on_intr(|| poll(&mut polled, None))?;
+        let spoke = |index: usize| !polled[index].revents().is_empty();
+        Ok((spoke(0), self.control.is_some() && spoke(1)))
+    }
+
+    fn drain(&mut self, buffer: &mut [u8], hear: &mut impl FnMut(Event<'_>)) {
+        for (index, output) in self.outputs.iter_mut().enumerate() {
+            let mut total = 0;
+            while let Some(open) = output.as_ref().filter(|_| total < MAX_BACKLOG_BYTES) {
+                match rustix::io::retry_on_intr(|| rustix::io::read(open, &mut *buffer)) {
+                    Err(Errno::AGAIN) => break,
+                    Ok(0) | Err(_) => *output = None,
+                    Ok(count) => {
+                        total += count;
+                        hear(match index {
+                            0 => Event::Stdout(&buffer[..count]),
+                            _ => Event::Stderr(&buffer[..count]),
+                        });
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Adds `bytes` to the message so far, and passes on each one that they complete.
+fn split(bytes: &[u8], message: &mut Vec<u8>, hear: &mut impl FnMut(Event<'_>)) {
+    for (index, piece) in bytes.split(|&byte| byte == 0).enumerate() {
+        if index > 0 {
+            hear(Event::Message(&std::mem::take(message)));
+        }
+        message.extend_from_slice(&piece[..piece.len().min(MAX_MESSAGE_BYTES - message.len())]);
+    }
+}

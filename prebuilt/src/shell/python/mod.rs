@@ -1,0 +1,173 @@
+//! `python_execute`.
+
+mod capture;
+mod interpreter;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolwright::{State, ToolContext, ToolError, tool};
+
+use self::interpreter::{Ending, Interpreter};
+use super::PythonOptions;
+use crate::process::{Deadline, Owner, Sessions, describe_exit};
+use crate::wording::failure;
+
+const MAX_TIMEOUT_SECONDS: i64 = 3600;
+
+pub(super) struct Interpreters {
+    pub(super) options: PythonOptions,
+    pub(super) sessions: Sessions<Interpreter>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Action {
+    NewSession,
+    #[default]
+    Execute,
+    Close,
+    ListSessions,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Report {
+    Executed {
+        session_id: String,
+        stdout: String,
+        stderr: String,
+        result: Option<String>,
+        message: String,
+    },
+    Started {
+        session_id: String,
+        message: &'static str,
+    },
+    Closed {
+        session_id: String,
+        message: &'static str,
+        is_running: bool,
+    },
+    Listed {
+        sessions: BTreeMap<String, Listing>,
+        total_count: usize,
+    },
+}
+
+#[derive(Serialize)]
+pub(super) struct Listing {
+    is_running: bool,
+}
+
+/// Run Python code in an interpreter that keeps its variables between calls. The result has what
+/// was printed, and the repr of the last line if that is an expression.
+#[tool(tags = ["code", "python"], capabilities = ["execute_code"], destructive, sandbox_execution = true, timeout_ms = 3_660_000, register = false, overridable)]
+pub(super) fn python_execute(
+    /// What to do. `execute` starts the session if it is new.
+    #[arg(default)]
+    action: Action,
+    /// The code, for `execute` and optionally for `new_session`.
+    code: Option<&str>,
+    /// Seconds after which the code is interrupted, from 1 to 3600.
+    #[arg(default = 30)]
+    timeout: i64,
+    /// Which interpreter to use.
+    #[arg(default = "default", max_len = 200)]
+    session_id: &str,
+    tool: State<Interpreters>,
+    ctx: &ToolContext,
+) -> Result<Report, ToolError> {
+    let owner = Owner::of(ctx)?;
+    let code = code.filter(|code| !code.is_empty());
+    if action == Action::ListSessions {
+        return Ok(tool.list(&owner));
+    }
+    if action == Action::Execute && code.is_none() {
+        return Err(ToolError::new(
+            "code parameter is required for execute action",
+        ));
+    }
+    tool.sessions.with(&owner, session_id, ctx, |slot| {
+        let session_id = session_id.to_owned();
+        let refusal = |what| ToolError::new(format!("Python session '{session_id}' {what}"));
+        if action == Action::Close {
+            slot.take().ok_or_else(|| refusal("not found"))?;
+            return Ok(Report::Closed {
+                session_id,
+                message: "Python session closed",
+                is_running: false,
+            });
+        }
+        let was_lost = slot.take_if(|python| !python.is_running()).is_some();
+        let python = match slot {
+            Some(_) if action == Action::NewSession => return Err(refusal("already exists")),
+            Some(python) => python,
+            None => {
+                (tool.sessions).make_room("Use a session that you have, or close one.")?;
+                slot.insert(Interpreter::start(&tool.options, &owner.root, ctx)?)
+            }
+        };
+        let Some(code) = code else {
+            return Ok(Report::Started {
+                session_id,
+                message: "Python session started",
+            });
+        };
+
+        let seconds = timeout.clamp(1, MAX_TIMEOUT_SECONDS).unsigned_abs();
+        let deadline = Deadline::after(Duration::from_secs(seconds)).or_cancelled(ctx);
+        let ending = python.execute(code, deadline);
+        let (stdout, stderr) = python.output();
+        if matches!(ending, Ending::Stuck | Ending::Exited(_)) {
+            *slot = None;
+        }
+        match conclude(ending, seconds) {
+            Ok((result, message)) => Ok(Report::Executed {
+                session_id,
+                stdout,
+                stderr,
+                result,
+                message: match was_lost {
+                    true => format!("{message} in a new interpreter, since the last had ended"),
+                    false => message.to_owned(),
+                },
+            }),
+            Err(error) => Err((error.with("session_id", session_id))
+                .with("stdout", stdout)
+                .with("stderr", stderr)),
+        }
+    })
+}
+
+/// The result and the message of code that ran to its end.
+fn conclude(ending: Ending, seconds: u64) -> Result<(Option<String>, &'static str), ToolError> {
+    let late = format!("Code execution timed out after {seconds} seconds");
+    let lost = |cause| {
+        let cause = format!("{cause}, so its variables are gone");
+        failure(cause, "The next call starts a new one.")
+    };
+    match ending {
+        Ending::Returned(result) => Ok((result, "Code executed")),
+        Ending::Raised => Ok((None, "Code raised an exception")),
+        Ending::Interrupted => Err(failure(late, "It was interrupted. Variables are kept.")),
+        Ending::Stuck => Err(lost(format!("{late}. The interpreter had to be killed"))),
+        Ending::Exited(status) => Err(lost(format!("The interpreter {}", describe_exit(status)))),
+    }
+}
+
+impl Interpreters {
+    fn list(&self, owner: &Owner) -> Report {
+        let listed = self.sessions.list(owner, Interpreter::is_running);
+        let entry = |(id, is_running): (String, Option<bool>)| {
+            let is_running = is_running.unwrap_or(true);
+            (id, Listing { is_running })
+        };
+        Report::Listed {
+            total_count: listed.len(),
+            sessions: listed.into_iter().map(entry).collect(),
+        }
+    }
+}

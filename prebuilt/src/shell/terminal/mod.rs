@@ -1,0 +1,201 @@
+//! `terminal_execute`.
+
+mod bash;
+mod keys;
+mod transcript;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use toolwright::{State, ToolContext, ToolError, tool};
+
+use self::bash::Bash;
+use super::TerminalOptions;
+use crate::process::{Deadline, Owner, Sessions, Stop, describe_exit};
+use crate::wording::{failure, shorten};
+
+const MAX_TIMEOUT_SECONDS: f64 = 60.0;
+const INPUT_WAIT: Duration = Duration::from_millis(1500);
+const MAX_ECHOED_CHARS: usize = 10_000;
+
+pub(super) struct Terminals {
+    pub(super) options: TerminalOptions,
+    pub(super) sessions: Sessions<Bash>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Report {
+    content: String,
+    command: String,
+    terminal_id: String,
+    status: Status,
+    exit_code: Option<i32>,
+    working_dir: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Completed,
+    Running,
+}
+
+enum Request<'a> {
+    Run(&'a str),
+    Wait,
+    Input(String),
+    Key(String),
+}
+
+/// Run a command in a bash terminal that keeps its directory, variables and jobs between calls.
+/// The result has the output since the last call. A command that outlasts the timeout goes on, with
+/// the status "running": then send an empty command to wait again, text with is_input to answer it,
+/// or a key name such as C-c. Start servers with & or in another terminal.
+#[tool(tags = ["code", "terminal"], capabilities = ["execute_code"], destructive, sandbox_execution = true, timeout_ms = 100_000, register = false, overridable)]
+pub(super) fn terminal_execute(
+    /// A bash command of one or more lines, or input, or one key name: C-x, M-x, S-x, F1 to F12,
+    /// Enter, Escape, Space, Tab, BTab, BSpace, DC, IC, Up, Down, Left, Right, Home, End, PageUp,
+    /// PageDown.
+    #[arg(max_len = 1_000_000)]
+    command: &str,
+    /// Whether this is input for the command that is running.
+    #[arg(default)]
+    is_input: bool,
+    /// Seconds to wait, at most 60. The command is not stopped after them.
+    #[arg(default = 30.0)]
+    timeout: f64,
+    /// Which terminal to use. A new id starts a new one.
+    #[arg(default = "default", max_len = 200)]
+    terminal_id: &str,
+    /// Send the input without pressing Enter after it.
+    #[arg(default)]
+    no_enter: bool,
+    tool: State<Terminals>,
+    ctx: &ToolContext,
+) -> Result<Report, ToolError> {
+    let request = match keys::sequence(command) {
+        Some(key) => Request::Key(key),
+        None if command.is_empty() => Request::Wait,
+        None if is_input && no_enter => Request::Input(command.to_owned()),
+        None if is_input => Request::Input(format!("{command}\r")),
+        None if command.trim().is_empty() => Request::Wait,
+        None => Request::Run(command),
+    };
+    let timeout = Duration::from_secs_f64(timeout.clamp(0.0, MAX_TIMEOUT_SECONDS));
+    let owner = Owner::of(ctx)?;
+    let mut report = Report {
+        content: String::new(),
+        command: shorten(command, MAX_ECHOED_CHARS).into_owned(),
+        terminal_id: terminal_id.to_owned(),
+        status: Status::Completed,
+        exit_code: None,
+        working_dir: owner.root.to_string_lossy().into_owned(),
+        notes: Vec::new(),
+    };
+    let outcome = tool.sessions.with(&owner, terminal_id, ctx, |slot| {
+        if slot.take_if(|bash| bash.has_ended_idle()).is_some() {
+            (report.notes).push("The last shell had ended, so this is a new one.".to_owned());
+        }
+        let bash = match slot {
+            Some(bash) => bash,
+            None => {
+                (tool.sessions).make_room("Use a terminal that you have, or `exit` one.")?;
+                slot.insert(Bash::start(&tool.options, &owner.root, ctx)?)
+            }
+        };
+        let outcome = report.carry_out(request, bash, timeout, ctx);
+        report.working_dir = bash.directory();
+        outcome?.or_else(|status| {
+            *slot = None;
+            Err(failure(
+                format!("The shell {}", describe_exit(status)),
+                "Its variables and jobs are gone. The next call starts a new one in the root.",
+            ))
+        })
+    });
+    match outcome {
+        Ok(()) => Ok(report),
+        Err(error) => Err(report.into_failure(error)),
+    }
+}
+
+impl Report {
+    /// The inner error is the status with which the shell itself ended.
+    fn carry_out(
+        &mut self,
+        request: Request<'_>,
+        bash: &mut Bash,
+        mut wait: Duration,
+        ctx: &ToolContext,
+    ) -> Result<Result<(), Option<i32>>, ToolError> {
+        match (request, bash.is_busy()) {
+            (Request::Run(_), true) if bash.is_running() => {
+                return Err(failure(
+                    "A command is already running",
+                    "Send it input with is_input, stop it with C-c, wait with an empty command, \
+                     or use another terminal_id.",
+                ));
+            }
+            (Request::Input(_), false) => {
+                let cause = "No command is currently running. Cannot send input.";
+                return Err(ToolError::new(cause));
+            }
+            (Request::Run(command), false) if command.contains('\0') => {
+                return Err(ToolError::new("command must not contain a NUL character"));
+            }
+            (Request::Run(command), false) => {
+                let earlier = bash.take_exit_code();
+                let note = |code| format!("The command before this one ended with code {code}.");
+                self.notes.extend(earlier.map(note));
+                bash.run(command, ctx);
+            }
+            (Request::Key(key), false) if key == keys::END_OF_FILE => bash.run("exit", ctx),
+            (Request::Key(_), false) => {
+                (self.notes).push("No command is running, so the key had no effect.".to_owned());
+            }
+            (Request::Input(text) | Request::Key(text), true) => {
+                let deadline = Deadline::after(INPUT_WAIT).or_cancelled(ctx);
+                let unsent = bash.type_in(&text, deadline);
+                if unsent > 0 {
+                    self.notes.push(format!(
+                        "The last {unsent} bytes were not sent: the command is not reading them."
+                    ));
+                }
+                wait = wait.min(deadline.left());
+            }
+            (Request::Wait | Request::Run(_), _) => {}
+        }
+        let ended = bash.wait(Deadline::after(wait).or_cancelled(ctx));
+        if ctx.is_cancelled() {
+            // Nobody will read this result, so the output is kept for the next.
+            return Err(ToolError::new("The call was cancelled"));
+        }
+        self.content = bash.take_output();
+        match ended {
+            Ok(()) => self.exit_code = Some(bash.take_exit_code().unwrap_or(0)),
+            Err(Stop::Exited(status)) => return Ok(Err(status)),
+            Err(Stop::Late) => {
+                self.status = Status::Running;
+                self.notes.push(
+                    "The command is still running. Wait with an empty command, send it input with \
+                     is_input, or stop it with C-c."
+                        .to_owned(),
+                );
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    fn into_failure(self, error: ToolError) -> ToolError {
+        error
+            .with("content", self.content)
+            .with("command", self.command)
+            .with("terminal_id", self.terminal_id)
+            .with("status", "error")
+            .with("exit_code", ())
+            .with("working_dir", self.working_dir)
+    }
+}

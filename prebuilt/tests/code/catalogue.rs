@@ -1,0 +1,80 @@
+//! What each tool declares about itself, and its options.
+
+use serde_json::json;
+use toolwright::Registry;
+use toolwright_prebuilt::shell::{self, PythonOptions, TerminalOptions};
+
+use crate::signature::parameters;
+use crate::support::{Bench, assert_has};
+
+#[test]
+fn every_tool_is_as_catalogued_and_none_is_discovered() {
+    let catalogue = [
+        (
+            shell::terminal_execute(Default::default()),
+            r#"command is_input=false timeout=30.0 terminal_id="default" no_enter=false"#,
+            ["code terminal", "execute_code"],
+        ),
+        (
+            shell::python_execute(Default::default()),
+            r#"action="execute" code? timeout=30 session_id="default""#,
+            ["code python", "execute_code"],
+        ),
+    ];
+    for (tool, expected, labels) in catalogue {
+        let tool = tool.unwrap();
+        tool.check().unwrap();
+        assert_eq!(parameters(&tool), expected);
+        assert_eq!(
+            [tool.tags(), tool.capabilities()].map(|l| l.join(" ")),
+            labels
+        );
+        assert!(tool.is_destructive() && tool.sandbox_execution() && tool.is_overridable());
+        assert_eq!(tool.taints(), tool.name() == "browser_action");
+        assert!(Registry::discover().unwrap().get(tool.name()).is_none());
+    }
+}
+
+#[test]
+fn options_are_read_from_toml_and_checked() {
+    let toml = "executable = 'python3.12'\nmax_sessions = 2\nenv = { TOKEN = 'hunter2' }";
+    let shown = format!("{:?}", toml::from_str::<PythonOptions>(toml).unwrap());
+    assert!(shown.contains("python3.12") && shown.contains("TOKEN") && !shown.contains("hunter2"));
+    assert!(toml::from_str::<TerminalOptions>("max_session = 2").is_err());
+
+    let refusal = |options| shell::terminal_execute(options).unwrap_err();
+    assert_has(
+        refusal(TerminalOptions::default().max_sessions(0)),
+        "`max_sessions`",
+    );
+    assert_has(refusal(TerminalOptions::default().env("A=B", "c")), "`env`");
+}
+
+#[tokio::test]
+async fn a_missing_program_or_root_is_named() {
+    let options = PythonOptions::default().executable("no-such-python");
+    let mut python = Bench::new(shell::python_execute(options).unwrap());
+    let failure = python.failure(json!({"code": "1"})).await;
+    assert_eq!(failure["error"], "Cannot find the program no-such-python");
+    assert_has(&failure["hint"], "`executable`");
+
+    let missing = python.root().join("missing");
+    python.ctx = (python.ctx.clone()).with_config("file_tool_root", missing.to_str().unwrap());
+    assert_has(python.error(json!({"code": "1"})).await, "/missing");
+}
+
+#[tokio::test]
+async fn a_program_that_ends_at_once_is_an_error() {
+    let options = TerminalOptions::default().executable("false");
+    let terminal = Bench::new(shell::terminal_execute(options).unwrap());
+    assert_eq!(
+        terminal.error(json!({"command": "ls"})).await,
+        "The shell did not start"
+    );
+    let options = PythonOptions::default().executable("false");
+    let python = Bench::new(shell::python_execute(options).unwrap());
+    assert_eq!(
+        python.error(json!({"code": "1"})).await,
+        "Python did not start"
+    );
+}
