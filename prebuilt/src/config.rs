@@ -3,13 +3,20 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use toolwright::{Registry, Tool};
 use toolwright_prebuilt::OptionsError;
 use toolwright_prebuilt::data;
+#[cfg(feature = "js")]
+use toolwright_prebuilt::js;
 #[cfg(feature = "search")]
 use toolwright_prebuilt::search;
+#[cfg(feature = "shell")]
+use toolwright_prebuilt::shell;
 #[cfg(feature = "web")]
 use toolwright_prebuilt::web;
+
+use crate::code_setup::SandboxTable;
 
 /// A family adds a field for each of its tools here, and a line for each to [`Config::register`].
 #[derive(Default, Deserialize)]
@@ -33,6 +40,18 @@ pub(crate) struct Config {
     vertex_ai_search: Option<search::VertexAiSearchOptions>,
     #[cfg(feature = "search")]
     web_search: Option<search::WebSearchOptions>,
+
+    #[cfg(feature = "shell")]
+    python_execute: Option<shell::PythonOptions>,
+    #[cfg(feature = "js")]
+    sandboxed_js: Option<js::JsOptions>,
+    #[cfg(feature = "shell")]
+    terminal_execute: Option<shell::TerminalOptions>,
+    pub(crate) sandbox: Option<SandboxTable>,
+
+    /// The whole file, for the tables that a sandbox's worker needs.
+    #[serde(skip)]
+    pub(crate) tables: Map<String, Value>,
 }
 
 /// Builds each tool that has a table, with the constructor of that name in its family.
@@ -42,15 +61,27 @@ macro_rules! register_tables {
     )+};
 }
 
+/// Builds each tool from its table, or else with its default options.
+#[cfg_attr(not(feature = "full"), allow(unused_macros))]
+macro_rules! register_always {
+    ($config:ident, $registry:ident, $family:ident: $($tool:ident),+) => {{$(
+        let options = $config.$tool.take().unwrap_or_default();
+        register($registry, stringify!($tool), Some($family::$tool(options)))?;
+    )+}};
+}
+
 impl Config {
     pub(crate) fn read(path: &Path) -> Result<Self, String> {
         let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
         // The parser's own report quotes the line, which may hold a key.
-        toml::from_str(&text).map_err(|error| {
+        let explain = |error: toml::de::Error| {
             let start = error.span().map_or(0, |span| span.start);
             let line = 1 + text.bytes().take(start).filter(|&b| b == b'\n').count();
             format!("line {line}: {}", error.message().trim_end())
-        })
+        };
+        let config: Self = toml::from_str(&text).map_err(explain)?;
+        let tables = toml::from_str(&text).map_err(explain)?;
+        Ok(Self { tables, ..config })
     }
 
     /// Turns the option on for every tool that has it.
@@ -62,6 +93,16 @@ impl Config {
             http_request: self.http_request.map(|tool| tool.allow_private_hosts(true)),
             ..self
         }
+    }
+
+    /// Adds the tools that run code, whether or not they have tables.
+    #[cfg_attr(not(feature = "full"), allow(unused_variables))]
+    pub(crate) fn register_code(&mut self, registry: &mut Registry) -> Result<(), String> {
+        #[cfg(feature = "js")]
+        register_always!(self, registry, js: sandboxed_js);
+        #[cfg(feature = "shell")]
+        register_always!(self, registry, shell: python_execute, terminal_execute);
+        Ok(())
     }
 
     /// Adds the configured tools, which replace the discovered ones of the same names.

@@ -1,5 +1,6 @@
 //! The `toolwright` program: the runtime's commands, over the prebuilt tools.
 
+mod code_setup;
 mod config;
 
 use std::path::PathBuf;
@@ -24,6 +25,8 @@ struct Program {
     /// A TOML file with a table of options for each tool
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    code: code_setup::CodeFlags,
     #[command(subcommand)]
     command: cli::Command,
 }
@@ -37,8 +40,8 @@ fn directory(path: &str) -> Result<String, String> {
 }
 
 impl Program {
-    /// The discovered tools, and those that the options add or change.
-    fn registry(&self) -> Result<Registry, String> {
+    /// The discovered tools, and those that the options add or change, with their context.
+    fn registry(&self) -> Result<(Registry, ToolContext), String> {
         let mut registry = Registry::discover().map_err(|clash| clash.to_string())?;
         let in_file = |fault: String| match &self.config {
             Some(path) => format!("{}: {fault}", path.display()),
@@ -51,18 +54,32 @@ impl Program {
             true => config.allowing_private_hosts(),
             false => config,
         };
+        let mut config = config;
+        if self.code.allow_code {
+            config.register_code(&mut registry).map_err(in_file)?;
+        }
+        let mut ctx = ToolContext::new().with_config("file_tool_root", &*self.root);
+        if let Some(sandbox) = self.code.sandbox(&config) {
+            if sandbox.is_remote() {
+                // A remote worker has a root of its own.
+                ctx = ToolContext::new();
+            }
+            let tables = std::mem::take(&mut config.tables);
+            registry = (sandbox.confine(registry, &self.root, tables))
+                .map_err(|fault| in_file(format!("[sandbox]: {fault}")))?;
+        }
         config.register(&mut registry).map_err(in_file)?;
-        Ok(registry)
+        Ok((registry, ctx))
     }
 }
 
 fn main() -> ExitCode {
+    toolwright::sandbox::init(code_setup::worker_registry);
+    #[cfg(feature = "js")]
+    toolwright_prebuilt::js::init();
     let program = Program::parse();
     match program.registry() {
-        Ok(registry) => {
-            let ctx = ToolContext::new().with_config("file_tool_root", program.root);
-            program.command.run(registry, ctx)
-        }
+        Ok((registry, ctx)) => program.command.run(registry, ctx),
         Err(fault) => {
             eprintln!("error: {fault}");
             ExitCode::from(2)

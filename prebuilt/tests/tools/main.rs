@@ -3,6 +3,12 @@
 mod catalogue;
 mod data;
 mod files;
+#[cfg(target_os = "linux")]
+mod javascript;
 mod program;
+#[cfg(target_os = "linux")]
+mod sandboxed;
+#[cfg(target_os = "linux")]
+mod served;
 mod signature;
 mod support;

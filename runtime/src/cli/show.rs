@@ -12,23 +12,53 @@ const SUMMARY_CHARS: usize = 72;
 
 pub(super) fn list(registry: &Registry, as_json: bool) -> Result<ExitCode, Failure> {
     let tools = registry.tools();
-    let entry = |tool: &&Tool| {
-        json!({
+    let places = places(registry);
+    let entry = |(index, tool): (usize, &&Tool)| {
+        let mut entry = json!({
             "name": tool.name(),
             "description": tool.description(),
             "tags": tool.tags(),
             "capabilities": tool.capabilities(),
-        })
+        });
+        if let Some(place) = places.get(index) {
+            entry["runs_in"] = place.as_str().into();
+        }
+        entry
     };
     print(&if as_json {
-        format!("{:#}", tools.iter().map(entry).collect::<Value>())
+        format!(
+            "{:#}",
+            tools.iter().enumerate().map(entry).collect::<Value>()
+        )
     } else {
-        table(&tools)
+        table(&tools, &places)
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn table(tools: &[&Tool]) -> String {
+/// Where each tool runs, or nothing if they all run here.
+#[cfg(feature = "sandbox")]
+fn places(registry: &Registry) -> Vec<String> {
+    let mut places: Vec<_> = registry
+        .placements()
+        .into_iter()
+        .map(|(_, place)| place)
+        .collect();
+    if places
+        .iter()
+        .all(|place| *place == crate::sandbox::Placement::Host)
+    {
+        places.clear();
+    }
+    places.iter().map(ToString::to_string).collect()
+}
+
+#[cfg(not(feature = "sandbox"))]
+fn places(_: &Registry) -> Vec<String> {
+    Vec::new()
+}
+
+fn table(tools: &[&Tool], places: &[String]) -> String {
     let row = |tool: &&Tool| {
         let paragraph = tool
             .description()
@@ -57,9 +87,15 @@ fn table(tools: &[&Tool]) -> String {
             .max()
             .unwrap_or(0)
     });
-    let lines = rows
-        .iter()
-        .map(|[name, tags, summary]| format!("{name:name_width$}  {tags:tags_width$}  {summary}"));
+    let heading = places.first().map(|_| "RUNS IN");
+    let mut places = heading.into_iter().chain(places.iter().map(String::as_str));
+    let lines = rows.iter().map(|[name, tags, summary]| {
+        let place = places
+            .next()
+            .map(|place| format!("{place:9}"))
+            .unwrap_or_default();
+        format!("{name:name_width$}  {place}{tags:tags_width$}  {summary}")
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 

@@ -14,10 +14,8 @@ use super::{Placement, Sandbox};
 use crate::run::{self, Interruption, OUTCOME_UNKNOWN, Outcome};
 use crate::{ErrorKind, Limits, Tool, ToolContext, ToolError, mcp};
 
-/// How long a tool gets to stop, once it is told to, before its worker is killed.
-const GRACE: Duration = Duration::from_secs(4);
-/// A remote worker kills its own process, and then says so.
-const REMOTE_GRACE: Duration = Duration::from_secs(10);
+/// Longer than a remote worker takes to kill its own process, and to say so.
+const REMOTE_GRACE: Duration = Duration::from_secs(15);
 /// A request to stop may overtake the call that it names.
 const STOP_AGAIN: Duration = Duration::from_millis(100);
 
@@ -79,7 +77,11 @@ impl Call {
         // Unique among all the hosts that share a remote worker.
         let key = format!("{:016x}", RandomState::new().hash_one(tool.name()));
         let mut caller = Caller::of(key.clone(), tool, ctx, limits);
-        if let Place::Local(Ok(settled)) = &sandbox.0.place {
+        let settled = match &sandbox.0.place {
+            Place::Local(settled) => settled.as_ref().ok(),
+            Place::Remote(_) => None,
+        };
+        if let Some(settled) = settled {
             (settled.translate_roots(&mut caller.config))
                 .map_err(|fault| self.failure(format_args!("did not run: {fault}.")))?;
         }
@@ -115,14 +117,14 @@ impl Call {
                 never = keep_asking => never,
             }
         };
-        let is_local = sandbox.0.placement() == Placement::Local;
-        let aftermath = match timeout(if is_local { GRACE } else { REMOTE_GRACE }, stopped).await {
+        let own_grace = settled.map(|settled| settled.local.grace);
+        let aftermath = match timeout(own_grace.unwrap_or(REMOTE_GRACE), stopped).await {
             Ok(Err(error)) if error.message().ends_with(LOST) => {
                 format!("It did not stop, and the sandbox's worker is gone. {LOST}")
             }
             Ok(Err(error)) if error.kind() == ErrorKind::Sandbox => return Err(error),
             Ok(_) => return Err(interruption),
-            Err(_) if is_local => {
+            Err(_) if own_grace.is_some() => {
                 session.mourn();
                 session.channel.kill();
                 format!("It did not stop, and the sandbox's worker is gone. {LOST}")
@@ -134,7 +136,7 @@ impl Call {
     }
 
     fn read(&self, answer: Result<Value, mcp::Error>, session: &Session) -> Outcome {
-        let is_local = self.sandbox.0.placement() == Placement::Local;
+        let is_local = self.sandbox.0.placement() != Placement::Remote;
         let what = match answer.map(wire::read) {
             Ok(Some(outcome)) => return outcome,
             Ok(None) => format!("got an unusable answer from the sandbox. {OUTCOME_UNKNOWN}"),

@@ -57,7 +57,8 @@ impl Link {
     }
 
     pub(super) fn placement(&self) -> Placement {
-        match self.place {
+        match &self.place {
+            Place::Local(Ok(settled)) if !settled.local.uses_bubblewrap => Placement::Process,
             Place::Local(_) => Placement::Local,
             Place::Remote(_) => Placement::Remote,
         }
@@ -71,7 +72,7 @@ impl Link {
             if last.channel.is_open() && !is_mourned {
                 return Ok(current.insert(last).clone());
             }
-            if !is_mourned && self.placement() == Placement::Local {
+            if !is_mourned && self.placement() != Placement::Remote {
                 return Err(Unavailable::EndedUnnoticed);
             }
         }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
@@ -29,6 +30,7 @@ pub struct Local {
     pub(super) arguments: Vec<OsString>,
     pub(super) has_network: bool,
     pub(super) memory_limit: u64,
+    pub(super) grace: Duration,
     pub(super) uses_bubblewrap: bool,
 }
 
@@ -42,6 +44,7 @@ impl Local {
             arguments: Vec::new(),
             has_network: false,
             memory_limit: 2 << 30,
+            grace: Duration::from_secs(4),
             uses_bubblewrap: true,
         }
     }
@@ -56,6 +59,13 @@ impl Local {
     /// `/tmp`: 2 GiB.
     pub fn with_memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = bytes;
+        self
+    }
+
+    /// Sets how long a tool gets to stop after a time-out or a cancellation: 4 seconds. Its call
+    /// returns when it has stopped, or else when the worker has been killed.
+    pub fn with_grace(mut self, grace: Duration) -> Self {
+        self.grace = grace;
         self
     }
 

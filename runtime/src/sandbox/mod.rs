@@ -82,6 +82,8 @@ pub enum Placement {
     Host,
     /// In a [`Local`] worker.
     Local,
+    /// In a worker that is a process of its own, but [not confined](Local::without_bubblewrap).
+    Process,
     /// In a [`Remote`] worker.
     Remote,
 }
@@ -91,6 +93,7 @@ impl fmt::Display for Placement {
         f.pad(match self {
             Self::Host => "host",
             Self::Local => "sandbox",
+            Self::Process => "process",
             Self::Remote => "remote",
         })
     }

@@ -1,0 +1,312 @@
+//! `sandboxed_js`, through the program, since a test harness cannot be its worker.
+
+use serde_json::{Value, json};
+use toolwright::{Registry, ToolContext};
+use toolwright_prebuilt::js::{self, JsOptions};
+
+use crate::served::{Served, assert_all_end, eventually, status};
+use crate::signature::parameters;
+
+const JS: &str = "sandboxed_js";
+/// Ample on a loaded machine.
+const PATIENT: &str = "deadline_ms = 60000";
+
+fn serve(options: &str) -> Served {
+    Served::start(&["--allow-code"], &format!("[sandboxed_js]\n{options}"))
+}
+
+#[track_caller]
+fn result(served: &mut Served, code: &str) -> Value {
+    served.ok(JS, json!({"code": code}))["result"].take()
+}
+
+#[track_caller]
+fn error(served: &mut Served, code: &str) -> String {
+    let failure = served.failure(JS, json!({"code": code}));
+    let message = failure["error"].as_str();
+    message.unwrap_or_else(|| panic!("{failure}")).to_owned()
+}
+
+#[test]
+fn is_as_catalogued() {
+    let tool = js::sandboxed_js(JsOptions::default()).unwrap();
+    assert_eq!((tool.name(), &*parameters(&tool)), (JS, "code input?"));
+    assert_eq!(tool.tags(), ["code", "javascript"]);
+    assert_eq!(tool.timeout().unwrap().as_secs(), 7);
+    assert!(tool.is_read_only() && tool.capabilities().is_empty());
+    assert!(!tool.sandbox_execution() && !tool.taints());
+    assert!(
+        js::sandboxed_js(JsOptions::default().taints(true))
+            .unwrap()
+            .taints()
+    );
+    assert!(Registry::discover().unwrap().get(JS).is_none());
+    let error = js::sandboxed_js(JsOptions::default().max_stack_bytes(17 << 20)).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "option `max_stack_bytes` must be from 65536 to 16777216"
+    );
+}
+
+#[tokio::test]
+async fn without_init_it_says_what_to_do() {
+    // Too late, and in a harness.
+    js::init();
+    let mut registry = Registry::new();
+    registry
+        .register(js::sandboxed_js(JsOptions::default()).unwrap())
+        .unwrap();
+    let result = registry
+        .call(JS, r#"{"code": "1"}"#, &ToolContext::new())
+        .await;
+    assert!(
+        result
+            .text()
+            .contains("`toolwright_prebuilt::js::init()` first in its `main`")
+    );
+}
+
+#[test]
+fn gives_the_last_expression() {
+    let served = &mut serve(PATIENT);
+    assert_eq!(
+        served.ok(JS, json!({"code": "1+1"})),
+        json!({"result": 2, "logs": []})
+    );
+    for (code, expected) in [
+        ("let a = 1", json!(null)),
+        (
+            "sloppy = [0.5, NaN, 'é😀\\0']; sloppy",
+            json!([0.5, null, "é😀\0"]),
+        ),
+        (
+            "if (true) { ({at: new Date(0)}) }",
+            json!({"at": "1970-01-01T00:00:00.000Z"}),
+        ),
+        (
+            "[new Date(0).getHours(), Date.now() > 1e12, Math.random() < 1]",
+            json!([0, true, true]),
+        ),
+        (
+            "[typeof input, /(?<=a)b/u.test('ab'), String(2n ** 64n)]",
+            json!(["undefined", true, "18446744073709551616"]),
+        ),
+    ] {
+        assert_eq!(result(served, code), expected, "{code}");
+    }
+    let input = json!({"rows": [1, "two", null], "text": "\"); throw 1; //\u{2028}"});
+    assert_eq!(
+        served.ok(JS, json!({"code": "input", "input": input}))["result"],
+        input
+    );
+    let empty = served.failure(JS, json!({"code": ""}));
+    assert!(empty.as_str().unwrap().contains("\n- code: "), "{empty}");
+}
+
+#[test]
+fn has_no_way_out_and_no_memory_of_the_last_call() {
+    let served = &mut serve(PATIENT);
+    let absent =
+        "require process fetch std os setTimeout SharedArrayBuffer Atomics WebAssembly print";
+    let present = format!("'{absent}'.split(' ').filter(name => name in globalThis)");
+    assert_eq!(result(served, &present), json!([]));
+    assert!(error(served, "import fs from 'fs'").starts_with("Execution failed: SyntaxError"));
+    assert!(error(served, "import('os')").contains("Promise"));
+
+    result(
+        served,
+        "var kept = 1; const fixed = 1; Array.prototype.mark = 1; JSON.stringify = null; \
+                    Promise.resolve().then(() => { globalThis.late = 1 }); 0",
+    );
+    let traces = "[typeof kept, typeof fixed, typeof [].mark, typeof late, typeof JSON.stringify]";
+    let expected = json!([
+        "undefined",
+        "undefined",
+        "undefined",
+        "undefined",
+        "function"
+    ]);
+    assert_eq!(result(served, traces), expected);
+
+    let [worker] = &served.descendants()[..] else {
+        panic!("one worker serves calls in a row")
+    };
+    assert_eq!(std::fs::read(worker.join("environ")).unwrap(), b"TZ=UTC0\0");
+    for thread in worker.join("task").read_dir().unwrap() {
+        assert_eq!(status(&thread.unwrap().path(), "NoNewPrivs").unwrap(), "1");
+    }
+    let limits = std::fs::read_to_string(worker.join("limits")).unwrap();
+    assert!(
+        limits
+            .lines()
+            .any(|line| line.starts_with("Max data size") && !line.contains("unlimited"))
+    );
+}
+
+#[test]
+fn logs_are_joined_cut_and_kept_on_errors() {
+    let served = &mut serve(&format!("{PATIENT}\nmax_log_entries = 4"));
+    let code = "const loop = {}; loop.loop = loop;
+        console.log('a', 1, {b: ['c']}, null, undefined, NaN, 2n);
+        console.log(loop, new RangeError('far'), '\\ud800', Symbol());
+        console.log('é'.repeat(5000));
+        console.log();
+        console.log('one too many');
+        throw new Error('boom')";
+    let logs = [
+        r#"a 1 {"b":["c"]} null undefined NaN 2"#,
+        r#"[object Object] RangeError: far "\ud800" [symbol]"#,
+        &format!("{}...", "é".repeat(1021)),
+        "",
+    ];
+    let note = "Only the first 4 log entries are kept.";
+    let expected =
+        json!({"error": "Execution failed: Error: boom (line 7)", "logs": logs, "note": note});
+    assert_eq!(served.failure(JS, json!({"code": code})), expected);
+}
+
+#[test]
+fn errors_name_their_cause() {
+    let caps = "max_code_bytes = 100\nmax_input_bytes = 10\nmax_result_bytes = 1000";
+    let served = &mut serve(&format!("{PATIENT}\n{caps}"));
+    for (code, start) in [
+        ("1 +", "Execution failed: SyntaxError: "),
+        (
+            "\nnope",
+            "Execution failed: ReferenceError: nope is not defined (line 2)",
+        ),
+        ("throw {code: 7}", r#"Execution failed: {"code":7}"#),
+        (
+            "(async () => 1)()",
+            "Result serialization failed: TypeError: a Promise",
+        ),
+        (
+            "[1].map(async n => n)",
+            "Result serialization failed: TypeError: a Promise",
+        ),
+        (
+            "() => 1",
+            "Result serialization failed: TypeError: a function",
+        ),
+        (
+            "const a = []; a.push(a); a",
+            "Result serialization failed: TypeError: circular",
+        ),
+        ("1n", "Result serialization failed: TypeError: "),
+        (
+            "let a = []; for (let i = 0; i < 130; i++) a = [a]; a",
+            "Result serialization failed: ",
+        ),
+        (
+            "'x'.repeat(999)",
+            "Result (1001 bytes) exceeds the 1000-byte cap",
+        ),
+        (
+            &"1".repeat(101),
+            "Code (101 bytes) exceeds the 100-byte cap",
+        ),
+    ] {
+        let error = error(served, code);
+        assert!(error.starts_with(start), "{code}: {error}");
+    }
+    assert_eq!(result(served, "'\"'.repeat(499)"), "\"".repeat(499));
+    let failure = served.failure(JS, json!({"code": "1", "input": "123456789"}));
+    assert_eq!(failure["error"], "input (11 bytes) exceeds the 10-byte cap");
+}
+
+#[test]
+fn hogs_of_memory_and_stack_are_stopped() {
+    let served = &mut serve(PATIENT);
+    for (code, words) in [
+        (
+            "const all = []; for (;;) all.push(new Uint8Array(1e6))",
+            "out of memory",
+        ),
+        ("let list; for (;;) list = {list}", "out of memory"),
+        ("new ArrayBuffer(1e9)", "out of memory"),
+        ("(function down() { down() })()", "call stack"),
+        ("JSON.parse('['.repeat(1e6))", "stack"),
+        ("eval('('.repeat(1e6))", "stack"),
+        (
+            "const a = {toJSON() { console.log(a); return [a] }}; a.toJSON = () => [a]; JSON.stringify(a)",
+            "stack",
+        ),
+    ] {
+        let error = error(served, code);
+        assert!(
+            error.starts_with("Execution failed: ") && error.contains(words),
+            "{code}: {error}"
+        );
+        assert_eq!(result(served, "1+1"), 2);
+    }
+}
+
+/// The tool's own time-out, two seconds after the margin, would give another message.
+#[test]
+fn what_the_engine_cannot_interrupt_is_killed() {
+    let served = &mut serve("deadline_ms = 200\nterminate_margin_ms = 500");
+    for code in [
+        "for (;;) try { for (;;); } catch {}",
+        "/(a+)+b/.test('a'.repeat(99))",
+        "({toJSON() { for (;;); }})",
+        r#"new Array(2**32-1).join("")"#,
+        r#""a".repeat(2e6).indexOf("a".repeat(1e6)+"b")"#,
+        "for(;;)(7n**300000n).toString()",
+        r#"let s="a".repeat(5e6);for(;;)s.toUpperCase()"#,
+    ] {
+        let failure = served.failure(JS, json!({"code": format!("console.log('begun'); {code}")}));
+        let error = "Execution exceeded the 200ms deadline and was interrupted";
+        assert_eq!(
+            failure,
+            json!({"error": error, "logs": ["begun"]}),
+            "{code}"
+        );
+        let is_busy = |worker: &std::path::PathBuf| {
+            let mut threads = worker.join("task").read_dir().unwrap().flatten();
+            threads.any(|thread| {
+                status(&thread.path(), "State").is_some_and(|state| state.starts_with('R'))
+            })
+        };
+        eventually("the engine to rest", || {
+            !served.descendants().iter().any(is_busy)
+        });
+    }
+}
+
+#[test]
+fn calls_run_side_by_side_and_end_with_the_host() {
+    let mut served = serve(PATIENT);
+    served.send(JS, json!({"code": "for (;;);"}));
+    eventually("a worker", || served.descendants().len() == 1);
+    assert_eq!(result(&mut served, "1+1"), 2);
+    let workers = served.descendants();
+    assert_eq!(workers.len(), 2);
+    drop(served);
+    assert_all_end(&workers);
+}
+
+#[test]
+fn a_worker_that_dies_is_replaced() {
+    let mut served = serve(PATIENT);
+    assert_eq!(result(&mut served, "1"), 1);
+    let workers = served.descendants();
+    let id = workers[0].file_name().unwrap();
+    served.send(JS, json!({"code": "for (;;);"}));
+    eventually("the engine to run", || {
+        let mut threads = workers[0].join("task").read_dir().unwrap().flatten();
+        threads.any(|thread| {
+            status(&thread.path(), "State").is_some_and(|state| state.starts_with('R'))
+        })
+    });
+    std::process::Command::new("sh")
+        .args(["-c", "kill -9 $0"])
+        .arg(id)
+        .status()
+        .unwrap();
+    let (content, is_error) = served.receive();
+    assert!(
+        is_error && content.to_string().contains("the engine crashed"),
+        "{content}"
+    );
+    assert_eq!(result(&mut served, "1+1"), 2);
+}
