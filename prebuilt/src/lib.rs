@@ -9,12 +9,15 @@
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
 //! | `shell` | `terminal_execute`, `python_execute` |
+//! | `browser` | `browser_action`, and those of `web` |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
 //! under the current directory. `http_request` and `web_search` need options, and come only from
 //! their constructors. A tool of your own with the same name replaces a prebuilt one.
 
+#[cfg(feature = "browser")]
+pub mod browser;
 #[cfg(feature = "data")]
 pub mod data;
 #[cfg(feature = "files")]
@@ -38,10 +41,10 @@ mod html;
 mod http;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod options_error;
-#[cfg(feature = "shell")]
+#[cfg(any(feature = "browser", feature = "shell"))]
 #[cfg_attr(not(all(feature = "full", unix)), allow(dead_code))]
 mod process;
-#[cfg(any(feature = "files", feature = "shell"))]
+#[cfg(any(feature = "browser", feature = "files", feature = "shell"))]
 mod root;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod wording;

@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 
 use toolwright::{ToolContext, ToolError};
 
+#[cfg(feature = "browser")]
+pub(crate) use self::os::is_root;
 pub(crate) use self::program::{Environment, Program};
 pub(crate) use self::sessions::{Owner, Sessions};
 
@@ -65,6 +67,11 @@ impl<'a> Deadline<'a> {
     pub(crate) fn or_cancelled(self, call: &'a ToolContext) -> Self {
         let call = Some(call);
         Self { call, ..self }
+    }
+
+    pub(crate) fn or_after(self, time: Duration) -> Self {
+        let at = self.at.min(Instant::now() + time);
+        Self { at, ..self }
     }
 
     pub(crate) fn left(&self) -> Duration {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use toolwright::Registry;
+use toolwright_prebuilt::browser::{self, BrowserOptions};
 use toolwright_prebuilt::shell::{self, PythonOptions, TerminalOptions};
 
 use crate::signature::parameters;
@@ -19,6 +20,11 @@ fn every_tool_is_as_catalogued_and_none_is_discovered() {
             shell::python_execute(Default::default()),
             r#"action="execute" code? timeout=30 session_id="default""#,
             ["code python", "execute_code"],
+        ),
+        (
+            browser::browser_action(Default::default()),
+            "action url? coordinate? text? tab_id? js_code? key? file_path? duration? clear=false",
+            ["web browser", "network_access write_files"],
         ),
     ];
     for (tool, expected, labels) in catalogue {
@@ -76,5 +82,26 @@ async fn a_program_that_ends_at_once_is_an_error() {
     assert_eq!(
         python.error(json!({"code": "1"})).await,
         "Python did not start"
+    );
+}
+
+#[tokio::test]
+async fn the_browsers_options_are_read_from_toml_and_checked() {
+    let build = |toml| browser::browser_action(toml::from_str::<BrowserOptions>(toml).unwrap());
+    assert_has(build("timeout_ms = 0").unwrap_err(), "`timeout_ms`");
+    assert_has(
+        build("allowed_hosts = ['*.test']").unwrap_err(),
+        "`allowed_hosts`",
+    );
+    assert_has(
+        build("allowed_addresses = ['x']").unwrap_err(),
+        "`allowed_addresses`",
+    );
+    let tool = build("executable = 'false'\nallowed_hosts = ['site.test']").unwrap();
+    assert_has(tool.description(), "Allowed hosts: site.test.");
+    let launch = json!({"action": "launch"});
+    assert_eq!(
+        Bench::new(tool).error(launch).await,
+        "The browser did not start"
     );
 }

@@ -26,11 +26,13 @@ async fn host() {
          threading.Thread(target=time.sleep, args=[2000]).start()"
     );
     python.ok(json!({"code": code})).await;
+    let browser = crate::browser::browser(|options| options);
+    browser.ok(json!({"action": "launch"})).await;
 
     println!("\nready");
     let mut lines = std::io::stdin().lines();
     lines.next();
-    drop((bash, python));
+    drop((bash, python, browser));
     println!("dropped");
     lines.next();
 }
@@ -74,6 +76,14 @@ async fn nothing_is_left(test: &str, kill: bool) {
     })
     .await;
     let started = descendants(id);
+    assert!(count_named(&started, "chrom") > 1 && count_named(&started, "python") == 1);
+    let profiles = || {
+        let entries = temporary.path().read_dir().unwrap().flatten();
+        entries
+            .filter(|entry| entry.path().join("profile").exists())
+            .count()
+    };
+    assert_eq!(profiles(), 1);
     let have_ended = || started.iter().all(|&process| parent_of(process).is_none());
 
     if kill {
@@ -83,6 +93,7 @@ async fn nothing_is_left(test: &str, kill: bool) {
         while said.next_line().await.unwrap().unwrap() != "dropped" {}
     }
     until("every process has ended", have_ended).await;
+    assert_eq!(profiles(), 0);
     assert_eq!(host.try_wait().unwrap().is_some(), kill);
 }
 

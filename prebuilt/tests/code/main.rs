@@ -4,9 +4,13 @@
 //! the test's own.
 #![cfg(target_os = "linux")]
 
+mod browser;
 mod catalogue;
 mod leftovers;
 mod python;
+#[expect(dead_code, reason = "the web tests use the rest")]
+#[path = "../web/server.rs"]
+mod server;
 #[path = "../tools/signature.rs"]
 mod signature;
 mod support;

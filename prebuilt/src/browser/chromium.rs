@@ -1,0 +1,130 @@
+//! Starts Chromium, with its DevTools pipe on the socket of a [`Process`].
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use serde_json::json;
+use tempfile::TempDir;
+use toolwright::{ToolContext, ToolError};
+
+use super::events::Heard;
+use super::link::{Fault, Link};
+use super::proxy::Proxy;
+use super::{BrowserOptions, VIEWPORT};
+use crate::process::{Deadline, Environment, Process, Program, START_TIME, is_root};
+use crate::web::GuardedClient;
+
+const NAMES: [&str; 4] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+];
+
+/// Chromium reads commands from descriptor 3 and answers on 4.
+const ON_THE_SOCKET: &str = r#"exec "$@" 3<&0 4<&0 </dev/null"#;
+
+const FLAGS: &[&str] = &[
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--disable-extensions",
+    "--disable-back-forward-cache",
+    "--disable-smooth-scrolling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--hide-scrollbars",
+    "--mute-audio",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    // No way around the proxy: not for loopback addresses, not by a lookup, not over UDP.
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
+    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    // No requests of its own.
+    "--disable-background-networking",
+    "--disable-breakpad",
+    "--disable-client-side-phishing-detection",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--disable-features=AutofillServerCommunication,HttpsUpgrades,MediaRouter,\
+     NetworkTimeServiceQuerying,OptimizationHints,Translate",
+    // These have no switch, so they get a port to which Chromium refuses to connect.
+    "--component-updater=url-source=https://nowhere.invalid:1",
+    "--gaia-url=https://nowhere.invalid:1",
+    "--gcm-checkin-url=https://nowhere.invalid:1",
+];
+
+pub(super) struct Chromium {
+    pub(super) process: Process<Heard>,
+    pub(super) proxy: Proxy,
+    _profile: TempDir,
+}
+
+impl Chromium {
+    pub(super) fn start(
+        options: &BrowserOptions,
+        guard: &GuardedClient,
+        ctx: &ToolContext,
+    ) -> Result<Self, ToolError> {
+        let environment = Environment::default();
+        let executable = environment.find(options.executable.as_deref(), &NAMES)?;
+        let failed = |error| ToolError::new(format!("Cannot prepare the browser: {error}"));
+        let profile = TempDir::with_prefix("toolwright-").map_err(failed)?;
+        let proxy = Proxy::start(guard.clone()).map_err(failed)?;
+
+        let mut arguments = Vec::from(["-c", ON_THE_SOCKET, "sh"].map(OsString::from));
+        arguments.push(executable.into());
+        arguments.extend(FLAGS.iter().map(OsString::from));
+        arguments.push(format!("--proxy-server=socks5://{}", proxy.address).into());
+        arguments.push(format!("--window-size={},{}", VIEWPORT.width, VIEWPORT.height).into());
+        let directory = profile.path().to_string_lossy();
+        arguments.push(format!("--user-data-dir={directory}/profile").into());
+        // Chromium's own sandbox refuses to start as root.
+        arguments.extend(is_root().then(|| "--no-sandbox".into()));
+        let inside =
+            ["TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"].map(|name| (name, &*directory));
+        let process = Process::start(&Program {
+            path: Path::new("/bin/sh").to_owned(),
+            arguments,
+            directory: profile.path(),
+            environment: environment.over(&inside),
+            memory_limit_bytes: options.memory_limit_bytes,
+            terminal: None,
+            scratch: Some(profile.path()),
+        })?;
+
+        let chromium = Self {
+            process,
+            proxy,
+            _profile: profile,
+        };
+        let link = Link::new(&chromium, Deadline::after(START_TIME).or_cancelled(ctx));
+        if set_up(&link).is_err() {
+            let said = chromium.process.with(|heard| heard.stderr());
+            return Err(ToolError::new("The browser did not start").with("stderr", said));
+        }
+        Ok(chromium)
+    }
+}
+
+fn set_up(link: &Link<'_>) -> Result<(), Fault> {
+    link.tell(
+        "Browser.setDownloadBehavior",
+        json!({"behavior": "deny", "eventsEnabled": true}),
+    )?;
+    link.tell(
+        "Target.setAutoAttach",
+        json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true,
+               "filter": [{"type": "page"}]}),
+    )?;
+    link.open_tab().map(drop)
+}

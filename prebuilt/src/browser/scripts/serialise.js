@@ -1,0 +1,16 @@
+/**
+ * The start of the JSON of `this`, once it has settled.
+ * @this {unknown}
+ * @returns {Promise<string>}
+ */
+async function serialise() {
+  "use strict";
+  /** @type {(key: string, value: unknown) => unknown} */
+  const writable = (_, value) => {
+    if (value instanceof Node) return value instanceof Element ? value.outerHTML : value.textContent;
+    if ([Map, Set, NodeList, HTMLCollection].some((kind) => value instanceof kind)) return [...value];
+    const isOpaque = ["bigint", "function", "symbol"].includes(typeof value) || value instanceof Error;
+    return isOpaque ? String(value) : value;
+  };
+  return (JSON.stringify(await this, writable) ?? "null").slice(0, 20000);
+}

@@ -1,0 +1,178 @@
+//! What a model is shown of a tab.
+
+use std::collections::BTreeMap;
+
+use base64::Engine as _;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Value, json};
+use toolwright::Output;
+
+use super::VIEWPORT;
+use super::console::Entry;
+use super::link::{Fault, Link};
+use crate::wording::shorten;
+
+const MAX_ELEMENTS: usize = 200;
+const MAX_URL_CHARS: usize = 2000;
+const MAX_TITLE_CHARS: usize = 300;
+
+#[derive(Serialize)]
+pub(super) struct Size {
+    pub(super) width: i64,
+    pub(super) height: i64,
+}
+
+/// What an action says of itself.
+#[derive(Serialize)]
+pub(super) struct Done {
+    pub(super) message: String,
+    #[serde(flatten)]
+    pub(super) extra: Option<Extra>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Extra {
+    JsResult(Value),
+    PageSource(String),
+    ConsoleLogs(Vec<Entry>),
+    PdfSaved(String),
+}
+
+#[derive(Serialize)]
+struct View<'a> {
+    #[serde(flatten)]
+    page: Page,
+    viewport: Size,
+    tab_id: String,
+    all_tabs: BTreeMap<String, Page>,
+    elements: Vec<Value>,
+    #[serde(flatten)]
+    done: &'a Done,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+struct Page {
+    url: String,
+    title: String,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct TabList {
+    tabs: BTreeMap<String, Listing>,
+    total_count: usize,
+    current_tab: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Listing {
+    #[serde(flatten)]
+    page: Page,
+    is_current: bool,
+}
+
+/// What `survey.js` finds.
+#[derive(Deserialize)]
+struct Survey {
+    title: String,
+    elements: Vec<Value>,
+    count: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Targets {
+    target_infos: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Target {
+    target_id: String,
+    url: String,
+    title: String,
+}
+
+/// A screenshot or a PDF.
+#[derive(Deserialize)]
+pub(super) struct File {
+    #[serde(deserialize_with = "from_base64")]
+    pub(super) data: Vec<u8>,
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(text: D) -> Result<Vec<u8>, D::Error> {
+    let decoded = base64::engine::general_purpose::STANDARD.decode(String::deserialize(text)?);
+    decoded.map_err(de::Error::custom)
+}
+
+impl Link<'_> {
+    pub(super) fn view(&self, done: &Done) -> Result<Output, Fault> {
+        self.tell("Page.bringToFront", json!({}))?;
+        let (survey, screenshot): (Survey, File) = self.across_navigations(|| {
+            self.settle()?;
+            let survey = self.run(include_str!("scripts/survey.js"), MAX_ELEMENTS.into())?;
+            let format = json!({"format": "png"});
+            Ok((survey, self.ask("Page.captureScreenshot", format)?))
+        })?;
+        let (tab_id, unreachable) = self.with_tab(|t| (t.name.clone(), t.unreachable.clone()))?;
+        let mut all_tabs = self.pages()?;
+        let page = all_tabs.entry(tab_id.clone()).or_default();
+        page.title = shorten(&survey.title, MAX_TITLE_CHARS).into_owned();
+
+        let mut notes = self.take_notes(unreachable);
+        if survey.count > MAX_ELEMENTS {
+            notes.push(format!(
+                "Only {MAX_ELEMENTS} of {} elements are listed",
+                survey.count
+            ));
+        }
+        let view = View {
+            page: page.clone(),
+            viewport: VIEWPORT,
+            tab_id,
+            all_tabs,
+            elements: survey.elements,
+            done,
+            notes,
+        };
+        Ok(Output::json(&view)?.with_image("image/png", screenshot.data))
+    }
+
+    pub(super) fn list_tabs(&self) -> Result<TabList, Fault> {
+        let pages = self.pages()?;
+        let current_tab = self.with(|heard| Some(heard.current()?.name.clone()));
+        let list = |(name, page): (String, Page)| {
+            let is_current = Some(&name) == current_tab.as_ref();
+            (name, Listing { page, is_current })
+        };
+        Ok(TabList {
+            total_count: pages.len(),
+            tabs: pages.into_iter().map(list).collect(),
+            current_tab,
+        })
+    }
+
+    fn pages(&self) -> Result<BTreeMap<String, Page>, Fault> {
+        let targets: Targets = self.browser().ask("Target.getTargets", json!({}))?;
+        let page = |target: &Target| {
+            let name = self.with(|heard| Some(heard.tab(&target.target_id)?.name.clone()))?;
+            let url = shorten(&target.url, MAX_URL_CHARS).into_owned();
+            let title = shorten(&target.title, MAX_TITLE_CHARS).into_owned();
+            Some((name, Page { url, title }))
+        };
+        Ok(targets.target_infos.iter().filter_map(page).collect())
+    }
+
+    /// What has happened since the last view that its picture does not show.
+    fn take_notes(&self, unreachable: Option<String>) -> Vec<String> {
+        let failed = self.with(|heard| std::mem::take(&mut heard.failed_urls));
+        let failures =
+            (unreachable.iter().chain(&failed)).filter_map(|url| self.chromium.proxy.failure(url));
+        for error in failures {
+            self.with(|heard| heard.note(format!("A request failed: {}", error.message())));
+        }
+        self.with(|heard| std::mem::take(&mut heard.notes))
+    }
+}
