@@ -8,9 +8,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use toolwright_prebuilt::shell;
 
-use crate::support::{Bench, parent_of, until};
+use crate::support::{AS_HOST, Bench, parent_of, until};
 
-const AS_HOST: &str = "TOOLWRIGHT_TEST_AS_HOST";
 /// Leaves its parent, its session and its environment, and ignores a hang-up.
 const DAEMON: &str = "(trap '' HUP TERM; env -i setsid sleep 2000 &) >/dev/null 2>&1";
 

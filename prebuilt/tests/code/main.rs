@@ -8,6 +8,7 @@ mod browser;
 mod catalogue;
 mod leftovers;
 mod python;
+mod served;
 #[expect(dead_code, reason = "the web tests use the rest")]
 #[path = "../web/server.rs"]
 mod server;

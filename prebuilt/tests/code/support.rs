@@ -7,6 +7,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 use toolwright::{AgentState, Registry, Tool, ToolContext, ToolResult};
 
+/// Set where a test has started itself again to play the host.
+pub(crate) const AS_HOST: &str = "TOOLWRIGHT_TEST_AS_HOST";
 /// Long enough for anything on a machine that is heavily loaded.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
