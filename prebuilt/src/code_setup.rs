@@ -72,9 +72,6 @@ impl SandboxTable {
         tables.retain(|name, _| WORKER_TABLES.contains(&name.as_str()));
         let mut local = Local::new(root).with_env(TABLES_VARIABLE, Value::from(tables).to_string());
         local = self.readable.into_iter().fold(local, Local::with_readable);
-        for (name, value) in self.env {
-            local = local.with_env(name, value);
-        }
         if let Some(bytes) = self.memory_limit_bytes {
             local = local.with_memory_limit(bytes);
         }
@@ -84,6 +81,10 @@ impl SandboxTable {
         // The browser is useless without the network, and guards each request itself. In a worker
         // of its own, it does not lend the network to the terminal.
         let online = local.clone().with_network(true).with_grace(BROWSER_GRACE);
+        // Not for the browser: a `PATH` into the root would let the terminal choose its program.
+        for (name, value) in self.env {
+            local = local.with_env(name, value);
+        }
         let registry = registry.with_sandbox(local.with_network(self.network));
         Ok(registry.with_sandbox_for("browser_action", online))
     }

@@ -6,6 +6,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toolwright::{Registry, Tool};
 use toolwright_prebuilt::OptionsError;
+#[cfg(feature = "browser")]
+use toolwright_prebuilt::browser;
 use toolwright_prebuilt::data;
 #[cfg(feature = "js")]
 use toolwright_prebuilt::js;
@@ -41,6 +43,8 @@ pub(crate) struct Config {
     #[cfg(feature = "search")]
     web_search: Option<search::WebSearchOptions>,
 
+    #[cfg(feature = "browser")]
+    browser_action: Option<browser::BrowserOptions>,
     #[cfg(feature = "shell")]
     python_execute: Option<shell::PythonOptions>,
     #[cfg(feature = "js")]
@@ -52,6 +56,9 @@ pub(crate) struct Config {
     /// The whole file, for the tables that a sandbox's worker needs.
     #[serde(skip)]
     pub(crate) tables: Map<String, Value>,
+
+    #[cfg(feature = "memory")]
+    pub(crate) memory: Option<crate::memory_setup::MemorySettings>,
 }
 
 /// Builds each tool that has a table, with the constructor of that name in its family.
@@ -86,8 +93,23 @@ impl Config {
 
     /// Turns the option on for every tool that has it.
     #[cfg(feature = "web")]
-    pub(crate) fn allowing_private_hosts(self) -> Self {
+    pub(crate) fn allowing_private_hosts(mut self) -> Self {
+        if cfg!(feature = "browser") {
+            let table = self
+                .tables
+                .entry("browser_action")
+                .or_insert(Map::new().into());
+            if let Value::Object(table) = table {
+                table.insert("allow_private_hosts".to_owned(), true.into());
+            }
+        }
         Self {
+            #[cfg(feature = "browser")]
+            browser_action: Some(
+                self.browser_action
+                    .unwrap_or_default()
+                    .allow_private_hosts(true),
+            ),
             fetch_url: Some(self.fetch_url.unwrap_or_default().allow_private_hosts(true)),
             web_fetch: Some(self.web_fetch.unwrap_or_default().allow_private_hosts(true)),
             http_request: self.http_request.map(|tool| tool.allow_private_hosts(true)),
@@ -98,6 +120,8 @@ impl Config {
     /// Adds the tools that run code, whether or not they have tables.
     #[cfg_attr(not(feature = "full"), allow(unused_variables))]
     pub(crate) fn register_code(&mut self, registry: &mut Registry) -> Result<(), String> {
+        #[cfg(feature = "browser")]
+        register_always!(self, registry, browser: browser_action);
         #[cfg(feature = "js")]
         register_always!(self, registry, js: sandboxed_js);
         #[cfg(feature = "shell")]

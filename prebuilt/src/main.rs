@@ -2,6 +2,8 @@
 
 mod code_setup;
 mod config;
+#[cfg(feature = "memory")]
+mod memory_setup;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -22,6 +24,9 @@ struct Program {
     #[cfg(feature = "web")]
     #[arg(long)]
     allow_private_hosts: bool,
+    #[cfg(feature = "memory")]
+    #[command(flatten)]
+    memory: memory_setup::MemoryFlags,
     /// A TOML file with a table of options for each tool
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -68,6 +73,10 @@ impl Program {
             registry = (sandbox.confine(registry, &self.root, tables))
                 .map_err(|fault| in_file(format!("[sandbox]: {fault}")))?;
         }
+        #[cfg(feature = "memory")]
+        (self.memory)
+            .register(config.memory.as_ref(), &self.command, &mut registry)
+            .map_err(|error| error.to_string())?;
         config.register(&mut registry).map_err(in_file)?;
         Ok((registry, ctx))
     }
@@ -79,7 +88,14 @@ fn main() -> ExitCode {
     toolwright_prebuilt::js::init();
     let program = Program::parse();
     match program.registry() {
-        Ok((registry, ctx)) => program.command.run(registry, ctx),
+        Ok((registry, ctx)) => {
+            #[cfg(feature = "memory")]
+            let ctx = program.memory.add_user(ctx);
+            let code = program.command.run(registry, ctx);
+            #[cfg(feature = "memory")]
+            program.memory.finish();
+            code
+        }
         Err(fault) => {
             eprintln!("error: {fault}");
             ExitCode::from(2)

@@ -8,9 +8,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use toolwright_prebuilt::shell;
 
-use crate::support::{Bench, parent_of, until};
+use crate::support::{AS_HOST, Bench, parent_of, until};
 
-const AS_HOST: &str = "TOOLWRIGHT_TEST_AS_HOST";
 /// Leaves its parent, its session and its environment, and ignores a hang-up.
 const DAEMON: &str = "(trap '' HUP TERM; env -i setsid sleep 2000 &) >/dev/null 2>&1";
 
@@ -26,11 +25,13 @@ async fn host() {
          threading.Thread(target=time.sleep, args=[2000]).start()"
     );
     python.ok(json!({"code": code})).await;
+    let browser = crate::browser::browser(|options| options);
+    browser.ok(json!({"action": "launch"})).await;
 
     println!("\nready");
     let mut lines = std::io::stdin().lines();
     lines.next();
-    drop((bash, python));
+    drop((bash, python, browser));
     println!("dropped");
     lines.next();
 }
@@ -74,6 +75,14 @@ async fn nothing_is_left(test: &str, kill: bool) {
     })
     .await;
     let started = descendants(id);
+    assert!(count_named(&started, "chrom") > 1 && count_named(&started, "python") == 1);
+    let profiles = || {
+        let entries = temporary.path().read_dir().unwrap().flatten();
+        entries
+            .filter(|entry| entry.path().join("profile").exists())
+            .count()
+    };
+    assert_eq!(profiles(), 1);
     let have_ended = || started.iter().all(|&process| parent_of(process).is_none());
 
     if kill {
@@ -83,6 +92,7 @@ async fn nothing_is_left(test: &str, kill: bool) {
         while said.next_line().await.unwrap().unwrap() != "dropped" {}
     }
     until("every process has ended", have_ended).await;
+    assert_eq!(profiles(), 0);
     assert_eq!(host.try_wait().unwrap().is_some(), kill);
 }
 

@@ -1,12 +1,13 @@
 //! The program's `--allow-code`, and the sandbox that comes with it.
 
-use std::io::{BufRead as _, BufReader};
-use std::net::TcpListener;
+use std::io::{BufRead as _, BufReader, Write as _};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::served::{Served, assert_all_end, program};
+use crate::served::{Served, assert_all_end, program, status};
 use crate::support::{Root, run};
 
 fn terminal(served: &mut Served, command: &str) -> String {
@@ -172,6 +173,64 @@ fn the_terminal_python_and_the_file_tools_share_a_confined_workspace() {
             ""
         );
     }
+}
+
+/// Serves one page on loopback, and gives its URL.
+fn site() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let answer = |mut stream: TcpStream| {
+        let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+        lines.take_while(|line| !line.is_empty()).for_each(drop);
+        stream.write_all(b"HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<title>Tea</title><button>Brew</button>")
+    };
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            std::thread::spawn(move || answer(stream));
+        }
+    });
+    url
+}
+
+#[test]
+#[ignore = "needs bubblewrap, Chromium, and Python under /usr"]
+fn the_browser_has_a_confined_worker_with_the_network_and_the_terminal_does_not() {
+    let (url, patient) = (site(), "[browser_action]\ntimeout_ms = 120000");
+    let launch = json!({"action": "launch", "url": url});
+    let mut served = Served::start(&["--allow-code", "--allow-private-hosts"], patient);
+    served.send("browser_action", launch.clone());
+    let (content, is_error) = served.receive();
+    assert!(
+        !is_error && content[0]["text"].to_string().contains("Brew"),
+        "{}",
+        content[0]
+    );
+    assert_eq!(content[1]["mimeType"], "image/png");
+    served.ok(
+        "browser_action",
+        json!({"action": "save_pdf", "file_path": "tea.pdf"}),
+    );
+    assert_eq!(terminal(&mut served, "head -c 4 tea.pdf"), "%PDF");
+    let fetch = format!("import urllib.request; urllib.request.urlopen('{url}')");
+    assert!(
+        python(&mut served, &fetch)["stderr"]
+            .to_string()
+            .contains("Connection refused")
+    );
+
+    let processes = served.descendants();
+    let is_chromium =
+        |process: &&PathBuf| status(process, "Name").is_some_and(|name| name.starts_with("chrom"));
+    let mounts = |process: &Path| std::fs::read_to_string(process.join("mounts")).unwrap();
+    assert!(mounts(processes.iter().find(is_chromium).unwrap()).contains("/run/toolwright-worker"));
+    drop(served);
+    assert_all_end(&processes);
+
+    let guarded = Served::start(&["--allow-code"], patient).failure("browser_action", launch);
+    assert!(
+        guarded["error"].to_string().contains("private"),
+        "{guarded}"
+    );
 }
 
 #[test]
