@@ -1,5 +1,7 @@
 //! Tools that misbehave. Each ends as an error, and the next call works.
 
+use std::time::Duration;
+
 use serde_json::json;
 use toolwright::{ErrorKind, ToolContext};
 
@@ -9,6 +11,7 @@ trials! {
     both: [a_crash_says_what_was_lost, an_overrun_gets_the_worker_replaced, floods_are_cut],
     local: [
         a_tool_that_never_yields_gets_the_worker_replaced,
+        an_overrun_that_nobody_waited_for_is_told_to_the_next_call,
         memory_is_capped,
         a_death_between_calls_is_told_once,
         a_container_worker_outlives_a_crash,
@@ -42,7 +45,8 @@ async fn an_overrun_gets_the_worker_replaced(bench: Bench) {
 }
 
 async fn a_tool_that_never_yields_gets_the_worker_replaced() {
-    overrun(Bench::local(|local| local), "block_async").await;
+    let bench = Bench::local(|local| local.with_grace(Duration::from_millis(50)));
+    overrun(bench, "block_async").await;
 }
 
 async fn overrun(bench: Bench, tool: &str) {
@@ -51,6 +55,22 @@ async fn overrun(bench: Bench, tool: &str) {
     assert_fails(&result, ErrorKind::Timeout, "timed out after 300 ms");
     assert_fails(&result, ErrorKind::Timeout, LOST);
     eventually("the worker to end", || processes(&bench.workspace) == 0).await;
+    assert_eq!(bench.count().await, "1");
+}
+
+async fn an_overrun_that_nobody_waited_for_is_told_to_the_next_call() {
+    let bench = Bench::local(|local| local.with_grace(Duration::from_millis(50)));
+    let begun = bench.workspace.join("begun");
+    tokio::select! {
+        result = bench.call("shell", json!({"command": "touch begun; sleep 600"})) => panic!("{result:?}"),
+        () = eventually("the tool to begin", || begun.exists()) => {}
+    }
+    eventually("the worker to end", || processes(&bench.workspace) == 0).await;
+    assert_fails(
+        &bench.call("count", json!({})).await,
+        ErrorKind::Sandbox,
+        LOST,
+    );
     assert_eq!(bench.count().await, "1");
 }
 
@@ -74,7 +94,7 @@ async fn memory_is_capped() {
     assert_fails(
         &bench.call("allocate", json!({"mebibytes": 200})).await,
         ErrorKind::Sandbox,
-        "ran out of memory",
+        "too much memory",
     );
     let fill =
         "head -c 200M /dev/zero > /tmp/big; stat -c %s /tmp/big; ulimit -d unlimited; ulimit -d";

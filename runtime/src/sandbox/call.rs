@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher as _, RandomState};
 use std::pin::pin;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
@@ -42,12 +43,13 @@ impl Sandbox {
         permit: Option<OwnedSemaphorePermit>,
     ) -> Outcome {
         let runtime = link::runtime().ok_or_else(|| run::no_runtime(tool))?;
-        let own = CancelOnDrop(ctx.child());
+        let own = Arc::new(CancelOnDrop(ctx.child()));
         let call = Call {
             sandbox: self.clone(),
             tool: tool.clone(),
             ctx: own.0.clone(),
             limits: limits.clone(),
+            waiter: Arc::downgrade(&own),
         };
         let arguments = arguments.as_object().cloned().unwrap_or_default();
         // A task, so that a tool is seen to its end even if this future is dropped.
@@ -64,6 +66,7 @@ struct Call {
     tool: Tool,
     ctx: ToolContext,
     limits: Limits,
+    waiter: Weak<CancelOnDrop>,
 }
 
 impl Call {
@@ -73,6 +76,7 @@ impl Call {
             tool,
             ctx,
             limits,
+            ..
         } = self;
         // Unique among all the hosts that share a remote worker.
         let key = format!("{:016x}", RandomState::new().hash_one(tool.name()));
@@ -125,7 +129,7 @@ impl Call {
             Ok(Err(error)) if error.kind() == ErrorKind::Sandbox => return Err(error),
             Ok(_) => return Err(interruption),
             Err(_) if own_grace.is_some() => {
-                session.mourn();
+                self.mourn(&session);
                 session.channel.kill();
                 format!("It did not stop, and the sandbox's worker is gone. {LOST}")
             }
@@ -141,15 +145,22 @@ impl Call {
             Ok(Some(outcome)) => return outcome,
             Ok(None) => format!("got an unusable answer from the sandbox. {OUTCOME_UNKNOWN}"),
             Err(error) if is_local && !session.channel.is_open() => {
-                session.mourn();
+                self.mourn(session);
                 format!(
-                    "failed because the sandbox's worker crashed or ran out of memory: {error}. \
-                     {OUTCOME_UNKNOWN} {LOST}"
+                    "failed because the sandbox's worker is gone: {error}. A crash or too much \
+                     memory can cause that. {OUTCOME_UNKNOWN} {LOST}"
                 )
             }
             Err(error) => format!("got no result from the sandbox: {error}. {OUTCOME_UNKNOWN}"),
         };
         Err(self.failure(what))
+    }
+
+    /// If nobody waits for this call's result, it is left to the next call to tell of the loss.
+    fn mourn(&self, session: &Session) {
+        if self.waiter.strong_count() > 0 {
+            session.mourn();
+        }
     }
 
     fn unavailable(&self, why: Unavailable) -> ToolError {
