@@ -228,7 +228,7 @@ fn the_browser_has_a_confined_worker_with_the_network_and_the_terminal_does_not(
 
     let guarded = Served::start(&["--allow-code"], patient).failure("browser_action", launch);
     assert!(
-        guarded["error"].to_string().contains("private"),
+        guarded["error"].to_string().contains("SSRF guard"),
         "{guarded}"
     );
 }
