@@ -1,6 +1,7 @@
 //! Starts Chromium, with its DevTools pipe on the socket of a [`Process`].
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::Path;
 
 use serde_json::json;
@@ -63,6 +64,10 @@ const FLAGS: &[&str] = &[
     "--gcm-checkin-url=https://nowhere.invalid:1",
 ];
 
+/// Or else Chromium fetches a dictionary when a field is first focused.
+const PREFERENCES: &str = r#"{"browser": {"enable_spellchecking": false},
+    "spellcheck": {"dictionaries": [], "dictionary": ""}}"#;
+
 pub(super) struct Chromium {
     pub(super) process: Process<Heard>,
     pub(super) proxy: Proxy,
@@ -79,6 +84,9 @@ impl Chromium {
         let executable = environment.find(options.executable.as_deref(), &NAMES)?;
         let failed = |error| ToolError::new(format!("Cannot prepare the browser: {error}"));
         let profile = TempDir::with_prefix("toolwright-").map_err(failed)?;
+        let settings = profile.path().join("profile/Default");
+        fs::create_dir_all(&settings).map_err(failed)?;
+        fs::write(settings.join("Preferences"), PREFERENCES).map_err(failed)?;
         let proxy = Proxy::start(guard.clone()).map_err(failed)?;
 
         let mut arguments = Vec::from(["-c", ON_THE_SOCKET, "sh"].map(OsString::from));

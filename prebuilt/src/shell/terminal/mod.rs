@@ -108,12 +108,12 @@ pub(super) fn terminal_execute(
         };
         let outcome = report.carry_out(request, bash, timeout, ctx);
         report.working_dir = bash.directory();
-        outcome?.or_else(|status| {
+        outcome?.map_err(|status| {
             *slot = None;
-            Err(failure(
+            failure(
                 format!("The shell {}", describe_exit(status)),
                 "Its variables and jobs are gone. The next call starts a new one in the root.",
-            ))
+            )
         })
     });
     match outcome {

@@ -148,6 +148,8 @@ async fn private_hosts_can_be_allowed_and_chromium_asks_for_nothing_itself() {
         browser.act("launch", "url", server.url("/")).await["title"],
         "Home"
     );
+    browser.act("press_key", "key", "Tab").await;
+    browser.act("type", "text", "speling ").await;
     browser.act("wait", "duration", 3).await;
     assert_eq!(*asked.lock().unwrap(), [""; 0]);
     assert_has(
