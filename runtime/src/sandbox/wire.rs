@@ -75,7 +75,7 @@ impl Caller {
 
     /// A context that is cancelled with `parent`, and shares nothing else with other calls.
     pub(super) fn into_context(self, parent: &ToolContext) -> ToolContext {
-        let mut ctx = parent.child().untainted();
+        let mut ctx = parent.child().with_separate_taint();
         for (key, value) in self.config {
             ctx = ctx.with_config(key, value);
         }
