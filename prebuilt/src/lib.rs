@@ -11,6 +11,7 @@
 //! | `memory` | `memory`, `memory_tool`, `user_memory_tool`, `agent_memory_tool`, `memory_search`; `memory-postgres` adds a store, and `embed-local` an embedder |
 //! | `shell` | `terminal_execute`, `python_execute` |
 //! | `browser` | `browser_action`, and those of `web` |
+//! | `agents` | `create_subagent`, `send_message`, `wait_for_message`, `agent_finish`, `finish_scan`, with a loop and a model client to run them |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
@@ -18,6 +19,8 @@
 //! and come only from their constructors, as do the tools that run code. A tool of your own with
 //! the same name replaces a prebuilt one.
 
+#[cfg(feature = "agents")]
+pub mod agents;
 #[cfg(feature = "browser")]
 pub mod browser;
 #[cfg(feature = "data")]
@@ -40,7 +43,12 @@ mod charset;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod html;
-#[cfg(any(feature = "memory", feature = "search", feature = "web"))]
+#[cfg(any(
+    feature = "agents",
+    feature = "memory",
+    feature = "search",
+    feature = "web"
+))]
 #[cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
 mod http;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
