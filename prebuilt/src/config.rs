@@ -3,13 +3,22 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use toolwright::{Registry, Tool};
 use toolwright_prebuilt::OptionsError;
+#[cfg(feature = "browser")]
+use toolwright_prebuilt::browser;
 use toolwright_prebuilt::data;
+#[cfg(feature = "js")]
+use toolwright_prebuilt::js;
 #[cfg(feature = "search")]
 use toolwright_prebuilt::search;
+#[cfg(feature = "shell")]
+use toolwright_prebuilt::shell;
 #[cfg(feature = "web")]
 use toolwright_prebuilt::web;
+
+use crate::code_setup::SandboxTable;
 
 /// A family adds a field for each of its tools here, and a line for each to [`Config::register`].
 #[derive(Default, Deserialize)]
@@ -34,6 +43,20 @@ pub(crate) struct Config {
     #[cfg(feature = "search")]
     web_search: Option<search::WebSearchOptions>,
 
+    #[cfg(feature = "browser")]
+    browser_action: Option<browser::BrowserOptions>,
+    #[cfg(feature = "shell")]
+    python_execute: Option<shell::PythonOptions>,
+    #[cfg(feature = "js")]
+    sandboxed_js: Option<js::JsOptions>,
+    #[cfg(feature = "shell")]
+    terminal_execute: Option<shell::TerminalOptions>,
+    pub(crate) sandbox: Option<SandboxTable>,
+
+    /// The whole file, for the tables that a sandbox's worker needs.
+    #[serde(skip)]
+    pub(crate) tables: Map<String, Value>,
+
     #[cfg(feature = "memory")]
     pub(crate) memory: Option<crate::memory_setup::MemorySettings>,
 }
@@ -45,26 +68,65 @@ macro_rules! register_tables {
     )+};
 }
 
+/// Builds each tool from its table, or else with its default options.
+#[cfg_attr(not(feature = "full"), allow(unused_macros))]
+macro_rules! register_always {
+    ($config:ident, $registry:ident, $family:ident: $($tool:ident),+) => {{$(
+        let options = $config.$tool.take().unwrap_or_default();
+        register($registry, stringify!($tool), Some($family::$tool(options)))?;
+    )+}};
+}
+
 impl Config {
     pub(crate) fn read(path: &Path) -> Result<Self, String> {
         let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
         // The parser's own report quotes the line, which may hold a key.
-        toml::from_str(&text).map_err(|error| {
+        let explain = |error: toml::de::Error| {
             let start = error.span().map_or(0, |span| span.start);
             let line = 1 + text.bytes().take(start).filter(|&b| b == b'\n').count();
             format!("line {line}: {}", error.message().trim_end())
-        })
+        };
+        let config: Self = toml::from_str(&text).map_err(explain)?;
+        let tables = toml::from_str(&text).map_err(explain)?;
+        Ok(Self { tables, ..config })
     }
 
     /// Turns the option on for every tool that has it.
     #[cfg(feature = "web")]
-    pub(crate) fn allowing_private_hosts(self) -> Self {
+    pub(crate) fn allowing_private_hosts(mut self) -> Self {
+        if cfg!(feature = "browser") {
+            let table = self
+                .tables
+                .entry("browser_action")
+                .or_insert(Map::new().into());
+            if let Value::Object(table) = table {
+                table.insert("allow_private_hosts".to_owned(), true.into());
+            }
+        }
         Self {
+            #[cfg(feature = "browser")]
+            browser_action: Some(
+                self.browser_action
+                    .unwrap_or_default()
+                    .allow_private_hosts(true),
+            ),
             fetch_url: Some(self.fetch_url.unwrap_or_default().allow_private_hosts(true)),
             web_fetch: Some(self.web_fetch.unwrap_or_default().allow_private_hosts(true)),
             http_request: self.http_request.map(|tool| tool.allow_private_hosts(true)),
             ..self
         }
+    }
+
+    /// Adds the tools that run code, whether or not they have tables.
+    #[cfg_attr(not(feature = "full"), allow(unused_variables))]
+    pub(crate) fn register_code(&mut self, registry: &mut Registry) -> Result<(), String> {
+        #[cfg(feature = "browser")]
+        register_always!(self, registry, browser: browser_action);
+        #[cfg(feature = "js")]
+        register_always!(self, registry, js: sandboxed_js);
+        #[cfg(feature = "shell")]
+        register_always!(self, registry, shell: python_execute, terminal_execute);
+        Ok(())
     }
 
     /// Adds the configured tools, which replace the discovered ones of the same names.

@@ -8,25 +8,34 @@
 //! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor` |
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
+//! | `js` | `sandboxed_js` |
 //! | `memory` | `memory`, `memory_tool`, `user_memory_tool`, `agent_memory_tool`, `memory_search`; `memory-postgres` adds a store, and `embed-local` an embedder |
+//! | `shell` | `terminal_execute`, `python_execute` |
+//! | `browser` | `browser_action`, and those of `web` |
 //! | `agents` | `create_subagent`, `send_message`, `wait_for_message`, `agent_finish`, `finish_scan`, with a loop and a model client to run them |
 //!
 //! The tools of every enabled family are discovered once the program names this crate, which
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
 //! under the current directory. `http_request`, `web_search` and the memory tools need options,
-//! and come only from their constructors. A tool of your own with the same name replaces a
-//! prebuilt one.
+//! and come only from their constructors, as do the tools that run code. A tool of your own with
+//! the same name replaces a prebuilt one.
 
 #[cfg(feature = "agents")]
 pub mod agents;
+#[cfg(feature = "browser")]
+pub mod browser;
 #[cfg(feature = "data")]
 pub mod data;
 #[cfg(feature = "files")]
 pub mod files;
+#[cfg(feature = "js")]
+pub mod js;
 #[cfg(feature = "memory")]
 pub mod memory;
 #[cfg(feature = "search")]
 pub mod search;
+#[cfg(feature = "shell")]
+pub mod shell;
 #[cfg(feature = "web")]
 pub mod web;
 
@@ -47,6 +56,11 @@ mod html;
 mod http;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod options_error;
+#[cfg(any(feature = "browser", feature = "shell"))]
+#[cfg_attr(not(all(feature = "full", unix)), allow(dead_code))]
+mod process;
+#[cfg(any(feature = "browser", feature = "files", feature = "shell"))]
+mod root;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod wording;
 

@@ -74,6 +74,11 @@ impl ToolContext {
         });
     }
 
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn last_to_taint(&self) -> Option<String> {
+        Some(self.records().back()?.tool_name.clone())
+    }
+
     fn records(&self) -> MutexGuard<'_, VecDeque<TaintRecord>> {
         self.taint.lock().unwrap_or_else(PoisonError::into_inner)
     }
