@@ -20,6 +20,8 @@
 //! and come only from their constructors, as do the tools that run code. A tool of your own with
 //! the same name replaces a prebuilt one.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 #[cfg(feature = "agents")]
 pub mod agents;
 #[cfg(feature = "browser")]

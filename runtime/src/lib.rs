@@ -43,6 +43,8 @@
 //! | `sandbox` | `sandbox`, to run tools in a confined process or on another machine |
 //! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 // Lets the tests in this crate use the macros, whose code says `::toolwright`.
 #[cfg(test)]
 extern crate self as toolwright;

@@ -138,3 +138,27 @@ fn prints_the_schema_of_a_named_tool() {
     assert_eq!(definitions.as_array().unwrap().len(), 1);
     assert_eq!(definitions[0]["inputSchema"]["required"], json!(["path"]));
 }
+
+#[test]
+fn the_examples_in_its_help_work_and_its_commands_can_be_completed() {
+    let root = Root::new();
+    std::fs::create_dir(root.dir().join("docs")).unwrap();
+    let help = toolwright(&root, &["--help"], "").stdout;
+    let examples: Vec<_> = (help.lines())
+        .filter_map(|line| line.strip_prefix("  toolwright "))
+        .collect();
+    assert_eq!(examples.len(), 4);
+    for example in examples {
+        let mut pieces = example.split('\'');
+        let words = pieces.next().unwrap().split_whitespace();
+        let exit = toolwright(&root, &Vec::from_iter(words.chain(pieces.next())), "");
+        assert_eq!(exit.code, 0, "{example}: {}{}", exit.stdout, exit.stderr);
+    }
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = toolwright(&root, &["completions", shell], "").stdout;
+        assert!(
+            script.contains("schema") && script.contains("allow-code"),
+            "{shell}"
+        );
+    }
+}

@@ -1,23 +1,33 @@
 //! The `toolwright` program: the runtime's commands, over the prebuilt tools.
 
-mod code_setup;
+mod code;
 mod config;
 #[cfg(feature = "memory")]
-mod memory_setup;
+mod memory;
 #[cfg(feature = "agents")]
-mod run_command;
+mod run;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use toolwright::{Registry, ToolContext, cli};
 
 use self::config::Config;
 
-/// Lists, describes and calls ready-made tools for LLM agents.
+const AFTER_HELP: &str = r#"Options go before the command. Examples:
+  toolwright list
+  toolwright schema file_read --for openai
+  toolwright --root docs call search_files '{"pattern": "TODO"}'
+  toolwright --root docs serve --tag read
+
+The exit code is 0 for success, 1 for an error result and 2 for wrong usage."#;
+
+/// Lists, describes, calls and serves ready-made tools for LLM agents.
 #[derive(Parser)]
-#[command(name = "toolwright", version)]
+#[command(name = "toolwright", version, after_help = AFTER_HELP)]
 struct Program {
     /// The directory that the file tools are confined to
     #[arg(long, value_name = "DIR", default_value = ".", value_parser = directory)]
@@ -28,12 +38,12 @@ struct Program {
     allow_private_hosts: bool,
     #[cfg(feature = "memory")]
     #[command(flatten)]
-    memory: memory_setup::MemoryFlags,
-    /// A TOML file with a table of options for each tool
+    memory: memory::MemoryFlags,
+    /// A TOML file with a table of options for each tool, such as `[csv_parse]` with `max_rows = 50`
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
-    code: code_setup::CodeFlags,
+    code: code::CodeFlags,
     #[command(subcommand)]
     command: Command,
 }
@@ -44,7 +54,12 @@ enum Command {
     Common(cli::Command),
     /// Have a model do a task with the tools, and print its answer
     #[cfg(feature = "agents")]
-    Run(run_command::Run),
+    Run(Box<run::Run>),
+    /// Print a script that completes this program's commands in a shell
+    Completions {
+        /// The shell; for bash, add `source <(toolwright completions bash)` to ~/.bashrc
+        shell: Shell,
+    },
 }
 
 impl Command {
@@ -53,6 +68,12 @@ impl Command {
             Self::Common(command) => command.run(registry, ctx),
             #[cfg(feature = "agents")]
             Self::Run(command) => command.run(registry, &ctx),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Program::command(), "toolwright", &mut script);
+                let written = std::io::stdout().write_all(&script);
+                ExitCode::from(u8::from(written.is_err()))
+            }
         }
     }
 }
@@ -104,7 +125,7 @@ impl Program {
 }
 
 fn main() -> ExitCode {
-    toolwright::sandbox::init(code_setup::worker_registry);
+    toolwright::sandbox::init(code::worker_registry);
     #[cfg(feature = "js")]
     toolwright_prebuilt::js::init();
     let program = Program::parse();

@@ -18,7 +18,7 @@ use toolwright_prebuilt::shell;
 #[cfg(feature = "web")]
 use toolwright_prebuilt::web;
 
-use crate::code_setup::SandboxTable;
+use crate::code::SandboxTable;
 
 /// A family adds a field for each of its tools here, and a line for each to [`Config::register`].
 #[derive(Default, Deserialize)]
@@ -58,7 +58,7 @@ pub(crate) struct Config {
     pub(crate) tables: Map<String, Value>,
 
     #[cfg(feature = "memory")]
-    pub(crate) memory: Option<crate::memory_setup::MemorySettings>,
+    pub(crate) memory: Option<crate::memory::MemorySettings>,
 }
 
 /// Builds each tool that has a table, with the constructor of that name in its family.

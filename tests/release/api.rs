@@ -1,0 +1,79 @@
+//! The public API of the three crates.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::snapshot;
+
+const CRATES: [&str; 3] = ["toolwright", "toolwright-macros", "toolwright-prebuilt"];
+
+#[test]
+#[ignore = "needs Rust 1.95 exactly, since it reads rustdoc's unstable JSON"]
+fn the_public_api_is_as_recorded() {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let output = Command::new(env!("CARGO"))
+        .args([
+            "doc",
+            "--locked",
+            "--workspace",
+            "--all-features",
+            "--no-deps",
+        ])
+        .env("RUSTDOC", here.join("rustdoc-json"))
+        // Another set of flags makes Cargo document again what it has as HTML.
+        .env("RUSTDOCFLAGS", "--cfg json")
+        .env("CARGO_TARGET_DIR", target)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    for name in CRATES {
+        let json = target.join(format!("doc/{}.json", name.replace('-', "_")));
+        let api = public_api::Builder::from_rustdoc_json(json)
+            .omit_blanket_impls(true)
+            .build()
+            .unwrap();
+        snapshot::assert_matches(
+            &format!("tests/release/snapshots/{name}.txt"),
+            &condensed(&api),
+        );
+    }
+}
+
+/// One line for each item, without the methods that an `impl` of a standard trait implies, and
+/// with no auto traits but `Send` and `Sync`.
+fn condensed(api: &public_api::PublicApi) -> String {
+    let (mut lines, mut is_in_trait_impl) = (Vec::new(), false);
+    for line in api.items().map(ToString::to_string) {
+        if line.starts_with("impl") {
+            is_in_trait_impl = line.contains(" for ");
+            let minor = [
+                "::Freeze ",
+                "Unpin ",
+                "UnwindSafe ",
+                "::StructuralPartialEq ",
+            ];
+            if minor.iter().any(|name| line.contains(name)) {
+                continue;
+            }
+        } else if is_in_trait_impl && is_member(&line) {
+            continue;
+        } else {
+            is_in_trait_impl = false;
+        }
+        lines.push(line + "\n");
+    }
+    lines.concat()
+}
+
+/// Whether the item belongs to a type, as against a module.
+fn is_member(line: &str) -> bool {
+    let path = line.split(['(', '=']).next().unwrap_or_default();
+    let is_function_or_type = line.starts_with("pub type") || path.contains("fn ");
+    let mut segments = path.split('<').next().unwrap_or_default().split([' ', ':']);
+    is_function_or_type && segments.any(|segment| segment.starts_with(char::is_uppercase))
+}

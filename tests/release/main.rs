@@ -1,0 +1,5 @@
+//! What programs and models depend on, against snapshots.
+
+mod api;
+mod snapshot;
+mod tools;
