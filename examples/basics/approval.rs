@@ -19,7 +19,7 @@ fn send_mail(to: &str, text: &str) -> String {
 }
 
 fn ask(request: &ApprovalRequest) -> io::Result<bool> {
-    for record in request.context().taint() {
+    for record in request.context().taint_records() {
         println!(
             "The agent has read untrusted data through {}.",
             record.tool_name()

@@ -49,15 +49,26 @@
 #[cfg(test)]
 extern crate self as toolwright;
 
-// What a tool is.
-mod json;
+// What a tool is, from the bottom up.
 mod limits;
+mod text;
+mod unwind;
+
+mod json;
+
 mod schema;
+
 #[cfg(test)]
 mod strategies;
-mod text;
-mod tool;
 mod validator;
+
+mod repair;
+
+mod result;
+
+mod context;
+
+mod tool;
 
 // A call, in the order that it flows.
 pub mod provider;
@@ -68,13 +79,10 @@ mod arguments;
 
 pub mod policy;
 
-mod context;
 mod run;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
 mod trace;
-
-mod result;
 
 // Fronts for a registry.
 #[cfg(feature = "cli")]
@@ -87,7 +95,7 @@ pub mod mcp;
 pub mod __private;
 use __private as private;
 
-pub use arguments::{Arguments, Repair, RepairKind};
+pub use arguments::Arguments;
 pub use context::{AgentState, FromContext, Progress, State, TaintRecord, ToolContext};
 pub use limits::Limits;
 pub use provider::{Conversation, Provider, ToolCall, process_tool_invocations};
@@ -95,6 +103,7 @@ pub use registry::{
     Filter, NameClash, Registry, execute_tool, execute_tool_with_validation, get_tool_by_name,
     get_tool_names, needs_agent_state, register_tool, set_global_registry,
 };
+pub use repair::{Repair, RepairKind};
 pub use result::{Block, ErrorKind, Image, Output, ToolError, ToolResult};
 pub use schema::SchemaError;
 pub use tool::Tool;

@@ -214,7 +214,7 @@ async fn taint_is_recorded_and_makes_chosen_capabilities_need_approval() {
                 .is_tainted()
         );
     }
-    let records = ctx.taint();
+    let records = ctx.taint_records();
     assert_eq!(
         records
             .iter()
@@ -244,7 +244,10 @@ async fn the_taint_record_keeps_the_newest_10000() {
         assert!(tools.call(name, "{}", &ctx).await.is_tainted());
     }
     assert_eq!(
-        (ctx.taint().len(), ctx.taint()[0].tool_name()),
+        (
+            ctx.taint_records().len(),
+            ctx.taint_records()[0].tool_name()
+        ),
         (10_000, "fetch")
     );
 }

@@ -2,7 +2,7 @@
 
 use toolwright::{AgentState, Registry, Tool, ToolCall, ToolContext, ToolResult};
 
-use super::{AgentError, AgentErrorKind, AgentSummary, Graph};
+use super::{AgentError, AgentErrorKind, AgentGraph, AgentSummary};
 use crate::wording::shorten;
 
 /// Something that an agent did, for [`Team::with_observer`](super::Team::with_observer).
@@ -25,7 +25,7 @@ pub enum Event<'a> {
 /// transcript that sub-agents inherit.
 #[derive(Debug)]
 pub struct Member {
-    graph: Graph,
+    graph: AgentGraph,
     position: usize,
     state: AgentState,
     tools: Registry,
@@ -40,7 +40,7 @@ pub struct Member {
 
 impl Member {
     pub(super) fn new(
-        graph: &Graph,
+        graph: &AgentGraph,
         position: usize,
         instructions: String,
         background: Option<String>,

@@ -32,7 +32,7 @@ mod transcript;
 
 pub use self::client::{HttpModel, ModelOptions};
 pub use self::error::{AgentError, AgentErrorKind};
-pub use self::graph::Graph;
+pub use self::graph::AgentGraph;
 pub use self::member::{Event, Member};
 pub use self::outcome::{AgentSummary, FinalReport, Outcome, Status};
 pub use self::runner::{Model, Runner};

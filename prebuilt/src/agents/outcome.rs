@@ -124,7 +124,7 @@ impl Outcome {
         self.report.as_ref()
     }
 
-    /// What the host's tools gave [`Graph::add_finding`](super::Graph::add_finding).
+    /// What the host's tools gave [`AgentGraph::add_finding`](super::AgentGraph::add_finding).
     pub fn findings(&self) -> &[Value] {
         &self.findings
     }

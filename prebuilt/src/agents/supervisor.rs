@@ -6,7 +6,9 @@ use tokio::task::{JoinError, JoinHandle};
 use toolwright::{AgentState, Filter, Registry, Tool, ToolContext};
 
 use super::tools::TAG;
-use super::{AgentError, AgentErrorKind, Event, Graph, Member, Outcome, Skill, Team, envelope};
+use super::{
+    AgentError, AgentErrorKind, AgentGraph, Event, Member, Outcome, Skill, Team, envelope,
+};
 
 struct CancelOnDrop(ToolContext);
 
@@ -17,7 +19,7 @@ impl Drop for CancelOnDrop {
 }
 
 pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Outcome, AgentError> {
-    let (graph, scope) = (Graph::new(team.clone()), CancelOnDrop(ctx.child()));
+    let (graph, scope) = (AgentGraph::new(team.clone()), CancelOnDrop(ctx.child()));
     // The host's own id is kept, since memories and sessions are keyed by it.
     let state = (ctx.agent_state().cloned())
         .unwrap_or_else(|| AgentState::new(graph.roster().new_id("agent"), "root"))
@@ -48,7 +50,7 @@ pub(super) struct Assignment<'a> {
 
 /// Returns the new agent, or the limit that there is no room under.
 pub(super) fn start_child(
-    graph: &Graph,
+    graph: &AgentGraph,
     parent: usize,
     assignment: &Assignment<'_>,
 ) -> Result<AgentState, String> {
@@ -107,7 +109,7 @@ fn instructions(team: &Team, agent: &AgentState, tools: &Registry, skills: &[&Sk
 }
 
 fn start(
-    graph: &Graph,
+    graph: &AgentGraph,
     position: usize,
     instructions: String,
     background: Option<String>,

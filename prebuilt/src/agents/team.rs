@@ -13,7 +13,7 @@ use super::{AgentError, Event, Outcome, Runner, supervisor};
 type Observer = Arc<dyn Fn(&AgentState, Event<'_>) + Send + Sync>;
 
 /// An agent, and the terms on which it may start others. It can run any number of tasks, each
-/// with a [`Graph`](super::Graph) of its own.
+/// with a [`AgentGraph`](super::AgentGraph) of its own.
 #[derive(Clone)]
 #[must_use]
 pub struct Team {

@@ -9,7 +9,7 @@ use toolwright::{AgentState, Output, State, Tool, ToolError, tool};
 use super::envelope::{self, Completion, MessageType, Priority};
 use super::graph::{Node, Roster};
 use super::supervisor::{self, Assignment};
-use super::{FinalReport, Graph, Skill, Status};
+use super::{AgentGraph, FinalReport, Skill, Status};
 use crate::wording::{failure, shorten};
 
 pub(super) const TAG: &str = "agent";
@@ -87,7 +87,7 @@ async fn create_subagent(
     /// Up to 5 skills, separated by commas. Each gives it a prompt and narrows its tools.
     skills: Option<&str>,
     agent: AgentState,
-    graph: State<Graph>,
+    graph: State<AgentGraph>,
 ) -> Result<Created, ToolError> {
     let (name, task) = (name.trim(), task.trim());
     let start = || {
@@ -122,7 +122,7 @@ async fn create_subagent(
     })
 }
 
-fn find_skills<'g>(graph: &'g Graph, list: &str) -> Result<Vec<&'g Skill>, ToolError> {
+fn find_skills<'g>(graph: &'g AgentGraph, list: &str) -> Result<Vec<&'g Skill>, ToolError> {
     let mut names = Vec::new();
     for name in list.split(',').map(str::trim) {
         if !name.is_empty() && !names.contains(&name) {
@@ -169,7 +169,7 @@ async fn send_message(
     #[arg(default)]
     priority: Priority,
     agent: AgentState,
-    graph: State<Graph>,
+    graph: State<AgentGraph>,
 ) -> Result<Sent, ToolError> {
     let mut roster = graph.roster();
     let mut send = || {
@@ -214,7 +214,7 @@ async fn wait_for_message(
     #[arg(default = "Waiting for messages from other agents")]
     reason: String,
     agent: AgentState,
-    graph: State<Graph>,
+    graph: State<AgentGraph>,
 ) -> Result<Waiting, ToolError> {
     let mut roster = graph.roster();
     let caller = locate(&roster, &agent).map_err(|error| error.with("success", false))?;
@@ -269,7 +269,7 @@ async fn agent_finish(
     /// What should be done next.
     final_recommendations: Option<Vec<String>>,
     agent: AgentState,
-    graph: State<Graph>,
+    graph: State<AgentGraph>,
 ) -> Result<Output, ToolError> {
     let mut roster = graph.roster();
     let caller = locate(&roster, &agent).and_then(|caller| match &roster.nodes[caller] {
@@ -326,7 +326,7 @@ async fn finish_scan(
     /// What should be done next.
     recommendations: &str,
     agent: AgentState,
-    graph: State<Graph>,
+    graph: State<AgentGraph>,
 ) -> Result<Output, ToolError> {
     let report = FinalReport {
         executive_summary: executive_summary.trim().to_owned(),

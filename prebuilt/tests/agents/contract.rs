@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolwright::{AgentState, ErrorKind, Filter, ToolContext};
-use toolwright_prebuilt::agents::{self, Graph, Skill, Status};
+use toolwright_prebuilt::agents::{self, AgentGraph, Skill, Status};
 
 use crate::signature::parameters;
 use crate::support::{assert_has, assert_id, elements, registry, run, team};
@@ -68,7 +68,7 @@ async fn a_child_is_in_the_graph_at_once_and_inherits_the_conversation_unless_to
             created,
             json!({"success": true, "agent_id": id, "message": message, "agent_info": info})
         );
-        let graph = me.0.context().state::<Graph>().unwrap();
+        let graph = me.0.context().state::<AgentGraph>().unwrap();
         assert_eq!(graph.agents()[1].state().id(), id);
         assert_has(me.wait().await, "SUCCESS");
         let fresh = json!({"task": "Look", "name": "fresh", "inherit_context": false});
@@ -225,7 +225,7 @@ async fn waiting_holds_the_next_turn_for_600_s_unless_a_message_is_there() {
             })
         );
         let (graph, start) = (
-            me.0.context().state::<Graph>().unwrap(),
+            me.0.context().state::<AgentGraph>().unwrap(),
             tokio::time::Instant::now(),
         );
         assert_eq!(graph.agents()[0].status(), Status::Waiting);
@@ -339,7 +339,7 @@ async fn finish_scan_checks_the_caller_then_the_others_then_the_fields() {
                     "suggestion": "Call agent_finish instead",
                 })
             );
-            let graph = me.0.context().state::<Graph>().unwrap();
+            let graph = me.0.context().state::<AgentGraph>().unwrap();
             graph.add_finding(json!({"severity": "low"}));
             return me.finish().await;
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolwright::{Provider, ToolContext};
-use toolwright_prebuilt::agents::{AgentError, AgentErrorKind, Graph, Model, Status, Team};
+use toolwright_prebuilt::agents::{AgentError, AgentErrorKind, AgentGraph, Model, Status, Team};
 
 use crate::support::{assert_has, elements, registry, run, team};
 use crate::wire;
@@ -180,11 +180,11 @@ async fn a_child_that_fails_or_panics_is_reported_and_only_the_host_reads_the_pa
 }
 
 /// A root, a child and a grandchild that never end, and their graph.
-fn endless_line() -> (Team, Arc<OnceLock<Graph>>) {
+fn endless_line() -> (Team, Arc<OnceLock<AgentGraph>>) {
     let graph = Arc::new(OnceLock::new());
     let shared = graph.clone();
     let team = team(move |mut me| {
-        shared.get_or_init(|| Graph::clone(&me.0.context().state().unwrap()));
+        shared.get_or_init(|| AgentGraph::clone(&me.0.context().state().unwrap()));
         async move {
             match me.name() {
                 "root" => drop(me.start("child").await),
@@ -197,7 +197,7 @@ fn endless_line() -> (Team, Arc<OnceLock<Graph>>) {
     (team, graph)
 }
 
-fn statuses(graph: &OnceLock<Graph>) -> Vec<Status> {
+fn statuses(graph: &OnceLock<AgentGraph>) -> Vec<Status> {
     Vec::from_iter(
         graph
             .get()

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 use tokio::sync::Barrier;
-use toolwright_prebuilt::agents::{Graph, Status, Team};
+use toolwright_prebuilt::agents::{AgentGraph, Status, Team};
 
 use crate::support::{assert_has, elements, registry, run, scripted, team};
 
@@ -35,7 +35,7 @@ async fn a_hundred_agents_lose_repeat_and_reorder_none_of_10_000_messages() {
                 return Ok(String::new());
             }
             all_started.wait().await;
-            let agents = me.0.context().state::<Graph>().unwrap().agents();
+            let agents = me.0.context().state::<AgentGraph>().unwrap().agents();
             let (own, mut mail) = (me.name().parse::<usize>().unwrap(), String::new());
             for turn in 0..SENT_EACH {
                 let target = &agents[1 + (own + 1 + turn % NEIGHBOURS) % AGENTS];
@@ -147,12 +147,12 @@ async fn taint_goes_to_a_child_and_travels_with_a_message_or_a_report() {
                 tokio::time::sleep(std::time::Duration::from_millis(10)).await;
                 assert_eq!(me.call("write", json!({})).await, "");
                 assert_has(me.news().await, "SUCCESS");
-                assert_eq!(me.0.context().taint()[0].tool_name(), "browse");
+                assert_eq!(me.0.context().taint_records()[0].tool_name(), "browse");
                 me.send(&clean, "Psst").await;
                 assert_has(me.wait().await, "SUCCESS");
                 me.start("heir").await;
                 assert_has(me.wait().await, "SUCCESS");
-                assert_eq!(me.0.context().taint().len(), 1);
+                assert_eq!(me.0.context().taint_records().len(), 1);
             }
         }
         me.finish().await

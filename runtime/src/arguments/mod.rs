@@ -6,21 +6,15 @@
 mod decoding;
 mod message;
 mod payload;
-mod readings;
-mod record;
-mod repair;
 #[cfg(test)]
 mod tests;
-
-pub use record::{Repair, RepairKind};
-pub(crate) use repair::Repairer;
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::json::Document;
-use crate::registry::Settings;
+use crate::json::{Document, too_big};
+use crate::repair::{self, Repair, Repairer};
 use crate::tool::Contract;
 use crate::validator::Validator;
 use crate::{Limits, Tool, ToolError};
@@ -121,6 +115,22 @@ pub(crate) fn accept_as_sent<'a>(
     (validator.fits(root) && validator.retries(root) <= decoding::MOST_RETRIES).then_some(document)
 }
 
+/// A registry's say in how arguments are read.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) limits: Limits,
+    pub(crate) repair: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            limits: Limits::new(),
+            repair: true,
+        }
+    }
+}
+
 pub(crate) struct Examined {
     /// As repaired; null if they could not be read at all.
     pub(crate) arguments: Value,
@@ -196,7 +206,6 @@ pub(crate) fn document<'a>(
     value: &'a Value,
     limits: &Limits,
 ) -> Result<Document<'a>, ToolError> {
-    Document::from_value(value, limits).map_err(|oversize| {
-        message::unreadable(tool, contract, &payload::too_big(oversize, limits), limits)
-    })
+    Document::from_value(value, limits)
+        .map_err(|oversize| message::unreadable(tool, contract, &too_big(oversize, limits), limits))
 }

@@ -40,7 +40,7 @@ impl ToolContext {
     }
 
     /// The newest 10,000 calls that tainted this context, oldest first.
-    pub fn taint(&self) -> Vec<TaintRecord> {
+    pub fn taint_records(&self) -> Vec<TaintRecord> {
         self.records().iter().cloned().collect()
     }
 

@@ -5,6 +5,7 @@ mod decode;
 mod document;
 mod echo;
 mod number;
+mod parse;
 mod path;
 mod scan;
 
@@ -12,6 +13,7 @@ pub(crate) use compare::{equal, first_repeat, same_short_text};
 pub(crate) use decode::{DecodeError, Decoder, Entries};
 pub(crate) use document::{Children, Cursor, Document, Oversize};
 pub(crate) use number::Number;
+pub(crate) use parse::{parse_first, too_big};
 pub(crate) use path::{Path, Step};
 
 use serde_json::Value;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::{Decision, Policy, enforce};
-use crate::run::catch_async;
+use crate::unwind::catch_async;
 use crate::{ErrorKind, Registry, Repair, Tool, ToolContext, ToolError, ToolResult};
 
 /// Watches, refuses or rewrites calls. Add one with [`Registry::with_hook`].

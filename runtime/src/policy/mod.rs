@@ -17,6 +17,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::run::{self, Interruption};
 #[cfg(feature = "sandbox")]
 use crate::sandbox::Sandboxes;
+use crate::unwind::catch_async;
 use crate::{ErrorKind, Registry, Tool, ToolContext, ToolError};
 use approval::Approver;
 use hook::StoredHook;
@@ -135,7 +136,7 @@ async fn enforce(
     ctx: &ToolContext,
     decision: impl Future<Output = Decision>,
 ) -> Result<(), ToolError> {
-    match run::bounded(run::catch_async(decision), ctx, None).await {
+    match run::bounded(catch_async(decision), ctx, None).await {
         Ok(Ok(Decision::Allow)) => Ok(()),
         Ok(Ok(Decision::Refuse(reason))) => Err(refused(tool, &reason)),
         Ok(Err(panic)) => {

@@ -13,8 +13,8 @@ pub use parameter::{DefaultValue, Parameter, bare_default, number};
 pub use returned::{Failure, Returned, Success};
 pub use serde_json::json;
 
-pub use crate::run::{Outcome, Started};
 pub use crate::schema::{Arg, Parameters};
+pub use crate::tool::{Outcome, Started};
 
 /// Lets `#[tool]` inside `#[tools]` resolve whether or not the user has imported it.
 pub mod marker {

@@ -5,8 +5,8 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::Registry;
 use crate::policy::Call;
-use crate::run::{self, Outcome, Started};
-use crate::tool::Contract;
+use crate::run;
+use crate::tool::{Contract, Outcome, Started};
 use crate::{Arguments, ErrorKind, Tool, ToolContext, ToolError, ToolResult, arguments, trace};
 
 impl Registry {

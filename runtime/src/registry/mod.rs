@@ -15,6 +15,7 @@ pub use global::{
 use std::collections::hash_map::Entry;
 use std::fmt;
 
+use crate::arguments::Settings;
 use crate::policy::Policy;
 use crate::private::{Registration, Source};
 use crate::{Limits, SchemaError, Tool};
@@ -41,21 +42,6 @@ pub struct Registry {
     tools: foldhash::HashMap<Box<str>, Tool>,
     settings: Settings,
     pub(crate) policy: Policy,
-}
-
-#[derive(Clone)]
-pub(crate) struct Settings {
-    pub(crate) limits: Limits,
-    pub(crate) repair: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            limits: Limits::new(),
-            repair: true,
-        }
-    }
 }
 
 impl Registry {

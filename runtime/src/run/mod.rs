@@ -2,11 +2,10 @@
 //! its deadline or when it is cancelled.
 
 pub(crate) mod executor;
+mod start;
 
-use std::any::Any;
 use std::future::poll_fn;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -14,45 +13,9 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::coop::unconstrained;
 
 use crate::json::Document;
-use crate::tool::Contract;
-use crate::{ErrorKind, Output, Tool, ToolContext, ToolError};
-
-#[doc(hidden)]
-pub type Outcome = Result<Output, ToolError>;
-
-pub(crate) type Work<'a> = Pin<Box<dyn Future<Output = Outcome> + Send + 'a>>;
-
-#[doc(hidden)]
-pub enum Started<'a> {
-    Done(Outcome),
-    Pending(Work<'a>),
-}
-
-/// Gives a panic's message as the error.
-#[inline(always)]
-pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(panic_message)
-}
-
-#[cold]
-fn panic_message(payload: Box<dyn Any + Send>) -> String {
-    let literal = payload.downcast_ref::<&str>().copied();
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    literal
-        .or(formatted)
-        .unwrap_or("a panic with no message")
-        .to_owned()
-}
-
-/// [`catch`] for a future.
-pub(crate) async fn catch_async<T>(work: impl Future<Output = T>) -> Result<T, String> {
-    let mut work = pin!(work);
-    poll_fn(|cx| {
-        catch(|| work.as_mut().poll(cx))
-            .map_or_else(|panic| Poll::Ready(Err(panic)), |poll| poll.map(Ok))
-    })
-    .await
-}
+use crate::tool::{Contract, Outcome, Started, Work};
+use crate::unwind::{catch, catch_async};
+use crate::{ErrorKind, Tool, ToolContext, ToolError};
 
 /// Starts the tool and polls it once. Many calls end there, and need no timer. `own` is the
 /// [`Tool::own_context`] of `ctx`.

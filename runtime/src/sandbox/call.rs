@@ -12,7 +12,8 @@ use tokio::time::{sleep, timeout};
 use super::link::{self, Place, Session, Unavailable};
 use super::wire::{self, Caller, Stop};
 use super::{Placement, Sandbox};
-use crate::run::{self, Interruption, OUTCOME_UNKNOWN, Outcome};
+use crate::run::{self, Interruption, OUTCOME_UNKNOWN};
+use crate::tool::Outcome;
 use crate::{ErrorKind, Limits, Tool, ToolContext, ToolError, mcp};
 
 /// Longer than a remote worker takes to kill its own process, and to say so.

@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::run::Outcome;
 use crate::text::shorten;
+use crate::tool::Outcome;
 use crate::{AgentState, Block, ErrorKind, Limits, Output, Tool, ToolContext, ToolError};
 
 pub(super) const META_KEY: &str = "toolwright/sandbox";

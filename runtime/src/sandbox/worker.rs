@@ -12,7 +12,8 @@ use tokio::sync::Semaphore;
 use super::Sandboxes;
 use super::wire::{self, Caller, Stop};
 use crate::mcp::Server;
-use crate::run::{self, Outcome};
+use crate::run;
+use crate::tool::Outcome;
 use crate::{ErrorKind, Limits, Registry, Tool, ToolContext, ToolError, ToolResult};
 
 /// Room for the notice of a cut, which the host would otherwise cut out again.

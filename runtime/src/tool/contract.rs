@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use serde_json::{Value, json};
 
 use crate::Limits;
-use crate::arguments::Repairer;
 use crate::private::Spec;
-use crate::run::catch;
+use crate::repair::Repairer;
 use crate::schema::{self, Derived, FlattenedKeys, Parameters};
+use crate::unwind::catch;
 use crate::validator::node::Types;
 use crate::validator::{Checker, Origin, Validator};
 

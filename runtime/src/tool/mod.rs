@@ -4,6 +4,8 @@ mod adjust;
 mod body;
 mod contract;
 
+pub(crate) use body::{Body, Handler, Work};
+pub use body::{Outcome, Started};
 pub(crate) use contract::Contract;
 
 use std::fmt;
@@ -16,7 +18,6 @@ use serde_json::{Map, Value};
 use crate::context::StateMap;
 use crate::private::{Flags, Receiver, Source, Spec};
 use crate::{Output, SchemaError, ToolContext, ToolError};
-use body::Body;
 use contract::Schemas;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);

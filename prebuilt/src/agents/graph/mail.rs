@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 use toolwright::TaintRecord;
 
-use super::{Graph, Roster};
+use super::{AgentGraph, Roster};
 use crate::agents::Status;
 use crate::agents::envelope::{self, Completion, Markup, MessageType, Priority};
 use crate::wording::Examples;
@@ -69,7 +69,7 @@ impl Roster {
         let letter = Letter {
             block: envelope::message(&id, &from.state, labels, &Markup::text(text)),
             origin: Some((sender, id.clone())),
-            taint: from.ctx.taint(),
+            taint: from.ctx.taint_records(),
         };
         self.nodes[target].inbox.put(letter);
         Some(id)
@@ -86,7 +86,7 @@ impl Roster {
         let letter = Letter {
             block: envelope::message(&id, &from.state, labels, &report),
             origin: None,
-            taint: from.ctx.taint(),
+            taint: from.ctx.taint_records(),
         };
         self.nodes[parent].inbox.put(letter);
         true
@@ -145,7 +145,7 @@ impl Roster {
     }
 }
 
-impl Graph {
+impl AgentGraph {
     /// The unread blocks, oldest first. If the agent is waiting, this waits for there to be one.
     pub(in crate::agents) async fn read_mail(&self, agent: usize) -> Vec<String> {
         let timeout = self.team().wait_timeout;

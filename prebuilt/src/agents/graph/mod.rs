@@ -16,9 +16,9 @@ use super::envelope::{self, Completion};
 use super::transcript::Transcript;
 use super::{AgentError, AgentErrorKind, AgentSummary, Event, FinalReport, Status, Team};
 
-/// The agents of one run. A tool of your own receives it as `State<Graph>`.
+/// The agents of one run. A tool of your own receives it as `State<AgentGraph>`.
 #[derive(Clone)]
-pub struct Graph(Arc<Shared>);
+pub struct AgentGraph(Arc<Shared>);
 
 struct Shared {
     team: Team,
@@ -51,7 +51,7 @@ pub(super) struct Node {
     error: Option<AgentError>,
 }
 
-impl Graph {
+impl AgentGraph {
     /// Records something that a tool found. `finish_scan` counts these.
     pub fn add_finding(&self, finding: impl Into<Value>) {
         let finding = finding.into();
@@ -115,9 +115,9 @@ impl Graph {
     }
 }
 
-impl fmt::Debug for Graph {
+impl fmt::Debug for AgentGraph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Graph").field(&self.agents()).finish()
+        f.debug_tuple("AgentGraph").field(&self.agents()).finish()
     }
 }
 

@@ -14,7 +14,7 @@ use rmcp::model::{
 use rmcp::transport::Transport;
 use tokio::sync::{Semaphore, watch};
 
-use crate::{Progress, ToolContext, run};
+use crate::{Progress, ToolContext, unwind};
 
 /// A server's own requests, such as pings, are ignored while this many await their answer.
 const UNANSWERED_REQUESTS: usize = 64;
@@ -56,7 +56,7 @@ impl<T> Tap<T> {
             progress = progress.with_message(message);
         }
         // One call's listener must not end the connection for the others.
-        let _ = run::catch(|| ctx.report_progress(progress));
+        let _ = unwind::catch(|| ctx.report_progress(progress));
     }
 
     /// Deals with `message` here, or says that rmcp needs it.

@@ -1,12 +1,17 @@
 //! Mends the slips that have exactly one reading. A value that fits is never altered.
 
+mod readings;
+mod record;
+#[cfg(test)]
+mod tests;
+
+pub use record::{Repair, RepairKind};
+
 use serde_json::{Map, Value};
 
-use super::payload::parse_first;
-use super::readings::{self, Spellings};
-use super::{Repair, RepairKind};
+use self::readings::Spellings;
 use crate::Limits;
-use crate::json::{Document, Json, Path, Shape, Step, equal};
+use crate::json::{Document, Json, Path, Shape, Step, equal, parse_first};
 use crate::validator::node::{ArrayRules, Logic, Node, NodeId, ObjectRules, Types, Union};
 use crate::validator::{Checker, DEEPEST_LOGIC, Validator};
 
@@ -18,16 +23,16 @@ const LEAST_FUEL: usize = 200_000;
 const MOST_ROUNDS: usize = 4;
 
 /// Later repairs are made but not listed, since each path can outweigh its value.
-pub(super) const MOST_LISTED: usize = 1000;
+pub(crate) const MOST_LISTED: usize = 1000;
 
 pub(crate) struct Repairer<'r> {
-    pub(super) validator: &'r Validator,
-    pub(super) limits: &'r Limits,
+    pub(crate) validator: &'r Validator,
+    pub(crate) limits: &'r Limits,
     /// When off, only what changes no meaning is done: an optional `null` is left out, and
     /// `7.0` is written `7`.
-    pub(super) is_on: bool,
-    pub(super) repairs: Vec<Repair>,
-    pub(super) spellings: Spellings,
+    pub(crate) is_on: bool,
+    pub(crate) repairs: Vec<Repair>,
+    pub(crate) spellings: Spellings,
     path: Path,
     may_wrap: bool,
     drops_blanks_with_a_format: bool,
@@ -67,7 +72,7 @@ impl<'r> Repairer<'r> {
         self.repairs.truncate(repairs_before);
     }
 
-    pub(super) fn note(&mut self, kind: RepairKind) {
+    pub(crate) fn note(&mut self, kind: RepairKind) {
         let path = match self.repairs.len() {
             ..MOST_LISTED => self.path.clone(),
             _ => Path::default(),
@@ -82,7 +87,7 @@ impl<'r> Repairer<'r> {
     }
 
     /// Leaves out the optional dates, addresses and the like that are blank, and says if any were.
-    pub(super) fn drop_blanks_with_a_format(&mut self, value: &mut Value) -> bool {
+    pub(crate) fn drop_blanks_with_a_format(&mut self, value: &mut Value) -> bool {
         let repairs_before = self.repairs.len();
         if self.is_on && self.validator.has_formats() {
             self.drops_blanks_with_a_format = true;
@@ -92,7 +97,7 @@ impl<'r> Repairer<'r> {
     }
 
     /// `value` without those of the `blanks` that are optional, if there are any.
-    pub(super) fn without_blanks(&mut self, value: &Value, blanks: &[Path]) -> Option<Value> {
+    pub(crate) fn without_blanks(&mut self, value: &Value, blanks: &[Path]) -> Option<Value> {
         let mut repaired = None;
         let faults = |value: &Value| {
             let document = Document::from_value(value, self.limits).ok()?;

@@ -1,5 +1,3 @@
-mod paths;
-
 use std::cell::Cell;
 
 use proptest::collection::vec;

@@ -81,10 +81,10 @@ pub(super) fn ignoring_case<'v>(sent: &str, allowed: &'v [Value]) -> Option<&'v 
 /// How each float was written, so that the version `3.10` becomes `"3.10"` and not `"3.1"`.
 /// `None` marks one that was written in two ways.
 #[derive(Default)]
-pub(super) struct Spellings(foldhash::HashMap<u64, Option<Box<str>>>);
+pub(crate) struct Spellings(foldhash::HashMap<u64, Option<Box<str>>>);
 
 impl Spellings {
-    pub(super) fn learn(&mut self, json: &str) {
+    pub(crate) fn learn(&mut self, json: &str) {
         let (mut in_string, mut escaped) = (false, false);
         let ends_a_number = |c: char| {
             let was_in_string = in_string;
