@@ -25,7 +25,7 @@ pub(super) struct Browsers {
 /// 1280x720 viewport, and `elements`: the links, buttons and fields in view, each with the
 /// coordinate to click. To fill in a field, click it and then type. To choose from a list, click it,
 /// type the option and press Enter.
-#[tool(tags = ["web", "browser"], capabilities = ["network_access", "write_files"], destructive, taints, sandbox_execution = true, register = false, overridable)]
+#[tool(tags = ["web", "browser"], capabilities = ["network_access", "write_files"], destructive, taints, sandbox_execution = false, register = false, overridable)]
 #[expect(clippy::too_many_arguments, reason = "they are the tool's parameters")]
 pub(super) fn browser_action(
     /// What to do.

@@ -45,7 +45,28 @@ use crate::wording::{adding, failure};
 const START_ALLOWANCE: Duration = Duration::from_secs(2);
 
 /// `sandboxed_js`: runs JavaScript in a fresh engine, and gives the value of its last expression.
-/// It needs [`init`].
+/// It needs [`init`]. Its worker processes end when the tool is dropped.
+///
+/// ```standalone_crate
+/// use toolwright::{Registry, ToolContext};
+/// use toolwright_prebuilt::js::{self, JsOptions};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// js::init();
+/// let mut tools = Registry::new();
+/// tools.register(js::sandboxed_js(JsOptions::default())?)?;
+/// tools.call("sandboxed_js", r#"{"code": "1 + 1"}"#, &ToolContext::new()).await.into_result()?;
+/// # let is_child = |status: &String| status.contains(&format!("PPid:\t{}\n", std::process::id()));
+/// # let statuses = || std::fs::read_dir("/proc").into_iter().flatten().flatten()
+/// #     .filter_map(|entry| std::fs::read_to_string(entry.path().join("status")).ok());
+/// # assert_eq!(statuses().filter(is_child).count(), usize::from(cfg!(target_os = "linux")));
+/// drop(tools);
+/// # for _ in 0..1000 {
+/// #     if !statuses().any(|status| is_child(&status)) { return Ok(()); }
+/// #     std::thread::sleep(std::time::Duration::from_millis(10));
+/// # }
+/// # Err("a worker is left".into()) }
+/// ```
 ///
 /// # Errors
 /// If a limit is out of its range.

@@ -35,7 +35,8 @@ fn every_tool_is_as_catalogued_and_none_is_discovered() {
             [tool.tags(), tool.capabilities()].map(|l| l.join(" ")),
             labels
         );
-        assert!(tool.is_destructive() && tool.sandbox_execution() && tool.is_overridable());
+        assert!(tool.is_destructive() && tool.is_overridable());
+        assert_eq!(tool.sandbox_execution(), tool.name() != "browser_action");
         assert_eq!(tool.taints(), tool.name() == "browser_action");
         assert!(Registry::discover().unwrap().get(tool.name()).is_none());
     }

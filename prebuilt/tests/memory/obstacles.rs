@@ -119,7 +119,7 @@ fn a_file_that_cannot_grow_keeps_what_was_acknowledged() {
 }
 
 #[cfg(all(unix, feature = "memory-postgres"))]
-mod server {
+mod postgres_server {
     use std::net::TcpListener;
     use std::os::unix::fs::symlink;
 

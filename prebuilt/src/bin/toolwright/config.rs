@@ -121,7 +121,12 @@ impl Config {
     #[cfg_attr(not(feature = "full"), allow(unused_variables))]
     pub(crate) fn register_code(&mut self, registry: &mut Registry) -> Result<(), String> {
         #[cfg(feature = "browser")]
-        register_always!(self, registry, browser: browser_action);
+        {
+            // The program gives it a sandbox of its own, which has the network.
+            let tool = browser::browser_action(self.browser_action.take().unwrap_or_default());
+            let tool = tool.map(|tool| tool.with_sandbox_execution(true));
+            register(registry, "browser_action", Some(tool))?;
+        }
         #[cfg(feature = "js")]
         register_always!(self, registry, js: sandboxed_js);
         #[cfg(feature = "shell")]

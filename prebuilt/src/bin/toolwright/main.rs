@@ -20,7 +20,7 @@ use self::config::Config;
 const AFTER_HELP: &str = r#"Options go before the command. Examples:
   toolwright list
   toolwright schema file_read --for openai
-  toolwright --root docs call search_files '{"pattern": "TODO"}'
+  toolwright --root docs call file_search '{"query": "TODO"}'
   toolwright --root docs serve --tag read
 
 The exit code is 0 for success, 1 for an error result and 2 for wrong usage."#;

@@ -153,7 +153,9 @@ fn required<'a>(text: &'a str, complaint: &str) -> Result<&'a str, ToolError> {
     register = false
 )]
 pub(super) async fn manage(
-    #[arg(default = Action::Search)] action: Action,
+    /// What to do.
+    #[arg(default = Action::Search)]
+    action: Action,
     /// For store and update: the text to remember, complete in itself.
     #[arg(default = "")]
     content: &str,
@@ -224,7 +226,9 @@ pub(super) async fn manage(
     register = false
 )]
 pub(super) async fn user_memory(
-    #[arg(default = UserAction::Search)] action: UserAction,
+    /// What to do.
+    #[arg(default = UserAction::Search)]
+    action: UserAction,
     /// What to look for, or what to remember, in plain words.
     #[arg(default = "")]
     text: &str,

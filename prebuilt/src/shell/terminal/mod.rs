@@ -84,7 +84,7 @@ pub(super) fn terminal_execute(
         None if command.trim().is_empty() => Request::Wait,
         None => Request::Run(command),
     };
-    let timeout = Duration::from_secs_f64(timeout.clamp(0.0, MAX_TIMEOUT_SECONDS));
+    let timeout = patience(timeout);
     let owner = Owner::of(ctx)?;
     let mut report = Report {
         content: String::new(),
@@ -198,4 +198,14 @@ impl Report {
             .with("exit_code", ())
             .with("working_dir", self.working_dir)
     }
+}
+
+fn patience(seconds: f64) -> Duration {
+    Duration::from_secs_f64(seconds.clamp(0.0, MAX_TIMEOUT_SECONDS))
+}
+
+#[test]
+fn a_call_waits_60_seconds_at_most() {
+    let waits = [-1.0, 0.5, 60.0, 1e300].map(|seconds| patience(seconds).as_millis());
+    assert_eq!(waits, [0, 500, 60_000, 60_000]);
 }

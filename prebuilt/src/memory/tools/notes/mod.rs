@@ -37,6 +37,7 @@ pub(super) enum Target {
 /// prompt: it loads at the start of the next session.
 #[tool(tags = ["memory"], capabilities = ["write_files"], destructive, register = false)]
 pub(super) fn memory(
+    /// What to do to the notes.
     action: Action,
     /// For add: the note. For replace and remove: the exact text to find; its first occurrence is
     /// changed.
