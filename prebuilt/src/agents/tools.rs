@@ -1,7 +1,8 @@
 //! The five tools by which agents start each other, talk and finish.
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde_json::{Value, json};
 use toolwright::{AgentState, Output, State, Tool, ToolError, tool};
@@ -31,9 +32,14 @@ pub fn tools() -> Vec<Tool> {
 
 /// For a result that is returned as an `Output`, whose type does not show in the signature.
 fn schema_of<T: JsonSchema>() -> Value {
+    // Some clients stumble over the formats of Rust's numbers.
+    let mut without_formats =
+        RecursiveTransform(|schema: &mut Schema| drop(schema.remove("format")));
     let settings = SchemaSettings::draft2020_12().for_serialize();
     let settings = settings.with(|settings| settings.inline_subschemas = true);
-    settings.into_generator().subschema_for::<T>().to_value()
+    let mut schema = settings.into_generator().subschema_for::<T>();
+    without_formats.transform(&mut schema);
+    schema.to_value()
 }
 
 #[derive(Serialize, JsonSchema)]
