@@ -128,7 +128,7 @@ fn kind(schema: &Value) -> String {
     let each = |list: &Value, write: fn(&Value) -> String, separator| {
         Some(Vec::from_iter(list.as_array()?.iter().map(write)).join(separator))
     };
-    (each(&schema["enum"], |value| format!("`{value}`"), ", "))
+    (each(&schema["enum"], |value| plain(&format!("`{value}`")), ", "))
         .or_else(|| each(&schema["anyOf"], kind, " or "))
         .unwrap_or_else(|| match schema["type"].as_str() {
             Some("array") => format!("array of {}", kind(&schema["items"])),

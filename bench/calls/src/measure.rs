@@ -37,24 +37,28 @@ pub fn cost(subject: &str, workload: &str, calls: u32) -> Result<Cost> {
     let allocations = (figure(&busy, "bytes in")? - figure(&idle, "bytes in")?) / f64::from(calls);
     let peak_bytes = figure(&busy, "t-gmax:")? - figure(&idle, "t-gmax:")?;
 
-    let (workload, timed_calls) = (
-        workloads::named(workload)?,
-        if calls == 1 { 1 } else { calls * 10 },
-    );
-    let runs = (0..TIMED_RUNS).map(|_| subjects::run(subject, &workload, timed_calls));
-    let fastest = runs
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .min_by_key(|run| run.elapsed)
-        .context("no run")?;
-    let nanoseconds = fastest.elapsed.as_nanos() as f64 / f64::from(timed_calls);
-    Ok(Cost {
+    let first = subjects::run(subject, &workloads::named(workload)?, 1)?;
+    let mut cost = Cost {
         instructions,
-        nanoseconds,
+        nanoseconds: f64::INFINITY,
         allocations,
         peak_bytes,
-        answer: fastest.last_answer,
-    })
+        answer: first.last_answer,
+    };
+    for _ in 0..TIMED_RUNS {
+        cost.time_again(subject, workload, calls)?;
+    }
+    Ok(cost)
+}
+
+impl Cost {
+    /// Keeps the fastest time so far.
+    pub fn time_again(&mut self, subject: &str, workload: &str, calls: u32) -> Result<()> {
+        let run = subjects::run(subject, &workloads::named(workload)?, calls)?;
+        let nanoseconds = run.elapsed.as_nanos() as f64 / f64::from(calls);
+        self.nanoseconds = self.nanoseconds.min(nanoseconds);
+        Ok(())
+    }
 }
 
 pub fn instructions(program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<f64> {

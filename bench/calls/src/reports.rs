@@ -7,6 +7,7 @@ use crate::subjects::{FLOOR, HOOKED, PEERS, TOOLWRIGHT};
 use crate::workloads;
 
 const CALLS: u32 = 1000;
+const ROUNDS: usize = 100;
 
 /// Order lines in about 1 MB.
 const ITEMS_IN_A_MEGABYTE: usize = 11_000;
@@ -49,6 +50,14 @@ pub fn calls() -> Result<()> {
                 .map(|name| cost(subject, name, CALLS))
                 .collect::<Result<Vec<_>>>()?,
         ));
+    }
+    // In turns, since a shared machine's speed can halve from one minute to the next.
+    for _ in 0..ROUNDS {
+        for (subject, costs) in &mut table {
+            for (cost, name) in costs.iter_mut().zip(names) {
+                cost.time_again(subject, name, CALLS)?;
+            }
+        }
     }
     let floor = &table[0].1;
     for (subject, costs) in &table {
