@@ -11,6 +11,7 @@ use reqwest::Client;
 use tempfile::NamedTempFile;
 
 use super::{Listener, MODEL};
+use crate::http::variable;
 use crate::memory::EmbedError;
 use crate::memory::error::with_causes;
 
@@ -19,10 +20,6 @@ const REVISION: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
 const MAX_FILE_BYTES: u64 = 256 << 20;
 /// How long the server may stay silent.
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
 
 fn cache() -> Option<PathBuf> {
     let path = |name| {
