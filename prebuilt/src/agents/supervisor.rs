@@ -24,7 +24,7 @@ pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Ou
     let state = (ctx.agent_state().cloned())
         .unwrap_or_else(|| AgentState::new(graph.roster().new_id("agent"), "root"))
         .with_task(task);
-    let instructions = instructions(team, &state, &team.registry, &[]);
+    let instructions = instructions(team, None, &team.registry, &[]);
     let root = (graph.roster()).add(state, team.registry.clone(), scope.0.clone());
     let ending = start(&graph, root, instructions, None).await;
     let ending = ending.unwrap_or_else(|error| Err(crash(error)));
@@ -68,7 +68,7 @@ pub(super) fn start_child(
         .with_parent_id(parent.state.id())
         .with_task(assignment.task);
     let tools = narrowed(&parent.tools, assignment.skills);
-    let instructions = instructions(team, &state, &tools, assignment.skills);
+    let instructions = instructions(team, Some(&state), &tools, assignment.skills);
     let background =
         (assignment.inherits_context).then(|| envelope::background(&parent.transcript.text()));
     let ctx = parent.ctx.child().with_separate_taint();
@@ -89,15 +89,20 @@ fn narrowed(tools: &Registry, skills: &[&Skill]) -> Registry {
     tools.filter(&Filter::names(kept.map(Tool::name)))
 }
 
-fn instructions(team: &Team, agent: &AgentState, tools: &Registry, skills: &[&Skill]) -> String {
+fn instructions(
+    team: &Team,
+    child: Option<&AgentState>,
+    tools: &Registry,
+    skills: &[&Skill],
+) -> String {
     let mut parts = vec![team.instructions.clone()];
     parts.extend(skills.iter().map(|skill| skill.prompt.clone()));
     // Ids only: a name is a model's text, which has no place in a system prompt.
-    if let Some(parent) = agent.parent_id() {
+    if let Some((child, parent)) = child.zip(child.and_then(AgentState::parent_id)) {
         parts.push(format!(
             "You are the sub-agent {}, started by {parent}. When your task is done, or cannot be \
              done, call agent_finish.",
-            agent.id()
+            child.id()
         ));
     }
     if tools.get("create_subagent").is_some() && !team.skills.is_empty() {

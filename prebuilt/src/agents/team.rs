@@ -108,6 +108,9 @@ impl Team {
     ///
     /// # Errors
     /// If the root ends without an answer. A sub-agent's failure is reported to its parent.
+    ///
+    /// # Panics
+    /// Outside a Tokio runtime.
     pub async fn run(&self, task: &str, ctx: &ToolContext) -> Result<Outcome, AgentError> {
         supervisor::run(self, task, ctx).await
     }

@@ -384,3 +384,13 @@ async fn finish_scan_checks_the_caller_then_the_others_then_the_fields() {
          ## Technical analysis\n\nNone\n\n## Recommendations\n\nRest"
     );
 }
+
+#[tokio::test]
+async fn the_hosts_agent_is_the_root_even_if_it_has_a_parent_elsewhere() {
+    let team = team(|me| async move { Ok(format!("{} {:?}", me.id(), me.0.instructions())) });
+    let host = AgentState::new("agent_1", "inner").with_parent_id("agent_0");
+    let outcome = team
+        .run("Go", &ToolContext::new().with_agent_state(host))
+        .await;
+    assert_eq!(outcome.unwrap().answer(), r#"agent_1 """#);
+}
