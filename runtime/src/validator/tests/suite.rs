@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::{Validator, compile, verdict};
 use crate::Limits;
-use crate::arguments::Repairer;
 use crate::json::equal;
+use crate::repair::Repairer;
 
 #[derive(Deserialize)]
 struct Group {
