@@ -8,7 +8,7 @@ use syn::{Error, Expr, ExprArray, Ident, LitStr, Path, Result, Token, parse_quot
 
 use crate::syntax::{Keyed, Slot, fill, flag, key, unknown_option, value};
 
-const KNOWN: [&str; 17] = [
+const KNOWN: [&str; 18] = [
     "name",
     "title",
     "description",
@@ -25,6 +25,7 @@ const KNOWN: [&str; 17] = [
     "inline",
     "register",
     "overridable",
+    "repair",
     "crate",
 ];
 
@@ -46,6 +47,7 @@ pub(crate) struct Options {
     pub(crate) inline: Slot<bool>,
     pub(crate) register: Slot<bool>,
     pub(crate) overridable: Slot<bool>,
+    pub(crate) repair: Slot<bool>,
     pub(crate) runtime: Slot<RuntimePath>,
 }
 
@@ -81,6 +83,7 @@ impl Options {
             "inline" => fill(&mut self.inline, meta, flag(meta)?),
             "register" => fill(&mut self.register, meta, flag(meta)?),
             "overridable" => fill(&mut self.overridable, meta, flag(meta)?),
+            "repair" => fill(&mut self.repair, meta, flag(meta)?),
             "crate" => fill(&mut self.runtime, meta, value(meta, "::renamed")?),
             _ => Err(unknown_option(meta, "tool", &KNOWN)),
         }

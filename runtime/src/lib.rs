@@ -27,7 +27,7 @@
 //! The signature is the only source of truth, and three promises follow from it:
 //!
 //! 1. What the schema advertises is enforced, at any depth, before the function runs.
-//! 2. A model's slip costs at most one retry. Harmless slips are [repaired](RepairKind); the rest
+//! 2. A model's mistake costs at most one retry. Harmless ones are [repaired](RepairKind); the rest
 //!    get one message that lists every fault.
 //! 3. A tool cannot take its host down. Errors, panics, time-outs and floods of output all come
 //!    back as a [`ToolResult`].
@@ -44,67 +44,52 @@
 //! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
+// Some of the core is there for the optional modules alone. A full build finds what is really unused.
+#![cfg_attr(
+    not(all(feature = "cli", feature = "sandbox")),
+    allow(dead_code, unused_imports)
+)]
+#![warn(clippy::print_stderr)]
 
-// Lets the tests in this crate use the macros, whose code says `::toolwright`.
-#[cfg(test)]
-extern crate self as toolwright;
-
-// What a tool is, from the bottom up.
-mod limits;
-mod text;
-mod unwind;
-
-mod json;
-
-mod schema;
-
-#[cfg(test)]
-mod strategies;
-mod validator;
-
-mod repair;
-
-mod result;
-
-mod context;
-
-mod tool;
-
-// A call, in the order that it flows.
-pub mod provider;
-
-mod registry;
-
+// docs/architecture.md has the order in which these may use each other.
 mod arguments;
-
-pub mod policy;
-
-mod run;
-#[cfg(feature = "sandbox")]
-pub mod sandbox;
-mod trace;
-
-// Fronts for a registry.
+mod call;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod context;
+mod json;
+mod limits;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+mod platform;
+pub mod policy;
+pub mod provider;
+mod registry;
+mod result;
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
+mod schema;
+#[cfg(test)]
+mod strategies;
+mod text;
+mod tool;
+mod validator;
 
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
-use __private as private;
 
 pub use arguments::Arguments;
 pub use context::{AgentState, FromContext, Progress, State, TaintRecord, ToolContext};
 pub use limits::Limits;
 pub use provider::{Conversation, Provider, ToolCall, process_tool_invocations};
 pub use registry::{
-    Filter, NameClash, Registry, execute_tool, execute_tool_with_validation, get_tool_by_name,
+    NameClash, Registry, execute_tool, execute_tool_with_validation, get_tool_by_name,
     get_tool_names, needs_agent_state, register_tool, set_global_registry,
 };
-pub use repair::{Repair, RepairKind};
-pub use result::{Block, ErrorKind, Image, Output, ToolError, ToolResult};
+pub use result::{
+    Block, ErrorKind, Fault, Image, Output, Repair, RepairKind, ToolError, ToolResult,
+};
 pub use schema::SchemaError;
-pub use tool::Tool;
+pub use tool::{Filter, Tool};
 pub use toolwright_macros::{tool, tools};

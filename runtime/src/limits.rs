@@ -3,7 +3,7 @@
 const MIB: usize = 1024 * 1024;
 
 /// serde_json reads no deeper than this.
-const DEEPEST: usize = 126;
+const MAX_DEPTH: usize = 126;
 
 /// The bounds that a [`Registry`](crate::Registry) puts on arguments, messages and results.
 ///
@@ -21,6 +21,8 @@ pub struct Limits {
     pub(crate) echoed_chars: usize,
     pub(crate) listed_names: usize,
     pub(crate) result_bytes: usize,
+    /// What a cut keeps, if less than `result_bytes`: for a result that has another limit ahead.
+    pub(crate) kept_bytes: Option<usize>,
     pub(crate) image_bytes: usize,
     pub(crate) concurrent_calls: usize,
 }
@@ -35,6 +37,7 @@ impl Limits {
             echoed_chars: 80,
             listed_names: 50,
             result_bytes: 2 * MIB,
+            kept_bytes: None,
             image_bytes: 32 * MIB,
             concurrent_calls: 16,
         }
@@ -48,7 +51,7 @@ impl Limits {
 
     /// How deep arguments may nest, the outer object included: 64 levels, and at most 126.
     pub fn argument_depth(mut self, levels: usize) -> Self {
-        self.argument_depth = levels.clamp(1, DEEPEST);
+        self.argument_depth = levels.clamp(1, MAX_DEPTH);
         self
     }
 
@@ -86,6 +89,10 @@ impl Limits {
     pub fn concurrent_calls(mut self, count: usize) -> Self {
         self.concurrent_calls = count.max(1);
         self
+    }
+
+    pub(crate) fn bytes_after_cut(&self) -> usize {
+        self.kept_bytes.unwrap_or(self.result_bytes)
     }
 }
 

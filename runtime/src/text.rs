@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// Nothing longer is a misspelling of a name, and edit distance is quadratic.
-const LONGEST_MISSPELLING: usize = 128;
+const MAX_MISSPELLING_LEN: usize = 128;
 
 /// At most `chars` characters of `text`, then `...` if there were more.
 pub(crate) fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
@@ -35,7 +35,7 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// The names that `sent` may have been meant as, likeliest first.
 pub(crate) fn near_names<'a>(sent: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    if sent.len() > LONGEST_MISSPELLING {
+    if sent.len() > MAX_MISSPELLING_LEN {
         return Vec::new();
     }
     let sent = letters(sent);
@@ -53,14 +53,14 @@ pub(crate) fn nearest_name<'a>(
     near_names(sent, names).first().copied()
 }
 
-/// Case and separators are the commonest slips, so they do not count.
+/// Case and separators are the commonest mistakes, so they do not count.
 fn letters(name: &str) -> String {
     name.replace(['_', '-', ' '], "").to_lowercase()
 }
 
 fn distance(a: &str, b: &str) -> Option<usize> {
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
-    if long.len() > LONGEST_MISSPELLING {
+    if long.len() > MAX_MISSPELLING_LEN {
         return None;
     }
     let edits = strsim::osa_distance(a, b);

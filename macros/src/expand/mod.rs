@@ -129,6 +129,7 @@ impl Tool<'_> {
         let sandbox_execution = given(&options.sandbox_execution)
             .copied()
             .unwrap_or(!holds_state);
+        let refuses_repair = given(&options.repair) == Some(&false);
         let injected = self
             .parameters
             .iter()
@@ -147,6 +148,7 @@ impl Tool<'_> {
                 needs_agent_state: false #(|| #needs)*,
                 sandbox_execution: #sandbox_execution,
                 overridable: #overridable,
+                refuses_repair: #refuses_repair,
             }
         }
     }

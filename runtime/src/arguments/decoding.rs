@@ -1,13 +1,16 @@
 //! The faults that only decoding finds: a date that is none, or a failed `#[arg(check)]`.
 
-use crate::json::{Document, Json, Path};
+use std::borrow::Cow;
+
+use super::probe::Prober;
+use super::{Contract, Invocation, Reader};
+use crate::json::{Cursor, DecodeError, Document, Json, Path};
+use crate::platform::catch;
 use crate::text::shorten;
-use crate::tool::Contract;
-use crate::validator::{Explanation, Fault};
-use crate::{Limits, Tool, ToolError};
+use crate::validator::{Explanation, Finding};
 
 /// The most steps that serde may spend on trying the variants of nested untagged enums.
-pub(super) const MOST_RETRIES: usize = 10_000_000;
+pub(super) const MAX_RETRIES: usize = 10_000_000;
 
 /// Each round decodes everything again, so their number is what keeps the time linear.
 const ROUNDS_FOR_EACH_FAULT: usize = 3;
@@ -15,83 +18,116 @@ const ROUNDS_FOR_EACH_FAULT: usize = 3;
 /// A decoder's own words may quote the value, so they get this many echoes' worth of room.
 const ECHOES_IN_A_MESSAGE: usize = 4;
 
-/// Adds to the schema's faults, and gives the paths of the empty strings that did not decode.
+/// Decodes the arguments without running the function. A `check` runs only on a parameter that
+/// passes `may_check`. An error is the message of a panic.
+#[inline]
+pub(super) fn try_decoding(
+    contract: &Contract,
+    arguments: Cursor<'_>,
+    may_check: &dyn Fn(Cursor<'_>) -> bool,
+) -> Result<Vec<DecodeError>, String> {
+    let Some(decoder) = contract.decoder else {
+        return Ok(Vec::new());
+    };
+    let mut invocation = Invocation::trial(contract, arguments, may_check);
+    catch(|| drop(decoder(&mut invocation)))?;
+    Ok(invocation.into_faults())
+}
+
+/// The schema's faults and the decoders', and the paths of the empty strings that did not decode.
 ///
 /// serde stops at the first fault in a parameter. So each faulty value is hidden and decoding
 /// is tried again; an error about a value with something hidden in it is only a consequence.
-pub(super) fn add_faults(
-    tool: &Tool,
-    contract: &Contract,
-    document: &mut Document<'_>,
-    explanation: &mut Explanation,
-    limits: &Limits,
-) -> Result<Vec<Path>, ToolError> {
+pub(super) fn find_faults(
+    reader: Reader<'_>,
+    sent: &Document<'_>,
+) -> Result<(Explanation, Vec<Path>), String> {
+    let Reader {
+        contract, limits, ..
+    } = reader;
+    let mut explanation = contract.validator.explain(sent.root(), limits);
     let mut blanks = Vec::new();
-    match contract.validator.retries(document.root()) {
-        1.. if !explanation.faults.is_empty() => return Ok(blanks),
-        0..=MOST_RETRIES => {}
-        _ => {
-            explanation.faults.push(Fault::too_deep(document.root()));
-            return Ok(blanks);
-        }
+    let retries = contract.validator.retries(sent.root());
+    if retries > MAX_RETRIES && explanation.faults.is_empty() {
+        explanation.faults.push(Finding::too_deep(sent.root()));
     }
-    let (incomplete, faulty): (Vec<_>, Vec<_>) = explanation
-        .faults
-        .iter()
-        .partition(|fault| fault.is_missing);
-    let incomplete: Vec<_> = incomplete.into_iter().map(|fault| fault.address).collect();
-    faulty
-        .into_iter()
-        .for_each(|fault| document.hide(fault.address));
+    if contract.decoder.is_none() || (retries > 0 && !explanation.faults.is_empty()) {
+        return Ok((explanation, blanks));
+    }
 
+    // Addresses belong to one copy of a document, so positions are kept instead.
+    let mut document = Cow::Borrowed(sent);
+    let (mut to_hide, mut incomplete) = (Vec::new(), Vec::new());
+    for fault in &explanation.faults {
+        let list = if fault.is_missing {
+            &mut incomplete
+        } else {
+            &mut to_hide
+        };
+        list.push(sent.position(fault.address));
+    }
+    let mut prober = Prober::new(contract);
     for _ in 0..limits.faults.saturating_mul(ROUNDS_FOR_EACH_FAULT) {
         if explanation.is_partial || explanation.faults.len() > limits.faults {
             break;
         }
-        let errors = match tool.try_decoding(contract, document.root(), &incomplete) {
+        for position in to_hide.drain(..) {
+            document.to_mut().hide(position);
+        }
+        let root = document.root();
+        let lacks_a_key = |value: Cursor<'_>| {
+            incomplete
+                .iter()
+                .any(|at| value.holds(document.address(*at)))
+        };
+        let is_sound = |value: Cursor<'_>| value.is_whole() && !lacks_a_key(value);
+        let errors = match try_decoding(contract, root, &is_sound) {
             Ok(errors) => errors,
             // A decoder may rightly count on what the schema promises.
             Err(_) if !explanation.faults.is_empty() => break,
             Err(panic) => return Err(panic),
         };
-        let root = document.root().address();
-        let mut newly_faulty = Vec::new();
         for error in errors {
-            let address = error.address().unwrap_or(root);
-            let (path, value) = document.locate(address);
-            if value.is_whole() && !incomplete.iter().any(|inner| value.holds(*inner)) {
-                let reason = error.to_string().replace('\n', " ");
-                let reason = shorten(
-                    &reason,
-                    limits
-                        .echoed_chars
-                        .saturating_mul(ECHOES_IN_A_MESSAGE)
-                        .max(80),
-                );
-                let message = match address == root {
-                    true => reason.into_owned(),
-                    false if error.is_about_key() => format!("invalid key: {reason}"),
-                    false => format!("{reason}, got {}", value.echo(limits.echoed_chars)),
-                };
-                blanks.extend(
-                    (value.text() == Some("") && !error.is_about_key()).then(|| path.clone()),
-                );
-                explanation.faults.push(Fault {
+            let (_, blamed) = document.locate(error.0.address.unwrap_or(root.address()));
+            let mut found = prober.faults_within(root, blamed);
+            if found.is_empty() && is_sound(blamed) {
+                found.push((blamed.address(), error));
+            }
+            for (address, error) in found {
+                let (path, value) = document.locate(address);
+                if value.text() == Some("") && !error.0.is_about_key {
+                    blanks.push(path.clone());
+                }
+                explanation.faults.push(Finding {
+                    message: describe(&error, value, &path, limits.echoed_chars),
                     path,
-                    message,
                     address,
                     is_missing: false,
                 });
             }
-            newly_faulty.extend((address != root).then_some(address));
+            if blamed.address() != root.address() {
+                to_hide.push(document.position(blamed.address()));
+            }
         }
-        if newly_faulty.is_empty() {
+        if to_hide.is_empty() {
             break;
         }
         explanation.is_partial = explanation.faults.len() > limits.faults;
-        newly_faulty
-            .into_iter()
-            .for_each(|address| document.hide(address));
     }
-    Ok(blanks)
+    Ok((explanation, blanks))
+}
+
+fn describe(error: &DecodeError, value: Cursor<'_>, path: &Path, echoed_chars: usize) -> String {
+    let reason = error.to_string().replace('\n', " ");
+    let reason = shorten(
+        &reason,
+        echoed_chars.saturating_mul(ECHOES_IN_A_MESSAGE).max(80),
+    );
+    if path.0.is_empty() {
+        reason.into_owned()
+    } else if error.0.is_about_key {
+        format!("invalid key: {reason}")
+    } else {
+        format!("{reason}, got {}", value.echo(echoed_chars))
+    }
 }

@@ -1,52 +1,43 @@
 //! Reading the arguments as a whole, with the repairs that concern all of them at once.
 
-use serde_json::{Map, Value};
-
-use super::Sent;
-use crate::json::{Document, Oversize, equal, parse_first, too_big};
-use crate::repair::{RepairKind, Repairer};
+use super::repair::Repairer;
+use crate::RepairKind;
+use crate::json::{Cursor, Document, Json, OwnedDocument, Shape, equal, split_first};
 use crate::text::{quote, shorten};
 
 /// Encodings and wrappers around one another.
-const MOST_LAYERS: usize = 4;
+const MAX_LAYERS: usize = 4;
 
 /// What keeps the arguments from being read.
 type Problem = String;
 
 pub(super) fn read(
     tool: &str,
-    sent: Sent<'_>,
+    text: &str,
     repairer: &mut Repairer<'_>,
-) -> Result<Value, Problem> {
-    let limits = repairer.limits;
-    let mut value = match sent {
-        Sent::Text(text) if text.len() > limits.argument_bytes => {
-            return Err(too_big(Oversize::Bytes, limits));
-        }
-        Sent::Text(text) => read_text(text, repairer)?,
-        Sent::Value(value) => {
-            Document::from_value(value, limits).map_err(|oversize| too_big(oversize, limits))?;
-            value.clone()
-        }
-    };
-    let layers = if repairer.is_on { MOST_LAYERS } else { 0 };
+) -> Result<OwnedDocument, Problem> {
+    let mut document = read_text(text, repairer)?;
+    let layers = if repairer.is_on { MAX_LAYERS } else { 0 };
     for _ in 0..layers {
-        let kind;
-        (kind, value) = match &value {
-            Value::Null => (RepairKind::EmptyArguments, Map::new().into()),
-            Value::String(text) if looks_encoded(text) => {
-                (RepairKind::ParsedJson, read_text(text, repairer)?)
-            }
-            Value::Object(call)
-                if is_call_of(tool, call) && !repairer.validator.is_valid(&value) =>
+        let outer = document.borrow_dependent().written();
+        let (kind, inner) = match outer.value.shape() {
+            Shape::Null => (RepairKind::EmptyArguments, "{}".to_owned()),
+            Shape::String(text) if looks_encoded(text) => (RepairKind::ParsedJson, text.to_owned()),
+            Shape::Object(2)
+                if names(tool, outer.value) && !repairer.validator.is_valid(outer.value) =>
             {
-                (RepairKind::UnwrappedCall, value["arguments"].take())
+                match outer.children().find(|(key, _)| *key == Some("arguments")) {
+                    Some((_, arguments)) => (RepairKind::UnwrappedCall, arguments.to_text()),
+                    None => break,
+                }
             }
             _ => break,
         };
+        drop(document);
+        document = read_text(&inner, repairer)?;
         repairer.note(kind);
     }
-    Ok(value)
+    Ok(document)
 }
 
 fn looks_encoded(text: &str) -> bool {
@@ -54,13 +45,12 @@ fn looks_encoded(text: &str) -> bool {
     text.is_empty() || text == "null" || text.starts_with(['{', '"', '`'])
 }
 
-fn is_call_of(tool: &str, call: &Map<String, Value>) -> bool {
-    call.len() == 2
-        && call.contains_key("arguments")
-        && call.get("name").is_some_and(|name| name == tool)
+fn names(tool: &str, call: Cursor<'_>) -> bool {
+    call.field("name").and_then(Json::text) == Some(tool)
 }
 
-fn read_text(text: &str, repairer: &mut Repairer<'_>) -> Result<Value, Problem> {
+fn read_text(text: &str, repairer: &mut Repairer<'_>) -> Result<OwnedDocument, Problem> {
+    let limits = repairer.limits;
     let mut text = text.trim_start_matches('\u{feff}');
     if repairer.is_on
         && let Some(fenced) = inside_fence(text)
@@ -73,23 +63,28 @@ fn read_text(text: &str, repairer: &mut Repairer<'_>) -> Result<Value, Problem> 
             return Err("empty; send a JSON object, or {} for no arguments".to_owned());
         }
         repairer.note(RepairKind::EmptyArguments);
-        return Ok(Map::new().into());
+        text = "{}";
+    }
+    let scan = |text: &str| OwnedDocument::scan(text.to_owned(), limits.argument_depth);
+    if let Some(document) = scan(text) {
+        return Ok(document);
     }
 
-    let (value, mut rest) = parse_first(text, repairer.limits)?;
-    repairer.spellings.learn(text);
+    let (first, mut rest) = split_first(text, limits)?;
+    let document = scan(first).ok_or("not valid JSON")?;
+    let value = document.borrow_dependent().root();
     let is_repeated = !rest.is_empty();
     while !rest.is_empty() {
-        if !(value.is_object() && rest.starts_with('{')) {
-            let rest = quote(&shorten(rest, repairer.limits.echoed_chars));
+        if !(matches!(value.shape(), Shape::Object(_)) && rest.starts_with('{')) {
+            let rest = quote(&shorten(rest, limits.echoed_chars));
             return Err(format!("not valid JSON: the value is followed by {rest}"));
         }
         let next;
-        (next, rest) = parse_first(rest, repairer.limits)?;
-        if !equal(&next, &value) {
-            return Err(
-                "several different JSON objects in a row; make one call for each".to_owned(),
-            );
+        (next, rest) = split_first(rest, limits)?;
+        if !Document::scan(next, limits.argument_depth)
+            .is_some_and(|next| equal(next.root(), value))
+        {
+            return Err("several different JSON objects in a row; make one call for each".into());
         } else if !repairer.is_on {
             return Err("the same JSON object more than once; send it once".to_owned());
         }
@@ -97,7 +92,7 @@ fn read_text(text: &str, repairer: &mut Repairer<'_>) -> Result<Value, Problem> 
     if is_repeated {
         repairer.note(RepairKind::RepeatedObject);
     }
-    Ok(value)
+    Ok(document)
 }
 
 fn inside_fence(text: &str) -> Option<&str> {

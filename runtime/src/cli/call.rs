@@ -5,6 +5,7 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use super::{Failure, block_on, print};
+use crate::platform::print_error;
 use crate::{Block, Registry, ToolContext};
 
 pub(super) fn call(
@@ -31,13 +32,12 @@ pub(super) fn call(
     })?;
 
     // What a model would not be shown goes to the operator, on standard error.
-    result
-        .repairs()
-        .iter()
-        .for_each(|repair| eprintln!("repaired {repair}"));
+    for repair in result.repairs() {
+        print_error!("repaired {repair}");
+    }
     for block in result.output().iter().flat_map(|output| output.blocks()) {
         if let Block::Image(image) = block {
-            eprintln!(
+            print_error!(
                 "not shown: {}, {} bytes",
                 image.media_type(),
                 image.bytes().len()
@@ -51,7 +51,7 @@ pub(super) fn call(
         .map(ToString::to_string)
         .filter(|cause| !result.text().contains(cause))
     {
-        eprintln!("caused by: {cause}");
+        print_error!("caused by: {cause}");
     }
     print(result.text())?;
     Ok(if result.is_error() {

@@ -19,6 +19,7 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
+use crate::platform::print_error;
 use crate::{Filter, Provider, Registry, ToolContext};
 
 /// Reads the process's arguments and carries out the command on `registry`.
@@ -149,7 +150,7 @@ impl Command {
             Err(Failure::Usage(message)) => (2, message),
             Err(Failure::Other(message)) => (1, message),
         };
-        eprintln!("error: {message}");
+        print_error!("error: {message}");
         ExitCode::from(code)
     }
 }

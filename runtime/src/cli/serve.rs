@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::{Failure, block_on};
 use crate::mcp::{self, Endpoint, Server, TOKEN_VARIABLE};
+use crate::platform::print_error;
 use crate::{Registry, ToolContext};
 
 #[derive(Debug, Args)]
@@ -46,7 +47,7 @@ pub(super) fn serve(
         .transpose()
         .map_err(Failure::Usage)?;
     if registry.tools().is_empty() {
-        eprintln!("warning: there are no tools to serve");
+        print_error!("warning: there are no tools to serve");
     }
     #[cfg(feature = "sandbox")]
     if listening.worker && token.is_none() {
@@ -61,12 +62,12 @@ pub(super) fn serve(
             #[cfg(feature = "sandbox")]
             Some(endpoint) if listening.worker => {
                 let listener = crate::sandbox::bind(&registry, endpoint).await?;
-                eprintln!("serving a sandbox at {}", listener.url());
+                print_error!("serving a sandbox at {}", listener.url());
                 listener.serve_until(stop).await;
             }
             Some(endpoint) => {
                 let listener = server.bind(endpoint).await?;
-                eprintln!("serving MCP at {}", listener.url());
+                print_error!("serving MCP at {}", listener.url());
                 listener.serve_until(stop).await;
             }
             None => tokio::select! {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The agent on whose behalf a tool runs. A parameter of this type is injected. Cloning is cheap.
@@ -14,10 +15,11 @@ use serde_json::{Map, Value};
 /// assert_eq!(ctx.agent_state().unwrap().name(), "researcher");
 /// ```
 #[derive(Clone, Debug)]
-pub struct AgentState(Arc<Agent>);
+pub struct AgentState(pub(crate) Arc<Agent>);
 
-#[derive(Clone, Debug, Default)]
-struct Agent {
+/// Its field names are part of what a host sends to a sandbox's worker.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Agent {
     id: String,
     name: String,
     parent_id: Option<String>,
@@ -81,10 +83,5 @@ impl AgentState {
     /// A value that [`with_context`](Self::with_context) added.
     pub fn context(&self, key: &str) -> Option<&Value> {
         self.0.context.get(key)
-    }
-
-    #[cfg(feature = "sandbox")]
-    pub(crate) fn whole_context(&self) -> &Map<String, Value> {
-        &self.0.context
     }
 }

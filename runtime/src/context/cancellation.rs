@@ -1,6 +1,7 @@
 //! Cancellation, which flows from a context to its children and never back.
 
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
@@ -63,6 +64,26 @@ impl ToolContext {
             ..Cancellation::default()
         });
         child
+    }
+
+    /// Waits for `work`, unless this context is cancelled first.
+    pub(crate) async fn unless_cancelled<T>(
+        &self,
+        mut work: Pin<&mut impl Future<Output = T>>,
+    ) -> Option<T> {
+        // Boxed and made late, since most work is ready at once and listening allocates.
+        let mut cancelled = None;
+        poll_fn(|cx| {
+            if self.is_cancelled() {
+                return Poll::Ready(None);
+            }
+            if let Poll::Ready(output) = work.as_mut().poll(cx) {
+                return Poll::Ready(Some(output));
+            }
+            let cancelled = cancelled.get_or_insert_with(|| Box::pin(self.cancelled()));
+            cancelled.as_mut().poll(cx).map(|()| None)
+        })
+        .await
     }
 
     #[inline]

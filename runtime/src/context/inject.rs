@@ -16,8 +16,7 @@ use crate::ToolError;
 ///
 /// impl FromContext for UserId {
 ///     fn from_context(ctx: &ToolContext) -> Result<Self, ToolError> {
-///         let id = ctx.config("user_id").and_then(|id| id.as_str());
-///         Ok(UserId(id.ok_or("nobody is signed in")?.to_owned()))
+///         Ok(UserId(ctx.user_id().ok_or("nobody is signed in")?.to_owned()))
 ///     }
 /// }
 ///
@@ -71,10 +70,8 @@ impl<T> Deref for State<T> {
 impl<T: Send + Sync + 'static> FromContext for State<T> {
     fn from_context(ctx: &ToolContext) -> Result<Self, ToolError> {
         ctx.state().ok_or_else(|| {
-            missing(
-                &format!("state of type `{}`", type_name::<T>()),
-                "with_state",
-            )
+            let cause = MissingState(format!("state of type `{}`", type_name::<T>()));
+            missing(&cause.0, "with_state").with_source(cause)
         })
     }
 }
@@ -101,6 +98,18 @@ impl<T: FromContext> FromContext for Option<T> {
         Ok(T::from_context(ctx).ok())
     }
 }
+
+/// The cause of a [`State`]'s rejection: what was asked for.
+#[derive(Debug)]
+pub(crate) struct MissingState(String);
+
+impl std::fmt::Display for MissingState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for MissingState {}
 
 fn missing(what: &str, method: &str) -> ToolError {
     ToolError::new(format_args!(

@@ -6,7 +6,9 @@ mod inject;
 mod progress;
 mod taint;
 
+pub(crate) use agent::Agent;
 pub use agent::AgentState;
+pub(crate) use inject::MissingState;
 pub use inject::{FromContext, State};
 pub use progress::Progress;
 pub use taint::TaintRecord;
@@ -19,6 +21,8 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Map, Value};
 
 use cancellation::Cancellation;
+
+const USER_ID: &str = "user_id";
 
 /// What travels with a call: typed state, configuration, the agent, cancellation, progress and
 /// the taint record. A model can set none of it.
@@ -38,6 +42,8 @@ use cancellation::Cancellation;
 #[derive(Clone, Default)]
 pub struct ToolContext {
     supplies: Arc<Supplies>,
+    /// From `Tool::with_state`. It is apart from the host's, so that no other tool inherits it.
+    pub(crate) tool_state: Option<Arc<StateMap>>,
     call_id: Option<Arc<str>>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     cancellation: Arc<Cancellation>,
@@ -50,6 +56,8 @@ pub(crate) type StateMap = foldhash::HashMap<TypeId, Arc<dyn Any + Send + Sync>>
 struct Supplies {
     state: StateMap,
     config: Map<String, Value>,
+    /// The `user_id` key of `config`, as text.
+    user_id: Option<String>,
     agent: Option<AgentState>,
 }
 
@@ -62,34 +70,36 @@ impl ToolContext {
     /// Adds the value that a [`State<T>`] parameter receives, in place of any other of its type.
     #[must_use]
     pub fn with_state<T: Send + Sync + 'static>(mut self, state: T) -> Self {
-        Arc::make_mut(&mut self.supplies)
-            .state
-            .insert(TypeId::of::<T>(), Arc::new(state));
-        self
-    }
-
-    /// Lays a tool's own state over the host's.
-    pub(crate) fn overlaid(mut self, state: &StateMap) -> Self {
-        if !state.is_empty() {
-            Arc::make_mut(&mut self.supplies)
-                .state
-                .extend(state.clone());
+        let id = TypeId::of::<T>();
+        if let Some(own) = &mut self.tool_state {
+            Arc::make_mut(own).remove(&id);
         }
+        let supplies = Arc::make_mut(&mut self.supplies);
+        supplies.state.insert(id, Arc::new(state));
         self
     }
 
     /// The state of type `T`.
     pub fn state<T: Send + Sync + 'static>(&self) -> Option<State<T>> {
-        let state = self.supplies.state.get(&TypeId::of::<T>())?;
+        let id = TypeId::of::<T>();
+        let own = self.tool_state.as_ref().and_then(|own| own.get(&id));
+        let state = own.or_else(|| self.supplies.state.get(&id))?;
         state.clone().downcast().ok().map(State)
     }
 
     /// Sets a configuration key.
     #[must_use]
     pub fn with_config(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        Arc::make_mut(&mut self.supplies)
-            .config
-            .insert(key.into(), value.into());
+        let (key, value) = (key.into(), value.into());
+        let supplies = Arc::make_mut(&mut self.supplies);
+        if key == USER_ID {
+            supplies.user_id = match &value {
+                Value::Null => None,
+                Value::String(id) => Some(id.clone()),
+                id => Some(id.to_string()),
+            };
+        }
+        supplies.config.insert(key, value);
         self
     }
 
@@ -98,9 +108,20 @@ impl ToolContext {
         self.supplies.config.get(key)
     }
 
-    #[cfg(feature = "sandbox")]
-    pub(crate) fn whole_config(&self) -> &Map<String, Value> {
+    /// Every configuration key, with its value.
+    pub fn configuration(&self) -> &Map<String, Value> {
         &self.supplies.config
+    }
+
+    /// Says on whose behalf tools run. This sets the configuration key `user_id`.
+    #[must_use]
+    pub fn with_user_id(self, id: impl Into<String>) -> Self {
+        self.with_config(USER_ID, id.into())
+    }
+
+    /// The configuration key `user_id`. A value such as a number is given as its JSON text.
+    pub fn user_id(&self) -> Option<&str> {
+        self.supplies.user_id.as_deref()
     }
 
     /// Says which agent is calling.

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::ToolContext;
 
 /// A context may live as long as a server, so it keeps only the newest records.
-const MOST_RECORDS: usize = 10_000;
+const MAX_RECORDS: usize = 10_000;
 
 /// One call of a tool that `taints`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,12 +60,12 @@ impl ToolContext {
         all.extend(records.drain(..));
         all.sort_by(|a, b| (a.created_at, &a.tool_name).cmp(&(b.created_at, &b.tool_name)));
         all.dedup();
-        records.extend(all.drain(all.len().saturating_sub(MOST_RECORDS)..));
+        records.extend(all.drain(all.len().saturating_sub(MAX_RECORDS)..));
     }
 
     pub(crate) fn record_taint(&self, tool_name: &str) {
         let mut records = self.records();
-        if records.len() == MOST_RECORDS {
+        if records.len() == MAX_RECORDS {
             records.pop_front();
         }
         records.push_back(TaintRecord {
@@ -74,7 +74,6 @@ impl ToolContext {
         });
     }
 
-    #[cfg(feature = "sandbox")]
     pub(crate) fn last_to_taint(&self) -> Option<String> {
         Some(self.records().back()?.tool_name.clone())
     }

@@ -8,16 +8,21 @@ use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::document::{Children, Token};
-use super::{Cursor, Json};
+use super::{Address, Cursor, Json};
 
+/// Boxed, to keep every decoder's `Result` small.
 #[derive(Debug)]
-pub(crate) struct DecodeError(Box<Blame>);
+pub(crate) struct DecodeError(pub(crate) Box<Details>);
 
-#[derive(Debug)]
-struct Blame {
-    message: String,
-    address: Option<usize>,
-    is_about_key: bool,
+#[derive(Debug, Default)]
+pub(crate) struct Details {
+    pub(crate) message: String,
+    /// The value at fault.
+    pub(crate) address: Option<Address>,
+    /// The fault is in the key that leads to the value.
+    pub(crate) is_about_key: bool,
+    /// A field or an item is absent, and nothing that is present has been refused.
+    pub(crate) is_incomplete: bool,
 }
 
 impl DecodeError {
@@ -28,14 +33,10 @@ impl DecodeError {
         self
     }
 
-    /// The address of the value at fault.
-    pub(crate) fn address(&self) -> Option<usize> {
-        self.0.address
-    }
-
-    /// Whether the fault is in the key that leads to the value.
-    pub(crate) fn is_about_key(&self) -> bool {
-        self.0.is_about_key
+    fn incomplete(error: de::value::Error) -> Self {
+        let mut error = Self::custom(error);
+        error.0.is_incomplete = true;
+        error
     }
 
     #[cold]
@@ -56,11 +57,18 @@ impl std::error::Error for DecodeError {}
 impl de::Error for DecodeError {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new(Blame {
+        Self(Box::new(Details {
             message: message.to_string(),
-            address: None,
-            is_about_key: false,
+            ..Details::default()
         }))
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self::incomplete(de::Error::missing_field(field))
+    }
+
+    fn invalid_length(len: usize, expected: &dyn de::Expected) -> Self {
+        Self::incomplete(de::Error::invalid_length(len, expected))
     }
 }
 
@@ -86,7 +94,7 @@ impl<'de> Deserializer<'de> for Decoder<'de> {
             Token::Bool(flag) => visitor.visit_bool(*flag),
             Token::Unsigned(number) => visitor.visit_u64(*number),
             Token::Negative(number) => visitor.visit_i64(*number),
-            Token::Float(number) => visitor.visit_f64(*number),
+            Token::Float { value, .. } => visitor.visit_f64(*value),
             token @ (Token::Str(_) | Token::String(_)) => {
                 visitor.visit_borrowed_str(token.as_str())
             }

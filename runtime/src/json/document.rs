@@ -3,13 +3,10 @@
 
 use std::cell::Cell;
 
-use serde_json::Value;
-
-use super::{Json, Number, Path, Shape, Step};
-use crate::Limits;
+use super::{Address, Json, Number, Path, Shape, Step, Written};
 
 /// A thread keeps at most 24 KiB.
-const MOST_SPARE_TOKENS: usize = 1024;
+const MAX_SPARE_TOKENS: usize = 1024;
 
 /// Up to here, comparing every pair of keys is cheaper than hashing them.
 const FEW_KEYS: usize = 12;
@@ -22,7 +19,11 @@ pub(super) enum Token<'a> {
     Bool(bool),
     Unsigned(u64),
     Negative(i64),
-    Float(f64),
+    Float {
+        value: f64,
+        /// How many bytes before the end of the text it starts.
+        from_end: usize,
+    },
     Str(&'a str),
     String(Box<str>),
     Array {
@@ -56,26 +57,27 @@ impl Token<'_> {
             _ => "",
         }
     }
-
-    pub(super) fn number(number: &serde_json::Number) -> Self {
-        match (number.as_u64(), number.as_i64()) {
-            (Some(unsigned), _) => Self::Unsigned(unsigned),
-            (_, Some(negative)) => Self::Negative(negative),
-            _ => Self::Float(Number::from(number).to_f64()),
-        }
-    }
-}
-
-/// The limit that a value exceeds.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Oversize {
-    Depth,
-    Bytes,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Document<'a> {
     pub(super) tokens: Vec<Token<'a>>,
+    text: &'a str,
+}
+
+self_cell::self_cell!(
+    /// A document that owns its text, and so can move to another thread.
+    pub(crate) struct OwnedDocument {
+        owner: String,
+        #[covariant]
+        dependent: Document,
+    }
+);
+
+impl OwnedDocument {
+    pub(crate) fn scan(text: String, max_depth: usize) -> Option<Self> {
+        Self::try_new(text, |text| Document::scan(text, max_depth).ok_or(())).ok()
+    }
 }
 
 thread_local! {
@@ -87,7 +89,7 @@ thread_local! {
 impl Drop for Document<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.tokens.capacity() <= MOST_SPARE_TOKENS {
+        if (1..=MAX_SPARE_TOKENS).contains(&self.tokens.capacity()) {
             let mut tokens = std::mem::take(&mut self.tokens);
             tokens.clear();
             // Collecting reuses the allocation, and is the safe way to change the lifetime.
@@ -98,54 +100,16 @@ impl Drop for Document<'_> {
 }
 
 impl<'a> Document<'a> {
+    /// Has no tokens, and reads as `null`.
+    pub(crate) const NONE: Self = Self {
+        tokens: Vec::new(),
+        text: "",
+    };
+
     #[inline]
-    pub(super) fn empty() -> Self {
-        Self {
-            tokens: SPARE.try_with(Cell::take).unwrap_or_default(),
-        }
-    }
-
-    /// Borrows `value`. Its size is counted as its strings' bytes and one more for each token.
-    pub(crate) fn from_value(value: &'a Value, limits: &Limits) -> Result<Self, Oversize> {
-        let mut document = Self::empty();
-        document.push(value, limits.argument_depth)?;
-        let bytes: usize = (document.tokens.iter()).map(|t| t.as_str().len() + 1).sum();
-        if bytes > limits.argument_bytes {
-            return Err(Oversize::Bytes);
-        }
-        Ok(document)
-    }
-
-    fn push(&mut self, value: &'a Value, levels_left: usize) -> Result<(), Oversize> {
-        let start = self.tokens.len();
-        self.tokens.push(Token::Null);
-        let below = levels_left.checked_sub(1).ok_or(Oversize::Depth);
-        self.tokens[start] = match value {
-            Value::Null => Token::Null,
-            Value::Bool(flag) => Token::Bool(*flag),
-            Value::Number(number) => Token::number(number),
-            Value::String(text) => Token::Str(text),
-            Value::Array(items) => {
-                let below = below?;
-                items.iter().try_for_each(|item| self.push(item, below))?;
-                Token::Array {
-                    len: items.len(),
-                    span: self.tokens.len() - start,
-                }
-            }
-            Value::Object(entries) => {
-                let below = below?;
-                for (key, value) in entries {
-                    self.tokens.push(Token::Str(key));
-                    self.push(value, below)?;
-                }
-                Token::Object {
-                    len: entries.len(),
-                    span: self.tokens.len() - start,
-                }
-            }
-        };
-        Ok(())
+    pub(super) fn empty(text: &'a str) -> Self {
+        let tokens = SPARE.try_with(Cell::take).unwrap_or_default();
+        Self { tokens, text }
     }
 
     #[inline]
@@ -153,21 +117,20 @@ impl<'a> Document<'a> {
         Cursor(&self.tokens)
     }
 
-    /// A copy that can move to another thread.
-    pub(crate) fn detach(&self) -> Document<'static> {
-        let detach = |token: &Token<'_>| match *token {
-            Token::Null => Token::Null,
-            Token::Bool(flag) => Token::Bool(flag),
-            Token::Unsigned(number) => Token::Unsigned(number),
-            Token::Negative(number) => Token::Negative(number),
-            Token::Float(number) => Token::Float(number),
-            Token::Str(_) | Token::String(_) => Token::String(token.as_str().into()),
-            Token::Array { len, span } => Token::Array { len, span },
-            Token::Object { len, span } => Token::Object { len, span },
-            Token::Hidden { span } => Token::Hidden { span },
-        };
-        Document {
-            tokens: self.tokens.iter().map(detach).collect(),
+    pub(crate) fn text(&self) -> &'a str {
+        self.text
+    }
+
+    pub(crate) fn to_owned_document(&self) -> OwnedDocument {
+        OwnedDocument::new(self.text.to_owned(), |text| {
+            Document::scan(text, usize::MAX).unwrap_or(Document::NONE)
+        })
+    }
+
+    pub(crate) fn written(&self) -> Written<'_> {
+        Written {
+            value: self.root(),
+            source: Some(self.text),
         }
     }
 
@@ -177,24 +140,28 @@ impl<'a> Document<'a> {
         if len > FEW_KEYS {
             return keys().collect::<foldhash::HashSet<_>>().len() < len;
         }
-        (keys().enumerate()).any(|(position, key)| keys().take(position).any(|other| other == key))
+        let is_repeat = |(position, key)| keys().take(position).any(|other| other == key);
+        keys().enumerate().any(is_repeat)
     }
 
-    fn index_of(&self, address: usize) -> usize {
-        (address - self.root().address()) / size_of::<Token<'_>>()
+    /// Where the value at `address` is, in this document and in any copy of it.
+    pub(crate) fn position(&self, address: Address) -> usize {
+        (address.0 - self.root().address().0) / size_of::<Token<'_>>()
     }
 
-    /// Makes decoding pass over the value at `address`. serde stops at its first error, so
-    /// hiding a faulty value is how the faults behind it are reached.
-    pub(crate) fn hide(&mut self, address: usize) {
-        let index = self.index_of(address);
-        self.tokens[index] = Token::Hidden {
-            span: self.tokens[index].span(),
-        };
+    pub(crate) fn address(&self, position: usize) -> Address {
+        Cursor(&self.tokens[position..]).address()
+    }
+
+    /// Makes decoding pass over a value. serde stops at its first error, so hiding a faulty value
+    /// is how the faults behind it are reached.
+    pub(crate) fn hide(&mut self, position: usize) {
+        let span = self.tokens[position].span();
+        self.tokens[position] = Token::Hidden { span };
     }
 
     /// The value at `address`, and the path that leads to it.
-    pub(crate) fn locate(&self, address: usize) -> (Path, Cursor<'_>) {
+    pub(crate) fn locate(&self, address: Address) -> (Path, Cursor<'_>) {
         let (mut path, mut here) = (Path::default(), self.root());
         while here.address() < address {
             let item = here
@@ -238,13 +205,20 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether the value at `address` is this one or inside it.
-    pub(crate) fn holds(self, address: usize) -> bool {
-        (self.address()..self.0.as_ptr_range().end.addr()).contains(&address)
+    pub(crate) fn holds(self, address: Address) -> bool {
+        (self.address()..Address(self.0.as_ptr_range().end.addr())).contains(&address)
     }
 
     /// Whether nothing in this value is hidden.
     pub(crate) fn is_whole(self) -> bool {
-        !(self.0.iter()).any(|token| matches!(token, Token::Hidden { .. }))
+        let is_hidden = |token: &Token<'_>| matches!(token, Token::Hidden { .. });
+        !self.0.iter().any(is_hidden)
+    }
+
+    /// Roughly the work of one pass over this value.
+    pub(crate) fn weight(self) -> usize {
+        let weigh = |token: &Token<'_>| 1 + token.as_str().len() / 16;
+        self.0.iter().map(weigh).sum()
     }
 }
 
@@ -285,7 +259,7 @@ impl<'a> Json<'a> for Cursor<'a> {
             Token::Bool(flag) => Shape::Bool(*flag),
             Token::Unsigned(number) => Shape::Number(Number::Integer((*number).into())),
             Token::Negative(number) => Shape::Number(Number::Integer((*number).into())),
-            Token::Float(number) => Shape::Number(Number::Float(*number)),
+            Token::Float { value, .. } => Shape::Number(Number::Float(*value)),
             Token::Str(text) => Shape::String(text),
             Token::String(text) => Shape::String(text),
             Token::Array { len, .. } => Shape::Array(*len),
@@ -311,7 +285,7 @@ impl<'a> Json<'a> for Cursor<'a> {
     }
 
     #[inline]
-    fn address(self) -> usize {
-        self.0.as_ptr().addr()
+    fn address(self) -> Address {
+        Address(self.0.as_ptr().addr())
     }
 }

@@ -2,19 +2,21 @@
 
 mod compare;
 mod decode;
+mod diagnose;
 mod document;
-mod echo;
 mod number;
-mod parse;
 mod path;
 mod scan;
+mod write;
 
 pub(crate) use compare::{equal, first_repeat, same_short_text};
 pub(crate) use decode::{DecodeError, Decoder, Entries};
-pub(crate) use document::{Children, Cursor, Document, Oversize};
+pub(crate) use diagnose::{split_first, too_deep};
+pub(crate) use document::{Children, Cursor, Document, OwnedDocument};
 pub(crate) use number::Number;
-pub(crate) use parse::{parse_first, too_big};
 pub(crate) use path::{Path, Step};
+pub(crate) use scan::max_tokens;
+pub(crate) use write::Written;
 
 use serde_json::Value;
 
@@ -29,6 +31,10 @@ pub(crate) enum Shape<'a> {
     Object(usize),
 }
 
+/// Tells a value from every other in its tree, for as long as the tree is unchanged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Address(usize);
+
 /// Read access to a value, so that one validator serves documents and `Value`s.
 pub(crate) trait Json<'a>: Copy {
     fn shape(self) -> Shape<'a>;
@@ -39,8 +45,7 @@ pub(crate) trait Json<'a>: Copy {
     /// Empty unless this is an object. No key occurs twice.
     fn entries(self) -> impl Iterator<Item = (&'a str, Self)>;
 
-    /// Tells this value from every other in its tree, for as long as the tree is unchanged.
-    fn address(self) -> usize;
+    fn address(self) -> Address;
 
     fn field(self, key: &str) -> Option<Self> {
         self.entries()
@@ -76,8 +81,8 @@ impl<'a> Json<'a> for &'a Value {
         entries.map(|(key, value)| (key.as_str(), value))
     }
 
-    fn address(self) -> usize {
-        std::ptr::from_ref(self).addr()
+    fn address(self) -> Address {
+        Address(std::ptr::from_ref(self).addr())
     }
 
     fn field(self, key: &str) -> Option<Self> {

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::text::shorten;
 
 /// Longer keys come from a model gone wrong, and are cut when a path is written.
-const LONGEST_KEY: usize = 80;
+const MAX_KEY_LEN: usize = 80;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Step {
@@ -15,7 +15,7 @@ pub(crate) enum Step {
 
 impl Step {
     pub(crate) fn key(key: &str) -> Self {
-        Self::Key(shorten(key, LONGEST_KEY).into_owned())
+        Self::Key(shorten(key, MAX_KEY_LEN).into_owned())
     }
 }
 

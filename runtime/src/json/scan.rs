@@ -1,11 +1,14 @@
-//! The fast way from text to a [`Document`].
+//! From text to a [`Document`].
 //!
-//! It reads only well-formed JSON within the limits and with no repeated key, and never says
-//! what is wrong: serde_json reads whatever it declines, and explains. Escapes and long
-//! numbers go to serde_json too, so that the two cannot read one text differently.
+//! It reads only well-formed JSON with no repeated key, and never says what is wrong: that is
+//! [`diagnose`](super::diagnose)'s job. Escapes and long numbers go to serde_json, so that the two
+//! cannot read one text differently.
 
+use super::Number;
 use super::document::{Document, Token};
-use crate::Limits;
+
+/// Longer text gets room for all its tokens at once, since growing could waste as much again.
+const PRESIZED_BYTES: usize = 64 * 1024;
 
 /// A decimal of up to this many digits is an exact float divided by an exact power of ten.
 const EXACT_DIGITS: usize = 15;
@@ -15,19 +18,26 @@ const POWERS_OF_TEN: [f64; 16] = [
 ];
 
 impl<'a> Document<'a> {
+    /// Reads text that is exactly one value.
     #[inline]
-    pub(crate) fn scan(text: &'a str, limits: &Limits) -> Option<Self> {
-        if text.len() > limits.argument_bytes {
-            return None;
+    pub(crate) fn scan(text: &'a str, max_depth: usize) -> Option<Self> {
+        let mut document = Self::empty(text);
+        if text.len() > PRESIZED_BYTES {
+            document.tokens.reserve_exact(max_tokens(text.as_bytes()));
         }
-        let mut document = Self::empty();
-        let (tokens, levels) = (&mut document.tokens, limits.argument_depth);
         let rest = match text.strip_prefix('{') {
-            Some(inside) => object(inside, tokens, levels.checked_sub(1)?)?,
-            None => other_value(text, tokens, levels)?,
+            Some(inside) => object(inside, &mut document.tokens, max_depth.checked_sub(1)?)?,
+            None => value_out_of_line(text, &mut document.tokens, max_depth)?,
         };
         skip_space(rest).is_empty().then_some(document)
     }
+}
+
+/// At most how many values and keys `json` has: each but the first follows one of these symbols.
+#[inline(never)]
+pub(crate) fn max_tokens(json: &[u8]) -> usize {
+    let is_symbol = |byte: &&u8| matches!(byte, b',' | b':' | b'[' | b'{');
+    1 + json.iter().filter(is_symbol).count().min(json.len() / 2)
 }
 
 // Each function below reads one thing from the start of `text`, and returns what follows it.
@@ -66,6 +76,11 @@ fn value<'a>(text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Opti
     } else {
         other_value(text, tokens, levels_left)
     }
+}
+
+#[inline(never)]
+fn value_out_of_line<'a>(text: &'a str, tokens: &mut Tokens<'a>, levels: usize) -> Option<&'a str> {
+    value(text, tokens, levels)
 }
 
 /// Anything but a string or an unsigned number.
@@ -123,7 +138,10 @@ fn object<'a>(mut text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) ->
     }
     let object = &mut tokens[start..];
     close(object, len);
-    expect(text, '}').filter(|_| !(may_repeat && Document::repeats_a_key(object, len)))
+    if may_repeat && Document::repeats_a_key(object, len) {
+        return None;
+    }
+    expect(text, '}')
 }
 
 /// Fills in the first token of `container`, now that its size is known.
@@ -209,17 +227,33 @@ fn decimal<'a>(
         return unusual_number(text, tokens);
     }
     let scale = POWERS_OF_TEN.get(end - point - 1)?;
-    push(tokens, || Token::Float(all as f64 / scale));
+    push(tokens, || Token::Float {
+        value: all as f64 / scale,
+        from_end: text.len(),
+    });
     text.get(end..)
 }
 
 /// A number with a sign, an exponent or many digits, or a malformed one.
 #[inline(never)]
 fn unusual_number<'a>(text: &'a str, tokens: &mut Tokens<'a>) -> Option<&'a str> {
-    let in_number = |byte: &u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
-    let (number, rest) = text.split_at_checked(text.bytes().take_while(in_number).count())?;
-    tokens.push(Token::number(&number.parse().ok()?));
+    let (number, rest) = split_number(text);
+    let number: serde_json::Number = number.parse().ok()?;
+    tokens.push(match (number.as_u64(), number.as_i64()) {
+        (Some(unsigned), _) => Token::Unsigned(unsigned),
+        (_, Some(negative)) => Token::Negative(negative),
+        _ => Token::Float {
+            value: Number::from(&number).to_f64(),
+            from_end: text.len(),
+        },
+    });
     Some(rest)
+}
+
+/// The number that `text` starts with, and what follows it.
+pub(super) fn split_number(text: &str) -> (&str, &str) {
+    let in_number = |byte: &u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
+    text.split_at(text.bytes().take_while(in_number).count())
 }
 
 /// Appends a run of digits to `value`, which is meaningful only if the run is short.

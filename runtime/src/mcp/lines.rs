@@ -11,7 +11,7 @@ use rmcp::service::{RxJsonRpcMessage, ServiceRole, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -19,42 +19,33 @@ use tokio_util::task::AbortOnDropHandle;
 const QUEUED_MESSAGES: usize = 1024;
 const READ_BYTES: usize = 64 * 1024;
 /// How long a peer gets to take the last messages.
-const LAST_WRITES: Duration = Duration::from_secs(5);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Input that is not a message.
-pub(super) enum Fault<'a> {
-    /// The rest of the line is skipped.
-    TooLong { start: &'a [u8], limit: usize },
-    Unreadable {
-        line: &'a [u8],
-        reason: serde_json::Error,
-    },
-}
-
-pub(super) enum Reaction<R: ServiceRole> {
-    Ignore,
+/// What to do about a line.
+pub(super) enum Action<R: ServiceRole> {
+    Deliver(RxJsonRpcMessage<R>),
     Reply(TxJsonRpcMessage<R>),
-    /// Act as if the peer had sent this.
-    Substitute(RxJsonRpcMessage<R>),
+    Ignore,
     Close,
 }
 
 /// What one end of a connection makes of its input.
-pub(super) trait Judge<R: ServiceRole>: Send + 'static {
-    fn longest_line(&self) -> usize;
-    fn react(&mut self, fault: Fault<'_>) -> Reaction<R>;
-    fn saw_message(&mut self) {}
-    fn saw_end(&mut self) {}
+pub(super) trait LineHandler<R: ServiceRole>: Send + 'static {
+    fn max_line_bytes(&self) -> usize;
+    fn on_line(&mut self, line: &[u8]) -> Action<R>;
+    /// The rest of the line is skipped.
+    fn on_long_line(&mut self, start: &[u8]) -> Action<R>;
+    fn on_end(&mut self) {}
 }
 
-pub(super) struct Lines<R: ServiceRole, J> {
+pub(super) struct Lines<R: ServiceRole, H> {
     input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
     // `receive` is dropped and begun again all the time, so its progress lives in these three.
     line: Vec<u8>,
     is_skipping: bool,
     held: Option<Held<R>>,
     queue: Option<mpsc::Sender<Vec<u8>>>,
-    judge: J,
+    handler: H,
 }
 
 /// The task that writes, so that a send which is given up never leaves half a line behind.
@@ -65,7 +56,7 @@ impl Writer {
     /// Waits until the transport is gone and what it sent is written.
     pub(super) async fn finish(self) {
         // A peer that has stopped reading cannot be told so.
-        let _ = tokio::time::timeout(LAST_WRITES, self.0).await;
+        let _ = tokio::time::timeout(FLUSH_TIMEOUT, self.0).await;
     }
 }
 
@@ -75,16 +66,11 @@ enum Held<R: ServiceRole> {
     Reply(Vec<u8>),
 }
 
-enum Read {
-    Line(Vec<u8>),
-    TooLong(Vec<u8>),
-}
-
-impl<R: ServiceRole, J: Judge<R>> Lines<R, J> {
+impl<R: ServiceRole, H: LineHandler<R>> Lines<R, H> {
     pub(super) fn new(
         input: impl AsyncRead + Send + Unpin + 'static,
         mut output: impl AsyncWrite + Send + Unpin + 'static,
-        judge: J,
+        handler: H,
     ) -> (Self, Writer) {
         let (queue, mut queued) = mpsc::channel::<Vec<u8>>(QUEUED_MESSAGES);
         let writer = tokio::spawn(async move {
@@ -100,32 +86,32 @@ impl<R: ServiceRole, J: Judge<R>> Lines<R, J> {
             is_skipping: false,
             held: None,
             queue: Some(queue),
-            judge,
+            handler,
         };
         (lines, Writer(AbortOnDropHandle::new(writer)))
     }
 
-    async fn read(&mut self) -> Option<Read> {
+    async fn read(&mut self) -> Option<Action<R>> {
         loop {
-            let buffered = self.input.fill_buf().await.ok()?;
-            if buffered.is_empty() {
-                let last = std::mem::take(&mut self.line);
-                return (!last.is_empty()).then_some(Read::Line(last));
+            let limit = self.handler.max_line_bytes();
+            let room = limit.saturating_add(1).saturating_sub(self.line.len());
+            let mut input = (&mut self.input).take(room as u64);
+            input.read_until(b'\n', &mut self.line).await.ok()?;
+            let line = std::mem::take(&mut self.line);
+            if line.is_empty() {
+                return None;
             }
-            let newline = buffered.iter().position(|byte| *byte == b'\n');
-            let taken = newline.map_or(buffered.len(), |index| index + 1);
-            if !self.is_skipping {
-                self.line.extend_from_slice(&buffered[..taken]);
+            let is_too_long = line.len() > limit;
+            let was_skipping = self.is_skipping;
+            self.is_skipping = is_too_long && !line.ends_with(b"\n");
+            if was_skipping {
+                continue;
             }
-            self.input.consume(taken);
-            if self.is_skipping {
-                self.is_skipping = newline.is_none();
-            } else if self.line.len() > self.judge.longest_line() {
-                self.is_skipping = newline.is_none();
-                return Some(Read::TooLong(std::mem::take(&mut self.line)));
-            } else if newline.is_some() {
-                return Some(Read::Line(std::mem::take(&mut self.line)));
+            if is_too_long {
+                return Some(self.handler.on_long_line(&line));
             }
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            return Some(self.handler.on_line(line.trim_ascii()));
         }
     }
 
@@ -140,43 +126,25 @@ impl<R: ServiceRole, J: Judge<R>> Lines<R, J> {
                 }
             }
             tokio::task::coop::consume_budget().await;
-            let read = tokio::select! {
+            let action = tokio::select! {
                 biased;
-                read = self.read() => read?,
+                action = self.read() => action?,
                 () = queue.closed() => return None,
             };
-            let fault = match &read {
-                Read::TooLong(start) => Fault::TooLong {
-                    start,
-                    limit: self.judge.longest_line(),
-                },
-                Read::Line(line) => {
-                    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-                    let line = line.trim_ascii();
-                    match serde_json::from_slice(line) {
-                        Ok(message) => {
-                            self.judge.saw_message();
-                            if !matches!(message, JsonRpcMessage::Request(_)) {
-                                return Some(message);
-                            }
-                            self.held = Some(Held::Request(message));
-                            continue;
-                        }
-                        Err(reason) => Fault::Unreadable { line, reason },
-                    }
+            match action {
+                Action::Deliver(request @ JsonRpcMessage::Request(_)) => {
+                    self.held = Some(Held::Request(request))
                 }
-            };
-            match self.judge.react(fault) {
-                Reaction::Ignore => {}
-                Reaction::Reply(reply) => self.held = encode(&reply).ok().map(Held::Reply),
-                Reaction::Substitute(message) => return Some(message),
-                Reaction::Close => return None,
+                Action::Deliver(message) => return Some(message),
+                Action::Reply(reply) => self.held = encode(&reply).ok().map(Held::Reply),
+                Action::Ignore => {}
+                Action::Close => return None,
             }
         }
     }
 }
 
-impl<R: ServiceRole, J: Judge<R>> Transport<R> for Lines<R, J> {
+impl<R: ServiceRole, H: LineHandler<R>> Transport<R> for Lines<R, H> {
     type Error = io::Error;
 
     fn send(
@@ -194,7 +162,7 @@ impl<R: ServiceRole, J: Judge<R>> Transport<R> for Lines<R, J> {
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<R>> {
         let message = self.next_message().await;
         if message.is_none() {
-            self.judge.saw_end();
+            self.handler.on_end();
         }
         message
     }

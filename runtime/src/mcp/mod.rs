@@ -19,10 +19,10 @@ mod error;
 mod lines;
 mod server;
 
-#[cfg(feature = "sandbox")]
 pub(crate) use client::Channel;
 pub use client::{Mount, Remote, SkippedTool};
 pub use error::{Error, ErrorKind};
+pub(crate) use server::{Dispatch, content_of};
 pub use server::{Endpoint, Listener, Server};
 
 /// Where the `serve` command finds its bearer token.

@@ -86,9 +86,6 @@ impl Registry {
     }
 
     async fn answer(&self, call: &ToolCall, ctx: &ToolContext) -> ToolResult {
-        if let Some(fault) = &call.fault {
-            return fault.clone().into();
-        }
         let ctx = ctx.clone().with_call_id(call.id());
         self.call(call.name(), call.arguments(), &ctx).await
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::ToolError;
+use super::raw;
 
 /// A model's request to run one tool. Nothing in it has been validated yet.
 #[derive(Clone, Debug)]
@@ -12,8 +12,6 @@ pub struct ToolCall {
     arguments: String,
     /// The id in the form that the result must echo. Some providers send none.
     pub(super) wire_id: Option<Value>,
-    /// Why the call could not be read. It is answered with this, and does not run.
-    pub(super) fault: Option<ToolError>,
 }
 
 impl ToolCall {
@@ -26,17 +24,16 @@ impl ToolCall {
             id,
             name: name.into(),
             arguments: arguments.to_string(),
-            fault: None,
         }
     }
 
-    /// A call from the fields of a reply. Arguments that came as text stay text, so that
-    /// validation sees a cut or a repeated key.
+    /// A call from the fields of a reply. Arguments stay as they were written, so that validation
+    /// sees a cut, a repeated key or a long number.
     pub(super) fn from_wire(id: &Value, name: &Value, arguments: &Value) -> Self {
         let text = |value: &Value| match value {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),
-            other => other.to_string(),
+            other => raw::text(other).map_or_else(|| other.to_string(), str::to_owned),
         };
         let mut call = Self::new(text(id), name.as_str().unwrap_or_default(), text(arguments));
         if id.is_number() {
@@ -59,7 +56,8 @@ impl ToolCall {
         &self.name
     }
 
-    /// The arguments as the model wrote them: JSON text, unless it slipped.
+    /// The arguments as the model wrote them: JSON text, unless it made a mistake. For an XML call
+    /// that could not be read, this says why, and every registry refuses it.
     pub fn arguments(&self) -> &str {
         &self.arguments
     }

@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use super::format::Answer;
 use super::reply::{refuse_error, to_json};
-use super::{DefinitionError, Provider, Reply, ReplyError, ReplyErrorKind, ReplyStream, ToolCall};
+use super::{
+    DefinitionError, Provider, Reply, ReplyError, ReplyErrorKind, ReplyStream, ToolCall, raw,
+};
 use crate::{Registry, ToolResult};
 
 /// Most calls in one reply. Each gets a result, and the results are all held in memory.
@@ -78,6 +80,7 @@ impl Conversation {
     ///
     /// `reply` is the response's body: a [`Value`], its JSON text, or an SDK's type that
     /// serializes to it. For [`Provider::Xml`] it may also be just the model's text.
+    /// Prefer the text: a parsed body has lost `3.10`, long numbers and repeated keys already.
     ///
     /// # Errors
     /// If the reply was cut off or blocked, is malformed, or is the provider's error. Nothing is
@@ -123,6 +126,7 @@ impl Conversation {
             }
         }
         format.record_ids(&mut turn);
+        turn.messages.iter_mut().for_each(raw::unmark);
         self.messages.append(&mut turn.messages);
         Ok(turn.reply)
     }

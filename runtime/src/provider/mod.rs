@@ -42,6 +42,7 @@ mod conversation;
 mod definitions;
 mod dialect;
 mod format;
+mod raw;
 mod reply;
 mod schema;
 mod stream;
@@ -51,7 +52,6 @@ pub use call::ToolCall;
 pub use conversation::Conversation;
 pub use definitions::{DefinitionError, NonStrictTool};
 pub use dialect::{Provider, UnknownProvider};
-#[allow(unused_imports, reason = "the MCP server is optional")]
 pub(crate) use format::mcp;
 pub use reply::{Reply, ReplyError, ReplyErrorKind};
 pub use stream::ReplyStream;

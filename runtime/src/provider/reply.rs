@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::ToolCall;
+use super::{ToolCall, raw};
 use crate::text::shorten;
 
 /// Most characters of a server's own words that an error repeats.
@@ -89,6 +89,8 @@ impl ReplyError {
 
     /// A reply without the field that holds its content, which often means the wrong dialect.
     pub(super) fn missing(field: &str, reply: &Value) -> Self {
+        let mut reply = reply.clone();
+        raw::unmark(&mut reply);
         Self::malformed(format!(
             "it has no `{field}` (is the dialect right?): {reply}"
         ))
@@ -135,7 +137,7 @@ impl std::error::Error for ReplyError {}
 /// Parses a body or an event, telling text that stops short from text that is not JSON.
 pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, ReplyError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    serde_json::from_slice(bytes).map_err(|error| {
+    raw::parse(bytes).map_err(|error| {
         if error.is_eof() {
             return ReplyError::cut_off(format!(
                 "its JSON ends early, after {} bytes",
@@ -147,8 +149,11 @@ pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, ReplyError> {
     })
 }
 
+/// Goes through text, so that a `RawValue` in an SDK's type stays as it was written.
 pub(super) fn to_json(value: &(impl serde::Serialize + ?Sized)) -> Result<Value, ReplyError> {
-    serde_json::to_value(value).map_err(|error| ReplyError::malformed(error.to_string()))
+    let text =
+        serde_json::to_vec(value).map_err(|error| ReplyError::malformed(error.to_string()))?;
+    parse_json(&text)
 }
 
 /// Fails if a body or an event is the `{"error": ..}` envelope that nearly every API uses.

@@ -1,14 +1,14 @@
 //! The program's own registry, for code that would rather not pass one around.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock};
 
 use super::{NameClash, Registry};
 use crate::{Arguments, Output, Tool, ToolContext, ToolError, ToolResult};
 
 /// Empty until first use. A call in progress keeps the registry that it started with.
-static GLOBAL: RwLock<Option<Arc<Registry>>> = RwLock::new(None);
+static GLOBAL: RwLock<Option<Registry>> = RwLock::new(None);
 
-pub(crate) fn global() -> Arc<Registry> {
+pub(crate) fn global() -> Registry {
     let current = GLOBAL
         .read()
         .unwrap_or_else(PoisonError::into_inner)
@@ -16,8 +16,8 @@ pub(crate) fn global() -> Arc<Registry> {
     current.unwrap_or_else(|| update(|registry| registry.clone()))
 }
 
-fn update<T>(change: impl FnOnce(&mut Arc<Registry>) -> T) -> T {
-    let discover = || Arc::new(Registry::discover().unwrap_or_else(|clash| panic!("{clash}")));
+fn update<T>(change: impl FnOnce(&mut Registry) -> T) -> T {
+    let discover = || Registry::discover().unwrap_or_else(|clash| panic!("{clash}"));
     change(
         GLOBAL
             .write()
@@ -32,12 +32,12 @@ fn update<T>(change: impl FnOnce(&mut Arc<Registry>) -> T) -> T {
 /// [`register_tool`] adds. If discovery finds two tools with one name, every function that uses the
 /// global registry panics with the [`NameClash`].
 pub fn set_global_registry(registry: Registry) {
-    *GLOBAL.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(registry));
+    *GLOBAL.write().unwrap_or_else(PoisonError::into_inner) = Some(registry);
 }
 
 /// Adds a tool to the [global registry](set_global_registry). See [`Registry::register`].
 pub fn register_tool(tool: Tool) -> Result<(), NameClash> {
-    update(|registry| Arc::make_mut(registry).register(tool))
+    update(|registry| registry.register(tool))
 }
 
 /// The sorted names of the tools in the [global registry](set_global_registry).

@@ -1,26 +1,26 @@
 //! The set of tools that an agent may call, and the one path by which it calls them.
 
-mod call;
-mod filter;
+mod check;
 mod global;
+mod policy;
 mod unknown;
 
-pub use filter::Filter;
 pub(crate) use global::global;
 pub use global::{
     execute_tool, execute_tool_with_validation, get_tool_by_name, get_tool_names,
     needs_agent_state, register_tool, set_global_registry,
 };
 
-use std::collections::hash_map::Entry;
 use std::fmt;
+use std::sync::Arc;
 
-use crate::arguments::Settings;
-use crate::policy::Policy;
-use crate::private::{Registration, Source};
-use crate::{Limits, SchemaError, Tool};
+use crate::call::Pipeline;
+use crate::platform::catch;
+use crate::tool::{Registration, Source};
+use crate::{Arguments, Filter, Limits, Tool, ToolContext, ToolResult};
 
-/// Tools by name, with the limits and the policy that their calls are held to.
+/// Tools by name, with the limits and the policy that their calls are held to. Cloning or
+/// filtering one takes the same short time however many tools it has.
 ///
 /// ```standalone_crate
 /// use toolwright::{Filter, Registry, ToolContext, tool};
@@ -39,9 +39,17 @@ use crate::{Limits, SchemaError, Tool};
 /// ```
 #[derive(Clone, Default)]
 pub struct Registry {
+    table: Arc<Table>,
+    /// Hides tools of the table, which other registries may share.
+    filter: Filter,
+    pub(crate) pipeline: Arc<Pipeline>,
+}
+
+#[derive(Clone, Default)]
+struct Table {
     tools: foldhash::HashMap<Box<str>, Tool>,
-    settings: Settings,
-    pub(crate) policy: Policy,
+    /// The names that have a setting in the pipeline, and had a tool.
+    removed: foldhash::HashSet<Box<str>>,
 }
 
 impl Registry {
@@ -62,7 +70,9 @@ impl Registry {
         // Link order is arbitrary. This one puts overridable tools last, and is the same each run.
         specs.sort_by_key(|spec| (spec.flags.overridable, spec.source.line, spec.source.file));
         let mut registry = Self::new();
-        registry.tools.reserve(specs.len());
+        Arc::make_mut(&mut registry.table)
+            .tools
+            .reserve(specs.len());
         for spec in specs {
             let tool = Tool::declared(spec, None);
             match registry.get(spec.name) {
@@ -78,13 +88,43 @@ impl Registry {
     /// Adds a tool. If its name is taken, an overridable tool gives way, and otherwise that is an
     /// error which leaves the registry as it was.
     pub fn register(&mut self, tool: Tool) -> Result<(), NameClash> {
-        match self.tools.entry(tool.name().into()) {
-            Entry::Vacant(entry) => drop(entry.insert(tool)),
-            Entry::Occupied(mut entry) if entry.get().is_overridable() => drop(entry.insert(tool)),
-            Entry::Occupied(_) if tool.is_overridable() => {}
-            Entry::Occupied(entry) => return Err(NameClash::between(entry.get(), &tool)),
+        match self.get(tool.name()) {
+            Some(other) if other.is_overridable() => {}
+            Some(_) if tool.is_overridable() => return Ok(()),
+            Some(other) => return Err(NameClash::between(other, &tool)),
+            None => {}
         }
+        // The filter is for the tools that were there, and must not hide this one.
+        let filter = std::mem::take(&mut self.filter);
+        if filter != Filter::default() {
+            let hidden = self
+                .table
+                .tools
+                .iter()
+                .filter(|(_, tool)| !passes(&filter, tool));
+            for name in hidden.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+                self.remove(&name);
+            }
+        }
+        Arc::make_mut(&mut self.table)
+            .tools
+            .insert(tool.name().into(), tool);
         Ok(())
+    }
+
+    /// Takes a tool out, and gives it back. Other registries that have it keep it.
+    pub fn remove(&mut self, name: &str) -> Option<Tool> {
+        self.get(name)?;
+        let Pipeline {
+            concurrency,
+            executor,
+            ..
+        } = &*self.pipeline;
+        let table = Arc::make_mut(&mut self.table);
+        if concurrency.contains_key(name) || executor.iter().any(|it| it.names().contains(&name)) {
+            table.removed.insert(name.into());
+        }
+        table.tools.remove(name)
     }
 
     /// Adds each tool in turn, as [`register`](Self::register) does, up to the first clash.
@@ -96,40 +136,41 @@ impl Registry {
     /// others are neither listed nor callable, nor suggested in an error.
     #[must_use]
     pub fn filter(&self, filter: &Filter) -> Self {
-        let tools = self.tools.iter().filter(|(_, tool)| filter.matches(tool));
-        Self {
-            tools: tools
-                .map(|(name, tool)| (name.clone(), tool.clone()))
-                .collect(),
-            settings: self.settings.clone(),
-            policy: self.policy.clone(),
-        }
+        let mut registry = self.clone();
+        registry.filter = registry.filter.and(filter.clone());
+        registry
     }
 
-    /// Replaces the limits on arguments and results.
-    #[must_use]
-    pub fn with_limits(mut self, limits: Limits) -> Self {
-        self.settings.limits = limits;
-        self
-    }
-
-    /// Turns argument repair on or off; it starts on. Even without it, `null` for an optional
-    /// parameter means absent, and `7.0` is the integer that JSON Schema says it is.
-    #[must_use]
-    pub fn with_repair(mut self, repair: bool) -> Self {
-        self.settings.repair = repair;
-        self
+    /// Repairs and validates `arguments`, applies the policy and runs the tool.
+    ///
+    /// This never fails and never panics: whatever goes wrong is an error result whose text tells
+    /// the model what to do. Dropping the future cancels the call.
+    #[inline]
+    pub fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: impl Into<Arguments<'a>>,
+        ctx: &'a ToolContext,
+    ) -> impl Future<Output = ToolResult> + Send + 'a {
+        let (tool, arguments) = (self.get(name), arguments.into());
+        let arguments = match tool {
+            Some(_) => Ok(arguments),
+            None => Err(self.no_such_call(name, arguments)),
+        };
+        self.pipeline.call(name, tool, arguments, ctx)
     }
 
     /// The tool of this name.
     #[inline(always)]
     pub fn get(&self, name: &str) -> Option<&Tool> {
-        self.tools.get(name)
+        let tool = self.table.tools.get(name)?;
+        passes(&self.filter, tool).then_some(tool)
     }
 
     /// The tools, sorted by name.
     pub fn tools(&self) -> Vec<&Tool> {
-        let mut tools: Vec<_> = self.tools.values().collect();
+        let all = self.table.tools.values();
+        let mut tools: Vec<_> = all.filter(|tool| passes(&self.filter, tool)).collect();
         tools.sort_unstable_by_key(|tool| tool.name());
         tools
     }
@@ -142,19 +183,15 @@ impl Registry {
             .collect()
     }
 
-    /// Checks that every schema can be enforced and every default fits, and names each tool that
-    /// fails. Call it in a test or at start-up; otherwise a faulty tool fails at its first use.
-    pub fn check(&self) -> Result<(), SchemaError> {
-        let errors = self
-            .tools()
-            .into_iter()
-            .filter_map(|tool| tool.check().err());
-        errors.reduce(SchemaError::and).map_or(Ok(()), Err)
-    }
-
     pub(crate) fn limits(&self) -> &Limits {
-        &self.settings.limits
+        &self.pipeline.limits
     }
+}
+
+/// A filter that panics hides the tool.
+#[inline(always)]
+fn passes(filter: &Filter, tool: &Tool) -> bool {
+    catch(|| filter.matches(tool)) == Ok(true)
 }
 
 impl fmt::Debug for Registry {
@@ -189,10 +226,7 @@ impl NameClash {
 
 impl fmt::Display for NameClash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            name,
-            places: [first, second],
-        } = self;
+        let (name, [first, second]) = (&self.name, &self.places);
         write!(
             f,
             "two tools are named '{name}', at {first} and at {second}; rename or prefix one, \

@@ -1,15 +1,25 @@
 //! The answer to a call that names no tool of the registry.
 
 use super::Registry;
+use crate::arguments::unreadable_call_error;
 use crate::text::{list, near_names, shorten};
-use crate::{ErrorKind, ToolError};
+use crate::{Arguments, ErrorKind, ToolError};
 
-const MOST_SUGGESTIONS: usize = 3;
+const MAX_SUGGESTIONS: usize = 3;
 
 const NO_TOOLS: &str = "No tools are available. (For the developer: a crate that the program never \
     names is not linked, and its tools are not discovered. Add `use that_crate as _;`.)";
 
 impl Registry {
+    /// A call that was cut off inside its name is told of the cut.
+    #[cold]
+    pub(super) fn no_such_call(&self, name: &str, arguments: Arguments<'_>) -> ToolError {
+        let unreadable = arguments
+            .as_text()
+            .and_then(|text| unreadable_call_error(name, text));
+        unreadable.unwrap_or_else(|| self.unknown_tool(name))
+    }
+
     pub(crate) fn unknown_tool(&self, name: &str) -> ToolError {
         let names = self.names();
         let mut message = match name.trim() {
@@ -22,22 +32,20 @@ impl Registry {
         let near = near_names(name, names.iter().map(String::as_str));
         let near: Vec<_> = near
             .iter()
-            .take(MOST_SUGGESTIONS)
+            .take(MAX_SUGGESTIONS)
             .map(|name| format!("'{name}'"))
             .collect();
         if !near.is_empty() {
             message += &format!(" Did you mean {}?", near.join(" or "));
         }
-        let available = match names.is_empty() {
-            true => NO_TOOLS.to_owned(),
-            false => format!(
-                "Available tools: {}",
+        if names.is_empty() {
+            message += &format!("\n{NO_TOOLS}");
+        } else {
+            message += &format!(
+                "\nAvailable tools: {}",
                 list(names, self.limits().listed_names)
-            ),
-        };
-        ToolError::framework(
-            ErrorKind::UnknownTool,
-            format_args!("{message}\n{available}"),
-        )
+            );
+        }
+        ToolError::framework(ErrorKind::UnknownTool, message)
     }
 }

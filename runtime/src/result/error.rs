@@ -2,13 +2,15 @@
 
 use std::error::Error;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::Limits;
 use crate::text::cut_middle;
+
+const FRAMEWORK_PREFIX: &str = "Error: ";
 
 /// A failed call.
 ///
@@ -32,7 +34,40 @@ struct Failure {
     /// `None` when the text is not JSON.
     extra: Option<Map<String, Value>>,
     text: String,
+    is_cut: bool,
+    is_retryable: bool,
+    faults: Vec<Fault>,
     source: Option<Arc<dyn Error + Send + Sync>>,
+    receipt: Option<Receipt>,
+}
+
+/// Set once the error that carries it is returned to a caller. Until then it may yet be lost: the
+/// caller may stop waiting, or a middleware may try again.
+pub(crate) type Receipt = Arc<OnceLock<()>>;
+
+/// One thing that is wrong with a call's arguments. See [`ToolError::faults`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub(crate) path: String,
+    pub(crate) message: String,
+}
+
+impl Fault {
+    /// Where, as in `order.items[13].quantity`; `arguments` for the whole of them.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// What is wrong there, and how to fix it.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.message)
+    }
 }
 
 /// What kind of failure a [`ToolError`] is.
@@ -51,16 +86,36 @@ pub enum ErrorKind {
     InvalidSchema,
     /// The host did not supply something that the tool needs, such as a value to inject.
     MissingState,
-    /// A hook or the approver refused the call, or there was no approver to ask.
+    /// A hook, a middleware or the approver refused the call, or there was no approver to ask.
     Refused,
     /// The tool did not finish in time.
     Timeout,
     /// The context was cancelled.
     Cancelled,
-    /// The tool, a hook or the approver panicked.
+    /// The tool, a hook, a middleware or the approver panicked.
     Panic,
     /// The tool's sandbox is not available, or its worker ended. The tool ran nowhere else.
     Sandbox,
+}
+
+impl ErrorKind {
+    pub(crate) const NAMES: [(Self, &str); 10] = [
+        (Self::Tool, "tool"),
+        (Self::UnknownTool, "unknown_tool"),
+        (Self::InvalidArguments, "invalid_arguments"),
+        (Self::InvalidSchema, "invalid_schema"),
+        (Self::MissingState, "missing_state"),
+        (Self::Refused, "refused"),
+        (Self::Timeout, "timeout"),
+        (Self::Cancelled, "cancelled"),
+        (Self::Panic, "panic"),
+        (Self::Sandbox, "sandbox"),
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        let entry = Self::NAMES.iter().find(|(kind, _)| *kind == self);
+        entry.map_or("", |(_, name)| name)
+    }
 }
 
 impl ToolError {
@@ -77,7 +132,11 @@ impl ToolError {
             message: text.clone(),
             extra: None,
             text,
+            is_cut: false,
+            is_retryable: false,
+            faults: Vec::new(),
             source: None,
+            receipt: None,
         }))
     }
 
@@ -98,6 +157,24 @@ impl ToolError {
     pub fn with_source(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         self.0.source = Some(source.into().into());
         self
+    }
+
+    /// Says that the same call may well succeed later, so that [`Retry`](crate::policy::Retry)
+    /// repeats it. Use it only where repeating is safe. The model's text stays as it is.
+    #[must_use]
+    pub fn retryable(mut self) -> Self {
+        self.0.is_retryable = true;
+        self
+    }
+
+    /// Whether it was marked [`retryable`](Self::retryable).
+    pub fn is_retryable(&self) -> bool {
+        self.0.is_retryable
+    }
+
+    /// The faults that the message lists. Empty unless the kind is [`ErrorKind::InvalidArguments`].
+    pub fn faults(&self) -> &[Fault] {
+        &self.0.faults
     }
 
     /// What kind of failure this is.
@@ -124,42 +201,76 @@ impl ToolError {
     pub(crate) fn framework(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let mut error = Self::plain(message);
         error.0.kind = kind;
-        error.0.text.insert_str(0, "Error: ");
+        error.0.text.insert_str(0, FRAMEWORK_PREFIX);
         error
+    }
+
+    pub(crate) fn with_faults(mut self, faults: Vec<Fault>) -> Self {
+        self.0.faults = faults;
+        self
+    }
+
+    pub(crate) fn with_receipt(mut self, receipt: Receipt) -> Self {
+        self.0.receipt = Some(receipt);
+        self
+    }
+
+    pub(crate) fn receipt(&self) -> Option<&Receipt> {
+        self.0.receipt.as_ref()
     }
 
     /// A tool that passes on the failure of a call of its own has itself failed: its caller's
     /// tool was not unknown, and its caller's arguments were not invalid.
     pub(crate) fn returned_by_tool(mut self) -> Self {
+        self.0.faults.clear();
+        self.0.receipt = None;
         match std::mem::replace(&mut self.0.kind, ErrorKind::Tool) {
             ErrorKind::Tool => self,
             _ => self.into_json(),
         }
     }
 
-    #[cfg(feature = "sandbox")]
     pub(crate) fn from_keys(message: String, keys: Map<String, Value>) -> Self {
         let mut error = Self::plain(message);
         error.0.extra = Some(keys);
         error.into_json()
     }
 
-    /// `None` when the text is not JSON.
-    #[cfg(feature = "sandbox")]
-    pub(crate) fn keys(&self) -> Option<&Map<String, Value>> {
-        self.0.extra.as_ref()
+    /// The message and the keys that give this text. There are no keys if it is not JSON.
+    pub(crate) fn parts(&self) -> (&str, Option<&Map<String, Value>>) {
+        match (self.0.is_cut, self.kind()) {
+            (false, _) => (self.message(), self.0.extra.as_ref()),
+            (true, ErrorKind::Tool) => (self.text(), None),
+            (true, _) => (
+                self.text()
+                    .strip_prefix(FRAMEWORK_PREFIX)
+                    .unwrap_or(self.text()),
+                None,
+            ),
+        }
+    }
+
+    /// The text as an object with the key `error`.
+    pub(crate) fn to_json(&self) -> Value {
+        let (error, extra) = match &self.0.extra {
+            Some(extra) if !self.0.is_cut => (self.message(), extra.clone()),
+            _ => (self.text(), Map::new()),
+        };
+        let error = [("error".to_owned(), Value::from(error))];
+        error.into_iter().chain(extra).collect()
     }
 
     fn into_json(mut self) -> Self {
-        let mut keys = Map::from_iter([("error".to_owned(), self.message().into())]);
-        keys.extend(self.0.extra.get_or_insert_default().clone());
-        self.0.text = Value::from(keys).to_string();
+        self.0.extra.get_or_insert_default();
+        self.0.is_cut = false;
+        self.0.text = self.to_json().to_string();
         self
     }
 
     pub(super) fn limit(&mut self, limits: &Limits) {
         if self.0.text.len() > limits.result_bytes {
-            self.0.text = cut_middle(&self.0.text, limits.result_bytes);
+            self.0.text = cut_middle(&self.0.text, limits.bytes_after_cut());
+            self.0.is_cut = true;
         }
     }
 }

@@ -1,20 +1,29 @@
 //! What comes back from a call.
 
 mod error;
+mod finite;
 mod output;
+mod repair;
 
-pub use error::{ErrorKind, ToolError};
+pub(crate) use error::Receipt;
+pub use error::{ErrorKind, Fault, ToolError};
 pub use output::{Block, Image, Output};
+pub use repair::{Repair, RepairKind};
 
-use crate::{Limits, Repair};
+use crate::Limits;
+
+#[doc(hidden)]
+pub type Outcome = Result<Output, ToolError>;
 
 /// The outcome of a call, ready to be shown to a model whether it succeeded or not.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ToolResult {
-    pub(crate) outcome: Result<Output, ToolError>,
+    pub(crate) outcome: Outcome,
     pub(crate) repairs: Vec<Repair>,
     pub(crate) is_tainted: bool,
+    /// The tool ended the run, although policy may have replaced its output since.
+    pub(crate) ends_run: bool,
 }
 
 impl ToolResult {
@@ -42,7 +51,7 @@ impl ToolResult {
         self.outcome.as_ref().err()
     }
 
-    /// What was mended in the arguments. The model is not told.
+    /// What was repaired in the arguments. The model is not told.
     pub fn repairs(&self) -> &[Repair] {
         &self.repairs
     }
@@ -54,7 +63,7 @@ impl ToolResult {
 
     /// Whether the tool asked to end the agent's run. See [`Output::ending_run`].
     pub fn ends_run(&self) -> bool {
-        self.output().is_some_and(Output::ends_run)
+        self.ends_run || self.output().is_some_and(Output::ends_run)
     }
 
     /// The outcome alone, for programs.
@@ -62,8 +71,10 @@ impl ToolResult {
         self.outcome
     }
 
+    #[inline]
     pub(crate) fn limit(&mut self, limits: &Limits) {
         match &mut self.outcome {
+            Ok(output) if output.is_within(limits) => {}
             Ok(output) => output.limit(limits),
             Err(error) => error.limit(limits),
         }
@@ -77,6 +88,7 @@ impl From<Result<Output, ToolError>> for ToolResult {
             outcome,
             repairs: Vec::new(),
             is_tainted: false,
+            ends_run: false,
         }
     }
 }

@@ -9,7 +9,8 @@ use base64::Engine as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::text::cut_middle;
+use super::finite::find_non_finite;
+use crate::text::{count, cut_middle};
 use crate::{Limits, ToolError};
 
 /// A tool's answer, as blocks of text, JSON and images.
@@ -49,8 +50,18 @@ enum Part {
     Json(Range<usize>),
     Image(Image),
     /// Text that stands in for a block which only MCP can carry, and that block as JSON.
-    #[cfg(feature = "mcp")]
     StandIn(Range<usize>, Arc<str>),
+}
+
+impl Part {
+    /// What it takes beside its text.
+    fn extra_bytes(&self) -> usize {
+        match self {
+            Self::Image(image) => image.bytes.len(),
+            Self::StandIn(_, block) => block.len(),
+            Self::Text(_) | Self::Json(_) => 0,
+        }
+    }
 }
 
 /// One block of an [`Output`].
@@ -99,22 +110,29 @@ impl Output {
     /// One block of text.
     #[inline]
     pub fn text(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            layout: Layout::Text,
-            ends_run: false,
-        }
+        Self::of(Layout::Text, text.into())
     }
 
-    /// One block of JSON. Fails if `value` has no JSON form, like a map whose keys are tuples.
+    /// One block of JSON. Fails if `value` has no JSON form, like a NaN or a map whose keys are tuples.
     #[inline]
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
-        let text = serde_json::to_string(value).map_err(unserialisable)?;
-        Ok(Self {
+        let text = serde_json::to_string(value)
+            .map_err(|error| unserialisable(&error).with_source(error))?;
+        if text.contains("null")
+            && let Some((path, number)) = find_non_finite(value)
+        {
+            return Err(unserialisable(format_args!("{path} is {number}")));
+        }
+        Ok(Self::of(Layout::Json, text))
+    }
+
+    #[inline]
+    fn of(layout: Layout, text: String) -> Self {
+        Self {
             text,
-            layout: Layout::Json,
+            layout,
             ends_run: false,
-        })
+        }
     }
 
     /// One image, from the content of its file.
@@ -141,20 +159,16 @@ impl Output {
             media_type: media_type.into(),
             bytes: bytes.into().into(),
         }));
-        Self {
-            layout: Layout::Mixed(parts.into()),
-            ..self
-        }
+        self.layout = Layout::Mixed(parts.into());
+        self
     }
 
     /// Marks this as the end of the agent's run, which
     /// [`process_tool_invocations`](crate::process_tool_invocations) reports.
     #[must_use]
-    pub fn ending_run(self) -> Self {
-        Self {
-            ends_run: true,
-            ..self
-        }
+    pub fn ending_run(mut self) -> Self {
+        self.ends_run = true;
+        self
     }
 
     /// The text and JSON blocks, with a newline between them. Empty for a tool that returns `()`.
@@ -170,52 +184,64 @@ impl Output {
 
     /// The blocks, in order.
     pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
-        let (only, parts) = match &self.layout {
-            Layout::Empty => (None, &[][..]),
-            Layout::Text => (Some(Block::Text(&self.text)), &[][..]),
-            Layout::Json => (Some(Block::Json(&self.text)), &[][..]),
-            Layout::Mixed(parts) => (None, &parts[..]),
+        let only = match &self.layout {
+            Layout::Text => Some(Block::Text(&self.text)),
+            Layout::Json => Some(Block::Json(&self.text)),
+            Layout::Empty | Layout::Mixed(_) => None,
         };
-        only.into_iter().chain(parts.iter().map(|part| match part {
-            Part::Text(range) => Block::Text(&self.text[range.clone()]),
-            Part::Json(range) => Block::Json(&self.text[range.clone()]),
-            Part::Image(image) => Block::Image(image),
-            #[cfg(feature = "mcp")]
-            Part::StandIn(range, _) => Block::Text(&self.text[range.clone()]),
-        }))
+        only.into_iter()
+            .chain(self.parts().iter().map(|part| match part {
+                Part::Text(range) => Block::Text(&self.text[range.clone()]),
+                Part::Json(range) => Block::Json(&self.text[range.clone()]),
+                Part::Image(image) => Block::Image(image),
+                Part::StandIn(range, _) => Block::Text(&self.text[range.clone()]),
+            }))
+    }
+
+    /// The value, if this is one JSON block, with or without images.
+    pub(crate) fn sole_json(&self) -> Option<Value> {
+        let mut written = self
+            .blocks()
+            .filter(|block| !matches!(block, Block::Image(_)));
+        match (written.next(), written.next()) {
+            (Some(Block::Json(json)), None) => serde_json::from_str(json).ok(),
+            _ => None,
+        }
     }
 
     /// Adds `text`, which an MCP client gets as `block` instead.
-    #[cfg(feature = "mcp")]
     pub(crate) fn with_stand_in(self, text: &str, block: &Value) -> Self {
         self.with_written(text, |range| Part::StandIn(range, block.to_string().into()))
     }
 
     /// The blocks that only MCP can carry, each with the index of the text that stands in for it.
-    #[cfg(feature = "mcp")]
     pub(crate) fn mcp_blocks(&self) -> impl Iterator<Item = (usize, &str)> {
-        let parts = match &self.layout {
-            Layout::Mixed(parts) => &parts[..],
-            _ => &[],
-        };
-        (parts.iter().enumerate()).filter_map(|(index, part)| match part {
+        let parts = self.parts().iter().enumerate();
+        parts.filter_map(|(index, part)| match part {
             Part::StandIn(_, block) => Some((index, &**block)),
             _ => None,
         })
     }
 
     /// Adds a block that is written already. One alone gives what its constructor would.
-    #[cfg(feature = "sandbox")]
     pub(crate) fn with_received(self, text: String, is_json: bool) -> Self {
         match (&self.layout, is_json) {
             (Layout::Empty, false) => Self::text(text),
-            (Layout::Empty, true) => Self {
-                text,
-                layout: Layout::Json,
-                ..self
-            },
+            (Layout::Empty, true) => Self::of(Layout::Json, text),
             (_, false) => self.with_written(&text, Part::Text),
             (_, true) => self.with_written(&text, Part::Json),
+        }
+    }
+
+    /// The bytes that its blocks take.
+    pub(crate) fn size(&self) -> usize {
+        self.text.len() + self.parts().iter().map(Part::extra_bytes).sum::<usize>()
+    }
+
+    fn parts(&self) -> &[Part] {
+        match &self.layout {
+            Layout::Mixed(parts) => parts,
+            _ => &[],
         }
     }
 
@@ -239,51 +265,41 @@ impl Output {
         }
         parts.push(part(self.text.len()..self.text.len() + text.len()));
         self.text.push_str(text);
-        Self {
-            layout: Layout::Mixed(parts.into()),
-            ..self
-        }
+        self.layout = Layout::Mixed(parts.into());
+        self
     }
 
     /// Whether it is plain that [`limit`](Self::limit) has nothing to do.
     #[inline]
-    pub(crate) fn is_within(&self, limits: &Limits) -> bool {
+    pub(super) fn is_within(&self, limits: &Limits) -> bool {
         self.text.len() <= limits.result_bytes && !matches!(self.layout, Layout::Mixed(_))
     }
 
     pub(super) fn limit(&mut self, limits: &Limits) {
-        if self.is_within(limits) {
-            return;
-        }
         let mut parts = self.take_parts();
         if self.text.len() > limits.result_bytes {
             // Cut JSON is no longer JSON, so all that is written becomes one block of text.
-            self.text = cut_middle(&self.text, limits.result_bytes);
+            self.text = cut_middle(&self.text, limits.bytes_after_cut());
             parts.retain(|part| matches!(part, Part::Image(_)));
             parts.insert(0, Part::Text(0..self.text.len()));
         }
-        let (mut room, all) = (limits.image_bytes, parts.len());
-        parts.retain(|part| {
-            let Part::Image(image) = part else {
-                return true;
-            };
-            room.checked_sub(image.bytes.len())
-                .map(|left| room = left)
-                .is_some()
-        });
-        #[cfg(feature = "mcp")]
-        for part in &mut parts {
-            if let Part::StandIn(range, block) = part {
-                match room.checked_sub(block.len()) {
-                    Some(left) => room = left,
-                    None => *part = Part::Text(range.clone()),
-                }
+        let mut room = limits.image_bytes;
+        let mut dropped = 0;
+        let mut kept = Vec::new();
+        for part in parts {
+            let bytes = part.extra_bytes();
+            if bytes <= room {
+                room -= bytes;
+                kept.push(part);
+            } else if let Part::StandIn(range, _) = part {
+                kept.push(Part::Text(range));
+            } else {
+                dropped += 1;
             }
         }
-        let dropped = all - parts.len();
-        self.layout = Layout::Mixed(parts.into());
+        self.layout = Layout::Mixed(kept.into());
         if dropped > 0 {
-            let (images, bytes) = (crate::text::count(dropped, "image"), limits.image_bytes);
+            let (images, bytes) = (count(dropped, "image"), limits.image_bytes);
             let notice = format!("[{images} left out: a result may have {bytes} bytes of images]");
             *self = std::mem::take(self).with_text(notice);
         }
@@ -291,8 +307,8 @@ impl Output {
 }
 
 #[cold]
-fn unserialisable(error: serde_json::Error) -> ToolError {
-    ToolError::new(format!("the result cannot be written as JSON: {error}")).with_source(error)
+fn unserialisable(reason: impl fmt::Display) -> ToolError {
+    ToolError::new(format!("the result cannot be written as JSON: {reason}"))
 }
 
 impl From<()> for Output {
@@ -321,10 +337,6 @@ impl From<Cow<'_, str>> for Output {
 
 impl From<Value> for Output {
     fn from(value: Value) -> Self {
-        Self {
-            text: value.to_string(),
-            layout: Layout::Json,
-            ends_run: false,
-        }
+        Self::of(Layout::Json, value.to_string())
     }
 }

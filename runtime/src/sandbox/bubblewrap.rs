@@ -1,6 +1,8 @@
 //! The command that starts a local worker.
 
+use std::ffi::{CString, OsStr};
 use std::fs::{self, File};
+use std::io::{Seek as _, Write as _};
 use std::os::fd::{AsFd as _, AsRawFd as _};
 use std::os::unix::fs::MetadataExt as _;
 use std::os::unix::process::CommandExt as _;
@@ -8,10 +10,11 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 
-use super::local::{Settled, Shared};
+use super::local::{Resolved, Shared};
 use super::start::WORKER_PATH;
 
 const OWN_PROGRAM: &str = "/proc/self/exe";
@@ -37,30 +40,84 @@ const SETTINGS: [&str; 26] = [
 ];
 
 /// Processes and threads together. The kernel does not hold root to it.
-const MOST_TASKS: u64 = 4096;
+const MAX_TASKS: u64 = 4096;
 
-pub(super) fn command(settled: &Settled) -> Result<Command, String> {
-    let Settled {
+pub(super) async fn command(resolved: &Resolved) -> Result<Command, String> {
+    let Resolved {
         local, workspace, ..
-    } = settled;
-    let (mut command, program) = if local.uses_bubblewrap {
-        let mut command = Command::new(find_bubblewrap(&workspace.real)?);
-        confine(&mut command, settled);
-        let program = add_program(&mut command)
-            .map_err(|error| format!("this program's own file cannot be read: {error}"))?;
-        command.args(["--remount-ro", "/", "--", WORKER_PATH]);
-        command.env_clear().env("HOME", HOME);
-        (command, program)
+    } = resolved;
+    let home = if local.uses_bubblewrap {
+        Path::new(HOME)
     } else {
-        let mut command = Command::new(OWN_PROGRAM);
-        command.arg0(WORKER_PATH).current_dir(&workspace.real);
-        command.env_clear().env("HOME", &workspace.real);
-        (command, None)
+        &workspace.real
     };
-    command.envs([("PATH", PATH), ("LANG", "C.UTF-8")]);
-    command.envs(local.variables.clone()).args(&local.arguments);
-    restrict(&mut command, local.memory_limit, program);
+    let defaults = [
+        ("HOME", home.as_os_str()),
+        ("PATH", PATH.as_ref()),
+        ("LANG", "C.UTF-8".as_ref()),
+    ];
+    let chosen = local
+        .variables
+        .iter()
+        .map(|(name, value)| (&**name, &**value));
+    let variables = defaults
+        .into_iter()
+        .map(|(name, value)| (name.as_ref(), value))
+        .chain(chosen);
+
+    let mut inherited = Vec::new();
+    let mut command;
+    if local.uses_bubblewrap {
+        let bubblewrap = find_bubblewrap(&workspace.real)?;
+        command = Command::new(&bubblewrap);
+        command.env_clear();
+        confine(&mut command, resolved, takes_size(&bubblewrap).await);
+        let program = add_program(&mut command);
+        inherited.extend(
+            program.map_err(|error| format!("this program's own file cannot be read: {error}"))?,
+        );
+        let options = add_variables(&mut command, variables);
+        inherited.push(options.map_err(|error| format!("its variables cannot be set: {error}"))?);
+        command.args(["--remount-ro", "/", "--", WORKER_PATH]);
+    } else {
+        command = Command::new(OWN_PROGRAM);
+        command.arg0(WORKER_PATH).current_dir(&workspace.real);
+        command.env_clear().envs(variables);
+    }
+    command.args(&local.arguments);
+    restrict(&mut command, local.memory_limit, inherited);
     Ok(command)
+}
+
+/// Before 0.7, and when it is setuid, bubblewrap cannot limit the size of a `tmpfs`.
+async fn takes_size(bubblewrap: &Path) -> bool {
+    let mut probe = tokio::process::Command::new(bubblewrap);
+    probe
+        .args(["--size", "1", "--version"])
+        .env_clear()
+        .kill_on_drop(true);
+    probe
+        .output()
+        .await
+        .is_ok_and(|output| output.status.success())
+}
+
+/// Sets variables for the inside alone, through the file that this returns. In bubblewrap's own
+/// environment `LD_PRELOAD` would act before anything is confined, and its command line is public.
+fn add_variables<'a>(
+    command: &mut Command,
+    variables: impl Iterator<Item = (&'a OsStr, &'a OsStr)>,
+) -> io::Result<File> {
+    let mut file = File::from(memfd_create("variables", MemfdFlags::CLOEXEC)?);
+    for (name, value) in variables {
+        for word in ["--setenv".as_ref(), name, value] {
+            // A NUL in a value would begin another option.
+            file.write_all(CString::new(word.as_encoded_bytes())?.as_bytes_with_nul())?;
+        }
+    }
+    file.rewind()?;
+    command.arg("--args").arg(file.as_raw_fd().to_string());
+    Ok(file)
 }
 
 /// Never from a directory that a sandboxed tool could have written to.
@@ -79,12 +136,12 @@ fn find_bubblewrap(workspace: &Path) -> Result<PathBuf, String> {
         })
 }
 
-fn confine(command: &mut Command, settled: &Settled) {
-    let Settled {
+fn confine(command: &mut Command, resolved: &Resolved, takes_size: bool) {
+    let Resolved {
         local,
         workspace,
         readable,
-    } = settled;
+    } = resolved;
     // The new session keeps the worker from typing into the host's terminal.
     command.args(["--unshare-all", "--die-with-parent", "--new-session"]);
     command.args(["--cap-drop", "ALL"]);
@@ -106,7 +163,10 @@ fn confine(command: &mut Command, settled: &Settled) {
         command.args(["--remount-ro", "/proc"]);
     }
     for path in ["/tmp", "/dev/shm"] {
-        command.args(["--size", &local.memory_limit.to_string(), "--tmpfs", path]);
+        if takes_size {
+            command.arg("--size").arg(local.memory_limit.to_string());
+        }
+        command.args(["--tmpfs", path]);
     }
     command.args(["--remount-ro", "/dev", "--dir", HOME]);
 
@@ -117,13 +177,17 @@ fn confine(command: &mut Command, settled: &Settled) {
     }
     command.arg("--bind").args([&workspace.real; 2]);
     let shared = || outside().chain([workspace]);
-    for Shared { real, spelt } in shared() {
-        let is_there = shared().any(|other| spelt.starts_with(&other.real))
-            || SYSTEM.iter().any(|system| spelt.starts_with(system));
-        if !is_there && !spelt.components().any(|part| part == Component::ParentDir) {
+    for Shared { real, written } in shared() {
+        let is_there = shared().any(|other| written.starts_with(&other.real))
+            || SYSTEM.iter().any(|system| written.starts_with(system));
+        if !is_there
+            && !written
+                .components()
+                .any(|part| part == Component::ParentDir)
+        {
             // Without a trailing slash, which a link cannot have.
-            let spelt: PathBuf = spelt.components().collect();
-            command.arg("--symlink").arg(real).arg(spelt);
+            let written: PathBuf = written.components().collect();
+            command.arg("--symlink").arg(real).arg(written);
         }
     }
     command.arg("--chdir").arg(&workspace.real);
@@ -150,7 +214,7 @@ fn add_program(command: &mut Command) -> io::Result<Option<File>> {
 }
 
 #[allow(unsafe_code)]
-fn restrict(command: &mut Command, memory_limit: u64, inherited: Option<File>) {
+fn restrict(command: &mut Command, memory_limit: u64, inherited: Vec<File>) {
     let in_child = move || {
         // Not the address space, of which browsers and virtual machines reserve terabytes.
         lower(Resource::Data, memory_limit)?;
@@ -165,7 +229,7 @@ fn restrict(command: &mut Command, memory_limit: u64, inherited: Option<File>) {
                 libc::CLOSE_RANGE_CLOEXEC,
             )
         };
-        if let Some(file) = &inherited {
+        for file in &inherited {
             fcntl_setfd(file.as_fd(), FdFlags::empty())?;
         }
         Ok(())
@@ -176,15 +240,11 @@ fn restrict(command: &mut Command, memory_limit: u64, inherited: Option<File>) {
 
 /// The worker sets this itself, since in its own user namespace only its own tasks count.
 pub(super) fn limit_tasks() -> io::Result<()> {
-    lower(Resource::Nproc, MOST_TASKS)
+    lower(Resource::Nproc, MAX_TASKS)
 }
 
-fn lower(resource: Resource, most: u64) -> io::Result<()> {
-    let limit = Some(
-        getrlimit(resource)
-            .maximum
-            .map_or(most, |now| now.min(most)),
-    );
+fn lower(resource: Resource, max: u64) -> io::Result<()> {
+    let limit = Some(getrlimit(resource).maximum.map_or(max, |now| now.min(max)));
     let limit = Rlimit {
         current: limit,
         maximum: limit,

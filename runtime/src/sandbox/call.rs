@@ -1,25 +1,27 @@
 //! The host's end of a call.
 
+use std::fmt::Display;
 use std::hash::{BuildHasher as _, RandomState};
 use std::pin::pin;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
-use tokio::sync::OwnedSemaphorePermit;
+use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::link::{self, Place, Session, Unavailable};
+use super::Placement;
+use super::link::{Link, Place, Session, Unavailable};
 use super::wire::{self, Caller, Stop};
-use super::{Placement, Sandbox};
-use crate::run::{self, Interruption, OUTCOME_UNKNOWN};
-use crate::tool::Outcome;
-use crate::{ErrorKind, Limits, Tool, ToolContext, ToolError, mcp};
+use crate::call::failure::{self, OUTCOME_UNKNOWN};
+use crate::call::{Job, bounded};
+use crate::platform::background;
+use crate::result::{Outcome, Receipt};
+use crate::{ErrorKind, ToolContext, ToolError, mcp};
 
 /// Longer than a remote worker takes to kill its own process, and to say so.
 const REMOTE_GRACE: Duration = Duration::from_secs(15);
 /// A request to stop may overtake the call that it names.
-const STOP_AGAIN: Duration = Duration::from_millis(100);
+const STOP_INTERVAL: Duration = Duration::from_millis(100);
 
 const LOST: &str = "What the worker held is lost: its sessions, processes, temporary files and \
                     other calls. The workspace is kept, and the next call gets a new worker.";
@@ -33,149 +35,139 @@ impl Drop for CancelOnDrop {
     }
 }
 
-impl Sandbox {
-    /// `arguments` are valid and approved. `permit` is held until the work has ended.
-    pub(crate) async fn call(
-        &self,
-        tool: &Tool,
-        arguments: &Value,
-        ctx: &ToolContext,
-        limits: &Limits,
-        permit: Option<OwnedSemaphorePermit>,
-    ) -> Outcome {
-        let runtime = link::runtime().ok_or_else(|| run::no_runtime(tool))?;
-        let own = Arc::new(CancelOnDrop(ctx.child()));
-        let call = Call {
-            sandbox: self.clone(),
-            tool: tool.clone(),
-            ctx: own.0.clone(),
-            limits: limits.clone(),
-            waiter: Arc::downgrade(&own),
-        };
-        let arguments = arguments.as_object().cloned().unwrap_or_default();
-        // A task, so that a tool is seen to its end even if this future is dropped.
-        let task = runtime.spawn(async move {
-            let _permit = permit;
-            call.make(arguments).await
-        });
-        (task.await).unwrap_or_else(|error| Err(run::panicked(tool, error.to_string())))
-    }
+pub(super) async fn execute(link: Arc<Link>, job: Job) -> Outcome {
+    let tool = job.tool.clone();
+    let _cancel = CancelOnDrop(job.ctx.clone());
+    // A worker dies with the thread that started it, so that has to be one which lasts.
+    let runtime = background()
+        .ok_or_else(|| failure::panicked(&tool, "no thread could be started".to_owned()))?;
+    // A task, so that a tool is seen to its end even if this future is dropped.
+    let task = runtime.spawn(async move { Call { link, job }.run().await });
+    task.await
+        .unwrap_or_else(|error| Err(failure::panicked(&tool, error.to_string())))
+}
+
+/// The answer to a call that may count on a worker which has ended since the caller's last one.
+pub(super) fn lost_since_last_call(tool: &str) -> ToolError {
+    let what =
+        format!("did not run, because the sandbox's worker has ended since the last call. {LOST}");
+    failure::of(ErrorKind::Sandbox, tool, what).with_receipt(Receipt::default())
 }
 
 struct Call {
-    sandbox: Sandbox,
-    tool: Tool,
-    ctx: ToolContext,
-    limits: Limits,
-    waiter: Weak<CancelOnDrop>,
+    link: Arc<Link>,
+    job: Job,
 }
 
 impl Call {
-    async fn make(&self, arguments: Map<String, Value>) -> Outcome {
-        let Self {
-            sandbox,
-            tool,
-            ctx,
-            limits,
-            ..
-        } = self;
+    async fn run(&self) -> Outcome {
+        let Job { tool, ctx, .. } = &self.job;
         // Unique among all the hosts that share a remote worker.
         let key = format!("{:016x}", RandomState::new().hash_one(tool.name()));
-        let mut caller = Caller::of(key.clone(), tool, ctx, limits);
-        let settled = match &sandbox.0.place {
-            Place::Local(settled) => settled.as_ref().ok(),
-            Place::Remote(_) => None,
-        };
-        if let Some(settled) = settled {
-            (settled.translate_roots(&mut caller.config))
-                .map_err(|fault| self.failure(format_args!("did not run: {fault}.")))?;
+        let mut caller = Caller::new(key.clone(), &self.job);
+        if let Place::Local(Ok(local)) = &self.link.place {
+            let translated = local.translate_roots(&mut caller.config);
+            translated.map_err(|fault| self.failure(format_args!("did not run: {fault}.")))?;
         }
-        let session = run::bounded(sandbox.0.session(), ctx, None).await;
-        let session = session
-            .map_err(|_| run::cancelled_before_start(tool))?
-            .map_err(|why| self.unavailable(why))?;
-
+        let session = match ctx.unless_cancelled(pin!(self.link.session())).await {
+            Some(Ok(session)) => session,
+            Some(Err(Unavailable::CannotStart(reason))) => {
+                return Err(self.failure(format_args!(
+                    "did not run, because its sandbox is not available: {reason}."
+                )));
+            }
+            Some(Err(Unavailable::UnreportedLoss)) => {
+                return Err(lost_since_last_call(tool.name()));
+            }
+            None => return Err(failure::cancelled(tool.name(), false)),
+        };
+        caller.epoch = self.link.epoch();
+        caller.has_text_arguments = session.takes_text_arguments;
+        let arguments = caller.write_arguments(&self.job.arguments);
         let meta = (wire::META_KEY, json!(caller));
         let mut answer = pin!(
             session
                 .channel
                 .call(tool.name(), arguments, meta, ctx.clone())
         );
-        let interruption = match run::bounded(&mut answer, ctx, tool.timeout()).await {
-            Ok(answer) => return self.read(answer, &session),
-            Err(Interruption::TimedOut(after)) => run::timed_out(tool, after),
-            Err(_) => run::cancelled(tool),
-        };
-        ctx.cancel();
+        match bounded(&mut answer, tool, ctx).await {
+            Ok(answer) => self.read(answer, &session),
+            Err(why) => Err(self
+                .stop(key, answer, &session, why.into_error(tool, true))
+                .await),
+        }
+    }
+
+    /// Asks the worker to stop the call, and kills a local one that does not.
+    async fn stop(
+        &self,
+        key: String,
+        answer: impl Future<Output = Result<Value, mcp::Error>>,
+        session: &Session,
+        interruption: ToolError,
+    ) -> ToolError {
+        self.job.ctx.cancel();
+        let request = json!(Stop { key });
         let keep_asking = async {
             loop {
-                let _ = (session
+                let _ = session
                     .channel
-                    .send(wire::STOP_METHOD, json!(Stop { key: key.clone() })))
-                .await;
-                sleep(STOP_AGAIN).await;
+                    .send(wire::STOP_METHOD, request.clone())
+                    .await;
+                sleep(STOP_INTERVAL).await;
             }
         };
         let stopped = async {
             tokio::select! {
-                answer = answer => self.read(answer, &session),
+                answer = answer => self.read(answer, session),
                 never = keep_asking => never,
             }
         };
-        let own_grace = settled.map(|settled| settled.local.grace);
-        let aftermath = match timeout(own_grace.unwrap_or(REMOTE_GRACE), stopped).await {
-            Ok(Err(error)) if error.message().ends_with(LOST) => {
-                format!("It did not stop, and the sandbox's worker is gone. {LOST}")
-            }
-            Ok(Err(error)) if error.kind() == ErrorKind::Sandbox => return Err(error),
-            Ok(_) => return Err(interruption),
-            Err(_) if own_grace.is_some() => {
-                self.mourn(&session);
-                session.channel.kill();
-                format!("It did not stop, and the sandbox's worker is gone. {LOST}")
-            }
-            Err(_) => "The remote worker has not said that it stopped.".to_owned(),
+        let local_grace = match &self.link.place {
+            Place::Local(Ok(resolved)) => Some(resolved.local.grace),
+            _ => None,
         };
-        let message = format_args!("{interruption} {aftermath}");
-        Err(ToolError::framework(interruption.kind(), message))
+        let adding = |more: &str| {
+            ToolError::framework(interruption.kind(), format_args!("{interruption} {more}"))
+        };
+        match timeout(local_grace.unwrap_or(REMOTE_GRACE), stopped).await {
+            Ok(Err(error)) if error.receipt().is_some() => {}
+            Ok(Err(error)) if error.kind() == ErrorKind::Sandbox => return error,
+            Ok(_) => return interruption,
+            Err(_) if local_grace.is_some() => session.channel.kill(),
+            Err(_) => return adding("The remote worker has not said that it stopped."),
+        }
+        session.report_loss(adding(&format!(
+            "It did not stop, and the sandbox's worker is gone. {LOST}"
+        )))
     }
 
     fn read(&self, answer: Result<Value, mcp::Error>, session: &Session) -> Outcome {
-        let is_local = self.sandbox.0.placement() != Placement::Remote;
-        let what = match answer.map(wire::read) {
-            Ok(Some(outcome)) => return outcome,
-            Ok(None) => format!("got an unusable answer from the sandbox. {OUTCOME_UNKNOWN}"),
+        let is_local = self.link.placement() != Placement::Remote;
+        match answer.map(wire::read) {
+            Ok(Some((outcome, epoch))) => {
+                self.link.advance_epoch(epoch);
+                match outcome {
+                    Err(error) if error.receipt().is_some() => Err(session.report_loss(error)),
+                    outcome => outcome,
+                }
+            }
+            Ok(None) => Err(self.failure(format_args!(
+                "got an unusable answer from the sandbox. {OUTCOME_UNKNOWN}"
+            ))),
             Err(error) if is_local && !session.channel.is_open() => {
-                self.mourn(session);
-                format!(
+                Err(session.report_loss(self.failure(format_args!(
                     "failed because the sandbox's worker is gone: {error}. A crash or too much \
                      memory can cause that. {OUTCOME_UNKNOWN} {LOST}"
-                )
+                ))))
             }
-            Err(error) => format!("got no result from the sandbox: {error}. {OUTCOME_UNKNOWN}"),
-        };
-        Err(self.failure(what))
-    }
-
-    /// If nobody waits for this call's result, it is left to the next call to tell of the loss.
-    fn mourn(&self, session: &Session) {
-        if self.waiter.strong_count() > 0 {
-            session.mourn();
+            Err(error) => Err(self.failure(format_args!(
+                "got no result from the sandbox: {error}. {OUTCOME_UNKNOWN}"
+            ))),
         }
     }
 
-    fn unavailable(&self, why: Unavailable) -> ToolError {
-        self.failure(match why {
-            Unavailable::CannotStart(reason) => {
-                format!("did not run, because its sandbox is not available: {reason}.")
-            }
-            Unavailable::EndedUnnoticed => {
-                format!("did not run, because the sandbox's worker has ended since the last call. {LOST}")
-            }
-        })
-    }
-
-    fn failure(&self, what: impl std::fmt::Display) -> ToolError {
-        run::failure(ErrorKind::Sandbox, &self.tool, what)
+    fn failure(&self, what: impl Display) -> ToolError {
+        failure::of(ErrorKind::Sandbox, self.job.tool.name(), what)
     }
 }

@@ -2,44 +2,52 @@
 
 use std::io::{self, Read as _, Write as _};
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::timeout;
 
-use super::local::Settled;
+use super::local::Resolved;
 use super::{Placement, Remote, start, wire};
+use crate::ToolError;
 use crate::mcp::Channel;
+use crate::result::Receipt;
 use crate::text::shorten;
 
-const START_LIMIT: Duration = Duration::from_secs(30);
-const LAST_WORDS_WAIT: Duration = Duration::from_secs(1);
-const LAST_WORDS_BYTES: usize = 1000;
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const STDERR_TAIL_WAIT: Duration = Duration::from_secs(1);
+const STDERR_TAIL_BYTES: usize = 1000;
 
 pub(super) enum Place {
     /// An error is what is wrong with the settings.
-    Local(Result<Settled, String>),
+    Local(Result<Resolved, String>),
     Remote(Remote),
 }
 
 pub(super) struct Link {
     pub(super) place: Place,
     current: Mutex<Option<Arc<Session>>>,
+    /// The latest epoch that a remote worker has answered with, or zero.
+    epoch: AtomicU64,
 }
 
 /// One local process, or one connection to a remote worker.
 pub(super) struct Session {
     pub(super) channel: Channel,
-    is_mourned: AtomicBool,
+    pub(super) takes_text_arguments: bool,
+    is_lost: AtomicBool,
+    /// Set once a caller has been told of the loss.
+    loss_receipt: Receipt,
 }
 
 impl Session {
-    /// Notes that a call's result tells of this worker's end.
-    pub(super) fn mourn(&self) {
-        self.is_mourned.store(true, Ordering::SeqCst);
+    /// Marks `error` as the one that tells of this worker's end. If it reaches no caller, the next
+    /// call is told instead.
+    pub(super) fn report_loss(&self, error: ToolError) -> ToolError {
+        self.is_lost.store(true, Ordering::SeqCst);
+        error.with_receipt(self.loss_receipt.clone())
     }
 }
 
@@ -47,83 +55,105 @@ pub(super) enum Unavailable {
     /// With the reason, and what to do about it.
     CannotStart(String),
     /// The worker has ended and no caller knows, so this one may count on what it held.
-    EndedUnnoticed,
+    UnreportedLoss,
 }
 
 impl Link {
     pub(super) fn new(place: Place) -> Self {
-        let current = Mutex::default();
-        Self { place, current }
+        Self {
+            place,
+            current: Mutex::default(),
+            epoch: AtomicU64::new(0),
+        }
+    }
+
+    pub(super) fn epoch(&self) -> u64 {
+        self.epoch.load(Ordering::SeqCst)
+    }
+
+    /// The end of a local worker is seen here directly.
+    pub(super) fn advance_epoch(&self, epoch: u64) {
+        if self.placement() == Placement::Remote {
+            self.epoch.fetch_max(epoch, Ordering::SeqCst);
+        }
     }
 
     pub(super) fn placement(&self) -> Placement {
         match &self.place {
-            Place::Local(Ok(settled)) if !settled.local.uses_bubblewrap => Placement::Process,
+            Place::Local(Ok(resolved)) if !resolved.local.uses_bubblewrap => Placement::Process,
             Place::Local(_) => Placement::Local,
             Place::Remote(_) => Placement::Remote,
         }
     }
 
-    /// The running worker, or else a new one. Only for tasks of [`runtime`].
+    /// The running worker, or else a new one. Only for tasks of the background runtime.
     pub(super) async fn session(&self) -> Result<Arc<Session>, Unavailable> {
         let mut current = self.current.lock().await;
         if let Some(last) = current.take() {
-            let is_mourned = last.is_mourned.load(Ordering::SeqCst);
-            if last.channel.is_open() && !is_mourned {
+            let is_lost = last.is_lost.load(Ordering::SeqCst);
+            if last.channel.is_open() && !is_lost {
                 return Ok(current.insert(last).clone());
             }
-            if !is_mourned && self.placement() != Placement::Remote {
-                return Err(Unavailable::EndedUnnoticed);
+            // A remote worker outlives a connection to it.
+            let is_lost = is_lost || self.placement() != Placement::Remote;
+            if is_lost && last.loss_receipt.get().is_none() {
+                return Err(Unavailable::UnreportedLoss);
             }
         }
-        let late = || format!("its worker was not ready within {START_LIMIT:?}");
-        let opened = timeout(START_LIMIT, Box::pin(self.open())).await;
-        let channel = opened.unwrap_or_else(|_| Err(late()));
-        let session = Session {
-            channel: channel.map_err(Unavailable::CannotStart)?,
-            is_mourned: AtomicBool::new(false),
-        };
+        let late = |_| Err(format!("its worker was not ready within {START_TIMEOUT:?}"));
+        let opened = timeout(START_TIMEOUT, Box::pin(self.open())).await;
+        let session = opened
+            .unwrap_or_else(late)
+            .map_err(Unavailable::CannotStart)?;
         Ok(current.insert(Arc::new(session)).clone())
     }
 
-    async fn open(&self) -> Result<Channel, String> {
+    async fn open(&self) -> Result<Session, String> {
         let channel = match &self.place {
-            Place::Local(settled) => spawn(settled.as_ref()?).await?,
-            Place::Remote(Remote(remote)) => {
-                (Channel::connect(remote).await).map_err(|error| error.to_string())?
-            }
+            Place::Local(resolved) => spawn(resolved.as_ref()?).await?,
+            Place::Remote(Remote(remote)) => Channel::connect(remote)
+                .await
+                .map_err(|error| error.to_string())?,
         };
-        if channel.server_name().as_deref() != Some(wire::SERVER_NAME) {
-            let advice = "the server is not a worker; start it with `sandbox::bind`, or with \
-                          `serve --worker`";
-            return Err(advice.to_owned());
-        }
-        Ok(channel)
+        let worker = channel
+            .server_identity()
+            .filter(|server| server.name == wire::SERVER_NAME);
+        let worker = worker.ok_or(
+            "the server is not a worker; start it with `sandbox::bind`, or with `serve --worker`",
+        )?;
+        Ok(Session {
+            channel,
+            takes_text_arguments: worker.version != wire::FIRST_VERSION,
+            is_lost: AtomicBool::new(false),
+            loss_receipt: Receipt::default(),
+        })
     }
 }
 
-async fn spawn(settled: &Settled) -> Result<Channel, String> {
+async fn spawn(resolved: &Resolved) -> Result<Channel, String> {
     // Elsewhere no `init` would help.
     if cfg!(target_os = "linux") {
         start::check_initialised()?;
     }
-    let mut command = command(settled)?;
-    let last_words = relay_stderr(&mut command).map_err(|error| error.to_string())?;
+    let mut command = command(resolved).await?;
+    let stderr_tail = relay_stderr(&mut command).map_err(|error| error.to_string())?;
     let error = match Channel::spawn(command).await {
         Ok(channel) => return Ok(channel),
         Err(error) => error,
     };
-    let said = timeout(LAST_WORDS_WAIT, last_words).await;
+    let said = timeout(STDERR_TAIL_WAIT, stderr_tail).await;
     let said = said.ok().and_then(Result::ok).unwrap_or_default();
     Err(match said.trim() {
         "" => format!("its worker did not start: {error}"),
         said if said.starts_with("bwrap:") => format!(
-            "{said}. It needs bubblewrap 0.7 or later, and the right to make user namespaces, which \
-             most containers lack; without those, use a remote worker"
+            "{said}. It needs the right to make user namespaces. On Ubuntu 24.04 and later, AppArmor \
+             refuses that: give bwrap a profile with the `userns` rule, or set \
+             `sysctl kernel.apparmor_restrict_unprivileged_userns=0`. In a container that refuses \
+             it, use a remote worker"
         ),
         said => format!(
             "its worker did not start: {}",
-            shorten(said, LAST_WORDS_BYTES)
+            shorten(said, STDERR_TAIL_BYTES)
         ),
     })
 }
@@ -132,7 +162,7 @@ async fn spawn(settled: &Settled) -> Result<Channel, String> {
 use super::bubblewrap::command;
 
 #[cfg(not(target_os = "linux"))]
-fn command(_: &Settled) -> Result<Command, String> {
+async fn command(_: &Resolved) -> Result<Command, String> {
     let advice = "a local worker needs bubblewrap, which only Linux has; run the worker in a \
                   container, and reach it with `sandbox::Remote`";
     Err(advice.to_owned())
@@ -153,7 +183,7 @@ fn relay_stderr(command: &mut Command) -> io::Result<oneshot::Receiver<String>> 
                 Ok(count) => {
                     let _ = io::stderr().write_all(&chunk[..count]);
                     last.extend_from_slice(&chunk[..count]);
-                    last.drain(..last.len().saturating_sub(LAST_WORDS_BYTES));
+                    last.drain(..last.len().saturating_sub(STDERR_TAIL_BYTES));
                 }
             }
         }
@@ -162,19 +192,4 @@ fn relay_stderr(command: &mut Command) -> io::Result<oneshot::Receiver<String>> 
     let thread = std::thread::Builder::new().name("sandbox-stderr".to_owned());
     thread.spawn(relay)?;
     Ok(receiver)
-}
-
-/// Where all workers are started and talked to. A worker dies with the thread that started it, so
-/// that has to be one which lasts; and this way callers need no runtime of their own.
-pub(super) fn runtime() -> Option<&'static Handle> {
-    static RUNTIME: OnceLock<Option<Handle>> = OnceLock::new();
-    let start = || {
-        let runtime = Builder::new_current_thread().enable_all().build().ok()?;
-        let handle = runtime.handle().clone();
-        let drive = move || runtime.block_on(std::future::pending::<()>());
-        let thread = std::thread::Builder::new().name("toolwright-sandbox".to_owned());
-        thread.spawn(drive).ok()?;
-        Some(handle)
-    };
-    RUNTIME.get_or_init(start).as_ref()
 }

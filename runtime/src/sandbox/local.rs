@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 /// The configuration keys that name the directory which tools work in.
 const ROOT_KEYS: [&str; 2] = ["file_tool_root", "workspace_root"];
 
-/// A worker on this machine, under bubblewrap 0.7 or later. Only Linux has one.
+/// A worker on this machine, under bubblewrap 0.6 or later. Only Linux has one.
 ///
 /// It can write to its workspace and to a `/tmp` of its own, and read the system's programs and
 /// libraries. It has no network, and sees no other files, processes or environment variables.
@@ -55,8 +55,8 @@ impl Local {
         self
     }
 
-    /// Sets the most memory that each process in the sandbox may allocate, and the size of its
-    /// `/tmp`: 2 GiB.
+    /// Sets the most memory that each process in the sandbox may allocate, and from bubblewrap 0.7
+    /// on the size of its `/tmp`: 2 GiB.
     pub fn with_memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = bytes;
         self
@@ -97,7 +97,7 @@ impl Local {
     }
 
     /// Resolves the paths once, before any tool has run and could have put a link in their way.
-    pub(super) fn settle(self) -> Result<Settled, String> {
+    pub(super) fn resolve(self) -> Result<Resolved, String> {
         if self.memory_limit < 32 << 20 {
             return Err(format!(
                 "a memory limit of {} bytes is too low for a worker; give it at least 32 MiB",
@@ -112,7 +112,7 @@ impl Local {
             ));
         }
         let readable = (self.readable.iter()).map(|path| Shared::find("readable path", path));
-        Ok(Settled {
+        Ok(Resolved {
             readable: readable.collect::<Result<_, _>>()?,
             workspace,
             local: self,
@@ -134,7 +134,7 @@ impl fmt::Debug for Local {
 }
 
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-pub(super) struct Settled {
+pub(super) struct Resolved {
     pub(super) local: Local,
     pub(super) workspace: Shared,
     pub(super) readable: Vec<Shared>,
@@ -145,7 +145,7 @@ pub(super) struct Settled {
 pub(super) struct Shared {
     pub(super) real: PathBuf,
     /// Absolute, but with the links that the operator wrote.
-    pub(super) spelt: PathBuf,
+    pub(super) written: PathBuf,
 }
 
 impl Shared {
@@ -153,14 +153,14 @@ impl Shared {
         let find = || {
             std::io::Result::Ok(Self {
                 real: path.canonicalize()?,
-                spelt: std::path::absolute(path)?,
+                written: std::path::absolute(path)?,
             })
         };
         find().map_err(|error| format!("its {role} {} cannot be used: {error}", path.display()))
     }
 }
 
-impl Settled {
+impl Resolved {
     /// Makes the configured roots mean in the worker what they mean here, although its current
     /// directory is another. One that is not shared would be missing there, or a private `/tmp`.
     pub(super) fn translate_roots(&self, config: &mut Map<String, Value>) -> Result<(), String> {

@@ -37,15 +37,20 @@ mod local;
 mod remote;
 mod start;
 mod wire;
-pub(crate) mod worker;
+mod worker;
 
 pub use local::Local;
 pub use remote::{Remote, bind};
 pub use start::{IntoRegistry, init};
 
+use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::call::{Executor, Job};
+use crate::platform::BoxFuture;
+use crate::result::Outcome;
 use crate::{Registry, Tool};
 use link::{Link, Place};
 
@@ -57,7 +62,7 @@ pub struct Sandbox(Arc<Link>);
 
 impl From<Local> for Sandbox {
     fn from(local: Local) -> Self {
-        Self(Arc::new(Link::new(Place::Local(local.settle()))))
+        Self(Arc::new(Link::new(Place::Local(local.resolve()))))
     }
 }
 
@@ -101,15 +106,49 @@ impl fmt::Display for Placement {
 
 /// A registry's sandboxes.
 #[derive(Clone, Default)]
-pub(crate) struct Sandboxes {
+struct Sandboxes {
     common: Option<Sandbox>,
-    by_tool: foldhash::HashMap<String, Sandbox>,
+    by_tool: BTreeMap<String, Sandbox>,
 }
 
 impl Sandboxes {
-    pub(crate) fn of(&self, tool: &Tool) -> Option<&Sandbox> {
-        let own = || self.by_tool.get(tool.name());
-        (tool.sandbox_execution()).then(|| own().or(self.common.as_ref()))?
+    fn of(registry: &Registry) -> Option<&Self> {
+        let executor: &dyn Any = registry.pipeline.executor.as_deref()?;
+        executor.downcast_ref()
+    }
+
+    fn get(&self, tool: &Tool) -> Option<&Sandbox> {
+        if !tool.sandbox_execution() {
+            return None;
+        }
+        // A tool that has been renamed must not come to run on the host.
+        let former = || {
+            tool.former_names()
+                .iter()
+                .rev()
+                .find_map(|name| self.by_tool.get(name))
+        };
+        self.by_tool
+            .get(tool.name())
+            .or(self.common.as_ref())
+            .or_else(former)
+    }
+}
+
+impl Executor for Sandboxes {
+    fn takes(&self, tool: &Tool) -> bool {
+        self.get(tool).is_some()
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.by_tool.keys().map(String::as_str).collect()
+    }
+
+    fn execute(&self, job: Job) -> BoxFuture<'_, Outcome> {
+        let sandbox = self
+            .get(&job.tool)
+            .expect("an executor gets only the tools that it takes");
+        Box::pin(call::execute(sandbox.0.clone(), job))
     }
 }
 
@@ -117,31 +156,31 @@ impl Registry {
     /// Runs every tool that has [`sandbox_execution`](Tool::sandbox_execution) in `sandbox`, those
     /// that are registered later too. Needs the `sandbox` feature.
     #[must_use]
-    pub fn with_sandbox(mut self, sandbox: impl Into<Sandbox>) -> Self {
-        self.policy.sandboxes_mut().common = Some(sandbox.into());
-        self
+    pub fn with_sandbox(self, sandbox: impl Into<Sandbox>) -> Self {
+        self.with_sandboxes(|sandboxes| sandboxes.common = Some(sandbox.into()))
     }
 
     /// Like [`with_sandbox`](Self::with_sandbox) for one tool, such as the only one that is to
-    /// have the network. The tool still needs the flag.
+    /// have the network. The tool still needs the flag. [`check`](Self::check) finds a name that
+    /// matches no such tool.
     #[must_use]
-    pub fn with_sandbox_for(
-        mut self,
-        tool: impl Into<String>,
-        sandbox: impl Into<Sandbox>,
-    ) -> Self {
-        (self.policy.sandboxes_mut().by_tool).insert(tool.into(), sandbox.into());
-        self
+    pub fn with_sandbox_for(self, tool: impl Into<String>, sandbox: impl Into<Sandbox>) -> Self {
+        self.with_sandboxes(|sandboxes| drop(sandboxes.by_tool.insert(tool.into(), sandbox.into())))
+    }
+
+    fn with_sandboxes(self, change: impl FnOnce(&mut Sandboxes)) -> Self {
+        let mut sandboxes = Sandboxes::of(&self).cloned().unwrap_or_default();
+        change(&mut sandboxes);
+        self.with_pipeline(|pipeline| pipeline.executor = Some(Arc::new(sandboxes)))
     }
 
     /// Where each tool runs, sorted by name. Needs the `sandbox` feature.
     pub fn placements(&self) -> Vec<(&str, Placement)> {
         let placement = |tool| {
-            let sandbox = self.policy.sandboxes().of(tool);
+            let sandbox = Sandboxes::of(self).and_then(|sandboxes| sandboxes.get(tool));
             sandbox.map_or(Placement::Host, |sandbox| sandbox.0.placement())
         };
-        (self.tools().into_iter())
-            .map(|tool| (tool.name(), placement(tool)))
-            .collect()
+        let tools = self.tools().into_iter();
+        tools.map(|tool| (tool.name(), placement(tool))).collect()
     }
 }

@@ -6,6 +6,7 @@ use std::{env, process, thread};
 
 use super::worker::Worker;
 use crate::Registry;
+use crate::platform::print_error;
 
 /// A worker knows itself by this as its zeroth argument, which unlike a variable is not inherited.
 pub(super) const WORKER_PATH: &str = "/run/toolwright-worker";
@@ -41,7 +42,7 @@ pub fn init<R: IntoRegistry>(tools: impl FnOnce() -> R) {
         .next()
         .is_some_and(|name| name == WORKER_PATH)
     {
-        let served = work(tools).inspect_err(|error| eprintln!("sandbox worker: {error}"));
+        let served = work(tools).inspect_err(|error| print_error!("sandbox worker: {error}"));
         process::exit(served.is_err().into());
     }
     // On any other thread this is a test, whose harness would run every test again.

@@ -1,28 +1,38 @@
 //! What a sandboxed call adds to MCP's `tools/call`, under one key of `_meta` in each direction.
 
 use std::error::Error;
+use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use rmcp::model::{CallToolResult, ContentBlock};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::call::Job;
+use crate::context::Agent;
+use crate::mcp::content_of;
+use crate::result::{Outcome, Receipt};
 use crate::text::shorten;
-use crate::tool::Outcome;
-use crate::{AgentState, Block, ErrorKind, Limits, Output, Tool, ToolContext, ToolError};
+use crate::{AgentState, Block, ErrorKind, Limits, Output, ToolContext, ToolError};
 
 pub(super) const META_KEY: &str = "toolwright/sandbox";
 /// How a worker introduces itself. Any other server would ignore what is here.
 pub(super) const SERVER_NAME: &str = "toolwright-worker";
+/// The version that a worker gives. One of the first knows no text arguments and no epochs.
+pub(super) const VERSION: &str = "2";
+pub(super) const FIRST_VERSION: &str = "0.1.0";
 /// Unlike MCP's own cancellation, this leaves the call to be answered, once its work has ended.
 pub(super) const STOP_METHOD: &str = "toolwright/stop";
 
-const LONGEST_FAILURE: usize = 8 << 20;
-const MOST_CAUSES: usize = 16;
+const MAX_UNCUT_BYTES: usize = 8 << 20;
+/// Room for the notice of a cut, which the host would otherwise cut out again.
+const NOTICE_BYTES: usize = 192;
+const MAX_CAUSES: usize = 16;
 const CAUSE_CHARS: usize = 4096;
 /// Adding a block copies the list of them.
-const MOST_BLOCKS: usize = 10_000;
+const MAX_BLOCKS: usize = 10_000;
 
 /// The part of a context that can cross.
 #[derive(Default, Serialize, Deserialize)]
@@ -33,7 +43,12 @@ pub(super) struct Caller {
     /// Where the host's tool of this name was declared, since the worker's may be another.
     pub(super) module: Option<String>,
     /// The host's limits on the text and the images of a result.
-    pub(super) result_bytes: Option<(usize, usize)>,
+    result_bytes: Option<(usize, usize)>,
+    kept_bytes: Option<usize>,
+    /// The latest epoch of the worker that the host has seen, or zero.
+    pub(super) epoch: u64,
+    /// The arguments are a string, under the key `text`, which spares the host a `Value` of them.
+    pub(super) has_text_arguments: bool,
     pub(super) config: Map<String, Value>,
     call_id: Option<String>,
     agent: Option<Agent>,
@@ -41,59 +56,74 @@ pub(super) struct Caller {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Agent {
-    id: String,
-    name: String,
-    parent_id: Option<String>,
-    task: String,
-    context: Map<String, Value>,
-}
-
-#[derive(Serialize, Deserialize)]
 pub(super) struct Stop {
     pub(super) key: String,
 }
 
+/// The `arguments` of a call that has them as text.
+#[derive(Deserialize)]
+struct TextArguments {
+    text: String,
+}
+
 impl Caller {
-    pub(super) fn of(key: String, tool: &Tool, ctx: &ToolContext, limits: &Limits) -> Self {
+    pub(super) fn new(key: String, job: &Job) -> Self {
+        let Job {
+            tool, ctx, limits, ..
+        } = job;
         Self {
             key,
             module: Some(tool.source().module.to_owned()),
             result_bytes: Some((limits.result_bytes, limits.image_bytes)),
-            config: ctx.whole_config().clone(),
+            config: ctx.configuration().clone(),
             call_id: ctx.call_id().map(str::to_owned),
-            agent: ctx.agent_state().map(|agent| Agent {
-                id: agent.id().to_owned(),
-                name: agent.name().to_owned(),
-                parent_id: agent.parent_id().map(str::to_owned),
-                task: agent.task().to_owned(),
-                context: agent.whole_context().clone(),
-            }),
+            agent: ctx.agent_state().map(|agent| Agent::clone(&agent.0)),
             tainted_by: ctx.last_to_taint(),
+            kept_bytes: limits.kept_bytes,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn write_arguments(&self, text: &str) -> Map<String, Value> {
+        if self.has_text_arguments {
+            Map::from_iter([("text".to_owned(), text.into())])
+        } else {
+            serde_json::from_str(text).unwrap_or_default()
+        }
+    }
+
+    pub(super) fn read_arguments(&self, sent: &str) -> serde_json::Result<String> {
+        if self.has_text_arguments {
+            serde_json::from_str(sent).map(|TextArguments { text }| text)
+        } else {
+            Ok(sent.to_owned())
+        }
+    }
+
+    /// The host cuts a result after its hooks have seen it. A worker cuts only one that is too
+    /// large to send, and then so far that the host need not cut it again.
+    pub(super) fn apply_limits(&self, limits: &mut Limits) {
+        if let Some((text, images)) = self.result_bytes {
+            limits.result_bytes = text.max(MAX_UNCUT_BYTES);
+            limits.kept_bytes = self.kept_bytes.or(Some(text.saturating_sub(NOTICE_BYTES)));
+            limits.image_bytes = images;
         }
     }
 
     /// A context that is cancelled with `parent`, and shares nothing else with other calls.
-    pub(super) fn into_context(self, parent: &ToolContext) -> ToolContext {
+    pub(super) fn context(&self, parent: &ToolContext) -> ToolContext {
         let mut ctx = parent.child().with_separate_taint();
-        for (key, value) in self.config {
-            ctx = ctx.with_config(key, value);
+        for (key, value) in &self.config {
+            ctx = ctx.with_config(key, value.clone());
         }
-        if let Some(id) = self.call_id {
+        if let Some(id) = &self.call_id {
             ctx = ctx.with_call_id(id);
         }
-        if let Some(sent) = self.agent {
-            let mut agent = AgentState::new(sent.id, sent.name).with_task(sent.task);
-            if let Some(id) = sent.parent_id {
-                agent = agent.with_parent_id(id);
-            }
-            for (key, value) in sent.context {
-                agent = agent.with_context(key, value);
-            }
-            ctx = ctx.with_agent_state(agent);
+        if let Some(agent) = &self.agent {
+            ctx = ctx.with_agent_state(AgentState(Arc::new(agent.clone())));
         }
-        if let Some(tool) = self.tainted_by {
-            ctx.record_taint(&tool);
+        if let Some(tool) = &self.tainted_by {
+            ctx.record_taint(tool);
         }
         ctx
     }
@@ -109,26 +139,20 @@ struct Details {
     stand_ins: Vec<(usize, String)>,
     ends_run: bool,
     failure: Option<Failure>,
+    epoch: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Failure {
     kind: String,
     message: String,
     keys: Option<Map<String, Value>>,
     causes: Vec<String>,
+    is_retryable: bool,
+    /// It tells that the worker's sessions are lost.
+    is_loss: bool,
 }
-
-/// The kinds that a worker may claim.
-const KINDS: [(ErrorKind, &str); 7] = [
-    (ErrorKind::Tool, "tool"),
-    (ErrorKind::InvalidArguments, "invalid_arguments"),
-    (ErrorKind::InvalidSchema, "invalid_schema"),
-    (ErrorKind::MissingState, "missing_state"),
-    (ErrorKind::Cancelled, "cancelled"),
-    (ErrorKind::Panic, "panic"),
-    (ErrorKind::Sandbox, "sandbox"),
-];
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -143,49 +167,43 @@ enum Content {
     },
 }
 
-/// The `result` of a `tools/call` response.
-pub(super) fn write(outcome: &Outcome) -> Value {
-    let text = |text: &str| json!({"type": "text", "text": text});
-    let (mut details, mut content) = (Details::default(), Vec::new());
-    match outcome {
+pub(super) fn write(outcome: &Outcome, epoch: u64) -> CallToolResult {
+    let mut details = Details {
+        epoch,
+        ..Details::default()
+    };
+    let mut result = match outcome {
         Ok(output) => {
             details.ends_run = output.ends_run();
-            let stand_ins = output.mcp_blocks();
-            details.stand_ins = stand_ins.map(|(at, block)| (at, block.into())).collect();
-            for (index, block) in output.blocks().enumerate() {
-                details
-                    .json
-                    .extend(matches!(block, Block::Json(_)).then_some(index));
-                content.push(match block {
-                    Block::Text(written) | Block::Json(written) => text(written),
-                    Block::Image(image) => {
-                        json!({"type": "image", "data": image.to_base64(), "mimeType": image.media_type()})
-                    }
-                });
-            }
+            details.stand_ins = output
+                .mcp_blocks()
+                .map(|(at, block)| (at, block.into()))
+                .collect();
+            let json = output
+                .blocks()
+                .enumerate()
+                .filter(|(_, block)| matches!(block, Block::Json(_)));
+            details.json = json.map(|(at, _)| at).collect();
+            CallToolResult::success(content_of(output))
         }
         Err(error) => {
-            content.push(text(error.text()));
             details.failure = Some(Failure::of(error));
+            CallToolResult::error(vec![ContentBlock::text(error.text())])
         }
-    }
-    json!({
-        "resultType": "complete",
-        "content": content,
-        "isError": outcome.is_err(),
-        "_meta": {META_KEY: details},
-    })
+    };
+    result.meta = Some(Map::from_iter([(META_KEY.to_owned(), json!(details))]).into());
+    result
 }
 
-/// `None` if `result` is not what [`write`] gives. A worker is not trusted to be sound.
-pub(super) fn read(mut result: Value) -> Option<Outcome> {
+/// What [`write`] was given, or `None` if `result` is not from it. A worker is not trusted.
+pub(super) fn read(mut result: Value) -> Option<(Outcome, u64)> {
     let details = result.get_mut("_meta")?.get_mut(META_KEY)?.take();
     let details: Details = serde_json::from_value(details).ok()?;
     if let Some(failure) = details.failure {
-        return Some(Err(failure.into_error()));
+        return Some((Err(failure.into_error()), details.epoch));
     }
     let content: Vec<Content> = serde_json::from_value(result.get_mut("content")?.take()).ok()?;
-    if content.len() > MOST_BLOCKS {
+    if content.len() > MAX_BLOCKS {
         return None;
     }
     let mut json = details.json.into_iter().peekable();
@@ -208,50 +226,47 @@ pub(super) fn read(mut result: Value) -> Option<Outcome> {
             }
         };
     }
-    Some(Ok(if details.ends_run {
-        output.ending_run()
-    } else {
-        output
-    }))
+    if details.ends_run {
+        output = output.ending_run();
+    }
+    Some((Ok(output), details.epoch))
 }
 
 impl Failure {
     fn of(error: &ToolError) -> Self {
-        let kind = KINDS.iter().find(|(kind, _)| *kind == error.kind());
         let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-        let mut failure = Self {
-            kind: kind.map_or("sandbox", |(_, name)| name).to_owned(),
-            message: error.message().to_owned(),
-            keys: error.keys().cloned(),
-            causes: (causes.take(MOST_CAUSES))
-                .map(|cause| shorten(&cause.to_string(), CAUSE_CHARS).into_owned())
-                .collect(),
-        };
-        // Only the text is cut to the limit, and what it was cut from could overflow the connection.
-        let whole = json!([failure.message, failure.keys]).to_string().len();
-        if whole > error.text().len().max(LONGEST_FAILURE) {
-            let text = error.text();
-            let own = text
-                .strip_prefix("Error: ")
-                .filter(|_| error.kind() != ErrorKind::Tool);
-            (failure.message, failure.keys) = (own.unwrap_or(text).to_owned(), None);
+        let causes = causes.map(|cause| shorten(&cause.to_string(), CAUSE_CHARS).into_owned());
+        let (message, keys) = error.parts();
+        Self {
+            kind: error.kind().name().to_owned(),
+            message: message.to_owned(),
+            keys: keys.cloned(),
+            causes: causes.take(MAX_CAUSES).collect(),
+            is_retryable: error.is_retryable(),
+            is_loss: error.receipt().is_some(),
         }
-        failure
     }
 
     fn into_error(self) -> ToolError {
-        let kind = KINDS.iter().find(|(_, name)| *name == self.kind);
-        let error = match (
-            kind.map_or(ErrorKind::Sandbox, |(kind, _)| *kind),
-            self.keys,
-        ) {
-            (ErrorKind::Tool, None) => ToolError::plain(self.message),
-            (ErrorKind::Tool, Some(keys)) => ToolError::from_keys(self.message, keys),
-            (kind, _) => ToolError::framework(kind, self.message),
+        let kind = ErrorKind::NAMES.iter().find(|(_, name)| *name == self.kind);
+        let mut error = match (kind.map(|(kind, _)| *kind), self.keys) {
+            (Some(ErrorKind::Tool), None) => ToolError::plain(self.message),
+            (Some(ErrorKind::Tool), Some(keys)) => ToolError::from_keys(self.message, keys),
+            // Only the host finds these.
+            (None | Some(ErrorKind::UnknownTool | ErrorKind::Refused | ErrorKind::Timeout), _) => {
+                ToolError::framework(ErrorKind::Sandbox, self.message)
+            }
+            (Some(kind), _) => ToolError::framework(kind, self.message),
         };
-        match self.causes.is_empty() {
-            true => error,
-            false => error.with_source(self.causes.join(": ")),
+        if !self.causes.is_empty() {
+            error = error.with_source(self.causes.join(": "));
         }
+        if self.is_retryable {
+            error = error.retryable();
+        }
+        if self.is_loss {
+            error = error.with_receipt(Receipt::default());
+        }
+        error
     }
 }

@@ -1,93 +1,131 @@
 //! The worker's end of a call.
 
 use std::collections::HashMap;
+use std::error::Error as _;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use rmcp::model::CustomRequest;
+use rmcp::ErrorData;
+use rmcp::model::{CallToolResult, CustomRequest, JsonObject};
 use serde::Deserialize as _;
-use serde_json::{Map, Value};
-use tokio::sync::Semaphore;
 
 use super::Sandboxes;
+use super::call::lost_since_last_call;
 use super::wire::{self, Caller, Stop};
-use crate::mcp::Server;
-use crate::run;
-use crate::tool::Outcome;
-use crate::{ErrorKind, Limits, Registry, Tool, ToolContext, ToolError, ToolResult};
-
-/// Room for the notice of a cut, which the host would otherwise cut out again.
-const NOTICE_BYTES: usize = 192;
+use crate::call::{Executor, Pipeline, failure};
+use crate::context::MissingState;
+use crate::mcp::{Dispatch, Server};
+use crate::platform::BoxFuture;
+use crate::{ErrorKind, Registry, Tool, ToolContext, ToolError};
 
 /// Makes an MCP server a worker.
-pub(crate) struct Worker {
+pub(super) struct Worker {
     registry: Registry,
     /// The calls in progress, by their keys.
     calls: Mutex<HashMap<String, ToolContext>>,
+    /// When it started or last lost its sessions, in milliseconds. A host sends the latest that it
+    /// has seen, which shows whether it knows. This is a time and not an id so that, of several
+    /// workers behind one address, each tells a host only once.
+    epoch: AtomicU64,
 }
 
 impl Worker {
     /// The server of a confined process, which runs the tools itself.
     pub(super) fn running_tools(registry: &Registry) -> Server {
-        Self::serving(registry, Sandboxes::default(), Tool::sandbox_execution)
+        Self::serving(registry, None)
     }
 
     /// The server of a remote worker, which hands each call to its own sandbox.
     pub(super) fn relaying(registry: &Registry) -> Server {
-        let sandboxes = registry.policy.sandboxes();
-        Self::serving(registry, sandboxes.clone(), |tool| {
-            sandboxes.of(tool).is_some()
-        })
+        Self::serving(
+            registry,
+            Some(Arc::new(
+                Sandboxes::of(registry).cloned().unwrap_or_default(),
+            )),
+        )
     }
 
-    fn serving(built: &Registry, sandboxes: Sandboxes, offers: impl Fn(&Tool) -> bool) -> Server {
-        let mut registry = Registry::new().with_limits(built.limits().clone());
-        *registry.policy.sandboxes_mut() = sandboxes;
-        for tool in built.tools().into_iter().filter(|tool| offers(tool)) {
-            // The host keeps the time. No name can clash, since they come from one registry.
-            let _ = registry.register(tool.clone().with_timeout(Duration::ZERO));
+    fn serving(built: &Registry, executor: Option<Arc<dyn Executor>>) -> Server {
+        let mut registry = Registry::new();
+        for tool in built.tools() {
+            if executor
+                .as_ref()
+                .map_or(tool.sandbox_execution(), |executor| executor.takes(tool))
+            {
+                // The host keeps the time and asks for approval. No name of one registry can clash.
+                let _ = registry.register(
+                    tool.clone()
+                        .with_timeout(Duration::ZERO)
+                        .with_needs_approval(false),
+                );
+            }
         }
-        let worker = Self {
-            registry: registry.clone(),
+        // The host has applied its own limits, and repair may have lengthened the arguments since.
+        let bytes = built.limits().argument_bytes.saturating_mul(2);
+        let registry = registry.with_pipeline(|pipeline| {
+            pipeline.limits = built
+                .limits()
+                .clone()
+                .argument_bytes(bytes)
+                .argument_depth(usize::MAX);
+            pipeline.refuses_repair = true;
+            pipeline.waits_for_threads = true;
+            pipeline.executor = executor;
+        });
+        let server = Server::new(registry.clone()).with_identity(wire::SERVER_NAME, wire::VERSION);
+        server.with_dispatch(Self {
+            registry,
             calls: Mutex::default(),
-        };
-        let server =
-            Server::new(registry).with_identity(wire::SERVER_NAME, env!("CARGO_PKG_VERSION"));
-        server.with_worker(worker)
-    }
-
-    /// Takes on a call, from the `_meta` of its request.
-    pub(crate) fn accept(
-        &self,
-        meta: &Map<String, Value>,
-        parent: &ToolContext,
-    ) -> serde_json::Result<Job<'_>> {
-        let caller = meta.get(wire::META_KEY).map(Caller::deserialize);
-        let mut caller = caller.transpose()?.unwrap_or_default();
-        let (key, module) = (std::mem::take(&mut caller.key), caller.module.take());
-        let mut limits = self.registry.limits().clone();
-        if let Some((text, images)) = caller.result_bytes {
-            limits = limits.result_bytes(text).image_bytes(images);
-        }
-        let ctx = caller.into_context(parent);
-        self.calls().insert(key.clone(), ctx.clone());
-        Ok(Job {
-            worker: self,
-            key,
-            module,
-            limits,
-            ctx,
+            epoch: now().into(),
         })
     }
 
-    /// Says whether `request` was one to stop a call, which may have ended or not yet have begun.
-    pub(crate) fn stop(&self, request: &CustomRequest) -> bool {
-        let (wire::STOP_METHOD, Ok(Some(Stop { key }))) = (&*request.method, request.params_as())
-        else {
-            return false;
+    /// Ends only once the tool's work has really ended.
+    async fn answer(
+        &self,
+        name: &str,
+        arguments: &str,
+        meta: &JsonObject,
+        parent: &ToolContext,
+    ) -> serde_json::Result<CallToolResult> {
+        let caller = meta.get(wire::META_KEY).map(Caller::deserialize);
+        let caller = caller.transpose()?.unwrap_or_default();
+        let arguments = caller.read_arguments(arguments)?;
+        let mut pipeline = Pipeline::clone(&self.registry.pipeline);
+        caller.apply_limits(&mut pipeline.limits);
+        let ctx = caller.context(parent);
+        let _stoppable = Stoppable::new(self, &caller.key, &ctx);
+
+        let is_meant = |tool: &&Tool| {
+            caller
+                .module
+                .as_ref()
+                .is_none_or(|module| module == tool.source().module)
         };
-        self.calls().get(&key).inspect(|ctx| ctx.cancel());
-        true
+        let tool = self.registry.get(name).filter(is_meant);
+        let missed_a_loss = (1..self.epoch.load(Ordering::SeqCst)).contains(&caller.epoch);
+        let arguments = match tool {
+            None => Err(missing_tool(name)),
+            Some(_) if missed_a_loss => Err(lost_since_last_call(name)),
+            Some(_) => Ok(arguments.into()),
+        };
+        let outcome = pipeline
+            .call(name, tool, arguments, &ctx)
+            .await
+            .into_result();
+        if !missed_a_loss
+            && outcome
+                .as_ref()
+                .is_err_and(|error| error.receipt().is_some())
+        {
+            self.epoch
+                .update(Ordering::SeqCst, Ordering::SeqCst, |epoch| {
+                    now().max(epoch + 1)
+                });
+        }
+        let outcome = outcome.map_err(|error| explain_missing_state(name, error));
+        Ok(wire::write(&outcome, self.epoch.load(Ordering::SeqCst)))
     }
 
     fn calls(&self) -> MutexGuard<'_, HashMap<String, ToolContext>> {
@@ -95,72 +133,74 @@ impl Worker {
     }
 }
 
-/// A call that can be stopped until this is dropped.
-pub(crate) struct Job<'a> {
-    worker: &'a Worker,
-    key: String,
-    module: Option<String>,
-    limits: Limits,
-    pub(crate) ctx: ToolContext,
-}
-
-impl Job<'_> {
-    /// Gives the `result` of the response, once the tool's work has really ended.
-    pub(crate) async fn run(&self, name: &str, arguments: Value, ctx: ToolContext) -> Value {
-        let mut result = ToolResult::from(self.attempt(name, arguments, &ctx).await);
-        let mut limits = self.limits.clone();
-        if result.text().len() > limits.result_bytes {
-            limits.result_bytes = limits.result_bytes.saturating_sub(NOTICE_BYTES);
-        }
-        result.limit(&limits);
-        wire::write(&result.into_result())
+impl Dispatch for Worker {
+    fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        meta: &'a JsonObject,
+        ctx: ToolContext,
+    ) -> BoxFuture<'a, Result<CallToolResult, ErrorData>> {
+        Box::pin(async move {
+            let answer = self.answer(name, arguments, meta, &ctx).await;
+            answer.map_err(|error| ErrorData::invalid_params(error.to_string(), None))
+        })
     }
 
-    async fn attempt(&self, name: &str, arguments: Value, ctx: &ToolContext) -> Outcome {
-        let registry = &self.worker.registry;
-        let is_meant = |tool: &&Tool| {
-            (self.module.as_ref()).is_none_or(|module| module == tool.source().module)
+    /// A request to stop a call, which may have ended or not yet have begun.
+    fn take_custom(&self, request: &CustomRequest) -> bool {
+        let (wire::STOP_METHOD, Ok(Some(Stop { key }))) = (&*request.method, request.params_as())
+        else {
+            return false;
         };
-        let tool = registry.get(name).filter(is_meant).ok_or_else(|| {
-            let message = format_args!(
-                "Tool '{name}' did not run: the sandbox's worker does not have it. The function \
-                 that is given to `sandbox::init` must register the same tool, under this name and \
-                 with `sandbox_execution`."
-            );
-            ToolError::framework(ErrorKind::Sandbox, message)
-        })?;
-        if let Some(sandbox) = registry.policy.sandboxes().of(tool) {
-            return sandbox
-                .call(tool, &arguments, ctx, &self.limits, None)
-                .await;
+        if let Some(ctx) = self.calls().get(&key) {
+            ctx.cancel();
         }
-        // Blocking work outlives a cancelled call, and holds the permit until it ends.
-        let work = Arc::new(Semaphore::new(1));
-        let permit = work.clone().try_acquire_owned().ok();
-        let outcome = registry.run_here(tool, &arguments, ctx, permit).await;
-        let _ = work.acquire().await;
-        outcome.map_err(|error| explain_missing_state(tool, error))
+        true
     }
 }
 
-impl Drop for Job<'_> {
-    fn drop(&mut self) {
-        self.worker.calls().remove(&self.key);
+/// Lets a call be stopped by its key, until this is dropped.
+struct Stoppable<'a>(&'a Worker, &'a str);
+
+impl<'a> Stoppable<'a> {
+    fn new(worker: &'a Worker, key: &'a str, ctx: &ToolContext) -> Self {
+        worker.calls().insert(key.to_owned(), ctx.clone());
+        Self(worker, key)
     }
+}
+
+impl Drop for Stoppable<'_> {
+    fn drop(&mut self) {
+        self.0.calls().remove(self.1);
+    }
+}
+
+fn now() -> u64 {
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_millis() as u64
+}
+
+fn missing_tool(name: &str) -> ToolError {
+    let what = "did not run: the sandbox's worker does not have it. The function that is given to \
+                `sandbox::init` must register the same tool, under this name and with \
+                `sandbox_execution`.";
+    failure::of(ErrorKind::Sandbox, name, what)
 }
 
 /// The usual advice, to add the state to the context, is of no use here.
-fn explain_missing_state(tool: &Tool, error: ToolError) -> ToolError {
-    let advice = ", which the host must add with `ToolContext::with_state`";
-    let need = error.message().split_once("cannot run: ");
-    match need.and_then(|(_, need)| need.strip_suffix(advice)) {
-        Some(need) if error.kind() == ErrorKind::MissingState => {
+fn explain_missing_state(name: &str, error: ToolError) -> ToolError {
+    let cause = error.source().and_then(|rejection| rejection.source());
+    match cause.and_then(|cause| cause.downcast_ref::<MissingState>()) {
+        Some(state) if error.kind() == ErrorKind::MissingState => {
             let what = format_args!(
-                "cannot run in the sandbox: {need}, and a context's state cannot cross. Attach it \
-                 with `Tool::with_state` in the function that is given to `sandbox::init`, or mark \
-                 the tool `sandbox_execution = false`."
+                "cannot run in the sandbox: it needs {state}, and a context's state cannot cross. \
+                 Attach it with `Tool::with_state` in the function that is given to \
+                 `sandbox::init`, or mark the tool `sandbox_execution = false`."
             );
-            run::failure(ErrorKind::MissingState, tool, what)
+            failure::of(ErrorKind::MissingState, name, what)
         }
         _ => error,
     }

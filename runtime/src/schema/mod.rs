@@ -1,5 +1,6 @@
 //! From Rust types to the JSON schemas that models read.
 
+mod parameter;
 mod parameters;
 mod portable;
 mod reference;
@@ -7,8 +8,9 @@ mod root;
 mod shadowing;
 mod variants;
 
+pub use parameter::Parameter;
+pub(crate) use parameters::FlattenedKeys;
 pub use parameters::{Arg, Parameters};
-pub(crate) use parameters::{Derived, FlattenedKeys};
 pub(crate) use portable::{MULTIPLIED_OUT, output_schema, rust_number_range};
 pub(crate) use reference::Reference;
 pub(crate) use root::plain_root;

@@ -5,9 +5,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::variants::Variants;
-use super::{Keywords, Reference, listed, plain_root, portable};
+use super::{Keywords, Parameter, Reference, listed, plain_root, portable};
 use crate::json::Number;
-use crate::private::Parameter;
 
 /// What `#[arg]` and the doc comment say about one parameter.
 #[derive(Default)]
@@ -62,13 +61,24 @@ impl Parameters {
         self.declared.push((arg, schema, T::absent().is_some()));
     }
 
-    pub(crate) fn derive(declare: fn(&mut Self)) -> Result<Derived, String> {
-        let generator = portable::generator(SchemaSettings::draft2020_12());
+    fn of(declare: fn(&mut Self)) -> Self {
         let mut parameters = Self {
-            generator,
+            generator: portable::generator(SchemaSettings::draft2020_12()),
             declared: Vec::new(),
         };
         declare(&mut parameters);
+        parameters
+    }
+
+    /// Evaluates each `#[arg(default)]` afresh.
+    pub(crate) fn defaults(declare: fn(&mut Self)) -> Vec<(&'static str, Value)> {
+        let declared = Self::of(declare).declared.into_iter();
+        let defaults = declared.filter_map(|(arg, ..)| Some((arg.name, arg.default??)));
+        defaults.collect()
+    }
+
+    pub(crate) fn derive(declare: fn(&mut Self)) -> Result<Derived, String> {
+        let mut parameters = Self::of(declare);
         let definitions = parameters.generator.take_definitions(false);
         let document = json!({"$defs": definitions});
 
@@ -214,8 +224,8 @@ fn constrain(schema: &mut Keywords, keyword: &str, value: &Value) {
 }
 
 fn types_of<'s>(schema: &'s Value, document: &'s Value, depth: usize) -> Vec<&'s str> {
-    const DEEPEST: usize = 8;
-    let Some(keywords) = schema.as_object().filter(|_| depth < DEEPEST) else {
+    const MAX_DEPTH: usize = 8;
+    let Some(keywords) = schema.as_object().filter(|_| depth < MAX_DEPTH) else {
         return Vec::new();
     };
     let target = schema["$ref"]

@@ -11,8 +11,8 @@ const NOT_AT_THE_ROOT: [&str; 10] = [
 ];
 
 /// These two bound the work on a schema whose references loop or fan out.
-const DEEPEST: usize = 32;
-const MOST_PARTS: usize = 4096;
+const MAX_DEPTH: usize = 32;
+const MAX_PARTS: usize = 4096;
 
 /// An object schema with the properties of all branches, which accepts whatever `schema` does.
 pub(crate) fn plain_root(schema: &Value) -> Cow<'_, Value> {
@@ -26,7 +26,7 @@ pub(crate) fn plain_root(schema: &Value) -> Cow<'_, Value> {
     };
     let outline = Outliner {
         root: schema,
-        parts_left: MOST_PARTS,
+        parts_left: MAX_PARTS,
     }
     .outline(schema, 0);
     let mut plain = Keywords::new();
@@ -63,7 +63,7 @@ impl Outliner<'_> {
     fn outline(&mut self, schema: &Value, depth: usize) -> Outline {
         let Some(keywords) = schema
             .as_object()
-            .filter(|_| depth < DEEPEST && self.parts_left > 0)
+            .filter(|_| depth < MAX_DEPTH && self.parts_left > 0)
         else {
             return Outline::default();
         };

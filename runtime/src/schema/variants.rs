@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use super::{Keywords, Reference, listed};
 
 /// Each flattened enum multiplies the count, and a model has to read them all.
-const MOST_VARIANTS: usize = 512;
+const MAX_VARIANTS: usize = 512;
 
 /// Flattening nested deeper than this is a type that contains itself.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 pub(super) const COMBINERS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
@@ -37,7 +37,7 @@ impl Variants {
         depth: usize,
     ) -> Result<Vec<Keywords>, String> {
         let mut own = schema.as_object().cloned().unwrap_or_default();
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err("a type is flattened into itself".to_owned());
         }
         match own.get("type").map(|types| (types, types.as_array())) {
@@ -81,9 +81,9 @@ impl Variants {
         factors
             .into_iter()
             .try_fold(vec![merge(Keywords::new(), &own)], |so_far, factor| {
-                if so_far.len() * factor.len() > MOST_VARIANTS {
+                if so_far.len() * factor.len() > MAX_VARIANTS {
                     return Err(format!(
-                        "flattened enums give more than {MOST_VARIANTS} combinations"
+                        "flattened enums give more than {MAX_VARIANTS} combinations"
                     ));
                 }
                 Ok(so_far

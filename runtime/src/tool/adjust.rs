@@ -20,7 +20,7 @@ macro_rules! flag_setters {
 }
 
 impl Tool {
-    fn adjust(mut self, change: impl FnOnce(&mut Definition)) -> Self {
+    pub(super) fn adjust(mut self, change: impl FnOnce(&mut Definition)) -> Self {
         change(Arc::make_mut(&mut self.0));
         self
     }
@@ -28,7 +28,10 @@ impl Tool {
     /// Renames it. Fails unless the name matches `^[A-Za-z_][A-Za-z0-9_-]{0,63}$`.
     pub fn with_name(self, name: impl Into<String>) -> Result<Self, SchemaError> {
         let name = portable_name(name.into())?;
-        Ok(self.adjust(|tool| tool.name = name))
+        Ok(self.adjust(|tool| {
+            let former = std::mem::replace(&mut tool.name, name);
+            tool.former_names.push(former);
+        }))
     }
 
     /// Puts `prefix` directly before its name, so pass `"shop_"` to get `shop_stock`.
@@ -85,7 +88,17 @@ impl Tool {
     /// Gives this tool alone a value for its [`State<T>`](crate::State), whatever the context has.
     #[must_use]
     pub fn with_state<T: Send + Sync + 'static>(self, state: T) -> Self {
-        self.adjust(|tool| drop(tool.state.insert(TypeId::of::<T>(), Arc::new(state))))
+        self.adjust(|tool| {
+            let own = Arc::make_mut(tool.state.get_or_insert_default());
+            own.insert(TypeId::of::<T>(), Arc::new(state));
+        })
+    }
+
+    /// Turns repair off for this tool alone, as `#[tool(repair = false)]` does, or on again. See
+    /// [`Registry::with_repair`](crate::Registry::with_repair).
+    #[must_use]
+    pub fn with_repair(self, repair: bool) -> Self {
+        self.adjust(|tool| tool.flags.refuses_repair = !repair)
     }
 
     flag_setters! {

@@ -1,35 +1,21 @@
 //! The function behind a tool.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Tool;
-use crate::context::StateMap;
-use crate::private::{Receiver, Spec};
+use super::{Receiver, Spec, Tool};
+use crate::arguments::{Contract, Invocation, Started};
+use crate::json::Cursor;
+use crate::platform::BoxFuture;
+use crate::result::Outcome;
+use crate::schema::Parameters;
 use crate::{Output, ToolContext, ToolError};
 
-#[doc(hidden)]
-pub type Outcome = Result<Output, ToolError>;
-
-pub(crate) type Work<'a> = Pin<Box<dyn Future<Output = Outcome> + Send + 'a>>;
-
-#[doc(hidden)]
-pub enum Started<'a> {
-    Done(Outcome),
-    Pending(Work<'a>),
-}
-
-pub(crate) type Handler = Arc<dyn Fn(Value, ToolContext) -> Work<'static> + Send + Sync>;
-
 #[derive(Clone)]
-pub(crate) enum Body {
-    Declared {
-        spec: &'static Spec,
-        receiver: Option<Receiver>,
-    },
-    Dynamic(Handler),
+pub(super) enum Body {
+    Declared(&'static Spec, Option<Receiver>),
+    Dynamic(Arc<dyn Fn(Value, ToolContext) -> BoxFuture<'static, Outcome> + Send + Sync>),
 }
 
 impl Body {
@@ -51,12 +37,51 @@ impl Body {
 }
 
 impl Tool {
+    /// Whether its function, decoders and checks belong on the blocking pool.
     #[inline(always)]
-    pub(crate) fn body(&self) -> &Body {
-        &self.0.body
+    pub(crate) fn blocks(&self) -> bool {
+        matches!(self.0.body, Body::Declared(spec, _) if spec.blocks)
     }
 
-    pub(crate) fn state(&self) -> &StateMap {
-        &self.0.state
+    /// The context for one run, which a time-out can cancel without touching the caller's.
+    /// A tool that cannot look at it needs none.
+    #[inline(always)]
+    pub(crate) fn own_context(&self, ctx: &ToolContext) -> Option<Box<ToolContext>> {
+        match self.0.body {
+            Body::Declared(spec, _) if !spec.sees_context => None,
+            _ => Some(self.child_context(ctx)),
+        }
+    }
+
+    #[inline(never)]
+    fn child_context(&self, ctx: &ToolContext) -> Box<ToolContext> {
+        let mut own = ctx.child();
+        own.tool_state = self.0.state.clone();
+        own.into()
+    }
+
+    /// The value that each `#[arg(default)]` has now, which for `now()` differs from the schema's.
+    pub(crate) fn current_defaults(&self) -> Vec<(&'static str, Value)> {
+        match self.0.body {
+            Body::Declared(spec, _) => Parameters::defaults(spec.parameters),
+            Body::Dynamic(_) => Vec::new(),
+        }
+    }
+
+    /// Decodes the arguments and calls the function, on this thread.
+    #[inline(always)]
+    pub(crate) fn start<'a>(
+        &'a self,
+        contract: &'a Contract,
+        arguments: Cursor<'a>,
+        ctx: &'a ToolContext,
+    ) -> Started<'a> {
+        match &self.0.body {
+            Body::Declared(spec, receiver) => {
+                let mut call = Invocation::new(contract, arguments, Some(ctx), receiver.as_deref());
+                (spec.start)(&mut call).unwrap_or_else(|| call.into_failure(self.name()))
+            }
+            Body::Dynamic(handler) => Started::Pending(handler(arguments.to_value(), ctx.clone())),
+        }
     }
 }

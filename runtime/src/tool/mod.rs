@@ -2,11 +2,12 @@
 
 mod adjust;
 mod body;
-mod contract;
+mod filter;
+mod schemas;
+mod spec;
 
-pub(crate) use body::{Body, Handler, Work};
-pub use body::{Outcome, Started};
-pub(crate) use contract::Contract;
+pub use filter::Filter;
+pub use spec::{DeriveSchema, Flags, Receiver, Registration, Source, Spec};
 
 use std::fmt;
 use std::panic::Location;
@@ -15,10 +16,14 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use crate::arguments::Contract;
 use crate::context::StateMap;
-use crate::private::{Flags, Receiver, Source, Spec};
 use crate::{Output, SchemaError, ToolContext, ToolError};
-use contract::Schemas;
+use body::Body;
+use schemas::Schemas;
+
+/// The longest name that every provider takes.
+pub(crate) const MAX_NAME_LEN: usize = 64;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -32,6 +37,8 @@ pub struct Tool(Arc<Definition>);
 #[derive(Clone)]
 struct Definition {
     name: String,
+    /// So that renaming it cannot take it out of a setting that goes by name.
+    former_names: Vec<String>,
     title: Option<String>,
     description: String,
     tags: Vec<String>,
@@ -40,7 +47,7 @@ struct Definition {
     flags: Flags,
     timeout: Option<Duration>,
     source: Source,
-    state: StateMap,
+    state: Option<Arc<StateMap>>,
     body: Body,
     /// Shared with adjusted copies, so that a schema is compiled once.
     schemas: Arc<Schemas>,
@@ -76,19 +83,16 @@ impl Tool {
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
         T: Into<Output>,
     {
-        let name = portable_name(name.into())?;
-        let schemas = Schemas::foreign(schema).map_err(|reason| SchemaError::new(&name, reason))?;
-        Ok(Self::at_run_time(
-            name,
+        let body = Body::dynamic(handler);
+        Self::at_run_time(
+            name.into(),
             description.into(),
-            schemas,
-            Body::dynamic(handler),
-        ))
+            Schemas::foreign(schema),
+            body,
+        )
     }
 
-    /// Like [`Tool::from_schema`], for a handler that checks arguments itself. If the schema cannot
-    /// be enforced here it is still shown, and any object is let through.
-    #[cfg(feature = "mcp")]
+    /// A tool of another server, whose schema need not be one that can be enforced here.
     #[track_caller]
     pub(crate) fn remote<F, Fut>(
         name: String,
@@ -100,37 +104,51 @@ impl Tool {
         F: Fn(Value, ToolContext) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
-        let name = portable_name(name)?;
-        let schemas = Schemas::foreign(schema.clone())
-            .or_else(|reason| Schemas::unenforced(schema, reason))
-            .map_err(|reason| SchemaError::new(&name, reason))?;
-        Ok(Self::at_run_time(
+        Self::at_run_time(
             name,
             description,
-            schemas,
+            Schemas::remote(schema),
             Body::dynamic(handler),
-        ))
+        )
     }
 
     #[track_caller]
-    fn at_run_time(name: String, description: String, schemas: Schemas, body: Body) -> Self {
-        let caller = Location::caller();
+    fn at_run_time(
+        name: String,
+        description: String,
+        schemas: Result<Schemas, String>,
+        body: Body,
+    ) -> Result<Self, SchemaError> {
+        let name = portable_name(name)?;
+        let schemas = schemas.map_err(|reason| SchemaError::new(&name, reason))?;
+        let source = Source {
+            package: None,
+            module: "",
+            file: Location::caller().file(),
+            line: Location::caller().line(),
+        };
+        Ok(Self::new(name, description, source, schemas, body))
+    }
+
+    fn new(
+        name: String,
+        description: String,
+        source: Source,
+        schemas: Schemas,
+        body: Body,
+    ) -> Self {
         Self(Arc::new(Definition {
             name,
+            former_names: Vec::new(),
             title: None,
             description,
             tags: Vec::new(),
             capabilities: Vec::new(),
             metadata: Map::new(),
-            flags: Flags::NONE,
+            flags: Flags::default(),
             timeout: Some(DEFAULT_TIMEOUT),
-            source: Source {
-                package: None,
-                module: "",
-                file: caller.file(),
-                line: caller.line(),
-            },
-            state: StateMap::default(),
+            source,
+            state: None,
             body,
             schemas: Arc::new(schemas),
             output_override: None,
@@ -138,29 +156,27 @@ impl Tool {
     }
 
     pub(crate) fn declared(spec: &'static Spec, receiver: Option<Receiver>) -> Self {
-        let owned = |labels: &[&str]| labels.iter().map(|label| (*label).to_owned()).collect();
-        Self(Arc::new(Definition {
-            name: spec.name.to_owned(),
-            title: spec.title.map(str::to_owned),
-            description: spec.description.to_owned(),
-            tags: owned(spec.tags),
-            capabilities: owned(spec.capabilities),
-            metadata: spec
-                .metadata
-                .iter()
-                .map(|(key, value)| ((*key).to_owned(), value()))
-                .collect(),
-            flags: spec.flags,
-            timeout: (spec
-                .timeout_ms
-                .map_or(Some(DEFAULT_TIMEOUT), |ms| Some(Duration::from_millis(ms))))
-            .filter(|timeout| !timeout.is_zero()),
-            source: spec.source,
-            state: StateMap::default(),
-            body: Body::Declared { spec, receiver },
-            schemas: Arc::new(Schemas::declared(spec)),
-            output_override: None,
-        }))
+        let (schemas, body) = (Schemas::declared(spec), Body::Declared(spec, receiver));
+        Self::new(
+            spec.name.into(),
+            spec.description.into(),
+            spec.source,
+            schemas,
+            body,
+        )
+        .with_tags(spec.tags.iter().copied())
+        .with_capabilities(spec.capabilities.iter().copied())
+        .with_timeout(
+            spec.timeout_ms
+                .map_or(DEFAULT_TIMEOUT, Duration::from_millis),
+        )
+        .adjust(|tool| {
+            tool.title = spec.title.map(str::to_owned);
+            tool.flags = spec.flags;
+            for (key, value) in spec.metadata {
+                tool.metadata.insert((*key).to_owned(), value());
+            }
+        })
     }
 
     /// The name that a model calls it by.
@@ -181,7 +197,7 @@ impl Tool {
 
     /// The JSON Schema of its arguments.
     pub fn input_schema(&self) -> &Value {
-        self.0.schemas.input()
+        &self.0.schemas.input().shown
     }
 
     /// The JSON Schema of its result, if that is JSON of a known shape.
@@ -269,7 +285,21 @@ impl Tool {
 
     #[inline]
     pub(crate) fn contract(&self) -> Result<&Contract, &str> {
-        self.0.schemas.contract()
+        self.0
+            .schemas
+            .input()
+            .contract
+            .as_ref()
+            .map_err(String::as_str)
+    }
+
+    pub(crate) fn former_names(&self) -> &[String] {
+        &self.0.former_names
+    }
+
+    #[inline]
+    pub(crate) fn allows_repair(&self) -> bool {
+        !self.0.flags.refuses_repair
     }
 
     pub(crate) fn source(&self) -> Source {
@@ -287,13 +317,19 @@ impl fmt::Debug for Tool {
     }
 }
 
-fn portable_name(name: String) -> Result<String, SchemaError> {
-    let is_portable = name.len() <= 64
+/// Whether every provider takes `name`.
+pub(crate) fn is_portable_name(name: &str) -> bool {
+    name.len() <= MAX_NAME_LEN
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-    if is_portable {
+        && name.chars().all(is_name_char)
+}
+
+pub(crate) fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+fn portable_name(name: String) -> Result<String, SchemaError> {
+    if is_portable_name(&name) {
         return Ok(name);
     }
     let rule = "to suit every provider, a name has 1 to 64 ASCII letters, digits, `_` or `-`, \

@@ -3,13 +3,13 @@
 use serde_json::Value;
 
 use super::Validator;
+use super::fast_accept::FastAccept;
 use super::node::{Node, NodeId, Tag, Types};
-use super::sure::Sure;
 use crate::json::Json;
 
 /// The most references and unions that may apply to one value, one inside the next. This
 /// bounds the stack of every walk over them.
-const LONGEST_CHAIN: usize = 32;
+const MAX_CHAIN: usize = 32;
 
 type Refusal = (NodeId, String);
 
@@ -34,7 +34,7 @@ impl Validator {
         Ok(())
     }
 
-    /// Fills in `admits` and `sure`, and gives the longest chain that starts here.
+    /// Fills in `admits` and `fast_accept`, and gives the longest chain that starts here.
     fn settle_types(
         &mut self,
         id: NodeId,
@@ -46,12 +46,12 @@ impl Validator {
         }
         let too_long = || {
             let reason = format!(
-                "references and unions loop, or nest more than {LONGEST_CHAIN} deep, \
+                "references and unions loop, or nest more than {MAX_CHAIN} deep, \
                  without reaching into the value"
             );
             Err((id, reason))
         };
-        if depth > LONGEST_CHAIN {
+        if depth > MAX_CHAIN {
             return too_long();
         }
         let operands: Vec<_> = self.nodes[id]
@@ -63,11 +63,11 @@ impl Validator {
         for operand in operands {
             height = height.max(1 + self.settle_types(operand, depth + 1, heights)?);
         }
-        if height > LONGEST_CHAIN {
+        if height > MAX_CHAIN {
             return too_long();
         }
         self.nodes[id].admits = self.admitted_types(&self.nodes[id]);
-        self.nodes[id].sure = Sure::of(&self.nodes[id]);
+        self.nodes[id].fast_accept = FastAccept::of(&self.nodes[id]);
         heights[id] = Some(height);
         Ok(height)
     }

@@ -7,7 +7,7 @@ use super::Validator;
 use super::node::{
     ArrayRules, Bound, Node, NodeId, ObjectRules, Pattern, Size, StringRules, Types,
 };
-use crate::json::{Json, Number, Shape, equal, first_repeat, same_short_text};
+use crate::json::{Address, Json, Number, Shape, equal, first_repeat, same_short_text};
 
 /// The walk is over.
 pub(super) struct Stop;
@@ -40,7 +40,7 @@ pub(super) enum Problem<'p> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Child<'a> {
+pub(crate) enum Child<'a> {
     Key(&'a str),
     Index(usize),
 }
@@ -70,7 +70,7 @@ impl<'a, J: Json<'a>> Report<'a, J> for Verdict {
 }
 
 /// By node and value: whether it passed, and whether it held a float for an integer.
-type Memo = foldhash::HashMap<(NodeId, usize), (bool, bool)>;
+type Memo = foldhash::HashMap<(NodeId, Address), (bool, bool)>;
 
 /// The state of one walk. It must not outlive a change to the value.
 pub(crate) struct Checker<'v> {
@@ -123,7 +123,7 @@ impl<'v> Checker<'v> {
         report: &mut impl Report<'a, J>,
     ) -> Walk {
         let node = self.validator.node(id);
-        if node.sure.contains(value.shape()) {
+        if node.fast_accept.contains(value.shape()) {
             return Ok(());
         }
         match (value.shape(), &node.object) {
@@ -370,7 +370,7 @@ fn number<'a, J: Json<'a>>(
 ) -> Walk {
     let mut reported = false;
     for bound in bounds.iter().filter(|bound| !bound.allows(number)) {
-        // The range of the Rust type is news only when the printed bounds hold.
+        // The Rust type's own range is mentioned only if no bound of the schema is broken.
         if bound.printed || !reported {
             report.fault(value, Problem::Bound(bound))?;
         }

@@ -6,24 +6,26 @@ use serde_json::Value;
 
 use super::Validator;
 use super::check::{Checker, Child, Problem, Report, Stop, Walk};
+use super::navigate::Visited;
 use super::node::{NodeId, ObjectRules, Relation, Size, Types};
 use crate::Limits;
-use crate::json::{Cursor, Json, Path, Step};
+use crate::json::{Address, Cursor, Json, Path, Step};
 use crate::text::{count, list, nearest_name, quote, shorten};
 
 /// The search for faults stops here, unless a message may list more.
-const MOST_FAULTS_COUNTED: usize = 1000;
+const MAX_FAULTS_COUNTED: usize = 1000;
 
+/// A fault, with what it takes to look for further ones behind it.
 #[derive(Clone, Debug)]
-pub(crate) struct Fault {
+pub(crate) struct Finding {
     pub(crate) path: Path,
     pub(crate) message: String,
     /// The address of the faulty value, or of the object that lacks one.
-    pub(crate) address: usize,
+    pub(crate) address: Address,
     pub(crate) is_missing: bool,
 }
 
-impl Fault {
+impl Finding {
     pub(crate) fn too_deep(arguments: Cursor<'_>) -> Self {
         let message = "nested too deeply to be read; send a flatter value".to_owned();
         Self {
@@ -37,7 +39,7 @@ impl Fault {
 
 #[derive(Debug, Default)]
 pub(crate) struct Explanation {
-    pub(crate) faults: Vec<Fault>,
+    pub(crate) faults: Vec<Finding>,
     /// There may be more faults than these.
     pub(crate) is_partial: bool,
 }
@@ -57,7 +59,7 @@ impl Validator {
         let is_partial = checker.visit(Self::ROOT, value, &mut report).is_err();
         if checker.gave_up() {
             return Explanation {
-                faults: vec![Fault::too_deep(value)],
+                faults: vec![Finding::too_deep(value)],
                 is_partial: false,
             };
         }
@@ -66,6 +68,52 @@ impl Validator {
             is_partial,
         }
     }
+
+    /// The keys that an open object lets through, but that resemble an optional one which it lacks.
+    /// They are no reason to refuse a call, but worth a line once it is refused.
+    pub(crate) fn misspelt_keys(&self, arguments: Cursor<'_>, limits: &Limits) -> Vec<Finding> {
+        let mut found = Vec::new();
+        self.for_each_object(
+            arguments,
+            MAX_FAULTS_COUNTED,
+            |Visited {
+                 trail,
+                 object,
+                 rules,
+             }| {
+                let sent: Vec<_> = object.entries().take(limits.listed_names).collect();
+                for (key, value) in &sent {
+                    let is_known = rules
+                        .iter()
+                        .any(|rules| rules.nodes_for(key).next().is_some());
+                    if is_known || found.len() == limits.faults {
+                        continue;
+                    }
+                    let declared = rules.iter().flat_map(|rules| &rules.properties);
+                    let optional = declared.filter(|property| !property.required);
+                    let names = optional.map(|property| property.name.as_str());
+                    let unused = names.filter(|name| sent.iter().all(|(key, _)| key != name));
+                    if let Some(meant) = nearest_name(key, unused) {
+                        found.push(Finding {
+                            path: path(trail.iter().copied(), Some(key)),
+                            message: format!("unknown key (did you mean {}?)", quote(meant)),
+                            address: value.address(),
+                            is_missing: false,
+                        });
+                    }
+                }
+            },
+        );
+        found
+    }
+}
+
+fn path<'a>(trail: impl Iterator<Item = Child<'a>>, last_key: Option<&str>) -> Path {
+    let steps = trail.map(|child| match child {
+        Child::Key(key) => Step::key(key),
+        Child::Index(index) => Step::Index(index),
+    });
+    Path(steps.chain(last_key.map(Step::key)).collect())
 }
 
 struct Explainer<'e, 'a> {
@@ -76,7 +124,7 @@ struct Explainer<'e, 'a> {
     settled: Vec<Path>,
     /// Includes the faults at settled paths.
     found: usize,
-    faults: Vec<Fault>,
+    faults: Vec<Finding>,
 }
 
 impl<'a> Report<'a, Cursor<'a>> for Explainer<'_, 'a> {
@@ -92,7 +140,7 @@ impl<'a> Report<'a, Cursor<'a>> for Explainer<'_, 'a> {
         let path = self.path(missing);
         if !self.settled.contains(&path) {
             let message = self.message(value, &problem);
-            self.faults.push(Fault {
+            self.faults.push(Finding {
                 path,
                 message,
                 address: value.address(),
@@ -100,7 +148,7 @@ impl<'a> Report<'a, Cursor<'a>> for Explainer<'_, 'a> {
             });
         }
         self.found += 1;
-        if self.found < MOST_FAULTS_COUNTED.max(self.limits.faults) {
+        if self.found < MAX_FAULTS_COUNTED.max(self.limits.faults) {
             Ok(())
         } else {
             Err(Stop)
@@ -122,11 +170,7 @@ impl<'a> Report<'a, Cursor<'a>> for Explainer<'_, 'a> {
 
 impl Explainer<'_, '_> {
     fn path(&self, last_key: Option<&str>) -> Path {
-        let steps = self.trail.iter().map(|(child, _)| match child {
-            Child::Key(key) => Step::key(key),
-            Child::Index(index) => Step::Index(*index),
-        });
-        Path(steps.chain(last_key.map(Step::key)).collect())
+        path(self.trail.iter().map(|(child, _)| *child), last_key)
     }
 
     fn message(&self, value: Cursor<'_>, problem: &Problem<'_>) -> String {
@@ -192,23 +236,7 @@ impl Explainer<'_, '_> {
                     ),
                 }
             }
-            Problem::Missing(key, rules) => {
-                // In a closed object the misspelt key is a fault of its own.
-                let undeclared = value
-                    .entries()
-                    .map(|(key, _)| key)
-                    .filter(|key| rules.property(key).is_none());
-                match rules
-                    .additional
-                    .is_none()
-                    .then(|| nearest_name(key, undeclared.take(self.limits.listed_names)))
-                {
-                    Some(Some(sent)) => {
-                        format!("required, but missing (was {} meant as this?)", quote(sent))
-                    }
-                    _ => "required, but missing".to_owned(),
-                }
-            }
+            Problem::Missing(key, rules) => self.missing(value, key, rules),
             Problem::MissingCompanion { of, .. } => {
                 format!("required when {} is given, but missing", quote(of))
             }
@@ -234,6 +262,27 @@ impl Explainer<'_, '_> {
             }
             Problem::Excluded(node) => format!("must not be {}, got {}", signature(&[node]), got()),
         }
+    }
+
+    fn missing(&self, object: Cursor<'_>, key: &str, rules: &ObjectRules) -> String {
+        let mut message = "required, but missing".to_owned();
+        // In a closed object the misspelt key is a fault of its own.
+        if rules.additional.is_none() {
+            let keys = object.entries().map(|(key, _)| key);
+            let undeclared = keys.filter(|key| rules.property(key).is_none());
+            if let Some(sent) = nearest_name(key, undeclared.take(self.limits.listed_names)) {
+                let _ = write!(message, " (was {} meant as this?)", quote(sent));
+            }
+        }
+        let depth = self.trail.len();
+        if let Some(property) = rules.property(key)
+            && let Some(shape) = self
+                .validator
+                .beyond_usage(property.node, depth, self.limits)
+        {
+            let _ = write!(message, "; must be {shape}");
+        }
+        message
     }
 
     fn choices(&self, allowed: &[Value]) -> String {
@@ -270,7 +319,7 @@ impl Explainer<'_, '_> {
         let sent: Vec<_> = object
             .entries()
             .map(|(key, _)| key)
-            .take(MOST_FAULTS_COUNTED)
+            .take(MAX_FAULTS_COUNTED)
             .collect();
         if let Some(meant) = nearest_name(key, names().filter(|name| !sent.contains(name))) {
             let _ = write!(message, " (did you mean {}?)", quote(meant));

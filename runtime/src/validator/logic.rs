@@ -12,7 +12,7 @@ const VISITS_WITHOUT_MEMO: usize = 256;
 
 /// Keeps the walk within a thread's stack. Arguments at the deepest limit still have three
 /// references or unions to spend on each level.
-pub(crate) const DEEPEST_LOGIC: usize = 384;
+pub(crate) const MAX_LOGIC_DEPTH: usize = 384;
 
 impl Checker<'_> {
     #[inline(never)]
@@ -23,7 +23,7 @@ impl Checker<'_> {
         value: J,
         report: &mut R,
     ) -> Walk {
-        if self.logic_depth >= DEEPEST_LOGIC {
+        if self.logic_depth >= MAX_LOGIC_DEPTH {
             self.gave_up = true;
         }
         if self.gave_up {
@@ -184,7 +184,7 @@ impl Checker<'_> {
         report: &mut impl Report<'a, J>,
     ) -> Walk {
         let mut covered = vec![false; len];
-        for part in self.applicable(id, value) {
+        for part in self.applicable(&[id], value) {
             self.cover(part, part != id, value, &mut covered);
         }
         for (index, item) in value
@@ -203,39 +203,32 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Node `id` and every schema that applies to `value` through it.
-    fn applicable<'a>(&mut self, id: NodeId, value: impl Json<'a>) -> Vec<NodeId> {
-        let (mut found, mut pending) = (Vec::new(), vec![id]);
-        let mut seen = foldhash::HashSet::default();
-        while let Some(id) = pending.pop() {
-            if !seen.insert(id) {
-                continue;
+    /// `roots` and every schema that applies to `value` through them. Of a union that `value`
+    /// fails, that is the branch which it was probably meant for.
+    pub(super) fn applicable<'a>(&mut self, roots: &[NodeId], value: impl Json<'a>) -> Vec<NodeId> {
+        let validator = self.validator;
+        validator.reachable(roots, |logic| {
+            let mut parts = logic.all.clone();
+            for (key, dependent) in &logic.dependents {
+                if value.field(key).is_some() {
+                    parts.push(*dependent);
+                }
             }
-            found.push(id);
-            let Some(logic) = &self.validator.node(id).logic else {
-                continue;
-            };
-            pending.extend(&logic.all);
-            let present = logic
-                .dependents
-                .iter()
-                .filter(|(key, _)| value.field(key).is_some());
-            pending.extend(present.map(|(_, node)| node));
-            let branches = logic.unions.iter().flat_map(|union| &union.branches);
-            let test = logic.condition.as_ref().map(|condition| &condition.test);
-            pending.extend(
-                branches
-                    .chain(test)
-                    .filter(|branch| self.passes(**branch, value)),
-            );
-            pending.extend(
-                logic
-                    .condition
-                    .as_ref()
-                    .and_then(|c| self.consequence(c, value)),
-            );
-        }
-        found
+            for Union { branches, .. } in &logic.unions {
+                let before = parts.len();
+                parts.extend(branches.iter().filter(|id| self.passes(**id, value)));
+                if parts.len() == before {
+                    parts.extend(validator.nearest_branch(branches, value));
+                }
+            }
+            if let Some(condition) = &logic.condition {
+                if self.passes(condition.test, value) {
+                    parts.push(condition.test);
+                }
+                parts.extend(self.consequence(condition, value));
+            }
+            parts
+        })
     }
 
     fn cover<'a>(
@@ -266,7 +259,7 @@ impl Checker<'_> {
         }
         if let Some(rules) = &node.object {
             for (index, (key, _)) in value.entries().enumerate() {
-                covered[index] |= !rules.nodes_for(key).is_empty();
+                covered[index] |= rules.nodes_for(key).next().is_some();
             }
         }
     }

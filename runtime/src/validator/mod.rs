@@ -5,20 +5,21 @@ mod analyse;
 mod check;
 mod compile;
 mod explain;
+mod fast_accept;
 mod logic;
+mod navigate;
 mod nearest;
 pub(crate) mod node;
 mod pattern;
 mod retries;
 mod signature;
-mod sure;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use check::Checker;
+pub(crate) use check::{Checker, Child};
 pub(crate) use compile::Origin;
-pub(crate) use explain::{Explanation, Fault};
-pub(crate) use logic::DEEPEST_LOGIC;
+pub(crate) use explain::{Explanation, Finding};
+pub(crate) use logic::MAX_LOGIC_DEPTH;
 
 use node::{Node, NodeId, Types};
 
@@ -57,7 +58,7 @@ impl Validator {
         let root = &mut self.nodes[Self::ROOT];
         root.types = Types::OBJECT;
         root.admits = root.admits & Types::OBJECT;
-        root.sure = sure::Sure::NOTHING;
+        root.fast_accept = fast_accept::FastAccept::NOTHING;
     }
 
     /// The root, or its branches if it is no more than a union.
@@ -73,8 +74,8 @@ impl Validator {
         }
     }
 
-    pub(crate) fn has_formats(&self) -> bool {
-        self.nodes.iter().any(|node| node.format.is_some())
+    pub(crate) fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     /// The standard's verdict.

@@ -67,6 +67,8 @@ impl Validator {
         likeness
     }
 
+    /// A key counts most if its value could pass too, less if only its name is right, and least if it
+    /// is misspelt. Missing keys only break ties: together they cost less than any one key earns.
     fn shared_keys<'a>(&self, rules: &ObjectRules, object: impl Json<'a>) -> isize {
         let names = || {
             rules

@@ -5,7 +5,7 @@ use std::ops::{BitAnd, BitOr};
 use regex::Regex;
 use serde_json::Value;
 
-use super::sure::Sure;
+use super::fast_accept::FastAccept;
 use crate::json::{Number, Shape};
 
 pub(crate) type NodeId = usize;
@@ -88,7 +88,7 @@ pub(crate) struct Node {
     pub(crate) types: Types,
     /// The types that can pass, given `enum`, references and unions too.
     pub(crate) admits: Types,
-    pub(crate) sure: Sure,
+    pub(crate) fast_accept: FastAccept,
     /// `enum` and `const`.
     pub(crate) allowed: Option<Box<[Value]>>,
     /// The printed ones first.
@@ -107,7 +107,7 @@ impl Node {
         Self {
             types,
             admits: types,
-            sure: Sure::NOTHING,
+            fast_accept: FastAccept::NOTHING,
             allowed: None,
             bounds: Box::default(),
             string: None,
@@ -235,16 +235,10 @@ impl ObjectRules {
     }
 
     /// The schemas that the value under `key` must fit.
-    pub(crate) fn nodes_for(&self, key: &str) -> Vec<NodeId> {
+    pub(crate) fn nodes_for(&self, key: &str) -> impl Iterator<Item = NodeId> {
         let declared = self.property(key).map(|property| property.node);
-        let mut nodes: Vec<_> = declared
-            .into_iter()
-            .chain(self.matching_patterns(key))
-            .collect();
-        if nodes.is_empty() {
-            nodes.extend(self.additional);
-        }
-        nodes
+        let mut nodes = declared.into_iter().chain(self.matching_patterns(key));
+        nodes.next().or(self.additional).into_iter().chain(nodes)
     }
 }
 

@@ -5,7 +5,7 @@ use regex::RegexBuilder;
 use super::node::Pattern;
 
 /// Room for a Unicode class repeated some hundreds of times, as in `\p{L}{1,255}`.
-const MOST_PROGRAM_BYTES: usize = 32 * 1024 * 1024;
+const MAX_PROGRAM_BYTES: usize = 32 * 1024 * 1024;
 
 /// A literal hyphen in a class, written so that it cannot be taken for a range's.
 const HYPHEN: &str = r"\x2D";
@@ -14,7 +14,7 @@ const SPACE: &str = r"\t-\r\p{Zs}\u2028\u2029\uFEFF";
 
 pub(super) fn compile(source: &str) -> Result<Pattern, String> {
     match RegexBuilder::new(&translate(source))
-        .size_limit(MOST_PROGRAM_BYTES)
+        .size_limit(MAX_PROGRAM_BYTES)
         .build()
     {
         Ok(regex) => Ok(Pattern {

@@ -4,7 +4,7 @@
 
 use super::Validator;
 use super::node::{NodeId, Types};
-use crate::json::Json;
+use crate::json::{Address, Json};
 
 /// Decoding each value this many times over still counts as linear.
 const FREE_TRIES: usize = 64;
@@ -50,7 +50,7 @@ fn size<'a>(value: impl Json<'a>) -> usize {
 
 struct Estimate<'v> {
     validator: &'v Validator,
-    known: foldhash::HashMap<(NodeId, usize), usize>,
+    known: foldhash::HashMap<(NodeId, Address), usize>,
 }
 
 impl Estimate<'_> {
@@ -70,9 +70,9 @@ impl Estimate<'_> {
             .items()
             .enumerate()
             .filter_map(|(index, item)| Some((node.array.as_ref()?.item(index)?, item)));
-        let fields = value.entries().filter_map(|(key, child)| {
-            Some((*node.object.as_ref()?.nodes_for(key).first()?, child))
-        });
+        let fields = value
+            .entries()
+            .filter_map(|(key, child)| Some((node.object.as_ref()?.nodes_for(key).next()?, child)));
         let parts = node
             .logic
             .iter()

@@ -8,33 +8,50 @@ use crate::text::{list, shorten};
 /// Deeper objects and arrays are only named. The model has the schema for those.
 const LEVELS: usize = 3;
 
+/// A value that is missing altogether is shown further down, so that one retry can supply it.
+const MISSING_LEVELS: usize = 8;
+
 /// Past this many nodes the rest are only named, which bounds the line for any schema.
-const MOST_NODES: usize = 400;
+const MAX_NODES: usize = 400;
 
 impl Validator {
-    /// How to call the tool `name`: one form for each branch when the root is a union.
-    pub(crate) fn usage(&self, name: &str, limits: &Limits) -> String {
-        let mut writer = Writer {
+    fn writer<'w>(&'w self, limits: &'w Limits, is_detailed: bool) -> Writer<'w> {
+        Writer {
             validator: self,
             limits,
-            nodes_left: MOST_NODES,
-            shows_string_rules: false,
-        };
-        let forms = (self.root_forms().into_iter())
-            .take(limits.listed_names)
-            .map(|form| format!("{name}({})", writer.parameters(form)));
+            nodes_left: MAX_NODES,
+            is_detailed,
+        }
+    }
+
+    /// How to call the tool `name`: one form for each branch when the root is a union.
+    pub(crate) fn usage(&self, name: &str, limits: &Limits) -> String {
+        let mut writer = self.writer(limits, false);
+        let forms = self.root_forms().into_iter().take(limits.listed_names);
+        let forms = forms.map(|form| format!("{name}({})", writer.parameters(form)));
         forms.collect::<Vec<_>>().join(" or ")
     }
 
     /// What fits any of `branches`.
     pub(super) fn signature(&self, branches: &[NodeId], limits: &Limits) -> String {
-        Writer {
-            validator: self,
-            limits,
-            nodes_left: MOST_NODES,
-            shows_string_rules: true,
-        }
-        .union(branches, LEVELS)
+        self.writer(limits, true).union(branches, LEVELS)
+    }
+
+    /// What fits a property of an object at `depth`, unless the usage line says it all.
+    pub(super) fn beyond_usage(&self, id: NodeId, depth: usize, limits: &Limits) -> Option<String> {
+        let whole = self.writer(limits, true).node(id, MISSING_LEVELS);
+        let Some(levels) = LEVELS.checked_sub(depth) else {
+            return Some(whole);
+        };
+        // That required text must not be empty goes without saying.
+        let rules = self.resolve(id).string.as_deref();
+        let non_empty = Size {
+            min: 1,
+            ..Size::ANY
+        };
+        let is_obvious =
+            rules.is_some_and(|rules| rules.chars == non_empty && rules.pattern.is_none());
+        (!is_obvious && whole != self.writer(limits, false).node(id, levels)).then_some(whole)
     }
 }
 
@@ -42,8 +59,8 @@ struct Writer<'w> {
     validator: &'w Validator,
     limits: &'w Limits,
     nodes_left: usize,
-    /// Patterns and lengths would crowd a usage line, but are what tells two strings apart.
-    shows_string_rules: bool,
+    /// Shows patterns and lengths too, which would crowd a usage line.
+    is_detailed: bool,
 }
 
 impl Writer<'_> {
@@ -106,32 +123,44 @@ impl Writer<'_> {
     }
 
     fn typed(&mut self, name: &str, node: &Node, levels: usize) -> String {
-        let detail = match (name, levels.checked_sub(1)) {
-            ("integer" | "number", _) => range(&node.bounds).map(|range| format!("{name} {range}")),
-            ("string", _) => Some(self.string(node)),
-            ("array", Some(levels)) => node
-                .array
-                .as_ref()
-                .and_then(|rules| self.array(rules, levels)),
-            ("object", Some(levels)) => node
-                .object
-                .as_ref()
-                .map(|rules| format!("{{{}}}", self.fields(rules, levels))),
-            _ => None,
-        };
-        detail.unwrap_or_else(|| name.to_owned())
-    }
-
-    fn string(&self, node: &Node) -> String {
         let short = |text| shorten(text, self.limits.echoed_chars);
-        let mut words = vec!["string".to_owned()];
-        words.extend((node.format.as_deref()).map(|format| format!("({})", short(format))));
-        if let Some(rules) = node.string.as_ref().filter(|_| self.shows_string_rules) {
-            words.extend((rules.pattern.as_ref()).map(|p| format!("/{}/", short(&p.source))));
-            words.extend(match (rules.chars.min, rules.chars.max) {
-                _ if rules.chars == Size::ANY => None,
-                (min, usize::MAX) => Some(format!("of length {min}..")),
-                (min, max) => Some(format!("of length {min}..{max}")),
+        let mut words = vec![name.to_owned()];
+        let mut length = Size::ANY;
+        match (name, &node.array, &node.object) {
+            ("integer" | "number", ..) => words.extend(range(&node.bounds)),
+            ("string", ..) => {
+                if let Some(format) = &node.format {
+                    words.push(format!("({})", short(format)));
+                }
+                if let Some(rules) = node.string.as_ref().filter(|_| self.is_detailed) {
+                    words.extend(
+                        rules
+                            .pattern
+                            .iter()
+                            .map(|p| format!("/{}/", short(&p.source))),
+                    );
+                    length = rules.chars;
+                }
+            }
+            ("array", Some(rules), _) if levels > 0 => {
+                if let Some(items) = self.array(rules, levels - 1) {
+                    words[0] = items;
+                }
+                // A tuple's items show its length already.
+                if rules.len.min != rules.prefix.len() || rules.items.is_some() {
+                    length = rules.len;
+                }
+            }
+            ("object", _, Some(rules)) if levels > 0 => {
+                words[0] = format!("{{{}}}", self.fields(rules, levels - 1));
+                length = rules.len;
+            }
+            _ => {}
+        }
+        if self.is_detailed && length != Size::ANY {
+            words.push(match length.max {
+                usize::MAX => format!("of length {}..", length.min),
+                max => format!("of length {}..{max}", length.min),
             });
         }
         words.join(" ")
@@ -182,20 +211,33 @@ impl Writer<'_> {
     }
 }
 
-/// `1..100`, `1..` or `..100`, with both ends included.
+/// `1..100`, `1..` or `..100` with both ends included, or else such as `> 0 and <= 1`.
 fn range(bounds: &[Bound]) -> Option<String> {
-    let end = |relation| {
-        let bound = bounds
-            .iter()
-            .find(|bound| bound.printed && bound.relation == relation);
-        bound
-            .map(|bound| bound.limit.to_string())
-            .unwrap_or_default()
-    };
-    Some(format!(
-        "{}..{}",
-        end(Relation::AtLeast),
-        end(Relation::AtMost)
-    ))
-    .filter(|range| range != "..")
+    let (mut min, mut max) = (String::new(), String::new());
+    let mut terms = Vec::new();
+    let mut is_inclusive = true;
+    for Bound {
+        relation, limit, ..
+    } in bounds.iter().filter(|bound| bound.printed)
+    {
+        match relation {
+            Relation::AtLeast => min = limit.to_string(),
+            Relation::AtMost => max = limit.to_string(),
+            _ => is_inclusive = false,
+        }
+        terms.push(match relation {
+            Relation::AtLeast => format!(">= {limit}"),
+            Relation::Above => format!("> {limit}"),
+            Relation::AtMost => format!("<= {limit}"),
+            Relation::Below => format!("< {limit}"),
+            Relation::MultipleOf => format!("in steps of {limit}"),
+        });
+    }
+    if terms.is_empty() {
+        None
+    } else if is_inclusive {
+        Some(format!("{min}..{max}"))
+    } else {
+        Some(terms.join(" and "))
+    }
 }

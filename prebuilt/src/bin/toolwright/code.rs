@@ -86,6 +86,9 @@ impl SandboxTable {
             local = local.with_env(name, value);
         }
         let registry = registry.with_sandbox(local.with_network(self.network));
+        if registry.get("browser_action").is_none() {
+            return Ok(registry);
+        }
         Ok(registry.with_sandbox_for("browser_action", online))
     }
 

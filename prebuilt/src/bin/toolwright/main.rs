@@ -1,5 +1,15 @@
 //! The `toolwright` program: the runtime's commands, over the prebuilt tools.
 
+#![warn(clippy::print_stderr)]
+
+/// `eprintln!` would panic if standard error is closed or full.
+macro_rules! print_error {
+    ($($line:tt)*) => {{
+        use std::io::Write as _;
+        let _ = writeln!(std::io::stderr(), $($line)*);
+    }};
+}
+
 mod code;
 mod config;
 #[cfg(feature = "memory")]
@@ -139,7 +149,7 @@ fn main() -> ExitCode {
             code
         }
         Err(fault) => {
-            eprintln!("error: {fault}");
+            print_error!("error: {fault}");
             ExitCode::from(2)
         }
     }

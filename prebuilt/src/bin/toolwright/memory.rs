@@ -116,7 +116,7 @@ impl MemoryFlags {
     ) -> Result<()> {
         let Some(directory) = &self.memory else {
             if settings.is_some() {
-                eprintln!("warning: [memory] has no effect without --memory DIR");
+                print_error!("warning: [memory] has no effect without --memory DIR");
             }
             return Ok(());
         };
@@ -151,7 +151,7 @@ impl MemoryFlags {
         if let Some(store) = self.unfinished.get()
             && let Ok(Err(error)) = block_on(store.flush())
         {
-            eprintln!("warning: some memories are saved but not yet embedded: {error}");
+            print_error!("warning: some memories are saved but not yet embedded: {error}");
         }
     }
 
@@ -175,7 +175,7 @@ impl MemoryFlags {
             return Ok(builder.open().await?);
         }
         let store = builder.reembed().await?;
-        eprintln!("re-embedding the memory store");
+        print_error!("re-embedding the memory store");
         store.flush().await?;
         Ok(store)
     }
@@ -247,7 +247,7 @@ async fn add_embedder(
             Ok(embedder) => builder.embedder(embedder),
             // Nobody asked for the model, so its absence must not stop them.
             Err(error) => {
-                eprintln!("warning: {error}; going by words alone");
+                print_error!("warning: {error}; going by words alone");
                 builder
             }
         }),
@@ -279,7 +279,7 @@ mod local {
             if shown.swap(step, Ordering::Relaxed) != step || (Some(done) == total && step > 0) {
                 let rounded = |bytes: u64| bytes.saturating_add(MEGABYTE / 2) / MEGABYTE;
                 let total = total.map_or(String::new(), |total| format!(" of {}", rounded(total)));
-                eprintln!("downloading {file}: {}{total} MB", rounded(done));
+                print_error!("downloading {file}: {}{total} MB", rounded(done));
             }
         });
         if need == Need::Now {
@@ -289,7 +289,7 @@ mod local {
         let loading = embedder.clone();
         std::thread::spawn(move || {
             if let Ok(Err(error)) = block_on(loading.load()) {
-                eprintln!(
+                print_error!(
                     "warning: {error}; memory searches will fail until it loads. To go by words \
                      alone, set embedder.kind = \"none\" under [memory]"
                 );

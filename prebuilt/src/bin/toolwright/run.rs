@@ -65,7 +65,7 @@ impl Run {
         let Err((code, fault)) = outcome else {
             return ExitCode::SUCCESS;
         };
-        eprintln!("error: {}", printable(&fault, "\n"));
+        print_error!("error: {}", printable(&fault, "\n"));
         ExitCode::from(code)
     }
 
@@ -188,7 +188,7 @@ impl Terminal {
             .unwrap_or_else(PoisonError::into_inner)
         {
             Some(lines) => lines.push(line),
-            None => eprintln!("{line}"),
+            None => print_error!("{line}"),
         }
     }
 
@@ -207,11 +207,14 @@ impl Terminal {
         let agent = request.context().agent_state().map_or("", AgentState::name);
         let (tool, arguments) = (request.tool().name(), request.arguments());
         let question = format!("[{agent}] wants to call {tool}{why}: {arguments}");
-        eprint!("{}\nAllow? [y/N] ", printable(&question, ""));
+        let question = printable(&question, "");
+        if write!(std::io::stderr(), "{question}\nAllow? [y/N] ").is_err() {
+            return Decision::refuse("it needs approval, and the question cannot be shown");
+        }
         let mut answer = String::new();
         let is_read = std::io::stdin().read_line(&mut answer).is_ok();
         for line in held_back().take().into_iter().flatten() {
-            eprintln!("{line}");
+            print_error!("{line}");
         }
         (is_read && matches!(&*answer.trim().to_lowercase(), "y" | "yes")).into()
     }

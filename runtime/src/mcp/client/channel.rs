@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rmcp::model::{ClientRequest, CustomRequest};
+use rmcp::model::{ClientRequest, CustomRequest, Implementation};
 use serde_json::{Map, Value};
 
 use super::child::{self, Program};
@@ -32,8 +32,8 @@ impl Channel {
         opened.map(Self).map_err(worker)
     }
 
-    pub(crate) fn server_name(&self) -> Option<String> {
-        Some(self.0.server_info()?.server_info.as_ref()?.name.clone())
+    pub(crate) fn server_identity(&self) -> Option<Implementation> {
+        self.0.server_info()?.server_info.clone()
     }
 
     pub(crate) fn is_open(&self) -> bool {

@@ -12,16 +12,16 @@ use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::LONGEST_MESSAGE;
+use super::MAX_MESSAGE_BYTES;
 use super::connection::{Connection, Greeting, closed};
-use crate::mcp::lines::{Envelope, Fault, Judge, Lines, Reaction, Writer};
+use crate::mcp::lines::{Action, Envelope, LineHandler, Lines, Writer};
 use crate::mcp::{Error, ErrorKind, TOKEN_VARIABLE};
 use crate::text::{quote, shorten};
 
 /// How long a server gets to exit by itself once its input is closed.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 /// Banners and stray prints are put up with, until this many come in a row.
-const MOST_STRAY_LINES: usize = 100_000;
+const MAX_STRAY_LINES: usize = 100_000;
 const ECHOED_CHARS: usize = 80;
 
 pub(super) struct Program {
@@ -78,14 +78,14 @@ pub(super) fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Pr
         _stop: stop.clone().drop_guard(),
     };
     let (lines, writer) = Lines::new(input, output, answers);
-    let family = Family {
+    let processes = ProcessGroup {
         #[cfg(unix)]
         group: child
             .id()
             .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
         child,
     };
-    let supervisor = tokio::spawn(supervise(family, writer, stop, end.clone())).abort_handle();
+    let supervisor = tokio::spawn(supervise(processes, writer, stop, end.clone())).abort_handle();
     Ok((lines, Process { end, supervisor }))
 }
 
@@ -103,12 +103,10 @@ impl End {
 /// What can be learnt about a running server. It is stopped when its transport is dropped.
 pub(super) struct Process {
     end: End,
-    #[cfg_attr(not(feature = "sandbox"), allow(dead_code))]
     supervisor: AbortHandle,
 }
 
 impl Process {
-    #[cfg(feature = "sandbox")]
     pub(super) fn kill(&self) {
         let cause = "it was killed, since another call would not stop";
         self.end.record(Error::new(ErrorKind::Connection, cause));
@@ -127,14 +125,14 @@ impl Process {
 }
 
 /// The child, and on Unix whatever it started. All are killed when this is dropped.
-struct Family {
+struct ProcessGroup {
     child: Child,
     #[cfg(unix)]
     group: Option<rustix::process::Pid>,
 }
 
 #[cfg(unix)]
-impl Drop for Family {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if let Some(group) = self.group {
             // It fails if they have all gone already.
@@ -143,11 +141,11 @@ impl Drop for Family {
     }
 }
 
-async fn supervise(mut family: Family, writer: Writer, stop: CancellationToken, end: End) {
-    let exit = match stop.run_until_cancelled(family.child.wait()).await {
+async fn supervise(mut processes: ProcessGroup, writer: Writer, stop: CancellationToken, end: End) {
+    let exit = match stop.run_until_cancelled(processes.child.wait()).await {
         Some(exit) => Some(exit),
         None => {
-            let closing = async { tokio::join!(writer.finish(), family.child.wait()).1 };
+            let closing = async { tokio::join!(writer.finish(), processes.child.wait()).1 };
             timeout(EXIT_GRACE, closing).await.ok()
         }
     };
@@ -160,7 +158,7 @@ async fn supervise(mut family: Family, writer: Writer, stop: CancellationToken, 
     });
 }
 
-/// Judges what the server writes to its standard output.
+/// Reads what the server writes to its standard output.
 pub(super) struct Answers {
     end: End,
     stray_lines: usize,
@@ -168,44 +166,44 @@ pub(super) struct Answers {
 }
 
 impl Answers {
-    fn give_up(&self, reason: String) -> Reaction<RoleClient> {
+    fn give_up(&self, reason: String) -> Action<RoleClient> {
         self.end.record(Error::new(ErrorKind::Protocol, reason));
-        Reaction::Close
+        Action::Close
     }
 }
 
-impl Judge<RoleClient> for Answers {
-    fn longest_line(&self) -> usize {
-        LONGEST_MESSAGE
+impl LineHandler<RoleClient> for Answers {
+    fn max_line_bytes(&self) -> usize {
+        MAX_MESSAGE_BYTES
     }
 
-    fn react(&mut self, fault: Fault<'_>) -> Reaction<RoleClient> {
-        let (line, reason) = match fault {
-            Fault::Unreadable { line, reason } => (line, reason),
-            Fault::TooLong { limit, .. } => {
-                return self.give_up(format!("it sent a message of more than {limit} bytes"));
+    fn on_line(&mut self, line: &[u8]) -> Action<RoleClient> {
+        let reason = match serde_json::from_slice(line) {
+            Ok(message) => {
+                self.stray_lines = 0;
+                return Action::Deliver(message);
             }
+            Err(reason) => reason,
         };
-        if let Envelope {
-            id: id @ Some(_),
-            is_response: true,
-        } = Envelope::of(line)
-        {
+        let envelope = Envelope::of(line);
+        if envelope.is_response && envelope.id.is_some() {
             let error =
                 ErrorData::parse_error(format!("the answer cannot be read: {reason}"), None);
-            return Reaction::Substitute(ServerJsonRpcMessage::error(error, id));
+            return Action::Deliver(ServerJsonRpcMessage::error(error, envelope.id));
         }
         self.stray_lines += 1;
-        if self.stray_lines < MOST_STRAY_LINES {
-            return Reaction::Ignore;
+        if self.stray_lines < MAX_STRAY_LINES {
+            return Action::Ignore;
         }
         let last = quote(&shorten(&String::from_utf8_lossy(line), ECHOED_CHARS));
         self.give_up(format!(
-            "it wrote {MOST_STRAY_LINES} lines in a row that are not MCP, the last being {last}"
+            "it wrote {MAX_STRAY_LINES} lines in a row that are not MCP, the last being {last}"
         ))
     }
 
-    fn saw_message(&mut self) {
-        self.stray_lines = 0;
+    fn on_long_line(&mut self, _: &[u8]) -> Action<RoleClient> {
+        self.give_up(format!(
+            "it sent a message of more than {MAX_MESSAGE_BYTES} bytes"
+        ))
     }
 }

@@ -12,13 +12,13 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 
-use super::LONGEST_MESSAGE;
+use super::MAX_MESSAGE_BYTES;
 use super::connection::{Connection, Greeting, closed};
 use crate::mcp::{Error, ErrorKind};
 use crate::text::shorten;
 
-const MOST_REDIRECTS: usize = 5;
-const MOST_STREAM_RETRIES: usize = 3;
+const MAX_REDIRECTS: usize = 5;
+const MAX_STREAM_RETRIES: usize = 3;
 const CONCURRENT_REQUESTS: usize = 256;
 /// Shorter than servers keep one, since a call that meets a closing connection is not repeated.
 const IDLE_CONNECTION: Duration = Duration::from_secs(2);
@@ -34,12 +34,12 @@ pub(super) fn parse_url(url: &str) -> Result<Url, Error> {
 pub(super) async fn connect(url: &str, headers: &[(String, String)]) -> Result<Connection, Error> {
     let url = parse_url(url)?;
     let mut retries = ExponentialBackoff::default();
-    retries.max_times = Some(MOST_STREAM_RETRIES);
+    retries.max_times = Some(MAX_STREAM_RETRIES);
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?)
         .max_concurrent_requests(CONCURRENT_REQUESTS)
-        .max_sse_event_size(LONGEST_MESSAGE)
-        .max_json_response_size(LONGEST_MESSAGE);
+        .max_sse_event_size(MAX_MESSAGE_BYTES)
+        .max_json_response_size(MAX_MESSAGE_BYTES);
     config.retry_config = Arc::new(retries);
     let transport = StreamableHttpClientTransport::with_client(client(&url)?, config);
     let opened = Connection::open(transport, None, Greeting::Either).await;
@@ -64,7 +64,7 @@ fn client(url: &Url) -> Result<Client, Error> {
     let redirects = redirect::Policy::custom(move |attempt| {
         if attempt.url().origin() != origin {
             attempt.error("it redirects to another origin, which is not followed")
-        } else if attempt.previous().len() > MOST_REDIRECTS {
+        } else if attempt.previous().len() > MAX_REDIRECTS {
             attempt.error("it redirects too often")
         } else {
             attempt.follow()

@@ -7,19 +7,19 @@ use std::sync::Arc;
 use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
 use serde_json::Value;
 
-use super::LONGEST_MESSAGE;
+use super::MAX_MESSAGE_BYTES;
 use super::answer::{self, Shape};
 use super::connection::Connection;
 use super::link::Link;
 use crate::mcp::{Error, ErrorKind};
 use crate::text::{quote, shorten};
+use crate::tool::{MAX_NAME_LEN, is_name_char, is_portable_name};
 use crate::{Output, Tool, ToolContext, ToolError};
 
-const MOST_TOOLS: usize = 10_000;
-const MOST_PAGES: usize = 1000;
-const LONGEST_MCP_NAME: usize = 128;
-const LONGEST_NAME: usize = 64;
-const LONGEST_PREFIX: usize = 48;
+const MAX_TOOLS: usize = 10_000;
+const MAX_PAGES: usize = 1000;
+const MAX_MCP_NAME_LEN: usize = 128;
+const MAX_PREFIX_LEN: usize = 48;
 const ECHOED_CHARS: usize = 80;
 
 /// A tool that a server lists and that could not be mounted.
@@ -52,7 +52,7 @@ impl fmt::Display for SkippedTool {
 pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> {
     let broken = |reason: String| Err(Error::new(ErrorKind::Protocol, reason));
     let (mut entries, mut bytes, mut cursor) = (Vec::new(), 0, None);
-    for _ in 0..MOST_PAGES {
+    for _ in 0..MAX_PAGES {
         let params = PaginatedRequestParams::default().with_cursor(cursor.take());
         let request = ListToolsRequest::with_param(params);
         let mut page = connection.request(request.into()).await?;
@@ -61,9 +61,9 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
             return broken("its answer to tools/list has no array of tools".to_owned());
         };
         entries.extend(tools);
-        if entries.len() > MOST_TOOLS || bytes > LONGEST_MESSAGE {
+        if entries.len() > MAX_TOOLS || bytes > MAX_MESSAGE_BYTES {
             return broken(format!(
-                "its list has more than {MOST_TOOLS} tools or {LONGEST_MESSAGE} bytes"
+                "its list has more than {MAX_TOOLS} tools or {MAX_MESSAGE_BYTES} bytes"
             ));
         }
         match page["nextCursor"].as_str() {
@@ -72,7 +72,7 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
         }
     }
     broken(format!(
-        "its list of tools has not ended after {MOST_PAGES} pages"
+        "its list of tools has not ended after {MAX_PAGES} pages"
     ))
 }
 
@@ -85,8 +85,8 @@ pub(super) fn adopt(
     let mut entries: Vec<_> = (entries.iter())
         .map(|entry| (entry["name"].as_str().unwrap_or_default(), entry))
         .collect();
-    // Of `a.b` and `a_b`, the one that needs no respelling keeps the name.
-    entries.sort_by_key(|(name, _)| !name.chars().all(is_portable));
+    // Of `a.b` and `a_b`, the one that needs no change keeps the name.
+    entries.sort_by_key(|(name, _)| !name.chars().all(is_name_char));
     for (name, entry) in entries {
         let tool = local_name(prefix, name).and_then(|local| match taken.insert(local.clone()) {
             true => tool(local, name, entry, link),
@@ -103,46 +103,38 @@ pub(super) fn adopt(
     (tools, skipped)
 }
 
-fn is_portable(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
-}
-
-fn starts_badly(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_digit() || c == '-')
-}
-
 pub(super) fn check_prefix(prefix: &str) -> Result<(), Error> {
-    if prefix.len() <= LONGEST_PREFIX && prefix.chars().all(is_portable) && !starts_badly(prefix) {
+    if prefix.is_empty() || (prefix.len() <= MAX_PREFIX_LEN && is_portable_name(prefix)) {
         return Ok(());
     }
     Err(Error::new(
         ErrorKind::Settings,
         format_args!(
-            "{prefix:?} cannot begin a tool's name: a prefix has at most {LONGEST_PREFIX} ASCII \
+            "{prefix:?} cannot begin a tool's name: a prefix has at most {MAX_PREFIX_LEN} ASCII \
              letters, digits, `_` or `-`, and starts with a letter or `_`"
         ),
     ))
 }
 
-/// MCP allows more in a name than model providers do, so a legal name is respelt to suit them.
+/// MCP allows more in a name than model providers do, so a legal name is changed to suit them.
 fn local_name(prefix: &str, name: &str) -> Result<String, String> {
-    let is_legal = |c| is_portable(c) || matches!(c, '.' | '/');
-    if !(1..=LONGEST_MCP_NAME).contains(&name.len()) || !name.chars().all(is_legal) {
+    let is_legal = |c| is_name_char(c) || matches!(c, '.' | '/');
+    if !(1..=MAX_MCP_NAME_LEN).contains(&name.len()) || !name.chars().all(is_legal) {
         return Err(format!(
-            "a name has 1 to {LONGEST_MCP_NAME} ASCII letters, digits, `_`, `-`, `.` or `/`"
+            "a name has 1 to {MAX_MCP_NAME_LEN} ASCII letters, digits, `_`, `-`, `.` or `/`"
         ));
     }
     let mut local = format!("{prefix}{}", name.replace(['.', '/'], "_"));
-    if starts_badly(&local) {
+    if local.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
         local.insert(0, '_');
     }
-    if local.len() > LONGEST_NAME {
+    if local.len() > MAX_NAME_LEN {
         // FNV-1a, which unlike the standard library's hash is the same in every release.
         let hash = (name.bytes()).fold(0x811c_9dc5_u32, |hash, byte| {
             (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
         });
         let suffix = format!("_{hash:08x}");
-        local.replace_range(LONGEST_NAME - suffix.len().., &suffix);
+        local.replace_range(MAX_NAME_LEN - suffix.len().., &suffix);
     }
     Ok(local)
 }

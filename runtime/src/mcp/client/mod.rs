@@ -1,7 +1,6 @@
 //! Mounting another server's tools.
 
 mod answer;
-#[cfg(feature = "sandbox")]
 mod channel;
 mod child;
 mod connection;
@@ -11,7 +10,6 @@ mod listing;
 mod remote;
 mod tap;
 
-#[cfg(feature = "sandbox")]
 pub(crate) use channel::Channel;
 pub use listing::SkippedTool;
 pub use remote::Remote;
@@ -27,7 +25,7 @@ use crate::{Registry, Tool};
 use link::Link;
 
 /// Room for the largest result that the default limits allow, with its images in Base64.
-const LONGEST_MESSAGE: usize = 64 * MIB;
+const MAX_MESSAGE_BYTES: usize = 64 * MIB;
 const LISTED_FAULTS: usize = 20;
 
 impl Registry {

@@ -14,7 +14,8 @@ use rmcp::model::{
 use rmcp::transport::Transport;
 use tokio::sync::{Semaphore, watch};
 
-use crate::{Progress, ToolContext, unwind};
+use crate::platform::catch;
+use crate::{Progress, ToolContext};
 
 /// A server's own requests, such as pings, are ignored while this many await their answer.
 const UNANSWERED_REQUESTS: usize = 64;
@@ -56,7 +57,7 @@ impl<T> Tap<T> {
             progress = progress.with_message(message);
         }
         // One call's listener must not end the connection for the others.
-        let _ = unwind::catch(|| ctx.report_progress(progress));
+        let _ = catch(|| ctx.report_progress(progress));
     }
 
     /// Deals with `message` here, or says that rmcp needs it.

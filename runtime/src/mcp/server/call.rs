@@ -11,44 +11,49 @@ use crate::{Progress, ToolContext};
 /// A client that reads more slowly than a tool reports misses the oldest reports.
 const QUEUED_REPORTS: usize = 256;
 
-/// `work` gets `ctx` with a listener for its progress.
-pub(super) async fn call<F: Future>(
-    mut ctx: ToolContext,
+/// Runs `work` with `ctx`, and relays its progress. If the client cancels, `work` is dropped and not
+/// left to end, so that the pipeline knows that nobody gets its result.
+pub(super) async fn attend<F: Future>(
+    ctx: ToolContext,
+    request: &RequestContext<RoleServer>,
+    work: impl FnOnce(ToolContext) -> F,
+) -> Option<F::Output> {
+    let output = match request.meta.get_progress_token() {
+        Some(token) => {
+            let work = Box::pin(with_progress(ctx.clone(), token, request, work));
+            request.ct.run_until_cancelled(work).await
+        }
+        None => request.ct.run_until_cancelled(work(ctx.clone())).await,
+    };
+    if output.is_none() {
+        ctx.cancel();
+    }
+    output
+}
+
+async fn with_progress<F: Future>(
+    ctx: ToolContext,
+    token: ProgressToken,
     request: &RequestContext<RoleServer>,
     work: impl FnOnce(ToolContext) -> F,
 ) -> F::Output {
+    let (reporter, reports) = broadcast::channel(QUEUED_REPORTS);
     let finished = CancellationToken::new();
-    let mut reports = None;
-    if let Some(token) = request.meta.get_progress_token() {
-        let (reporter, receiver) = broadcast::channel(QUEUED_REPORTS);
-        let (unwatched, finished) = (ctx.clone(), finished.clone());
-        ctx = ctx.with_progress(move |progress| {
+    let watched = ctx.clone().with_progress({
+        let finished = finished.clone();
+        move |progress| {
             if !finished.is_cancelled() {
                 let _ = reporter.send(progress.clone());
             }
             // The host may have a listener of its own.
-            unwatched.report_progress(progress);
-        });
-        reports = Some((token, receiver));
-    }
-
+            ctx.report_progress(progress);
+        }
+    });
     let work = async {
         let _finished = finished.drop_guard_ref();
-        work(ctx.clone()).await
+        work(watched).await
     };
-    let attend = async {
-        let relay = async {
-            match reports {
-                Some((token, reports)) => relay(token, reports, &finished, request).await,
-                None => finished.cancelled().await,
-            }
-        };
-        // The call is left to end by itself, so that hooks see how it ended.
-        if request.ct.run_until_cancelled(relay).await.is_none() {
-            ctx.cancel();
-        }
-    };
-    tokio::join!(biased; attend, work).1
+    tokio::join!(biased; relay(token, reports, &finished, request), work).1
 }
 
 /// Sends every report that was made before the call finished.

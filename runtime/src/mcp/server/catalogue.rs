@@ -1,14 +1,16 @@
 //! A registry, with its tools and results in the form that a client's revision takes.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use rmcp::ErrorData;
-use rmcp::model::{self, CallToolResult, ProtocolVersion};
+use rmcp::model::{self, CallToolResult, ContentBlock, ProtocolVersion};
 use serde_json::Value;
 
-use crate::provider::mcp::{call_result, definition};
-use crate::{Block, ErrorKind, Registry, Tool, ToolResult};
+use crate::json::{Cursor, Document, Json as _};
+use crate::provider::mcp::definition;
+use crate::{Block, ErrorKind, Output, Registry, Tool, ToolResult};
 
 /// Which side of revision 2026-07-28 a client is on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,22 +53,36 @@ impl Catalogue {
         })
     }
 
+    /// The arguments that a tool's schema wants repeated in HTTP headers, which rmcp compares.
+    pub(super) fn header_arguments(&self, name: &str, arguments: &str) -> Cow<'static, str> {
+        if let Some(schema) = self.registry.get(name).map(Tool::input_schema)
+            && has_header(schema)
+            && let Some(document) = Document::scan(arguments, self.registry.limits().argument_depth)
+        {
+            return header_values(schema, document.root()).to_string().into();
+        }
+        "{}".into()
+    }
+
     pub(super) fn response(
         &self,
         name: &str,
         result: &ToolResult,
         era: Era,
     ) -> Result<CallToolResult, ErrorData> {
-        if (result.error()).is_some_and(|error| error.kind() == ErrorKind::UnknownTool) {
-            return Err(ErrorData::invalid_params(result.text().to_owned(), None));
-        }
-        let unwritable =
-            |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
-        let mut response: CallToolResult =
-            serde_json::from_value(call_result(result)).map_err(unwritable)?;
-        let Some(output) = result.output() else {
-            return Ok(response);
+        let output = match &result.outcome {
+            Ok(output) => output,
+            Err(error) if error.kind() == ErrorKind::UnknownTool => {
+                return Err(ErrorData::invalid_params(error.text().to_owned(), None));
+            }
+            Err(error) => {
+                return Ok(CallToolResult::error(vec![ContentBlock::text(
+                    error.text(),
+                )]));
+            }
         };
+        let mut response = CallToolResult::success(content_of(output));
+        response.structured_content = output.sole_json();
         for (index, block) in output.mcp_blocks() {
             // A kind of block that came from a newer server keeps its stand-in.
             if let (Some(stand_in), Ok(block)) =
@@ -75,9 +91,10 @@ impl Catalogue {
                 *stand_in = block;
             }
         }
-        let promises_structure =
-            (self.listing(era).get(name)).is_some_and(|entry| entry.output_schema.is_some());
-        if promises_structure && response.structured_content.is_none() {
+        let promises_structure = |entry: &model::Tool| entry.output_schema.is_some();
+        if response.structured_content.is_none()
+            && self.listing(era).get(name).is_some_and(promises_structure)
+        {
             response.structured_content = output.blocks().find_map(|block| match block {
                 Block::Json(json) => serde_json::from_str(json).ok(),
                 _ => None,
@@ -88,6 +105,33 @@ impl Catalogue {
         }
         Ok(response)
     }
+}
+
+pub(crate) fn content_of(output: &Output) -> Vec<ContentBlock> {
+    let block = |block| match block {
+        Block::Text(text) | Block::Json(text) => ContentBlock::text(text),
+        Block::Image(image) => ContentBlock::image(image.to_base64(), image.media_type()),
+    };
+    output.blocks().map(block).collect()
+}
+
+fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    schema["properties"].as_object().into_iter().flatten()
+}
+
+fn has_header(schema: &Value) -> bool {
+    schema.get("x-mcp-header").is_some() || properties(schema).any(|(_, inner)| has_header(inner))
+}
+
+/// `value`, less all that no header repeats.
+fn header_values(schema: &Value, value: Cursor<'_>) -> Value {
+    if value.children().next().is_none() {
+        return value.to_value();
+    }
+    let wanted = properties(schema).filter(|(_, inner)| has_header(inner));
+    wanted
+        .filter_map(|(key, inner)| Some((key, header_values(inner, value.field(key)?))))
+        .collect()
 }
 
 fn entry(tool: &Tool, era: Era) -> Option<model::Tool> {

@@ -75,7 +75,6 @@ impl Endpoint {
         Ok(self)
     }
 
-    #[cfg(feature = "sandbox")]
     pub(crate) fn has_token(&self) -> bool {
         self.token.is_some()
     }

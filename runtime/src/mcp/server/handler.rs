@@ -3,8 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, InitializeRequestParams, InitializeResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult,
+    ErrorCode, InitializeRequestParams, InitializeResult, JsonObject, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -13,12 +14,28 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::catalogue::{Catalogue, Era};
+use super::request::RawArguments;
 use super::{Server, call, check};
 use crate::mcp::Error;
-use crate::{ErrorKind, ToolError};
+use crate::platform::BoxFuture;
+use crate::{ErrorKind, ToolContext, ToolError};
 
-const MOST_CALLS: usize = 10_000;
-const MOST_SESSIONS: usize = 10_000;
+const MAX_CALLS: usize = 10_000;
+const MAX_SESSIONS: usize = 10_000;
+
+/// Answers a server's calls, for a protocol that is built on MCP.
+pub(crate) trait Dispatch: Send + Sync {
+    fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        meta: &'a JsonObject,
+        ctx: ToolContext,
+    ) -> BoxFuture<'a, Result<CallToolResult, ErrorData>>;
+
+    /// Carries out a request that MCP does not define, and says whether it knew it.
+    fn take_custom(&self, request: &CustomRequest) -> bool;
+}
 
 /// One run of a server: a pair of streams, or an HTTP listener with all its clients.
 pub(super) struct Run {
@@ -36,7 +53,7 @@ impl Run {
             server: server.clone().with_context(server.context.child()),
             calls: TaskTracker::new(),
             closing: CancellationToken::new(),
-            sessions: Arc::new(Semaphore::new(MOST_SESSIONS)),
+            sessions: Arc::new(Semaphore::new(MAX_SESSIONS)),
         }))
     }
 }
@@ -86,7 +103,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         let permit = self.run.sessions.clone().try_acquire_owned().map_err(|_| {
-            let message = format!("the server has {MOST_SESSIONS} sessions open; try again later");
+            let message = format!("the server has {MAX_SESSIONS} sessions open; try again later");
             ErrorData::internal_error(message, None)
         })?;
         let _ = self.session.set(permit);
@@ -144,17 +161,20 @@ impl ServerHandler for Handler {
         catalogue.listing(Era::Stateless).get(name).cloned()
     }
 
-    #[cfg(feature = "sandbox")]
     async fn on_custom_request(
         &self,
-        request: model::CustomRequest,
+        request: CustomRequest,
         _: RequestContext<RoleServer>,
-    ) -> Result<model::CustomResult, ErrorData> {
-        if (self.run.server.worker.as_ref()).is_some_and(|worker| worker.stop(&request)) {
-            return Ok(model::CustomResult::new(serde_json::json!({})));
+    ) -> Result<CustomResult, ErrorData> {
+        let dispatch = self.run.server.dispatch.as_ref();
+        if dispatch.is_some_and(|dispatch| dispatch.take_custom(&request)) {
+            return Ok(CustomResult::new(serde_json::json!({})));
         }
-        let unknown = model::ErrorCode::METHOD_NOT_FOUND;
-        Err(ErrorData::new(unknown, request.method, None))
+        Err(ErrorData::new(
+            ErrorCode::METHOD_NOT_FOUND,
+            request.method,
+            None,
+        ))
     }
 
     async fn call_tool(
@@ -163,29 +183,38 @@ impl ServerHandler for Handler {
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Run { server, calls, .. } = &*self.run;
-        let (catalogue, name) = (server.catalogue(), &params.name);
         let _in_progress = calls.token();
-        let result = if calls.len() > MOST_CALLS {
-            let busy = format!("The server is busy with {MOST_CALLS} calls. Try again later.");
-            ToolError::framework(ErrorKind::Refused, busy).into()
-        } else {
-            let arguments = serde_json::Value::from(params.arguments.unwrap_or_default());
-            #[cfg(feature = "sandbox")]
-            if let Some(worker) = &server.worker {
-                let faulty =
-                    |error: serde_json::Error| ErrorData::invalid_params(error.to_string(), None);
-                let job = (worker.accept(&request.meta, &server.context)).map_err(faulty)?;
-                let work = |ctx| job.run(name, arguments, ctx);
-                let result = call::call(job.ctx.clone(), &request, work).await;
-                let result: model::CallToolResult =
-                    serde_json::from_value(result).map_err(faulty)?;
-                return Ok(result.into());
-            }
-            let (registry, ctx) = (&catalogue.registry, server.context.child());
-            let work = |ctx| async move { registry.call(name, arguments, &ctx).await };
-            call::call(ctx.with_call_id(request.id.to_string()), &request, work).await
+        let is_busy = calls.len() > MAX_CALLS;
+        let Some(RawArguments(arguments)) = RawArguments::of(&request.extensions) else {
+            return Err(ErrorData::invalid_params(
+                "the call's params cannot be read",
+                None,
+            ));
         };
-        let response = catalogue.response(name, &result, Era::of(request.protocol_version()))?;
-        Ok(response.into())
+        let (name, request) = (&*params.name, &request);
+        let answer = call::attend(server.context.child(), request, |ctx| async move {
+            if !is_busy && let Some(dispatch) = &server.dispatch {
+                return dispatch.call(name, arguments, &request.meta, ctx).await;
+            }
+            let catalogue = server.catalogue();
+            let registry = &catalogue.registry;
+            let ctx = ctx.with_call_id(request.id.to_string());
+            let result = if is_busy {
+                let busy = format!("The server is busy with {MAX_CALLS} calls. Try again later.");
+                let busy = ToolError::framework(ErrorKind::Refused, busy);
+                Box::pin(
+                    registry
+                        .pipeline
+                        .call(name, registry.get(name), Err(busy), &ctx),
+                )
+                .await
+            } else {
+                registry.call(name, &**arguments, &ctx).await
+            };
+            catalogue.response(name, &result, Era::of(request.protocol_version()))
+        });
+        // rmcp does not answer a cancelled request.
+        let cancelled = || Err(ErrorData::internal_error("the call was cancelled", None));
+        answer.await.unwrap_or_else(cancelled).map(Into::into)
     }
 }

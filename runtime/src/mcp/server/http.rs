@@ -8,22 +8,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt as _, Full};
+use http_body_util::{BodyExt as _, Full, LengthLimitError, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
+use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rmcp::model::ServerJsonRpcMessage;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::catalogue::Catalogue;
 use super::handler::{CancelOnDrop, Handler, Run};
+use super::request::Split;
 use super::{Endpoint, Server};
+use crate::mcp::lines::Envelope;
 use crate::mcp::{Error, ErrorKind};
+use crate::platform::{MAX_INLINE_BYTES, run_blocking};
 
 const PATH: &str = "/mcp";
 /// Longer than load balancers keep an idle connection, so that they are the ones to close it.
@@ -31,10 +37,11 @@ const IDLE_CONNECTION: Duration = Duration::from_secs(120);
 const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
 /// How long a session keeps a finished answer, for a client that lost its stream.
 const RESUMABLE: Duration = Duration::from_secs(10);
-const LAST_CALLS: Duration = Duration::from_secs(10);
-const LAST_ANSWERS: Duration = Duration::from_millis(500);
+const SHUTDOWN_CALL_TIMEOUT: Duration = Duration::from_secs(10);
+const SHUTDOWN_WRITE_TIMEOUT: Duration = Duration::from_millis(500);
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 
+type Post = Request<Full<Bytes>>;
 type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 
 /// A [`Server`] that is bound to its address. Clients wait until it is served.
@@ -65,7 +72,8 @@ impl Server {
         let mut config = StreamableHttpServerConfig::default()
             .with_allowed_hosts(endpoint.hosts())
             .with_json_response(true);
-        config.max_request_body_bytes = self.longest_request();
+        // The body has been read and limited before rmcp gets it.
+        config.max_request_body_bytes = usize::MAX;
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(IDLE_SESSION);
         sessions.session_config.completed_cache_ttl = RESUMABLE;
@@ -108,7 +116,7 @@ impl Listener {
                 () = &mut stop => break,
                 Some(_) = connections.join_next() => {}
                 accepted = socket.accept() => match accepted {
-                    Ok((stream, _)) => drop(connections.spawn(site.clone().converse(stream))),
+                    Ok((stream, _)) => drop(connections.spawn(site.clone().serve_connection(stream))),
                     // Most likely no file descriptor is left, until some connection ends.
                     Err(_) => sleep(AFTER_FAILED_ACCEPT).await,
                 },
@@ -117,16 +125,16 @@ impl Listener {
         drop(socket);
         site.run.closing.cancel();
         site.run.calls.close();
-        let _ = timeout(LAST_CALLS, site.run.calls.wait()).await;
+        let _ = timeout(SHUTDOWN_CALL_TIMEOUT, site.run.calls.wait()).await;
         drop(ending);
         // A session's stream of notifications never ends by itself.
         let all_closed = async { while connections.join_next().await.is_some() {} };
-        let _ = timeout(LAST_ANSWERS, all_closed).await;
+        let _ = timeout(SHUTDOWN_WRITE_TIMEOUT, all_closed).await;
     }
 }
 
 impl Site {
-    async fn converse(self: Arc<Self>, stream: TcpStream) {
+    async fn serve_connection(self: Arc<Self>, stream: TcpStream) {
         // Events are small, and must not wait for the acknowledgement of the one before.
         let _ = stream.set_nodelay(true);
         let service =
@@ -176,8 +184,61 @@ impl Site {
                 .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             return response;
         }
-        self.protocol.handle(request).await
+        if request.method() != Method::POST {
+            return self.protocol.handle(request).await;
+        }
+        match self.read_post(request).await {
+            Ok(request) => self.protocol.handle(request).await,
+            Err(refusal) => *refusal,
+        }
     }
+
+    async fn read_post(&self, request: Request<Incoming>) -> Result<Post, Box<Response>> {
+        let (parts, body) = request.into_parts();
+        let limit = self.run.server.max_request_bytes();
+        let body = Limited::new(body, limit).collect().await.map_err(|error| {
+            if error.is::<LengthLimitError>() {
+                let text = format!("The request is larger than the limit of {limit} bytes.\n");
+                plain(StatusCode::PAYLOAD_TOO_LARGE, text)
+            } else {
+                plain(
+                    StatusCode::BAD_REQUEST,
+                    "The request's body cannot be read.\n",
+                )
+            }
+        })?;
+        let body = body.to_bytes();
+        let catalogue = self.run.server.catalogue();
+        if body.len() <= MAX_INLINE_BYTES {
+            return split_post(parts, &body, &catalogue);
+        }
+        let split = run_blocking(move || split_post(parts, &body, &catalogue)).await;
+        split.map_err(|reason| plain(StatusCode::INTERNAL_SERVER_ERROR, reason))?
+    }
+}
+
+/// Moves a call's arguments from the body to the request's extensions.
+fn split_post(mut parts: Parts, body: &[u8], catalogue: &Catalogue) -> Result<Post, Box<Response>> {
+    let split = Split::new(body, |name, arguments| {
+        catalogue.header_arguments(name, arguments)
+    });
+    let split = split.map_err(|error| {
+        let message = ServerJsonRpcMessage::error(error, Envelope::of(body).id);
+        let mut response = plain(
+            StatusCode::BAD_REQUEST,
+            serde_json::to_vec(&message).unwrap_or_default(),
+        );
+        let json = HeaderValue::from_static("application/json");
+        response.headers_mut().insert(header::CONTENT_TYPE, json);
+        response
+    })?;
+    if let Some(arguments) = split.arguments {
+        parts.extensions.insert(arguments);
+    }
+    Ok(Request::from_parts(
+        parts,
+        Full::from(split.rest.into_owned()),
+    ))
 }
 
 fn preflight(request: &Request<Incoming>) -> Response {
@@ -194,8 +255,8 @@ fn preflight(request: &Request<Incoming>) -> Response {
     response
 }
 
-fn plain(status: StatusCode, text: &'static str) -> Response {
-    let mut response = Response::new(Full::from(text).boxed());
+fn plain(status: StatusCode, text: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(text.into()).boxed());
     *response.status_mut() = status;
     (response.headers_mut()).insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
     response

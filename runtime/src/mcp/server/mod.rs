@@ -5,10 +5,13 @@ mod catalogue;
 mod endpoint;
 mod handler;
 mod http;
+mod request;
 mod stdio;
 mod streams;
 
+pub(crate) use catalogue::content_of;
 pub use endpoint::Endpoint;
+pub(crate) use handler::Dispatch;
 pub use http::Listener;
 
 use std::fmt;
@@ -40,8 +43,8 @@ pub struct Server {
     context: ToolContext,
     identity: Implementation,
     instructions: Option<String>,
-    #[cfg(feature = "sandbox")]
-    worker: Option<Arc<crate::sandbox::worker::Worker>>,
+    /// Answers calls in place of the registry.
+    dispatch: Option<Arc<dyn Dispatch>>,
 }
 
 impl Server {
@@ -52,8 +55,7 @@ impl Server {
             context: ToolContext::new(),
             identity: super::identity(),
             instructions: None,
-            #[cfg(feature = "sandbox")]
-            worker: None,
+            dispatch: None,
         }
     }
 
@@ -83,7 +85,8 @@ impl Server {
     }
 
     /// Serves `registry` from now on, and tells the clients that the list has changed. Calls in
-    /// progress finish as they began. If [`Registry::check`] fails, nothing changes.
+    /// progress finish as they began. If a tool fails [`Tool::check`](crate::Tool::check), nothing
+    /// changes.
     pub fn set_registry(&self, registry: Registry) -> Result<(), Error> {
         check(&registry)?;
         self.catalogue
@@ -91,10 +94,9 @@ impl Server {
         Ok(())
     }
 
-    #[cfg(feature = "sandbox")]
-    pub(crate) fn with_worker(self, worker: crate::sandbox::worker::Worker) -> Self {
-        let worker = Some(Arc::new(worker));
-        Self { worker, ..self }
+    pub(crate) fn with_dispatch(self, dispatch: impl Dispatch + 'static) -> Self {
+        let dispatch = Some(Arc::new(dispatch) as _);
+        Self { dispatch, ..self }
     }
 
     fn catalogue(&self) -> Arc<Catalogue> {
@@ -102,14 +104,16 @@ impl Server {
     }
 
     /// Well above the limit on arguments, so that the registry is the one to explain that limit.
-    fn longest_request(&self) -> usize {
-        let arguments = self.catalogue().registry.limits().argument_bytes;
+    fn max_request_bytes(&self) -> usize {
+        let arguments = self.catalogue.borrow().registry.limits().argument_bytes;
         arguments.saturating_mul(2).saturating_add(MIB)
     }
 }
 
 fn check(registry: &Registry) -> Result<(), Error> {
-    (registry.check()).map_err(|error| Error::new(ErrorKind::Tools, error))
+    registry
+        .check_tools()
+        .map_err(|error| Error::new(ErrorKind::Tools, error))
 }
 
 impl fmt::Debug for Server {

@@ -9,7 +9,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Server;
 use super::handler::{CancelOnDrop, Handler, Run};
-use crate::mcp::lines::{Envelope, Fault, Judge, Lines, Reaction};
+use super::request::Split;
+use crate::mcp::lines::{Action, Envelope, LineHandler, Lines};
 use crate::mcp::{Error, ErrorKind};
 
 impl Server {
@@ -39,35 +40,37 @@ impl Server {
 /// Answers every faulty line, with the request's id where that can be found.
 struct Requests(Arc<Run>);
 
-impl Judge<RoleServer> for Requests {
-    fn longest_line(&self) -> usize {
-        self.0.server.longest_request()
+impl LineHandler<RoleServer> for Requests {
+    fn max_line_bytes(&self) -> usize {
+        self.0.server.max_request_bytes()
     }
 
-    fn react(&mut self, fault: Fault<'_>) -> Reaction<RoleServer> {
-        let (line, error) = match fault {
-            Fault::Unreadable { line: [], .. } => return Reaction::Ignore,
-            Fault::TooLong { start, limit } => {
-                let message = format!("the request is larger than the limit of {limit} bytes");
-                (start, ErrorData::invalid_request(message, None))
-            }
-            Fault::Unreadable { line, reason } if reason.is_data() => {
-                let message = "the line is not one JSON-RPC 2.0 message";
-                (line, ErrorData::invalid_request(message, None))
-            }
-            Fault::Unreadable { line, reason } => {
-                let message = format!("the line cannot be read as JSON: {reason}");
-                (line, ErrorData::parse_error(message, None))
-            }
-        };
-        match Envelope::of(line) {
-            // Two peers that answer each other's errors would never stop.
-            envelope if envelope.is_response => Reaction::Ignore,
-            envelope => Reaction::Reply(ServerJsonRpcMessage::error(error, envelope.id)),
+    fn on_line(&mut self, line: &[u8]) -> Action<RoleServer> {
+        if line.is_empty() {
+            return Action::Ignore;
+        }
+        match Split::new(line, |_, _| "{}".into()).and_then(Split::parse) {
+            Ok(message) => Action::Deliver(message),
+            Err(error) => refuse(line, error),
         }
     }
 
-    fn saw_end(&mut self) {
+    fn on_long_line(&mut self, start: &[u8]) -> Action<RoleServer> {
+        let limit = self.max_line_bytes();
+        let message = format!("the request is larger than the limit of {limit} bytes");
+        refuse(start, ErrorData::invalid_request(message, None))
+    }
+
+    fn on_end(&mut self) {
         self.0.closing.cancel();
     }
+}
+
+fn refuse(line: &[u8], error: ErrorData) -> Action<RoleServer> {
+    let envelope = Envelope::of(line);
+    // Two peers that answer each other's errors would never stop.
+    if envelope.is_response {
+        return Action::Ignore;
+    }
+    Action::Reply(ServerJsonRpcMessage::error(error, envelope.id))
 }

@@ -20,6 +20,7 @@ pub(super) struct Content<'a> {
     /// Never blank, since some APIs refuse that and a model learns nothing from it.
     pub text: Cow<'a, str>,
     pub images: Vec<&'a Image>,
+    has_notice: bool,
 }
 
 impl<'a> Answer<'a> {
@@ -42,7 +43,12 @@ impl<'a> Answer<'a> {
                 _ => {}
             }
         }
-        Content { text, images }
+        let has_notice = text.len() != self.result.text().len();
+        Content {
+            text,
+            images,
+            has_notice,
+        }
     }
 
     /// The text for a result that has none.
@@ -57,7 +63,10 @@ impl<'a> Answer<'a> {
 
     /// The result as a value, if `content` says nothing but one piece of JSON.
     pub(super) fn json(&self, content: &Content<'_>) -> Option<Value> {
-        sole_json(self.result).filter(|_| matches!(content.text, Cow::Borrowed(_)))
+        if content.has_notice {
+            return None;
+        }
+        self.result.output()?.sole_json()
     }
 }
 
@@ -66,15 +75,6 @@ pub(super) fn blocks(result: &ToolResult) -> impl Iterator<Item = Block<'_>> {
         .output()
         .into_iter()
         .flat_map(|output| output.blocks())
-}
-
-/// The result's value, if it is one JSON block, with or without images.
-pub(super) fn sole_json(result: &ToolResult) -> Option<Value> {
-    let mut words = blocks(result).filter(|block| !matches!(block, Block::Image(_)));
-    match (words.next(), words.next()) {
-        (Some(Block::Json(json)), None) => serde_json::from_str(json).ok(),
-        _ => None,
-    }
 }
 
 pub(super) fn data_url(image: &Image) -> String {

@@ -1,17 +1,17 @@
 //! The Model Context Protocol: a `tools/list` entry out, `tools/call` requests in, responses back.
 //!
-//! [`definition`] and [`call_result`] are for the current revision. Older ones allow only an
+//! `definition` and `call_result` are for the current revision. Older ones allow only an
 //! object as structured content, so the dialect, which cannot know its reader, keeps to that.
 
 use serde_json::{Value, json};
 
-use super::answer::{blocks, sole_json};
+use super::answer::blocks;
 use super::json::{items, non_empty, present};
 use super::{Answer, Assembler, Export, Format, Turn};
 use crate::provider::schema::without_booleans;
 use crate::provider::{ReplyError, ToolCall};
 use crate::schema::plain_root;
-use crate::{Block, ErrorKind, Tool, ToolResult};
+use crate::{Block, ErrorKind, Output, Tool, ToolResult};
 
 const INVALID_PARAMS: i32 = -32602;
 
@@ -40,7 +40,7 @@ pub(crate) fn definition(tool: &Tool) -> Value {
 }
 
 /// The `result` of a `tools/call` response.
-pub(crate) fn call_result(result: &ToolResult) -> Value {
+fn call_result(result: &ToolResult) -> Value {
     let text_block = |text: &str| json!({"type": "text", "text": text});
     let content: Vec<_> = match result.error() {
         Some(_) => vec![text_block(result.text())],
@@ -56,7 +56,10 @@ pub(crate) fn call_result(result: &ToolResult) -> Value {
     present([
         ("resultType", Some("complete".into())),
         ("content", Some(content.into())),
-        ("structuredContent", sole_json(result)),
+        (
+            "structuredContent",
+            result.output().and_then(Output::sole_json),
+        ),
         ("isError", Some(result.is_error().into())),
     ])
 }

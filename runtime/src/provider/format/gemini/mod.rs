@@ -105,13 +105,12 @@ impl Format for Gemini {
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
         let part = |answer: &Answer<'_>| {
             let content = answer.content(IMAGES);
-            let response = if answer.result.is_error() {
-                // A tool's own error is an object with this key already.
-                (serde_json::from_str::<Value>(&content.text).ok())
-                    .filter(|object| object.get("error").is_some())
-                    .unwrap_or_else(|| json!({"error": content.text}))
-            } else {
-                json!({"output": answer.json(&content).unwrap_or_else(|| content.text.as_ref().into())})
+            let response = match answer.result.error() {
+                Some(error) if !error.text().trim().is_empty() => error.to_json(),
+                Some(_) => json!({"error": content.text}),
+                None => {
+                    json!({"output": answer.json(&content).unwrap_or_else(|| content.text.as_ref().into())})
+                }
             };
             let images = (content.images.iter())
                 .map(|image| json!({"inlineData": {"mimeType": image.media_type(), "data": image.to_base64()}}));

@@ -3,9 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::entities::decode;
+use crate::arguments::unreadable_call;
 use crate::provider::ToolCall;
 use crate::provider::conversation::MAX_CALLS;
-use crate::{ErrorKind, ToolError};
 
 /// Longest that a tag may be, in bytes. What runs on for longer is prose.
 const MAX_TAG: usize = 256;
@@ -28,7 +28,7 @@ enum Tag<'a> {
     Wrapper,
 }
 
-/// The prose around the calls, and the calls. One that cannot be read carries a fault.
+/// The prose around the calls, and the calls. One that cannot be read has the reason for its arguments.
 pub(super) fn parse(text: &str) -> (String, Vec<ToolCall>) {
     let mut parser = Parser {
         rest: text,
@@ -103,14 +103,10 @@ impl<'a> Parser<'a> {
             }
             fault = fault.or(problem);
         }
-        let mut call = ToolCall::new("", name, Value::Object(arguments));
-        call.fault = fault.map(|fault| {
-            ToolError::framework(
-                ErrorKind::InvalidArguments,
-                format!("The call of '{name}' did not run: it {fault}."),
-            )
-        });
-        call
+        match fault {
+            Some(fault) => ToolCall::new("", name, unreadable_call(&fault)),
+            None => ToolCall::new("", name, Value::Object(arguments)),
+        }
     }
 
     /// The value up to its closing tag. Another parameter's start inside it means that the model

@@ -1,70 +1,64 @@
-//! JSON text as a `Value`, for whatever the scanner declines.
+//! Why the scanner declined a text, in serde_json's words where it has them.
 
+use std::cell::Cell;
 use std::fmt;
 
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::error::Category;
 
-use super::Oversize;
 use crate::Limits;
 use crate::text::{quote, shorten};
 
-pub(crate) fn too_big(oversize: Oversize, limits: &Limits) -> String {
-    match oversize {
-        Oversize::Bytes => format!(
-            "larger than the limit of {} bytes; send less",
-            limits.argument_bytes
-        ),
-        Oversize::Depth => format!(
-            "nested deeper than the limit of {} levels",
-            limits.argument_depth
-        ),
-    }
+pub(crate) fn too_deep(limits: &Limits) -> String {
+    let levels = limits.argument_depth;
+    format!("nested deeper than the limit of {levels} levels")
 }
 
-/// The first value in `text`, and the text after it.
-pub(crate) fn parse_first<'t>(text: &'t str, limits: &Limits) -> Result<(Value, &'t str), String> {
+/// Splits `text` after its first value, or says what is wrong with that value.
+pub(crate) fn split_first<'t>(
+    text: &'t str,
+    limits: &Limits,
+) -> Result<(&'t str, &'t str), String> {
+    let is_too_deep = Cell::new(false);
     let describe = |error: serde_json::Error| match error.classify() {
-        serde_json::error::Category::Eof => {
-            "cut off before the end of the JSON; send them again in full, shorter if need be"
-                .to_owned()
+        _ if is_too_deep.get() => too_deep(limits),
+        Category::Eof => {
+            "cut off before the end of the JSON; send them again in full, shorter if need be".into()
         }
-        serde_json::error::Category::Data => error.to_string(),
+        Category::Data => error.to_string(),
         _ => format!("not valid JSON: {error}"),
     };
     let audit = Audit {
         limits,
         levels_left: limits.argument_depth,
+        is_too_deep: &is_too_deep,
     };
-    audit
-        .deserialize(&mut serde_json::Deserializer::from_str(text))
-        .map_err(describe)?;
-    let mut values = serde_json::Deserializer::from_str(text).into_iter();
-    let value = values
-        .next()
-        .transpose()
-        .map_err(describe)?
-        .unwrap_or_default();
-    let rest = text.get(values.byte_offset()..).unwrap_or_default();
-    Ok((value, rest.trim_start()))
+    let mut deserializer = serde_json::Deserializer::from_str(text);
+    audit.deserialize(&mut deserializer).map_err(describe)?;
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    values.next().transpose().map_err(describe)?;
+    let (first, rest) = text
+        .split_at_checked(values.byte_offset())
+        .unwrap_or((text, ""));
+    Ok((first, rest.trim_start()))
 }
 
-/// Finds what a `Value` would hide: a repeated key, and nesting past the limit.
+/// Finds what serde_json lets through: a repeated key, and nesting past the limit.
 #[derive(Clone, Copy)]
 struct Audit<'l> {
     limits: &'l Limits,
     levels_left: usize,
+    is_too_deep: &'l Cell<bool>,
 }
 
 impl Audit<'_> {
-    fn below<E: de::Error>(self) -> Result<Self, E> {
-        match self.levels_left.checked_sub(1) {
-            Some(levels_left) => Ok(Self {
-                levels_left,
-                ..self
-            }),
-            None => Err(E::custom(too_big(Oversize::Depth, self.limits))),
-        }
+    fn below<E: de::Error>(mut self) -> Result<Self, E> {
+        self.is_too_deep.set(self.levels_left == 0);
+        self.levels_left = self
+            .levels_left
+            .checked_sub(1)
+            .ok_or_else(|| E::custom("too deep"))?;
+        Ok(self)
     }
 }
 

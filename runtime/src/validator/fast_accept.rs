@@ -6,14 +6,14 @@ use crate::json::{Number, Shape};
 
 /// Each range includes both its ends.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sure {
+pub(crate) struct FastAccept {
     integers: (i64, i64),
     floats: (f64, f64),
     string_bytes: (usize, usize),
     booleans: bool,
 }
 
-impl Sure {
+impl FastAccept {
     pub(crate) const NOTHING: Self = Self {
         integers: (1, 0),
         floats: (1.0, 0.0),
@@ -22,28 +22,28 @@ impl Sure {
     };
 
     pub(super) fn of(node: &Node) -> Self {
-        let mut sure = Self::NOTHING;
+        let mut accepted = Self::NOTHING;
         if node.allowed.is_some() || node.logic.is_some() {
-            return sure;
+            return accepted;
         }
-        sure.booleans = node.types.meets(Types::BOOLEAN);
+        accepted.booleans = node.types.meets(Types::BOOLEAN);
         if let Some((min, max)) = number_range(node) {
             if node.types.meets(Types::INTEGER) {
                 // Up to here every integer is a float, so the two compare alike.
                 const EXACT: f64 = (1_u64 << 53) as f64;
-                sure.integers = (min.ceil().max(-EXACT) as i64, max.floor().min(EXACT) as i64);
+                accepted.integers = (min.ceil().max(-EXACT) as i64, max.floor().min(EXACT) as i64);
             }
             if node.types.meets(Types::FRACTION) {
-                sure.floats = (min, max);
+                accepted.floats = (min, max);
             }
         }
         let rules = node.string.as_deref();
         if node.types.meets(Types::STRING) && rules.is_none_or(|rules| rules.pattern.is_none()) {
             // A character has one to four bytes.
             let Size { min, max } = rules.map_or(Size::ANY, |rules| rules.chars);
-            sure.string_bytes = (min.saturating_mul(4).saturating_sub(3), max);
+            accepted.string_bytes = (min.saturating_mul(4).saturating_sub(3), max);
         }
-        sure
+        accepted
     }
 
     #[inline(always)]

@@ -7,11 +7,11 @@ use crate::json::Path;
 /// A change that was made to a model's arguments before the tool ran.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repair {
-    pub(super) path: Path,
-    pub(super) kind: RepairKind,
+    pub(crate) path: Path,
+    pub(crate) kind: RepairKind,
 }
 
-/// Which slip was repaired.
+/// Which mistake was repaired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum RepairKind {

@@ -1,14 +1,28 @@
 //! Hands a tool's generated code its arguments, one parameter at a time.
 
+#![allow(missing_docs)]
+
 use std::any::Any;
 
 use serde::de::Error as _;
 
-use super::Parameter;
-use super::parameter::Checkable;
+use super::Contract;
+use super::checkable::Checkable;
 use crate::json::{Children, Cursor, DecodeError, Decoder, Entries, Json, Shape, same_short_text};
-use crate::tool::Contract;
+use crate::platform::BoxFuture;
+use crate::result::Outcome;
+use crate::schema::Parameter;
 use crate::{ErrorKind, FromContext, ToolContext, ToolError};
+
+/// Decodes the arguments and calls the function. On `None`, the invocation says why not.
+pub(crate) type Start = for<'a> fn(&mut Invocation<'a>) -> Option<Started<'a>>;
+
+pub enum Started<'a> {
+    Done(Outcome),
+    Pending(BoxFuture<'a, Outcome>),
+    /// The arguments fit the schema but not the Rust types, and the function has not run.
+    Undecodable(ToolError),
+}
 
 /// Each method gives `None` where the function cannot run, and keeps the reason.
 pub struct Invocation<'a> {
@@ -18,7 +32,7 @@ pub struct Invocation<'a> {
     /// `None` when the arguments are only being tried, and the function must not run.
     context: Option<&'a ToolContext>,
     receiver: Option<&'a (dyn Any + Send + Sync)>,
-    incomplete: &'a [usize],
+    may_check: &'a dyn Fn(Cursor<'_>) -> bool,
     /// What the latest parameter was decoded from, if anything was sent for it.
     latest: Option<Cursor<'a>>,
     /// Boxed, since most calls have none.
@@ -45,32 +59,44 @@ impl<'a> Invocation<'a> {
             unread: arguments.children(),
             context,
             receiver,
-            incomplete: &[],
+            may_check: &|_| true,
             latest: None,
             obstacles: None,
         }
     }
 
-    pub(crate) fn with_incomplete(self, incomplete: &'a [usize]) -> Self {
-        Self { incomplete, ..self }
+    /// Decodes the arguments and runs the checks that `may_check` allows, but not the function.
+    #[inline]
+    pub(super) fn trial(
+        contract: &'a Contract,
+        arguments: Cursor<'a>,
+        may_check: &'a dyn Fn(Cursor<'_>) -> bool,
+    ) -> Self {
+        Self {
+            may_check,
+            ..Self::new(contract, arguments, None, None)
+        }
     }
 
-    pub(crate) fn into_faults(self) -> Vec<DecodeError> {
-        self.obstacles.unwrap_or_default().faults
+    #[inline]
+    pub(super) fn into_faults(self) -> Vec<DecodeError> {
+        self.obstacles
+            .map(|obstacles| obstacles.faults)
+            .unwrap_or_default()
     }
 
+    /// Why the function did not start.
     #[cold]
-    pub(crate) fn into_error(self, tool: &str) -> ToolError {
+    pub(crate) fn into_failure(self, tool: &str) -> Started<'static> {
         let Obstacles { faults, rejection } = *self.obstacles.unwrap_or_default();
         if let Some(rejection) = rejection {
             let message = format!("Tool '{tool}' cannot run: {rejection}");
-            return ToolError::framework(ErrorKind::MissingState, message).with_source(rejection);
+            let error = ToolError::framework(ErrorKind::MissingState, message);
+            return Started::Done(Err(error.with_source(rejection)));
         }
         let faults: String = faults.iter().map(|fault| format!("\n- {fault}")).collect();
-        ToolError::framework(
-            ErrorKind::InvalidArguments,
-            format!("Tool '{tool}' received invalid arguments:{faults}"),
-        )
+        let message = format!("Tool '{tool}' received invalid arguments:{faults}");
+        Started::Undecodable(ToolError::framework(ErrorKind::InvalidArguments, message))
     }
 
     #[inline]
@@ -148,11 +174,7 @@ impl<'a> Invocation<'a> {
         value: &Option<impl Checkable<T, How>>,
         check: impl FnOnce(&T) -> Result<(), String>,
     ) {
-        let is_sound = |sent: Cursor<'_>| {
-            self.context.is_some()
-                || (sent.is_whole() && !self.incomplete.iter().any(|inner| sent.holds(*inner)))
-        };
-        if self.latest.is_some_and(is_sound)
+        if self.latest.is_some_and(self.may_check)
             && let Some(Err(reason)) = value.as_ref().and_then(Checkable::lend).map(check)
         {
             self.fault(DecodeError::custom(reason));

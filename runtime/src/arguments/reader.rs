@@ -1,0 +1,164 @@
+//! The steps that arguments take: `accept` or `repair`, and then `decode`.
+
+use serde_json::Value;
+
+use super::decoding::{self, MAX_RETRIES};
+use super::repair::Repairer;
+use super::{Arguments, Start, message, payload};
+use crate::json::{Document, OwnedDocument, too_deep};
+use crate::schema::FlattenedKeys;
+use crate::validator::{Checker, Validator};
+use crate::{Limits, Repair, ToolError};
+
+/// Decoding names only so many blanks at a time, and dropping some can bring others to light.
+const MAX_BLANK_ROUNDS: usize = 2;
+
+/// What a tool's arguments are held to.
+pub(crate) struct Contract {
+    pub(crate) validator: Validator,
+    pub(crate) flattened: Vec<FlattenedKeys>,
+    /// `None` for a tool that takes a `Value`, and so anything that fits the schema.
+    pub(crate) decoder: Option<Start>,
+}
+
+impl Contract {
+    pub(crate) fn check_default(&self, name: &str, default: &Value) -> Result<(), String> {
+        let validator = &self.validator;
+        let mut forms = validator.root_forms().into_iter();
+        let property = forms.find_map(|form| form.object.as_ref()?.property(name));
+        let limits = Limits::new().argument_depth(usize::MAX);
+        let document = OwnedDocument::scan(default.to_string(), limits.argument_depth);
+        let (Some(property), Some(document), false) = (property, document, default.is_null())
+        else {
+            return Ok(());
+        };
+        // A serialised `None` is a null that the schema leaves out.
+        let repaired = Repairer::new(validator, &limits, false).repair(property.node, document);
+        let passes = |document: OwnedDocument| {
+            Checker::new(validator).passes(property.node, document.borrow_dependent().root())
+        };
+        if repaired.is_some_and(passes) {
+            return Ok(());
+        }
+        Err(format!(
+            "parameter `{name}`: the default {default} does not fit the parameter's own schema"
+        ))
+    }
+}
+
+/// Reads the arguments of one tool.
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'r> {
+    pub(crate) tool: &'r str,
+    pub(crate) contract: &'r Contract,
+    pub(crate) limits: &'r Limits,
+    pub(crate) repairs: bool,
+}
+
+/// What a step made of the arguments.
+pub(crate) struct Reading {
+    /// The arguments, if the step read or changed them.
+    pub(crate) document: Option<OwnedDocument>,
+    pub(crate) repairs: Vec<Repair>,
+    /// `Ok(false)`: they do not fit, and `decode` will say why.
+    pub(crate) fits: Result<bool, ToolError>,
+}
+
+impl Reader<'_> {
+    /// The arguments, if they fit the schema just as they were sent.
+    #[inline]
+    pub(crate) fn accept<'a>(self, text: &'a str) -> Option<Document<'a>> {
+        if text.len() > self.limits.argument_bytes {
+            return None;
+        }
+        let document = Document::scan(text, self.limits.argument_depth)?;
+        self.fits(&document).then_some(document)
+    }
+
+    #[inline]
+    fn fits(self, document: &Document<'_>) -> bool {
+        let (validator, root) = (&self.contract.validator, document.root());
+        validator.fits(root) && validator.retries(root) <= MAX_RETRIES
+    }
+
+    /// The arguments as text, if they are within the limits.
+    pub(crate) fn text(self, arguments: &Arguments<'_>) -> Result<String, ToolError> {
+        if arguments.is_value_deeper_than(self.limits.argument_depth) {
+            return Err(message::unreadable(self, too_deep(self.limits)));
+        }
+        let (text, limit) = (arguments.to_text(), self.limits.argument_bytes);
+        if text.len() > limit {
+            let problem = format!("larger than the limit of {limit} bytes; send less");
+            return Err(message::unreadable(self, problem));
+        }
+        message::unreadable_call_error(self.tool, &text).map_or(Ok(text.into_owned()), Err)
+    }
+
+    /// Reads any text, and repairs what has one meaning. It runs none of the tool's code.
+    pub(crate) fn repair(self, text: &str) -> Reading {
+        let mut repairer = Repairer::new(&self.contract.validator, self.limits, self.repairs);
+        let read = payload::read(self.tool, text, &mut repairer).and_then(|document| {
+            if self.fits(document.borrow_dependent()) {
+                return Ok((document, true));
+            }
+            // Repair can deepen a value.
+            let repaired = repairer.repair(Validator::ROOT, document);
+            let repaired = repaired.ok_or_else(|| too_deep(self.limits))?;
+            let fits = self.fits(repaired.borrow_dependent());
+            Ok((repaired, fits))
+        });
+        let (document, fits) = match read {
+            Ok((document, fits)) => (Some(document), Ok(fits)),
+            Err(problem) => (None, Err(message::unreadable(self, problem))),
+        };
+        Reading {
+            document,
+            repairs: repairer.repairs,
+            fits,
+        }
+    }
+
+    /// Runs the tool's decoders and checks, but not its function, and reports every fault. An error
+    /// is the message of a panic in them.
+    pub(crate) fn decode(self, document: &Document<'_>) -> Result<Reading, String> {
+        let mut repairer = Repairer::new(&self.contract.validator, self.limits, self.repairs);
+        let mut repaired: Option<OwnedDocument> = None;
+        let (mut explanation, mut blanks) = decoding::find_faults(self, document)?;
+        // A blank date fits its schema, so only decoding shows that it stands for "none".
+        for _ in 0..MAX_BLANK_ROUNDS {
+            if explanation.faults.is_empty() {
+                break;
+            }
+            let current = repaired
+                .as_ref()
+                .map_or(document, |own| own.borrow_dependent());
+            let Some(text) = repairer.drop_blanks(current, blanks) else {
+                break;
+            };
+            drop(repaired);
+            repaired = OwnedDocument::scan(text, self.limits.argument_depth);
+            let current = repaired
+                .as_ref()
+                .map_or(document, |own| own.borrow_dependent());
+            (explanation, blanks) = decoding::find_faults(self, current)?;
+        }
+        let mut fits = Ok(true);
+        if !explanation.faults.is_empty() {
+            let current = repaired
+                .as_ref()
+                .map_or(document, |own| own.borrow_dependent());
+            fits = Err(message::faults(self, current.root(), explanation));
+        }
+        Ok(Reading {
+            document: repaired,
+            repairs: repairer.repairs,
+            fits,
+        })
+    }
+
+    /// Whether a document that fits the schema also passes the tool's decoders and checks.
+    #[inline]
+    pub(crate) fn decodes(self, document: &Document<'_>) -> Result<bool, String> {
+        Ok(decoding::try_decoding(self.contract, document.root(), &|_| true)?.is_empty())
+    }
+}

@@ -1,0 +1,117 @@
+//! Host code that runs before and after every call.
+
+use std::pin::pin;
+
+use super::prepare::Target;
+use super::{Call, failure};
+use crate::platform::{BoxFuture, catch_async};
+use crate::{ToolContext, ToolError, ToolResult};
+
+/// Watches, refuses or rewrites calls. Add one with
+/// [`Registry::with_hook`](crate::Registry::with_hook).
+///
+/// ```
+/// use toolwright::ToolResult;
+/// use toolwright::policy::{Call, Decision, Hook};
+///
+/// struct Audit;
+///
+/// impl Hook for Audit {
+///     async fn before(&self, call: &mut Call<'_>) -> Decision {
+///         match call.arguments()["path"].as_str() {
+///             Some(".env") => Decision::refuse("that file holds secrets"),
+///             _ => Decision::Allow,
+///         }
+///     }
+///
+///     async fn after(&self, call: &Call<'_>, result: &mut ToolResult) {
+///         eprintln!("{} took {:?}, failed: {}", call.name(), call.elapsed(), result.is_error());
+///     }
+/// }
+/// ```
+pub trait Hook: Send + Sync + 'static {
+    /// Runs once the arguments are repaired and valid, and may change them.
+    fn before(&self, _call: &mut Call<'_>) -> impl Future<Output = Decision> + Send {
+        async { Decision::Allow }
+    }
+
+    /// Runs after every call, whatever became of it: an unknown tool, bad arguments and a refusal
+    /// come here too. It may replace the result, which is cut to size only afterwards.
+    ///
+    /// If the caller drops the call, this still runs, with a
+    /// [`Cancelled`](crate::ErrorKind::Cancelled) result. One that was in progress starts again.
+    fn after(&self, _call: &Call<'_>, _result: &mut ToolResult) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+}
+
+/// The answer of a hook or an approver. `true` and `false` convert to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub enum Decision {
+    /// The call may go on.
+    Allow,
+    /// The tool must not run. The model reads the reason.
+    Refuse(String),
+}
+
+impl Decision {
+    /// Refuses with a reason that the model will read.
+    pub fn refuse(reason: impl Into<String>) -> Self {
+        Self::Refuse(reason.into())
+    }
+}
+
+impl From<bool> for Decision {
+    fn from(allowed: bool) -> Self {
+        if allowed {
+            Self::Allow
+        } else {
+            Self::refuse("the call was not approved")
+        }
+    }
+}
+
+/// [`Hook`] as a trait object.
+pub(crate) trait DynHook: Send + Sync {
+    fn before<'a>(&'a self, call: &'a mut Call<'_>) -> BoxFuture<'a, Decision>;
+
+    fn after<'a>(&'a self, call: &'a Call<'_>, result: &'a mut ToolResult) -> BoxFuture<'a, ()>;
+}
+
+// The hook is entered only when the future is polled, which is where panics are caught.
+impl<H: Hook> DynHook for H {
+    fn before<'a>(&'a self, call: &'a mut Call<'_>) -> BoxFuture<'a, Decision> {
+        Box::pin(async move { Hook::before(self, call).await })
+    }
+
+    fn after<'a>(&'a self, call: &'a Call<'_>, result: &'a mut ToolResult) -> BoxFuture<'a, ()> {
+        Box::pin(async move { Hook::after(self, call, result).await })
+    }
+}
+
+impl Target<'_> {
+    pub(super) async fn before(
+        self,
+        hook: &dyn DynHook,
+        call: &mut Call<'_>,
+    ) -> Result<(), ToolError> {
+        self.validate(call).await?;
+        enforce(call.name(), call.context(), hook.before(call)).await
+    }
+}
+
+/// Waits for a hook's or the approver's decision. One that panics has not allowed the call.
+pub(super) async fn enforce(
+    tool: &str,
+    ctx: &ToolContext,
+    decision: impl Future<Output = Decision>,
+) -> Result<(), ToolError> {
+    match ctx.unless_cancelled(pin!(catch_async(decision))).await {
+        Some(Ok(Decision::Allow)) => Ok(()),
+        Some(Ok(Decision::Refuse(reason))) => Err(failure::refused(tool, reason)),
+        Some(Err(panic)) => Err(failure::host_panicked(tool, false, panic)),
+        None => Err(failure::cancelled(tool, false)),
+    }
+}

@@ -1,0 +1,112 @@
+//! Host code that wraps the running of a tool.
+
+mod cache;
+mod rate_limit;
+mod retry;
+
+pub use cache::Cache;
+pub use rate_limit::RateLimit;
+pub use retry::Retry;
+
+use std::fmt;
+use std::pin::pin;
+use std::sync::Arc;
+
+use super::prepare::Target;
+use super::{Call, failure};
+use crate::platform::{BoxFuture, catch, catch_async};
+use crate::{Filter, ToolResult};
+
+/// Wraps the running of a tool: it can change the arguments, run the rest of the call any number of
+/// times, or answer by itself. Add one with
+/// [`Registry::with_middleware`](crate::Registry::with_middleware).
+///
+/// ```
+/// use toolwright::ToolResult;
+/// use toolwright::policy::{Call, Middleware, Next};
+///
+/// struct TryTwice;
+///
+/// impl Middleware for TryTwice {
+///     async fn call(&self, call: &mut Call<'_>, next: Next<'_>) -> ToolResult {
+///         let first = next.run(call).await;
+///         if first.is_error() { next.run(call).await } else { first }
+///     }
+/// }
+/// ```
+pub trait Middleware: Send + Sync + 'static {
+    /// Gives the result of a call whose arguments are valid. A panic here becomes an error result.
+    fn call(&self, call: &mut Call<'_>, next: Next<'_>) -> impl Future<Output = ToolResult> + Send;
+}
+
+/// [`Middleware`] as a trait object.
+pub(crate) trait DynMiddleware: Send + Sync {
+    fn call<'a>(&'a self, call: &'a mut Call<'_>, next: Next<'a>) -> BoxFuture<'a, ToolResult>;
+}
+
+impl<M: Middleware> DynMiddleware for M {
+    fn call<'a>(&'a self, call: &'a mut Call<'_>, next: Next<'a>) -> BoxFuture<'a, ToolResult> {
+        // It is entered only when the future is polled, which is where panics are caught.
+        Box::pin(async move { Middleware::call(self, call, next).await })
+    }
+}
+
+/// The rest of a call: the later middleware, approval, the concurrency limit and the tool.
+#[derive(Clone, Copy)]
+pub struct Next<'a> {
+    target: Target<'a>,
+    middleware: &'a [(Filter, Arc<dyn DynMiddleware>)],
+}
+
+impl<'a> Next<'a> {
+    #[inline]
+    pub(super) fn first(target: Target<'a>) -> Self {
+        let middleware = &target.pipeline.middleware;
+        Self { target, middleware }
+    }
+
+    /// Runs the rest once. Arguments that were changed are validated again first. What later
+    /// middleware changes stays with that attempt, and is not seen in `call`.
+    pub async fn run(&self, call: &mut Call<'_>) -> ToolResult {
+        let Self {
+            target,
+            mut middleware,
+        } = *self;
+        while let [(filter, first), rest @ ..] = middleware {
+            middleware = rest;
+            match catch(|| filter.matches(target.tool)) {
+                Ok(true) => return Self { target, middleware }.run_within(&**first, call).await,
+                Ok(false) => {}
+                Err(panic) => return failure::host_panicked(call.name(), false, panic).into(),
+            }
+        }
+        let result = ToolResult::from(target.execute(call).await);
+        if result.ends_run() {
+            call.request.log().ends_run = true;
+        }
+        result
+    }
+
+    async fn run_within(self, middleware: &dyn DynMiddleware, call: &mut Call<'_>) -> ToolResult {
+        if let Err(error) = self.target.validate(call).await {
+            return error.into();
+        }
+        let mut own = call.copy();
+        let mut work = pin!(catch_async(middleware.call(&mut own, self)));
+        let result = match call.context().unless_cancelled(work.as_mut()).await {
+            Some(result) => result,
+            // The executor sees the cancellation too, and knows better how the tool ended.
+            None if call.request.has_run() => work.await,
+            None => return failure::cancelled(call.name(), false).into(),
+        };
+        result.unwrap_or_else(|panic| {
+            failure::host_panicked(call.name(), call.request.has_run(), panic).into()
+        })
+    }
+}
+
+impl fmt::Debug for Next<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Next").finish_non_exhaustive()
+    }
+}

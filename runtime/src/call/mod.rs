@@ -1,0 +1,134 @@
+//! The pipeline that every call goes through:
+//!
+//! ```text
+//! resolve -> prepare -> hooks' before -> middleware -> approval -> concurrency limit -> executor -> finish
+//! ```
+//!
+//! A step that has nothing to do costs one test. The rest of it is boxed, so that other calls do not
+//! carry its state.
+
+mod approval;
+mod execute;
+pub(crate) mod failure;
+mod finish;
+mod hook;
+mod middleware;
+mod prepare;
+mod state;
+mod supervise;
+mod trace;
+
+pub use approval::ApprovalRequest;
+pub(crate) use execute::{Executor, Job};
+pub use hook::{Decision, Hook};
+pub use middleware::{Cache, Middleware, Next, RateLimit, Retry};
+pub use state::Call;
+pub(crate) use supervise::bounded;
+
+use std::pin::pin;
+use std::sync::{Arc, LazyLock};
+
+use tokio::sync::Semaphore;
+
+use crate::json::Document;
+use crate::{Arguments, Filter, Limits, Tool, ToolContext, ToolError, ToolResult};
+use finish::Unfinished;
+use prepare::Target;
+use state::Request;
+
+/// The limits and the policy that calls are held to.
+#[derive(Clone, Default)]
+pub(crate) struct Pipeline {
+    pub(crate) limits: Limits,
+    pub(crate) refuses_repair: bool,
+    pub(crate) hooks: Vec<Arc<dyn hook::DynHook>>,
+    /// The outermost first.
+    pub(crate) middleware: Vec<(Filter, Arc<dyn middleware::DynMiddleware>)>,
+    pub(crate) approver: Option<approval::Approver>,
+    /// The capabilities that need approval in a tainted context.
+    pub(crate) guarded: Vec<String>,
+    /// By the name of the tool.
+    pub(crate) concurrency: foldhash::HashMap<String, Arc<Semaphore>>,
+    /// Runs the tools that it takes. The others run in this process.
+    pub(crate) executor: Option<Arc<dyn Executor>>,
+    /// A cancelled call of a blocking tool ends only when its thread has.
+    pub(crate) waits_for_threads: bool,
+}
+
+impl Pipeline {
+    /// Takes a call from its arguments to its result. One that the caller has found to be in error
+    /// already, as for an unknown tool, goes straight to the last step.
+    pub(crate) async fn call(
+        &self,
+        name: &str,
+        tool: Option<&Tool>,
+        arguments: Result<Arguments<'_>, ToolError>,
+        ctx: &ToolContext,
+    ) -> ToolResult {
+        let span = trace::CallSpan::new(name, tool, ctx);
+        let resolved = Target::resolve(self, tool, &arguments);
+        let sent = resolved
+            .as_ref()
+            .ok()
+            .and_then(|(target, arguments)| target.accept(arguments));
+        let request = Request::new(self, name, tool, ctx, sent.unwrap_or(Document::NONE));
+        let mut unfinished = Unfinished::new(&request);
+        let steps = pin!(async {
+            let call = &mut unfinished.call;
+            let result = match resolved {
+                Ok((target, arguments)) => target.admit(call, arguments).await,
+                Err(error) => error.into(),
+            };
+            unfinished.finish(result).await
+        });
+        let result = span.instrument(steps).await;
+        span.record(&result);
+        result
+    }
+}
+
+impl Target<'_> {
+    /// Every step before `finish`.
+    async fn admit(self, call: &mut Call<'_>, arguments: &Arguments<'_>) -> ToolResult {
+        if call.document().text().is_empty()
+            && let Err(error) = Box::pin(self.prepare(call, arguments)).await
+        {
+            return error.into();
+        }
+        for hook in &self.pipeline.hooks {
+            if let Err(error) = self.before(&**hook, call).await {
+                return error.into();
+            }
+        }
+        Next::first(self).run(call).await
+    }
+}
+
+impl Tool {
+    /// Calls this tool as a [`Registry`](crate::Registry) with no policy would: with repair,
+    /// validation, the time-out and the default limits. With no approver to ask, a tool that needs
+    /// approval is refused.
+    ///
+    /// ```
+    /// use toolwright::{ToolContext, tool};
+    ///
+    /// /// Double a number.
+    /// #[tool]
+    /// fn double(n: u32) -> u64 {
+    ///     u64::from(n) * 2
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() {
+    /// let result = double_tool().call(r#"{"n": "21"}"#, &ToolContext::new()).await;
+    /// assert_eq!(result.text(), "42");
+    /// # }
+    /// ```
+    pub fn call<'a>(
+        &'a self,
+        arguments: impl Into<Arguments<'a>>,
+        ctx: &'a ToolContext,
+    ) -> impl Future<Output = ToolResult> + Send + 'a {
+        static NO_POLICY: LazyLock<Pipeline> = LazyLock::new(Pipeline::default);
+        NO_POLICY.call(self.name(), Some(self), Ok(arguments.into()), ctx)
+    }
+}

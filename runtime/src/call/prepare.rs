@@ -1,0 +1,165 @@
+//! Making a call's arguments valid: here, or off the async threads if that could take long.
+//!
+//! Arguments that fit the schema may still fail the tool's decoders and checks. The executor finds
+//! that out as it starts the tool, so decoding once is enough for a call that nothing else looks at.
+//! Any step that shows the arguments to someone, or makes the call wait, calls `validate` first.
+
+use std::sync::Arc;
+
+use super::{Call, Pipeline, bounded, failure, trace};
+use crate::arguments::{Contract, Reader, Reading};
+use crate::json::Document;
+use crate::platform::{MAX_INLINE_BYTES, run_blocking};
+use crate::{Arguments, ErrorKind, Tool, ToolError};
+
+/// A tool that can be called, and the pipeline that calls it.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub(super) pipeline: &'a Pipeline,
+    pub(super) tool: &'a Tool,
+    pub(super) contract: &'a Contract,
+}
+
+impl<'a> Target<'a> {
+    #[inline]
+    pub(super) fn resolve(
+        pipeline: &'a Pipeline,
+        tool: Option<&'a Tool>,
+        arguments: &'a Result<Arguments<'a>, ToolError>,
+    ) -> Result<(Self, &'a Arguments<'a>), ToolError> {
+        let arguments = arguments.as_ref().map_err(Clone::clone)?;
+        let tool =
+            tool.ok_or_else(|| ToolError::framework(ErrorKind::UnknownTool, "No such tool."))?;
+        let contract = tool.contract().map_err(|reason| {
+            let what = "cannot be used: its definition is faulty, which only its author can fix.";
+            failure::of(ErrorKind::InvalidSchema, tool.name(), what).with_source(reason)
+        })?;
+        Ok((
+            Self {
+                pipeline,
+                tool,
+                contract,
+            },
+            arguments,
+        ))
+    }
+
+    #[inline]
+    fn reader(self) -> Reader<'a> {
+        Reader {
+            tool: self.tool.name(),
+            contract: self.contract,
+            limits: &self.pipeline.limits,
+            repairs: !self.pipeline.refuses_repair && self.tool.allows_repair(),
+        }
+    }
+
+    /// The arguments, if they are small text that fits the schema as it is.
+    #[inline]
+    pub(super) fn accept(self, arguments: &'a Arguments<'_>) -> Option<Document<'a>> {
+        let text = arguments
+            .as_text()
+            .filter(|text| text.len() <= MAX_INLINE_BYTES)?;
+        self.reader().accept(text)
+    }
+
+    /// Gives `call` arguments that fit the schema, or says what is wrong with them.
+    pub(super) async fn prepare(
+        self,
+        call: &mut Call<'_>,
+        arguments: &Arguments<'_>,
+    ) -> Result<(), ToolError> {
+        let text = self.reader().text(arguments)?;
+        let reading = if text.len() > MAX_INLINE_BYTES {
+            self.off_thread(call, move |reader| Ok(reader.repair(&text)))
+                .await?
+        } else {
+            self.reader().repair(&text)
+        };
+        call.is_decoded = false;
+        if !adopt(call, reading)? {
+            self.decode(call).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes sure that the tool can run with the arguments as they are now.
+    pub(super) async fn validate(self, call: &mut Call<'_>) -> Result<(), ToolError> {
+        if call.is_rewritten {
+            Box::pin(self.prepare_rewritten(call)).await?;
+        }
+        if call.is_decoded || self.contract.decoder.is_none() {
+            return Ok(());
+        }
+        if !self.may_block(call) {
+            let decodes = self.reader().decodes(call.document());
+            call.is_decoded = decodes.map_err(|panic| failure::panicked(self.tool, panic))?;
+        }
+        if !call.is_decoded {
+            Box::pin(self.decode(call)).await?;
+        }
+        Ok(())
+    }
+
+    async fn prepare_rewritten(self, call: &mut Call<'_>) -> Result<(), ToolError> {
+        let rewritten = call.value.get().cloned().unwrap_or_default();
+        let prepared = self.prepare(call, &Arguments::from(&*rewritten)).await;
+        // Arguments that were refused must be refused again, if a middleware tries once more.
+        call.is_rewritten = prepared.is_err();
+        prepared
+    }
+
+    /// Runs the tool's decoders and checks, and reports every fault in the arguments.
+    pub(super) async fn decode(self, call: &mut Call<'_>) -> Result<(), ToolError> {
+        let reading = if self.may_block(call) {
+            let document = call.owned_document();
+            self.off_thread(call, move |reader| {
+                reader.decode(document.borrow_dependent())
+            })
+            .await?
+        } else {
+            let reading = self.reader().decode(call.document());
+            reading.map_err(|panic| failure::panicked(self.tool, panic))?
+        };
+        call.is_decoded = adopt(call, reading)?;
+        Ok(())
+    }
+
+    fn may_block(self, call: &Call<'_>) -> bool {
+        self.tool.blocks() || call.document().text().len() > MAX_INLINE_BYTES
+    }
+
+    /// Takes a step on the blocking pool, within the tool's time-out.
+    async fn off_thread(
+        self,
+        call: &Call<'_>,
+        step: impl FnOnce(Reader<'_>) -> Result<Reading, String> + Send + 'static,
+    ) -> Result<Reading, ToolError> {
+        let (tool, limits) = (self.tool.clone(), self.pipeline.limits.clone());
+        let repairs = self.reader().repairs;
+        let work = run_blocking(trace::in_current_span(move || {
+            step(Reader {
+                tool: tool.name(),
+                contract: tool.contract()?,
+                limits: &limits,
+                repairs,
+            })
+        }));
+        let reading = bounded(work, self.tool, call.context()).await;
+        let reading = reading.map_err(|why| why.into_error(self.tool, call.request.has_run()))?;
+        reading
+            .flatten()
+            .map_err(|panic| failure::panicked(self.tool, panic))
+    }
+}
+
+/// Takes on what a step made of the arguments, and says whether they fit.
+fn adopt(call: &mut Call<'_>, mut reading: Reading) -> Result<bool, ToolError> {
+    if let Some(document) = reading.document {
+        call.set_document(Some(Arc::new(document)));
+        let mut log = call.request.log();
+        log.arguments = call.own.clone();
+        log.repairs.append(&mut reading.repairs);
+    }
+    reading.fits
+}

@@ -1,0 +1,188 @@
+//! What is known about a call as it goes through the pipeline.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::{Pipeline, failure};
+use crate::json::{Document, OwnedDocument};
+use crate::{Repair, Tool, ToolContext, ToolError, ToolResult};
+
+/// What every step and every attempt of a call shares.
+pub(super) struct Request<'a> {
+    pub(super) pipeline: &'a Pipeline,
+    name: &'a str,
+    tool: Option<&'a Tool>,
+    context: &'a ToolContext,
+    /// The arguments, if they fit just as they were sent, or else null.
+    sent: Document<'a>,
+    pub(super) started: Option<Instant>,
+    has_run: AtomicBool,
+    /// Made at first need, which most calls never have.
+    log: OnceLock<Box<Mutex<Log>>>,
+}
+
+/// What the inner steps leave for later attempts and for `finish`.
+#[derive(Default)]
+pub(super) struct Log {
+    pub(super) repairs: Vec<Repair>,
+    /// The arguments as the last step had them. `None` for those that were sent.
+    pub(super) arguments: Option<Arc<OwnedDocument>>,
+    /// The approver's answers, with the arguments that it saw.
+    pub(super) approvals: Vec<(Value, Result<(), ToolError>)>,
+    pub(super) ends_run: bool,
+}
+
+impl<'a> Request<'a> {
+    #[inline]
+    pub(super) fn new(
+        pipeline: &'a Pipeline,
+        name: &'a str,
+        tool: Option<&'a Tool>,
+        context: &'a ToolContext,
+        sent: Document<'a>,
+    ) -> Self {
+        // Only these are given a `Call`, and so can ask for the time.
+        let is_watched = !pipeline.hooks.is_empty() || !pipeline.middleware.is_empty();
+        Self {
+            pipeline,
+            name,
+            tool,
+            context,
+            sent,
+            started: is_watched.then(Instant::now),
+            has_run: AtomicBool::new(false),
+            log: OnceLock::new(),
+        }
+    }
+
+    /// Whether the tool has been started, in any attempt.
+    pub(super) fn has_run(&self) -> bool {
+        self.has_run.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn set_has_run(&self) {
+        self.has_run.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn has_log(&self) -> bool {
+        self.log.get().is_some()
+    }
+
+    pub(super) fn log(&self) -> MutexGuard<'_, Log> {
+        let log = self.log.get_or_init(Box::default);
+        log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A call, as a [`Hook`](super::Hook) or a [`Middleware`](super::Middleware) sees it.
+pub struct Call<'a> {
+    pub(super) request: &'a Request<'a>,
+    /// The arguments, in place of those that were sent.
+    pub(super) own: Option<Arc<OwnedDocument>>,
+    /// The same as a `Value`, once somebody has asked for one.
+    pub(super) value: OnceLock<Arc<Value>>,
+    /// `value` has been changed, and not yet validated.
+    pub(super) is_rewritten: bool,
+    /// The arguments are known to pass the tool's decoders and checks.
+    pub(super) is_decoded: bool,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub(super) fn new(request: &'a Request<'a>) -> Self {
+        Self {
+            request,
+            own: None,
+            value: OnceLock::new(),
+            is_rewritten: false,
+            is_decoded: false,
+        }
+    }
+
+    /// A copy for a middleware to change, so that a second attempt starts as the first did.
+    #[inline]
+    pub(super) fn copy(&self) -> Self {
+        Self {
+            own: self.own.clone(),
+            value: self.value.clone(),
+            ..*self
+        }
+    }
+
+    /// Null if the arguments have not been read, or could not be.
+    #[inline]
+    pub(super) fn document(&self) -> &Document<'_> {
+        match &self.own {
+            Some(own) => own.borrow_dependent(),
+            None => &self.request.sent,
+        }
+    }
+
+    /// The arguments, for another thread.
+    pub(super) fn owned_document(&self) -> Arc<OwnedDocument> {
+        let copy = || Arc::new(self.document().to_owned_document());
+        self.own.clone().unwrap_or_else(copy)
+    }
+
+    pub(super) fn set_document(&mut self, document: Option<Arc<OwnedDocument>>) {
+        self.own = document;
+        self.value = OnceLock::new();
+    }
+
+    /// The name that was called.
+    pub fn name(&self) -> &'a str {
+        self.request.name
+    }
+
+    /// The tool of that name. Only [`Hook::after`](super::Hook::after) can find that there is none.
+    pub fn tool(&self) -> Option<&'a Tool> {
+        self.request.tool
+    }
+
+    /// The caller's context.
+    pub fn context(&self) -> &'a ToolContext {
+        self.request.context
+    }
+
+    /// The arguments after repair. Null if the tool is unknown or they could not be read. The
+    /// `Value` is built when it is first asked for.
+    pub fn arguments(&self) -> &Value {
+        self.value
+            .get_or_init(|| Arc::new(self.document().root().to_value()))
+    }
+
+    /// The arguments, to be changed. They are validated again afterwards.
+    pub fn arguments_mut(&mut self) -> &mut Value {
+        self.arguments();
+        self.is_rewritten = true;
+        Arc::make_mut(self.value.get_mut().expect("the value has just been built"))
+    }
+
+    /// The time since the call reached the registry, any wait for approval included.
+    pub fn elapsed(&self) -> Duration {
+        self.request
+            .started
+            .map_or(Duration::ZERO, |started| started.elapsed())
+    }
+
+    /// The result that refuses this call, with a reason that the model will read.
+    pub fn refuse(&self, reason: impl fmt::Display) -> ToolResult {
+        failure::refused(self.name(), reason).into()
+    }
+}
+
+impl fmt::Debug for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("name", &self.name())
+            .field("arguments", self.arguments())
+            .field("context", self.context())
+            .finish_non_exhaustive()
+    }
+}

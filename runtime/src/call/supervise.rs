@@ -1,0 +1,87 @@
+//! Waiting for work so that it cannot take its host down: a panic is caught, and the wait ends at
+//! the tool's time-out or when the call is cancelled.
+
+use std::future::{pending, poll_fn};
+use std::pin::pin;
+use std::task::Poll;
+use std::time::Duration;
+
+use super::failure;
+use crate::platform::{BoxFuture, catch, catch_async, sleep};
+use crate::{Tool, ToolContext, ToolError};
+
+pub(crate) enum Interruption {
+    Cancelled,
+    TimedOut(Duration),
+}
+
+impl Interruption {
+    pub(crate) fn into_error(self, tool: &Tool, has_run: bool) -> ToolError {
+        match self {
+            Self::Cancelled => failure::cancelled(tool.name(), has_run),
+            Self::TimedOut(after) => failure::timed_out(tool.name(), after),
+        }
+    }
+}
+
+/// Waits for `work` until `ctx` is cancelled or the time-out of `tool` has passed.
+pub(crate) async fn bounded<T>(
+    work: impl Future<Output = T>,
+    tool: &Tool,
+    ctx: &ToolContext,
+) -> Result<T, Interruption> {
+    let mut work = pin!(work);
+    let mut timer = pin!(async {
+        let Some(timeout) = tool.timeout() else {
+            return pending().await;
+        };
+        sleep(timeout).await;
+        Interruption::TimedOut(timeout)
+    });
+    let race = pin!(poll_fn(|cx| match work.as_mut().poll(cx) {
+        Poll::Ready(output) => Poll::Ready(Ok(output)),
+        Poll::Pending => timer.as_mut().poll(cx).map(Err),
+    }));
+    ctx.unless_cancelled(race)
+        .await
+        .unwrap_or(Err(Interruption::Cancelled))
+}
+
+/// Waits for a tool that has started. Unless it ends by itself, its `own` context is cancelled.
+pub(super) async fn supervise<T>(
+    work: BoxFuture<'_, T>,
+    tool: &Tool,
+    ctx: &ToolContext,
+    own: Option<&ToolContext>,
+) -> Result<T, ToolError> {
+    let mut running = Running {
+        work: Some(work),
+        own,
+    };
+    let work = poll_fn(|cx| {
+        running
+            .work
+            .as_mut()
+            .map_or(Poll::Pending, |work| work.as_mut().poll(cx))
+    });
+    let output = bounded(catch_async(work), tool, ctx).await;
+    let output = output.map_err(|why| why.into_error(tool, true))?;
+    let output = output.map_err(|panic| failure::panicked(tool, panic))?;
+    running.own = None;
+    Ok(output)
+}
+
+struct Running<'a, T> {
+    work: Option<BoxFuture<'a, T>>,
+    own: Option<&'a ToolContext>,
+}
+
+impl<T> Drop for Running<'_, T> {
+    fn drop(&mut self) {
+        if let Some(own) = self.own {
+            own.cancel();
+        }
+        // The call has its result already, so a panic in a destructor has nowhere to go.
+        let _ = catch(|| drop(self.work.take()));
+    }
+}

@@ -1,0 +1,132 @@
+//! Taking a call's arguments out of a request as text, before rmcp reads the rest.
+//!
+//! rmcp would build a `Value` of them several times over. That takes hundreds of bytes a byte,
+//! turns `3.10` into `3.1`, and hides a repeated key.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use hyper::http::request::Parts;
+use rmcp::ErrorData;
+use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, Extensions, JsonRpcRequest};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::json::max_tokens;
+
+/// The most values in a request, apart from a call's arguments. rmcp takes about 500 bytes for each.
+const MAX_VALUES: usize = 50_000;
+
+/// A call's arguments as they were written. They travel in the request's extensions.
+#[derive(Clone)]
+pub(super) struct RawArguments(pub(super) Arc<str>);
+
+impl RawArguments {
+    pub(super) fn of(extensions: &Extensions) -> Option<&Self> {
+        let over_http = || extensions.get::<Parts>()?.extensions.get();
+        extensions.get().or_else(over_http)
+    }
+}
+
+/// Just enough of a message to find the arguments in it.
+#[derive(Deserialize)]
+struct Outline<'a> {
+    #[serde(borrow)]
+    method: Cow<'a, str>,
+    #[serde(borrow)]
+    params: Params<'a>,
+    result: Option<IgnoredAny>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Params<'a> {
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+}
+
+/// A message in two parts.
+pub(super) struct Split<'a> {
+    /// What rmcp is to read.
+    pub(super) rest: Cow<'a, [u8]>,
+    /// `None` unless the message is a well-formed call.
+    pub(super) arguments: Option<RawArguments>,
+}
+
+impl<'a> Split<'a> {
+    /// `stand_in` gets a call's name and arguments, and gives the object to leave in their place.
+    pub(super) fn new(
+        message: &'a [u8],
+        stand_in: impl FnOnce(&str, &str) -> Cow<'static, str>,
+    ) -> Result<Self, ErrorData> {
+        let mut split = Self {
+            rest: message.into(),
+            arguments: None,
+        };
+        match serde_json::from_slice::<Outline<'_>>(message) {
+            Ok(Outline {
+                method,
+                params,
+                result: None,
+                error: None,
+            }) if method == "tools/call" => {
+                split.take_arguments(&params, stand_in);
+            }
+            Err(reason) if !reason.is_data() => return Err(unreadable(&reason)),
+            _ => {}
+        }
+        if split.rest.len() > MAX_VALUES && max_tokens(&split.rest) > MAX_VALUES {
+            let rule = format!(
+                "a request may have {MAX_VALUES} values, apart from a call's object of arguments"
+            );
+            return Err(ErrorData::invalid_request(rule, None));
+        }
+        Ok(split)
+    }
+
+    fn take_arguments(
+        &mut self,
+        params: &Params<'_>,
+        stand_in: impl FnOnce(&str, &str) -> Cow<'static, str>,
+    ) {
+        let Some(text) = params.arguments.map(RawValue::get) else {
+            self.arguments = Some(RawArguments("{}".into()));
+            return;
+        };
+        // Anything else is left for rmcp to refuse.
+        if text.starts_with('{') {
+            let start = text.as_ptr().addr() - self.rest.as_ptr().addr();
+            let (before, after) = (&self.rest[..start], &self.rest[start + text.len()..]);
+            self.rest = [before, stand_in(&params.name, text).as_bytes(), after]
+                .concat()
+                .into();
+            self.arguments = Some(RawArguments(text.into()));
+        }
+    }
+
+    pub(super) fn parse(self) -> Result<ClientJsonRpcMessage, ErrorData> {
+        // Naming the type saves rmcp from trying every other kind of request first.
+        if let Some(arguments) = self.arguments
+            && let Ok(call) = serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(&self.rest)
+        {
+            let mut request = call.request;
+            request.extensions.insert(arguments);
+            return Ok(ClientJsonRpcMessage::request(request.into(), call.id));
+        }
+        serde_json::from_slice(&self.rest).map_err(|reason| unreadable(&reason))
+    }
+}
+
+fn unreadable(reason: &serde_json::Error) -> ErrorData {
+    if reason.is_data() {
+        ErrorData::invalid_request("the request is not one JSON-RPC 2.0 message", None)
+    } else {
+        ErrorData::parse_error(
+            format!("the request cannot be read as JSON: {reason}"),
+            None,
+        )
+    }
+}

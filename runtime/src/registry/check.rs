@@ -1,0 +1,64 @@
+//! Finding a registry's mistakes ahead of any call.
+
+use super::Registry;
+use crate::text::nearest_name;
+use crate::{SchemaError, Tool};
+
+impl Registry {
+    /// Checks that every schema can be enforced, every default fits, and every concurrency limit or
+    /// sandbox that was set for one tool applies to a tool. It names each that fails. Call it in a
+    /// test or at start-up; otherwise a faulty tool fails at its first use, and a setting for a
+    /// misspelt name does nothing.
+    pub fn check(&self) -> Result<(), SchemaError> {
+        let mut errors: Vec<_> = self.check_tools().err().into_iter().collect();
+        let mut limited: Vec<_> = self.pipeline.concurrency.keys().collect();
+        limited.sort();
+        for name in limited {
+            errors.extend(self.check_setting("a concurrency limit", name, |_| true));
+        }
+        if let Some(executor) = &self.pipeline.executor {
+            for name in executor.names() {
+                errors.extend(self.check_setting("a sandbox", name, |tool| executor.takes(tool)));
+            }
+        }
+        errors
+            .into_iter()
+            .reduce(SchemaError::and)
+            .map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn check_tools(&self) -> Result<(), SchemaError> {
+        let errors = self
+            .tools()
+            .into_iter()
+            .filter_map(|tool| tool.check().err());
+        errors.reduce(SchemaError::and).map_or(Ok(()), Err)
+    }
+
+    /// Tools that are filtered out count too: a setting for one of them is no mistake.
+    fn check_setting(
+        &self,
+        setting: &str,
+        name: &str,
+        applies: impl Fn(&Tool) -> bool,
+    ) -> Option<SchemaError> {
+        let all = &self.table.tools;
+        let renamed = all
+            .values()
+            .find(|tool| tool.former_names().iter().any(|former| former == name));
+        let problem = match (all.get(name), renamed) {
+            (Some(tool), _) if applies(tool) => return None,
+            (Some(_), _) => "it does not have `sandbox_execution`".to_owned(),
+            (None, Some(tool)) => format!("it is now named '{}'", tool.name()),
+            (None, None) if self.table.removed.contains(name) => return None,
+            (None, None) => match nearest_name(name, all.keys().map(|name| &**name)) {
+                Some(meant) => format!("no tool has that name (did you mean '{meant}'?)"),
+                None => "no tool has that name".to_owned(),
+            },
+        };
+        Some(SchemaError::new(
+            name,
+            format_args!("{setting} is set for it, but {problem}"),
+        ))
+    }
+}

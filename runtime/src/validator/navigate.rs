@@ -1,0 +1,111 @@
+//! Finding the schemas that apply at a place in the arguments.
+
+use super::Validator;
+use super::check::{Checker, Child};
+use super::node::{Logic, NodeId, ObjectRules, Types};
+use crate::json::{Cursor, Json, Shape, Step};
+
+/// An object in the arguments, with the steps that lead to it and every set of rules for it.
+pub(crate) struct Visited<'v, 'a> {
+    pub(crate) trail: &'v [Child<'a>],
+    pub(crate) object: Cursor<'a>,
+    pub(crate) rules: Vec<&'v ObjectRules>,
+}
+
+impl Validator {
+    /// `roots` and all that `follow` leads to from them, each once.
+    pub(super) fn reachable(
+        &self,
+        roots: &[NodeId],
+        mut follow: impl FnMut(&Logic) -> Vec<NodeId>,
+    ) -> Vec<NodeId> {
+        let (mut found, mut pending) = (Vec::new(), roots.to_vec());
+        let mut seen = foldhash::HashSet::default();
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                found.push(id);
+                pending.extend(
+                    self.node(id)
+                        .logic
+                        .as_deref()
+                        .map_or(Vec::new(), &mut follow),
+                );
+            }
+        }
+        found
+    }
+
+    /// The schemas that `parents` have for one of their children.
+    fn below(&self, parents: &[NodeId], child: Child<'_>) -> Vec<NodeId> {
+        let mut nodes = Vec::new();
+        for node in parents.iter().map(|id| self.node(*id)) {
+            match (child, &node.array, &node.object) {
+                (Child::Index(index), Some(rules), _) => nodes.extend(rules.item(index)),
+                (Child::Key(key), _, Some(rules)) => nodes.extend(rules.nodes_for(key)),
+                _ => {}
+            }
+        }
+        nodes
+    }
+
+    /// Whether any schema that `path` can lead to from `roots` admits one of `types`.
+    pub(crate) fn admits_at(&self, roots: &[NodeId], path: &[Step], types: Types) -> bool {
+        let mut nodes = roots.to_vec();
+        for step in path {
+            let child = match step {
+                Step::Index(index) => Child::Index(*index),
+                Step::Key(key) => Child::Key(key),
+            };
+            let parents = self.reachable(&nodes, |logic| logic.operands().collect());
+            nodes = self.below(&parents, child);
+        }
+        nodes.iter().any(|id| self.node(*id).admits.meets(types))
+    }
+
+    /// Visits the objects among the first `max_containers` arrays and objects of `arguments`.
+    pub(crate) fn for_each_object<'a>(
+        &self,
+        arguments: Cursor<'a>,
+        max_containers: usize,
+        mut visit: impl FnMut(Visited<'_, 'a>),
+    ) {
+        let mut checker = Checker::new(self);
+        let mut trail = Vec::new();
+        // For each container that is open: its schemas, and the children that are still to come.
+        let mut open = Vec::new();
+        let mut next = Some((vec![Self::ROOT], arguments));
+        for _ in 0..max_containers {
+            let Some((roots, value)) = next.take() else {
+                break;
+            };
+            let nodes = checker.applicable(&roots, value);
+            if let Shape::Object(_) = value.shape() {
+                let rules = nodes
+                    .iter()
+                    .filter_map(|id| self.node(*id).object.as_deref());
+                visit(Visited {
+                    trail: &trail,
+                    object: value,
+                    rules: rules.collect(),
+                });
+            }
+            open.push((nodes, containers_in(value)));
+            while let (None, Some((nodes, children))) = (&next, open.last_mut()) {
+                if let Some((child, value)) = children.next() {
+                    trail.push(child);
+                    next = Some((self.below(nodes, child), value));
+                } else {
+                    open.pop();
+                    trail.pop();
+                }
+            }
+        }
+    }
+}
+
+fn containers_in(value: Cursor<'_>) -> impl Iterator<Item = (Child<'_>, Cursor<'_>)> {
+    let items = (0..).map(Child::Index).zip(value.items());
+    let entries = value.entries().map(|(key, value)| (Child::Key(key), value));
+    let children = items.chain(entries);
+    children.filter(|(_, child)| matches!(child.shape(), Shape::Array(_) | Shape::Object(_)))
+}
