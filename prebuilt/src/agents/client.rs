@@ -165,6 +165,19 @@ impl HttpModel {
         })
     }
 
+    async fn send(&self, mut request: Value) -> Result<Reply, AgentError> {
+        if let Some(body) = request.as_object_mut() {
+            body.extend(self.settings.clone());
+        }
+        let query = Query {
+            url: self.url.clone(),
+            credentials: self.headers.clone(),
+            body: Some(request),
+        };
+        let reply = self.service.ask(std::future::ready(Ok(query))).await;
+        reply.map_err(|error| self.explain(&error))
+    }
+
     fn explain(&self, error: &ToolError) -> AgentError {
         let mut message = format!("{} ({})", error.message(), self.url);
         for (key, separator) in [("detail", ": "), ("hint", "\n")] {
@@ -180,17 +193,13 @@ impl Model for HttpModel {
         self.provider
     }
 
-    async fn ask(&self, mut request: Value) -> Result<Value, AgentError> {
-        if let Some(body) = request.as_object_mut() {
-            body.extend(self.settings.clone());
-        }
-        let query = Query {
-            url: self.url.clone(),
-            credentials: self.headers.clone(),
-            body: Some(request),
-        };
-        let reply = self.service.ask(std::future::ready(Ok(query))).await;
-        reply.map_err(|error| self.explain(&error))
+    async fn ask(&self, request: Value) -> Result<Value, AgentError> {
+        Ok(self.send(request).await?.body)
+    }
+
+    async fn ask_text(&self, request: Value) -> Result<String, AgentError> {
+        let reply = self.send(request).await?;
+        Ok(reply.verbatim.unwrap_or_else(|| reply.body.to_string()))
     }
 }
 

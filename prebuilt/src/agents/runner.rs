@@ -18,6 +18,17 @@ pub trait Model: Send + Sync + 'static {
 
     /// Sends a body from [`Conversation::request`], and returns the body of the reply.
     fn ask(&self, request: Value) -> impl Future<Output = Result<Value, AgentError>> + Send;
+
+    /// Like [`ask`](Self::ask), with the body as text. This is what the loop calls. Override it if
+    /// you have the text, since a `Value` has lost `3.10` and long numbers in a call's arguments.
+    fn ask_text(&self, request: Value) -> impl Future<Output = Result<String, AgentError>> + Send {
+        async {
+            Ok(match self.ask(request).await? {
+                Value::String(text) => text,
+                body => body.to_string(),
+            })
+        }
+    }
 }
 
 /// What runs an agent, the root and each sub-agent alike. Every [`Model`] is one, by a plain loop.
@@ -42,7 +53,7 @@ impl<M: Model> Runner for M {
             }
             let request = conversation.request(member.tools());
             let request = request.map_err(|error| AgentError::new(AgentErrorKind::Tools, error))?;
-            let reply = match conversation.push_reply(&self.ask(request).await?) {
+            let reply = match conversation.push_reply(&self.ask_text(request).await?) {
                 Ok(reply) => reply,
                 Err(error) => {
                     bad_replies += 1;

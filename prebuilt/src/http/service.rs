@@ -40,6 +40,8 @@ pub(crate) struct Reply {
     headers: HeaderMap,
     /// A body that is not JSON is held as a string.
     pub(crate) body: Value,
+    /// The text of `body`, if it is a verbatim success.
+    pub(crate) verbatim: Option<String>,
 }
 
 impl Reply {
@@ -99,12 +101,12 @@ impl Service {
         })
     }
 
-    /// The JSON object of a successful reply. The deadline covers making the query too, which can
+    /// A successful reply, whose body is an object. The deadline covers making the query too, which can
     /// mean fetching a token.
     pub(crate) async fn ask(
         &self,
         query: impl Future<Output = Result<Query, ToolError>>,
-    ) -> Result<Value, ToolError> {
+    ) -> Result<Reply, ToolError> {
         let start = Instant::now();
         let work = async { self.ask_with_retries(&query.await?, start).await };
         let outcome = tokio::time::timeout(self.timeout, work).await;
@@ -122,7 +124,7 @@ impl Service {
         ToolError::new(format!("{} failed: {cause}", self.api.name))
     }
 
-    async fn ask_with_retries(&self, query: &Query, start: Instant) -> Result<Value, ToolError> {
+    async fn ask_with_retries(&self, query: &Query, start: Instant) -> Result<Reply, ToolError> {
         let mut secrets = Redactor::default();
         for value in query.credentials.values().filter(|v| v.is_sensitive()) {
             secrets.add(&String::from_utf8_lossy(value.as_bytes()));
@@ -133,7 +135,7 @@ impl Service {
             let reply = reply.map_err(|cause| self.failed(&secrets.redact(cause)))?;
             if (200..300).contains(&reply.status) {
                 return match reply.body {
-                    Value::Object(_) => Ok(reply.body),
+                    Value::Object(_) => Ok(reply),
                     other => Err(with_detail(
                         self.unexpected("not a JSON object"),
                         other.as_str(),
@@ -185,13 +187,16 @@ impl Service {
         let text = text.trim_start_matches('\u{FEFF}');
         let body = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
         let is_success = status.is_success() && body.is_object() && body["error"].is_null();
+        let is_verbatim = is_success && self.api.terms.is_verbatim;
         Ok(Reply {
             status: status.as_u16(),
             headers: std::mem::take(response.headers_mut()),
-            body: match is_success && self.api.terms.is_verbatim {
-                true => body,
-                false => redact(body, secrets),
+            body: if is_verbatim {
+                body
+            } else {
+                redact(body, secrets)
             },
+            verbatim: is_verbatim.then(|| text.to_owned()),
         })
     }
 

@@ -97,6 +97,6 @@ async fn google_web_search(
     let gemini = configured.as_deref().unwrap_or_else(|| &DISCOVERED);
     let question = Question::new(query, model, max_chars, &gemini.models)?;
     let query = async { gemini.query(&question) };
-    let reply = gemini.service.ask(query).await?;
+    let reply = gemini.service.ask(query).await?.body;
     question.answer(&reply, &gemini.service)
 }

@@ -196,7 +196,7 @@ async fn vertex_ai_search(
             vertex.identity.forget();
         }
     })?;
-    question.answer(&reply, &vertex.service)
+    question.answer(&reply.body, &vertex.service)
 }
 
 #[cfg(test)]

@@ -121,7 +121,7 @@ async fn web_search(
         credentials,
         body,
     };
-    let reply = tool.service.ask(async { Ok(request) }).await?;
+    let reply = tool.service.ask(async { Ok(request) }).await?.body;
     let results = match reply.pointer(tool.engine.results) {
         None | Some(Value::Null) => &[][..],
         Some(Value::Array(results)) => results,

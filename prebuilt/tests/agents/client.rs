@@ -140,3 +140,27 @@ fn useless_options_are_refused_by_name_and_none_shows_the_key() {
     }
     assert!(!format!("{:?}", HttpModel::new(good())).contains(KEY));
 }
+
+#[tokio::test]
+async fn a_number_in_a_calls_arguments_reaches_the_tool_as_it_was_written() {
+    /// Repeat a version.
+    #[toolwright::tool(register = false)]
+    async fn pin(version: String) -> String {
+        format!("pinned {version}")
+    }
+
+    let call = r#"{"role": "assistant", "stop_reason": "tool_use", "content":
+        [{"type": "tool_use", "id": "a", "name": "pin", "input": {"version": 3.10}}]}"#;
+    let end = json!({"role": "assistant", "stop_reason": "end_turn", "content": [{"type": "text", "text": "Done"}]});
+    let server = Server::in_turn([
+        Answer::typed("application/json", call),
+        Answer::json(200, end),
+    ])
+    .await;
+    let model = HttpModel::new(options(&server).provider(Provider::Anthropic)).unwrap();
+    let mut registry = toolwright::Registry::new();
+    registry.register(pin_tool()).unwrap();
+    crate::support::run(toolwright_prebuilt::agents::Team::new(model, registry)).await;
+    let sent = server.seen()[1].json();
+    assert_has(&sent["messages"][2].to_string(), "pinned 3.10");
+}

@@ -80,18 +80,19 @@ impl Target<'_> {
         self.fix_changing_defaults(call)?;
         self.validate(call).await?;
         let arguments = self.contract.with_defaults(call.document().root());
+        let text = arguments.to_string();
         if let Some((_, answer)) = call
             .request
             .log()
             .approvals
             .iter()
-            .find(|(seen, _)| *seen == arguments)
+            .find(|(seen, _)| *seen == text)
         {
             return answer.clone();
         }
         let request = ApprovalRequest {
             tool: self.tool.clone(),
-            arguments: arguments.clone(),
+            arguments,
             context: call.context().clone(),
             guarded_capability,
         };
@@ -99,10 +100,7 @@ impl Target<'_> {
             approver(request).await
         })
         .await;
-        call.request
-            .log()
-            .approvals
-            .push((arguments, answer.clone()));
+        call.request.log().approvals.push((text, answer.clone()));
         answer
     }
 

@@ -2,18 +2,19 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, Waker};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::prepare::Target;
-use super::supervise::{Interruption, bounded, supervise};
+use super::supervise::{bounded, supervise};
 use super::{Call, failure, trace};
 use crate::arguments::Started;
 use crate::json::Document;
 use crate::platform::{BoxFuture, catch, run_blocking};
 use crate::result::Outcome;
-use crate::{ErrorKind, Limits, Tool, ToolContext, ToolError};
+use crate::{Limits, Tool, ToolContext, ToolError};
 
 /// Runs tools somewhere other than in this process. It keeps their time-outs itself.
 pub(crate) trait Executor: Any + Send + Sync {
@@ -59,11 +60,12 @@ impl Target<'_> {
         {
             return Box::pin(self.hand_over(executor, call, permit)).await;
         }
+        let had_run = call.request.has_run();
         loop {
             if ctx.is_cancelled() {
-                return Err(failure::cancelled(tool.name(), call.request.has_run()));
+                return Err(failure::cancelled(tool.name(), had_run));
             }
-            call.request.set_has_run();
+            call.request.set_has_run(true);
             let error = if tool.blocks() {
                 match Box::pin(self.run_on_thread(call, permit.take())).await? {
                     Ok(outcome) => return outcome,
@@ -79,7 +81,9 @@ impl Target<'_> {
                     Started::Undecodable(error) => error,
                 }
             };
-            // Only a check that changes its mind fails here after it has passed.
+            call.request.set_has_run(had_run);
+            // Only a check that changes its mind fails here after it has passed. So a call with a
+            // permit, which has been validated, never goes round again without it.
             if call.is_decoded {
                 return Err(error);
             }
@@ -93,16 +97,10 @@ impl Target<'_> {
         call: &mut Call<'_>,
     ) -> Result<Option<OwnedSemaphorePermit>, ToolError> {
         self.validate(call).await?;
-        match bounded(limit.clone().acquire_owned(), self.tool, call.context()).await {
-            Ok(permit) => Ok(permit.ok()),
-            Err(Interruption::TimedOut(after)) => {
-                let ms = after.as_millis();
-                let what =
-                    format!("was still busy with other calls after {ms} ms, and did not run.");
-                Err(failure::of(ErrorKind::Timeout, call.name(), what))
-            }
-            Err(cancelled) => Err(cancelled.into_error(self.tool, call.request.has_run())),
-        }
+        let permit = bounded(limit.clone().acquire_owned(), self.tool, call.context()).await;
+        let permit =
+            permit.map_err(|why| why.before_start(call, "was still busy with other calls"))?;
+        Ok(permit.ok())
     }
 
     async fn hand_over(
@@ -111,8 +109,13 @@ impl Target<'_> {
         call: &mut Call<'_>,
         permit: Option<OwnedSemaphorePermit>,
     ) -> Outcome {
-        self.validate(call).await?;
-        call.request.set_has_run();
+        if let Some(error) = call.request.log().final_error.clone() {
+            return Err(error);
+        }
+        if !self.pipeline.serves_another {
+            self.validate(call).await?;
+        }
+        call.request.set_has_run(true);
         let job = Job {
             tool: self.tool.clone(),
             arguments: call.document().text().to_owned(),
@@ -120,7 +123,15 @@ impl Target<'_> {
             limits: self.pipeline.limits.clone(),
             _permit: permit,
         };
-        executor.execute(job).await
+        call.request.is_handed_over.store(true, Ordering::Relaxed);
+        let outcome = executor.execute(job).await;
+        call.request.is_handed_over.store(false, Ordering::Relaxed);
+        if let Err(error) = &outcome
+            && error.receipt().is_some()
+        {
+            call.request.log().final_error = Some(error.clone());
+        }
+        outcome
     }
 }
 
@@ -165,7 +176,7 @@ impl<'a> Target<'a> {
                 _ => unreachable!("a blocking tool has a contract here, and no future"),
             }
         })));
-        let ended = if self.pipeline.waits_for_threads {
+        let ended = if self.pipeline.serves_another {
             work.await
         } else {
             supervise(work, self.tool, call.context(), own.as_deref()).await?

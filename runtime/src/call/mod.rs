@@ -51,8 +51,9 @@ pub(crate) struct Pipeline {
     pub(crate) concurrency: foldhash::HashMap<String, Arc<Semaphore>>,
     /// Runs the tools that it takes. The others run in this process.
     pub(crate) executor: Option<Arc<dyn Executor>>,
-    /// A cancelled call of a blocking tool ends only when its thread has.
-    pub(crate) waits_for_threads: bool,
+    /// Its calls come from another process's pipeline, which has tried their decoders, and which
+    /// needs to know when work has really ended. So a cancelled call waits for its thread.
+    pub(crate) serves_another: bool,
 }
 
 impl Pipeline {
@@ -90,7 +91,7 @@ impl Pipeline {
 impl Target<'_> {
     /// Every step before `finish`.
     async fn admit(self, call: &mut Call<'_>, arguments: &Arguments<'_>) -> ToolResult {
-        if call.document().text().is_empty()
+        if !call.has_document()
             && let Err(error) = Box::pin(self.prepare(call, arguments)).await
         {
             return error.into();

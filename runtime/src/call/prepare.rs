@@ -102,7 +102,7 @@ impl<'a> Target<'a> {
     }
 
     async fn prepare_rewritten(self, call: &mut Call<'_>) -> Result<(), ToolError> {
-        let rewritten = call.value.get().cloned().unwrap_or_default();
+        let rewritten = call.shared_arguments().clone();
         let prepared = self.prepare(call, &Arguments::from(&*rewritten)).await;
         // Arguments that were refused must be refused again, if a middleware tries once more.
         call.is_rewritten = prepared.is_err();
@@ -146,7 +146,8 @@ impl<'a> Target<'a> {
             })
         }));
         let reading = bounded(work, self.tool, call.context()).await;
-        let reading = reading.map_err(|why| why.into_error(self.tool, call.request.has_run()))?;
+        let reading =
+            reading.map_err(|why| why.before_start(call, "was still reading its arguments"))?;
         reading
             .flatten()
             .map_err(|panic| failure::panicked(self.tool, panic))

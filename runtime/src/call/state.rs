@@ -21,6 +21,8 @@ pub(super) struct Request<'a> {
     sent: Document<'a>,
     pub(super) started: Option<Instant>,
     has_run: AtomicBool,
+    /// An executor has the call, and will end it by itself if it is cancelled.
+    pub(super) is_handed_over: AtomicBool,
     /// Made at first need, which most calls never have.
     log: OnceLock<Box<Mutex<Log>>>,
 }
@@ -32,8 +34,10 @@ pub(super) struct Log {
     /// The arguments as the last step had them. `None` for those that were sent.
     pub(super) arguments: Option<Arc<OwnedDocument>>,
     /// The approver's answers, with the arguments that it saw.
-    pub(super) approvals: Vec<(Value, Result<(), ToolError>)>,
+    pub(super) approvals: Vec<(String, Result<(), ToolError>)>,
     pub(super) ends_run: bool,
+    /// An executor's error that the caller must get. Every later attempt gives it again.
+    pub(super) final_error: Option<ToolError>,
 }
 
 impl<'a> Request<'a> {
@@ -55,6 +59,7 @@ impl<'a> Request<'a> {
             sent,
             started: is_watched.then(Instant::now),
             has_run: AtomicBool::new(false),
+            is_handed_over: AtomicBool::new(false),
             log: OnceLock::new(),
         }
     }
@@ -65,8 +70,8 @@ impl<'a> Request<'a> {
     }
 
     #[inline]
-    pub(super) fn set_has_run(&self) {
-        self.has_run.store(true, Ordering::Relaxed);
+    pub(super) fn set_has_run(&self, has_run: bool) {
+        self.has_run.store(has_run, Ordering::Relaxed);
     }
 
     #[inline]
@@ -124,6 +129,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    #[inline]
+    pub(super) fn has_document(&self) -> bool {
+        !self.document().text().is_empty()
+    }
+
     /// The arguments, for another thread.
     pub(super) fn owned_document(&self) -> Arc<OwnedDocument> {
         let copy = || Arc::new(self.document().to_owned_document());
@@ -153,6 +163,10 @@ impl<'a> Call<'a> {
     /// The arguments after repair. Null if the tool is unknown or they could not be read. The
     /// `Value` is built when it is first asked for.
     pub fn arguments(&self) -> &Value {
+        self.shared_arguments()
+    }
+
+    pub(super) fn shared_arguments(&self) -> &Arc<Value> {
         self.value
             .get_or_init(|| Arc::new(self.document().root().to_value()))
     }

@@ -6,9 +6,9 @@ use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;
 
-use super::failure;
+use super::{Call, failure};
 use crate::platform::{BoxFuture, catch, catch_async, sleep};
-use crate::{Tool, ToolContext, ToolError};
+use crate::{ErrorKind, Tool, ToolContext, ToolError};
 
 pub(crate) enum Interruption {
     Cancelled,
@@ -16,10 +16,22 @@ pub(crate) enum Interruption {
 }
 
 impl Interruption {
-    pub(crate) fn into_error(self, tool: &Tool, has_run: bool) -> ToolError {
+    /// The error of a tool that had started.
+    pub(crate) fn into_error(self, tool: &Tool) -> ToolError {
         match self {
-            Self::Cancelled => failure::cancelled(tool.name(), has_run),
+            Self::Cancelled => failure::cancelled(tool.name(), true),
             Self::TimedOut(after) => failure::timed_out(tool.name(), after),
+        }
+    }
+
+    /// The error of an attempt that had not started, since the tool `was` doing something else.
+    pub(super) fn before_start(self, call: &Call<'_>, was: &str) -> ToolError {
+        match self {
+            Self::Cancelled => failure::cancelled(call.name(), call.request.has_run()),
+            Self::TimedOut(after) => {
+                let what = format!("{was} after {} ms, and did not run.", after.as_millis());
+                failure::of(ErrorKind::Timeout, call.name(), what)
+            }
         }
     }
 }
@@ -65,7 +77,7 @@ pub(super) async fn supervise<T>(
             .map_or(Poll::Pending, |work| work.as_mut().poll(cx))
     });
     let output = bounded(catch_async(work), tool, ctx).await;
-    let output = output.map_err(|why| why.into_error(tool, true))?;
+    let output = output.map_err(|why| why.into_error(tool))?;
     let output = output.map_err(|panic| failure::panicked(tool, panic))?;
     running.own = None;
     Ok(output)

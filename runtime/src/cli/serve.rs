@@ -42,7 +42,8 @@ pub(super) fn serve(
 ) -> Result<ExitCode, Failure> {
     let token = std::env::var_os(TOKEN_VARIABLE);
     let token = token.as_ref().map(|token| token.to_string_lossy());
-    let endpoint = (listening.http)
+    let endpoint = listening
+        .http
         .map(|address| endpoint(address, token.as_deref(), &listening.origins))
         .transpose()
         .map_err(Failure::Usage)?;
@@ -90,7 +91,8 @@ fn endpoint(
             .map_err(|error| format!("{TOKEN_VARIABLE}: {error}")),
         None => Endpoint::new(address).map_err(|error| format!("{error}: set {TOKEN_VARIABLE}")),
     }?;
-    (origins.iter())
+    origins
+        .iter()
         .try_fold(endpoint, |endpoint, origin| endpoint.allow_origin(origin))
         .map_err(|error: mcp::Error| error.to_string())
 }

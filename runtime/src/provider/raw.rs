@@ -6,17 +6,18 @@
 
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// What the APIs call a call's arguments. Marking an object that is something else does no harm.
 const ARGUMENT_KEYS: [&str; 3] = ["arguments", "args", "input"];
 const MARKER: &str = "toolwright/arguments";
 
 pub(super) fn parse(json: &[u8]) -> serde_json::Result<Value> {
-    let mut value = serde_json::from_slice(json)?;
-    Mark(&mut value).deserialize(&mut serde_json::Deserializer::from_slice(json))?;
+    let mut deserializer = serde_json::Deserializer::from_slice(json);
+    let value = Marking.deserialize(&mut deserializer)?;
+    deserializer.end()?;
     Ok(value)
 }
 
@@ -27,7 +28,8 @@ pub(super) fn text(value: &Value) -> Option<&str> {
 
 pub(super) fn unmark(value: &mut Value) {
     if let Some(text) = text(value) {
-        *value = text.parse().unwrap_or_default();
+        // What serde_json cannot read, such as half a surrogate pair, cannot be sent back either.
+        *value = text.parse().unwrap_or_else(|_| json!({}));
     } else if let Value::Array(items) = value {
         items.iter_mut().for_each(unmark);
     } else if let Value::Object(fields) = value {
@@ -35,46 +37,60 @@ pub(super) fn unmark(value: &mut Value) {
     }
 }
 
-/// Reads the text of a value once more, and marks the arguments in it.
-struct Mark<'v>(&'v mut Value);
-
-impl<'de> DeserializeSeed<'de> for Mark<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        match self.0 {
-            Value::Array(_) | Value::Object(_) => deserializer.deserialize_any(self),
-            _ => deserializer.deserialize_ignored_any(IgnoredAny).map(drop),
-        }
+fn mark(arguments: &str) -> serde_json::Result<Value> {
+    // An empty object stays, since a stream's later pieces may be added to it.
+    match arguments.strip_prefix('{') {
+        Some(inside) if inside.trim_start() != "}" => Ok(json!({MARKER: arguments})),
+        _ => arguments.parse(),
     }
 }
 
-impl<'de> Visitor<'de> for Mark<'_> {
-    type Value = ();
+/// Builds a `Value`, with markers for the arguments in it.
+struct Marking;
+
+impl<'de> DeserializeSeed<'de> for Marking {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! scalars {
+    ($($visit:ident($scalar:ty))*) => {$(
+        fn $visit<E>(self, scalar: $scalar) -> Result<Value, E> {
+            Ok(scalar.into())
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Marking {
+    type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("no repeated key")
+        f.write_str("JSON")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        for item in self.0.as_array_mut().into_iter().flatten() {
-            items.next_element_seed(Mark(item))?;
-        }
-        Ok(())
+    scalars! { visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str) }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(Self).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
+        let mut object = Map::new();
         while let Some(key) = fields.next_key::<String>()? {
-            let mut absent = Value::Null;
-            let value = self.0.get_mut(&key).unwrap_or(&mut absent);
-            // An empty object stays, since a stream's later pieces may be added to it.
-            let is_filled = value.as_object().is_some_and(|fields| !fields.is_empty());
-            if is_filled && ARGUMENT_KEYS.contains(&key.as_str()) {
-                *value = json!({MARKER: fields.next_value::<&RawValue>()?.get()});
+            let value = if ARGUMENT_KEYS.contains(&key.as_str()) {
+                mark(fields.next_value::<&RawValue>()?.get()).map_err(A::Error::custom)?
             } else {
-                fields.next_value_seed(Mark(value))?;
-            }
+                fields.next_value_seed(Self)?
+            };
+            object.insert(key, value);
         }
-        Ok(())
+        Ok(object.into())
     }
 }

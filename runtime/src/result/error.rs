@@ -42,7 +42,7 @@ struct Failure {
 }
 
 /// Set once the error that carries it is returned to a caller. Until then it may yet be lost: the
-/// caller may stop waiting, or a middleware may try again.
+/// caller may stop waiting, or a middleware may replace it.
 pub(crate) type Receipt = Arc<OnceLock<()>>;
 
 /// One thing that is wrong with a call's arguments. See [`ToolError::faults`].

@@ -96,10 +96,9 @@ async fn takes_size(bubblewrap: &Path) -> bool {
         .args(["--size", "1", "--version"])
         .env_clear()
         .kill_on_drop(true);
-    probe
-        .output()
-        .await
-        .is_ok_and(|output| output.status.success())
+    // Only a refusal of the option may lift the limit.
+    let output = probe.output().await;
+    !output.is_ok_and(|output| output.status.code() == Some(1))
 }
 
 /// Sets variables for the inside alone, through the file that this returns. In bubblewrap's own
@@ -124,7 +123,8 @@ fn add_variables<'a>(
 fn find_bubblewrap(workspace: &Path) -> Result<PathBuf, String> {
     let path = env::var_os("PATH").unwrap_or_else(|| PATH.into());
     let is_outside = |path: &Path| {
-        (path.ancestors()).all(|up| up.canonicalize().is_ok_and(|up| !up.starts_with(workspace)))
+        path.ancestors()
+            .all(|up| up.canonicalize().is_ok_and(|up| !up.starts_with(workspace)))
     };
     (env::split_paths(&path).filter(|directory| directory.is_absolute()))
         .map(|directory| directory.join("bwrap"))
@@ -171,7 +171,11 @@ fn confine(command: &mut Command, resolved: &Resolved, takes_size: bool) {
     command.args(["--remount-ro", "/dev", "--dir", HOME]);
 
     // Inside the workspace a path is readable already, and a tool could swap it for a link.
-    let outside = || (readable.iter()).filter(|path| !path.real.starts_with(&workspace.real));
+    let outside = || {
+        readable
+            .iter()
+            .filter(|path| !path.real.starts_with(&workspace.real))
+    };
     for Shared { real, .. } in outside() {
         command.arg("--ro-bind").args([real, real]);
     }

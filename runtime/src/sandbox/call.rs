@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::Placement;
@@ -14,7 +15,7 @@ use super::link::{Link, Place, Session, Unavailable};
 use super::wire::{self, Caller, Stop};
 use crate::call::failure::{self, OUTCOME_UNKNOWN};
 use crate::call::{Job, bounded};
-use crate::platform::background;
+use crate::platform::{background, catch};
 use crate::result::{Outcome, Receipt};
 use crate::{ErrorKind, ToolContext, ToolError, mcp};
 
@@ -22,6 +23,9 @@ use crate::{ErrorKind, ToolContext, ToolError, mcp};
 const REMOTE_GRACE: Duration = Duration::from_secs(15);
 /// A request to stop may overtake the call that it names.
 const STOP_INTERVAL: Duration = Duration::from_millis(100);
+
+/// A listener that falls this far behind misses reports.
+const QUEUED_REPORTS: usize = 4096;
 
 const LOST: &str = "What the worker held is lost: its sessions, processes, temporary files and \
                     other calls. The workspace is kept, and the next call gets a new worker.";
@@ -35,16 +39,30 @@ impl Drop for CancelOnDrop {
     }
 }
 
-pub(super) async fn execute(link: Arc<Link>, job: Job) -> Outcome {
+pub(super) async fn execute(link: Arc<Link>, mut job: Job) -> Outcome {
     let tool = job.tool.clone();
-    let _cancel = CancelOnDrop(job.ctx.clone());
+    let ctx = CancelOnDrop(job.ctx.clone());
+    // The host's listener runs here, since on the background thread it could hold up every timer.
+    let (reporter, mut reports) = mpsc::channel(QUEUED_REPORTS);
+    job.ctx = job
+        .ctx
+        .with_progress(move |progress| drop(reporter.try_send(progress)));
     // A worker dies with the thread that started it, so that has to be one which lasts.
-    let runtime = background()
-        .ok_or_else(|| failure::panicked(&tool, "no thread could be started".to_owned()))?;
+    let no_thread = || failure::panicked(&tool, "no thread could be started".to_owned());
+    let runtime = background().ok_or_else(no_thread)?;
     // A task, so that a tool is seen to its end even if this future is dropped.
-    let task = runtime.spawn(async move { Call { link, job }.run().await });
-    task.await
-        .unwrap_or_else(|error| Err(failure::panicked(&tool, error.to_string())))
+    let mut task = runtime.spawn(async move { Call { link, job }.run().await });
+    let report = |progress| drop(catch(|| ctx.0.report_progress(progress)));
+    let ended = loop {
+        tokio::select! {
+            ended = &mut task => break ended,
+            Some(progress) = reports.recv() => report(progress),
+        }
+    };
+    while let Ok(progress) = reports.try_recv() {
+        report(progress);
+    }
+    ended.unwrap_or_else(|error| Err(failure::panicked(&tool, error.to_string())))
 }
 
 /// The answer to a call that may count on a worker which has ended since the caller's last one.
@@ -82,9 +100,8 @@ impl Call {
             None => return Err(failure::cancelled(tool.name(), false)),
         };
         caller.epoch = self.link.epoch();
-        caller.has_text_arguments = session.takes_text_arguments;
-        let arguments = caller.write_arguments(&self.job.arguments);
-        let meta = (wire::META_KEY, json!(caller));
+        let (arguments, meta) = caller.into_request(&session.worker_version);
+        let meta = (wire::META_KEY, meta);
         let mut answer = pin!(
             session
                 .channel
@@ -92,9 +109,7 @@ impl Call {
         );
         match bounded(&mut answer, tool, ctx).await {
             Ok(answer) => self.read(answer, &session),
-            Err(why) => Err(self
-                .stop(key, answer, &session, why.into_error(tool, true))
-                .await),
+            Err(why) => Err(self.stop(key, answer, &session, why.into_error(tool)).await),
         }
     }
 
@@ -131,7 +146,8 @@ impl Call {
             ToolError::framework(interruption.kind(), format_args!("{interruption} {more}"))
         };
         match timeout(local_grace.unwrap_or(REMOTE_GRACE), stopped).await {
-            Ok(Err(error)) if error.receipt().is_some() => {}
+            // The worker is gone already.
+            Ok(Err(error)) if wire::is_loss(&error) => {}
             Ok(Err(error)) if error.kind() == ErrorKind::Sandbox => return error,
             Ok(_) => return interruption,
             Err(_) if local_grace.is_some() => session.channel.kill(),
@@ -148,7 +164,7 @@ impl Call {
             Ok(Some((outcome, epoch))) => {
                 self.link.advance_epoch(epoch);
                 match outcome {
-                    Err(error) if error.receipt().is_some() => Err(session.report_loss(error)),
+                    Err(error) if wire::is_loss(&error) => Err(session.report_loss(error)),
                     outcome => outcome,
                 }
             }

@@ -36,7 +36,7 @@ pub(super) struct Link {
 /// One local process, or one connection to a remote worker.
 pub(super) struct Session {
     pub(super) channel: Channel,
-    pub(super) takes_text_arguments: bool,
+    pub(super) worker_version: String,
     is_lost: AtomicBool,
     /// Set once a caller has been told of the loss.
     loss_receipt: Receipt,
@@ -123,7 +123,7 @@ impl Link {
         )?;
         Ok(Session {
             channel,
-            takes_text_arguments: worker.version != wire::FIRST_VERSION,
+            worker_version: worker.version,
             is_lost: AtomicBool::new(false),
             loss_receipt: Receipt::default(),
         })

@@ -111,7 +111,10 @@ impl Local {
                 workspace.real.display()
             ));
         }
-        let readable = (self.readable.iter()).map(|path| Shared::find("readable path", path));
+        let readable = self
+            .readable
+            .iter()
+            .map(|path| Shared::find("readable path", path));
         Ok(Resolved {
             readable: readable.collect::<Result<_, _>>()?,
             workspace,

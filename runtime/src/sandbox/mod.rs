@@ -121,17 +121,12 @@ impl Sandboxes {
         if !tool.sandbox_execution() {
             return None;
         }
-        // A tool that has been renamed must not come to run on the host.
-        let former = || {
-            tool.former_names()
-                .iter()
-                .rev()
-                .find_map(|name| self.by_tool.get(name))
-        };
-        self.by_tool
-            .get(tool.name())
+        // A tool that is renamed keeps its own sandbox.
+        let former_names = tool.former_names().iter().rev().map(String::as_str);
+        let mut names = std::iter::once(tool.name()).chain(former_names);
+        names
+            .find_map(|name| self.by_tool.get(name))
             .or(self.common.as_ref())
-            .or_else(former)
     }
 }
 

@@ -47,7 +47,11 @@ pub async fn bind(registry: &Registry, endpoint: Endpoint) -> Result<Listener, m
         let rule = "a remote worker needs a bearer token, even on loopback";
         return Err(mcp::Error::new(ErrorKind::Settings, rule));
     }
-    if (registry.placements().iter()).all(|(_, placement)| *placement == Placement::Host) {
+    if registry
+        .placements()
+        .iter()
+        .all(|(_, placement)| *placement == Placement::Host)
+    {
         let rule = "a remote worker offers the tools that it runs in a sandbox, and there are \
                     none; give its registry one with `Registry::with_sandbox`";
         return Err(mcp::Error::new(ErrorKind::Settings, rule));

@@ -20,9 +20,12 @@ use crate::{AgentState, Block, ErrorKind, Limits, Output, ToolContext, ToolError
 pub(super) const META_KEY: &str = "toolwright/sandbox";
 /// How a worker introduces itself. Any other server would ignore what is here.
 pub(super) const SERVER_NAME: &str = "toolwright-worker";
-/// The version that a worker gives. One of the first knows no text arguments and no epochs.
+/// The version that a worker gives. One of the first knows no epochs, and no [`IN_ARGUMENTS`].
 pub(super) const VERSION: &str = "2";
-pub(super) const FIRST_VERSION: &str = "0.1.0";
+const FIRST_VERSION: &str = "0.1.0";
+/// Says that the request's `arguments` are the [`Caller`]. There it may be of any size, and the
+/// call's own arguments stay text.
+const IN_ARGUMENTS: &str = "in_arguments";
 /// Unlike MCP's own cancellation, this leaves the call to be answered, once its work has ended.
 pub(super) const STOP_METHOD: &str = "toolwright/stop";
 
@@ -34,7 +37,7 @@ const CAUSE_CHARS: usize = 4096;
 /// Adding a block copies the list of them.
 const MAX_BLOCKS: usize = 10_000;
 
-/// The part of a context that can cross.
+/// A call's arguments, and the part of its context that can cross.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Caller {
@@ -47,8 +50,8 @@ pub(super) struct Caller {
     kept_bytes: Option<usize>,
     /// The latest epoch of the worker that the host has seen, or zero.
     pub(super) epoch: u64,
-    /// The arguments are a string, under the key `text`, which spares the host a `Value` of them.
-    pub(super) has_text_arguments: bool,
+    /// The call's own, as text.
+    pub(super) arguments: String,
     pub(super) config: Map<String, Value>,
     call_id: Option<String>,
     agent: Option<Agent>,
@@ -58,12 +61,6 @@ pub(super) struct Caller {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stop {
     pub(super) key: String,
-}
-
-/// The `arguments` of a call that has them as text.
-#[derive(Deserialize)]
-struct TextArguments {
-    text: String,
 }
 
 impl Caller {
@@ -80,24 +77,34 @@ impl Caller {
             agent: ctx.agent_state().map(|agent| Agent::clone(&agent.0)),
             tainted_by: ctx.last_to_taint(),
             kept_bytes: limits.kept_bytes,
-            ..Self::default()
+            epoch: 0,
+            arguments: job.arguments.clone(),
         }
     }
 
-    pub(super) fn write_arguments(&self, text: &str) -> Map<String, Value> {
-        if self.has_text_arguments {
-            Map::from_iter([("text".to_owned(), text.into())])
-        } else {
-            serde_json::from_str(text).unwrap_or_default()
+    /// The `arguments` of the request, and what goes under [`META_KEY`].
+    pub(super) fn into_request(mut self, worker_version: &str) -> (Map<String, Value>, Value) {
+        if worker_version == FIRST_VERSION {
+            let arguments = serde_json::from_str(&std::mem::take(&mut self.arguments));
+            return (arguments.unwrap_or_default(), json!(self));
         }
+        (
+            serde_json::from_value(json!(self)).unwrap_or_default(),
+            IN_ARGUMENTS.into(),
+        )
     }
 
-    pub(super) fn read_arguments(&self, sent: &str) -> serde_json::Result<String> {
-        if self.has_text_arguments {
-            serde_json::from_str(sent).map(|TextArguments { text }| text)
-        } else {
-            Ok(sent.to_owned())
-        }
+    pub(super) fn from_request(arguments: &str, meta: Option<&Value>) -> serde_json::Result<Self> {
+        let caller = match meta {
+            Some(meta) if meta == IN_ARGUMENTS => return serde_json::from_str(arguments),
+            Some(meta) => Self::deserialize(meta)?,
+            None => Self::default(),
+        };
+        let arguments = arguments.to_owned();
+        Ok(Self {
+            arguments,
+            ..caller
+        })
     }
 
     /// The host cuts a result after its hooks have seen it. A worker cuts only one that is too
@@ -232,6 +239,11 @@ pub(super) fn read(mut result: Value) -> Option<(Outcome, u64)> {
     Some((Ok(output), details.epoch))
 }
 
+/// Whether `error` tells that the worker's sessions are lost. Only those errors have a receipt.
+pub(super) fn is_loss(error: &ToolError) -> bool {
+    error.receipt().is_some()
+}
+
 impl Failure {
     fn of(error: &ToolError) -> Self {
         let causes = std::iter::successors(error.source(), |cause| (*cause).source());
@@ -243,7 +255,7 @@ impl Failure {
             keys: keys.cloned(),
             causes: causes.take(MAX_CAUSES).collect(),
             is_retryable: error.is_retryable(),
-            is_loss: error.receipt().is_some(),
+            is_loss: is_loss(error),
         }
     }
 

@@ -8,7 +8,6 @@ use std::time::{Duration, SystemTime};
 
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, CustomRequest, JsonObject};
-use serde::Deserialize as _;
 
 use super::Sandboxes;
 use super::call::lost_since_last_call;
@@ -26,7 +25,8 @@ pub(super) struct Worker {
     calls: Mutex<HashMap<String, ToolContext>>,
     /// When it started or last lost its sessions, in milliseconds. A host sends the latest that it
     /// has seen, which shows whether it knows. This is a time and not an id so that, of several
-    /// workers behind one address, each tells a host only once.
+    /// workers behind one address, each tells a host only once. A restart goes unnoticed if the
+    /// clock has been set back past the last epoch.
     epoch: AtomicU64,
 }
 
@@ -70,7 +70,7 @@ impl Worker {
                 .argument_bytes(bytes)
                 .argument_depth(usize::MAX);
             pipeline.refuses_repair = true;
-            pipeline.waits_for_threads = true;
+            pipeline.serves_another = true;
             pipeline.executor = executor;
         });
         let server = Server::new(registry.clone()).with_identity(wire::SERVER_NAME, wire::VERSION);
@@ -89,9 +89,7 @@ impl Worker {
         meta: &JsonObject,
         parent: &ToolContext,
     ) -> serde_json::Result<CallToolResult> {
-        let caller = meta.get(wire::META_KEY).map(Caller::deserialize);
-        let caller = caller.transpose()?.unwrap_or_default();
-        let arguments = caller.read_arguments(arguments)?;
+        let caller = Caller::from_request(arguments, meta.get(wire::META_KEY))?;
         let mut pipeline = Pipeline::clone(&self.registry.pipeline);
         caller.apply_limits(&mut pipeline.limits);
         let ctx = caller.context(parent);
@@ -104,28 +102,24 @@ impl Worker {
                 .is_none_or(|module| module == tool.source().module)
         };
         let tool = self.registry.get(name).filter(is_meant);
-        let missed_a_loss = (1..self.epoch.load(Ordering::SeqCst)).contains(&caller.epoch);
+        let mut epoch = self.epoch.load(Ordering::SeqCst);
+        let missed_a_loss = caller.epoch != 0 && caller.epoch < epoch;
         let arguments = match tool {
+            _ if missed_a_loss => Err(lost_since_last_call(name)),
             None => Err(missing_tool(name)),
-            Some(_) if missed_a_loss => Err(lost_since_last_call(name)),
-            Some(_) => Ok(arguments.into()),
+            Some(_) => Ok((&caller.arguments).into()),
         };
         let outcome = pipeline
             .call(name, tool, arguments, &ctx)
             .await
             .into_result();
-        if !missed_a_loss
-            && outcome
-                .as_ref()
-                .is_err_and(|error| error.receipt().is_some())
-        {
-            self.epoch
-                .update(Ordering::SeqCst, Ordering::SeqCst, |epoch| {
-                    now().max(epoch + 1)
-                });
+        // Only an answer that tells of a loss may carry the epoch that follows it.
+        if !missed_a_loss && outcome.as_ref().is_err_and(wire::is_loss) {
+            epoch = now().max(self.epoch.load(Ordering::SeqCst) + 1);
+            self.epoch.fetch_max(epoch, Ordering::SeqCst);
         }
         let outcome = outcome.map_err(|error| explain_missing_state(name, error));
-        Ok(wire::write(&outcome, self.epoch.load(Ordering::SeqCst)))
+        Ok(wire::write(&outcome, epoch))
     }
 
     fn calls(&self) -> MutexGuard<'_, HashMap<String, ToolContext>> {
@@ -148,7 +142,7 @@ impl Dispatch for Worker {
     }
 
     /// A request to stop a call, which may have ended or not yet have begun.
-    fn take_custom(&self, request: &CustomRequest) -> bool {
+    fn on_custom_request(&self, request: &CustomRequest) -> bool {
         let (wire::STOP_METHOD, Ok(Some(Stop { key }))) = (&*request.method, request.params_as())
         else {
             return false;
@@ -161,18 +155,21 @@ impl Dispatch for Worker {
 }
 
 /// Lets a call be stopped by its key, until this is dropped.
-struct Stoppable<'a>(&'a Worker, &'a str);
+struct Stoppable<'a> {
+    worker: &'a Worker,
+    key: &'a str,
+}
 
 impl<'a> Stoppable<'a> {
     fn new(worker: &'a Worker, key: &'a str, ctx: &ToolContext) -> Self {
         worker.calls().insert(key.to_owned(), ctx.clone());
-        Self(worker, key)
+        Self { worker, key }
     }
 }
 
 impl Drop for Stoppable<'_> {
     fn drop(&mut self) {
-        self.0.calls().remove(self.1);
+        self.worker.calls().remove(self.key);
     }
 }
 

@@ -9,8 +9,11 @@ pub use rate_limit::RateLimit;
 pub use retry::Retry;
 
 use std::fmt;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::Poll;
 
 use super::prepare::Target;
 use super::{Call, failure};
@@ -66,7 +69,8 @@ impl<'a> Next<'a> {
     }
 
     /// Runs the rest once. Arguments that were changed are validated again first. What later
-    /// middleware changes stays with that attempt, and is not seen in `call`.
+    /// middleware changes stays with that attempt, and is not seen in `call`. The result gets its
+    /// repairs and its taint only after the outermost middleware.
     pub async fn run(&self, call: &mut Call<'_>) -> ToolResult {
         let Self {
             target,
@@ -93,15 +97,24 @@ impl<'a> Next<'a> {
         }
         let mut own = call.copy();
         let mut work = pin!(catch_async(middleware.call(&mut own, self)));
-        let result = match call.context().unless_cancelled(work.as_mut()).await {
-            Some(result) => result,
+        let mut result = call.context().unless_cancelled(work.as_mut()).await;
+        if result.is_none() && call.request.has_run() {
             // The executor sees the cancellation too, and knows better how the tool ended.
-            None if call.request.has_run() => work.await,
-            None => return failure::cancelled(call.name(), false).into(),
-        };
-        result.unwrap_or_else(|panic| {
-            failure::host_panicked(call.name(), call.request.has_run(), panic).into()
-        })
+            result = poll_fn(|cx| match work.as_mut().poll(cx) {
+                Poll::Pending if !call.request.is_handed_over.load(Ordering::Relaxed) => {
+                    Poll::Ready(None)
+                }
+                poll => poll.map(Some),
+            })
+            .await;
+        }
+        match result {
+            Some(Ok(result)) => result,
+            Some(Err(panic)) => {
+                failure::host_panicked(call.name(), call.request.has_run(), panic).into()
+            }
+            None => failure::cancelled(call.name(), call.request.has_run()).into(),
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Trying a call again.
 
 use std::hash::{BuildHasher as _, RandomState};
-use std::pin::pin;
 use std::time::Duration;
 
 use super::{Call, Middleware, Next};
@@ -50,9 +49,7 @@ impl Middleware for Retry {
             if !may_repeat(call, &result) {
                 return result;
             }
-            // After a cancellation the next attempt says so, and runs nothing.
-            let wait = pin!(sleep(jittered(backoff)));
-            call.context().unless_cancelled(wait).await;
+            sleep(jittered(backoff)).await;
             backoff = backoff.saturating_mul(2).min(MAX_BACKOFF.max(self.backoff));
         }
         next.run(call).await

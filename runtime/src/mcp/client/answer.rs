@@ -39,7 +39,9 @@ pub(super) fn read(mut result: Value, shape: Shape) -> Result<Output, ToolError>
         _ => return unusable("sent content that is not a list of blocks"),
     };
     let is_error = result["isError"] == true;
-    let structured = (result.get("structuredContent")).filter(|_| !is_error || blocks.is_empty());
+    let structured = result
+        .get("structuredContent")
+        .filter(|_| !is_error || blocks.is_empty());
     let output = output(structured, &blocks, shape)?;
     match (is_error, output.as_text()) {
         (false, _) => Ok(output),
@@ -52,7 +54,8 @@ pub(super) fn read(mut result: Value, shape: Shape) -> Result<Output, ToolError>
 fn output(structured: Option<&Value>, blocks: &[Value], shape: Shape) -> Result<Output, ToolError> {
     let texts: Vec<_> = blocks.iter().filter_map(text_of).collect();
     let whole = structured.filter(|whole| repeats(&texts, whole));
-    let unwrapped = (structured.and_then(|whole| whole.get("result")))
+    let unwrapped = structured
+        .and_then(|whole| whole.get("result"))
         .filter(|value| shape == Shape::PerhapsWrapped && repeats(&texts, value));
     let repeated = whole.or(unwrapped);
     let start = match repeated.or(structured) {
@@ -61,7 +64,9 @@ fn output(structured: Option<&Value>, blocks: &[Value], shape: Shape) -> Result<
         Some(Value::String(text)) if unwrapped.is_some() => Output::text(text),
         value => Output::json(&value)?,
     };
-    let news = (blocks.iter()).filter(|block| repeated.is_none() || text_of(block).is_none());
+    let news = blocks
+        .iter()
+        .filter(|block| repeated.is_none() || text_of(block).is_none());
     Ok(news.fold(start, add_block))
 }
 

@@ -36,7 +36,10 @@ impl Program {
         }
         let name = command.get_program().to_string_lossy().into_owned();
         let mut command = Command::from(command);
-        (command.stdin(Stdio::piped()).stdout(Stdio::piped())).kill_on_drop(true);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true);
         // Launchers such as npx start the real server as a child of their own.
         #[cfg(unix)]
         command.process_group(0);
@@ -67,7 +70,11 @@ pub(super) fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Pr
     .spawn();
     let mut child = spawned
         .map_err(|error| Error::new(ErrorKind::Connection, error).within("it cannot be started"))?;
-    let (input, output) = (child.stdout.take().zip(child.stdin.take())).ok_or_else(closed)?;
+    let (input, output) = child
+        .stdout
+        .take()
+        .zip(child.stdin.take())
+        .ok_or_else(closed)?;
     if let Some(mut unread) = child.stderr.take() {
         tokio::spawn(async move { tokio::io::copy(&mut unread, &mut tokio::io::sink()).await });
     }
@@ -120,7 +127,10 @@ impl Process {
     pub(super) async fn cause_of_end(&self) -> Error {
         let mut end = self.end.0.subscribe();
         let known = timeout(EXIT_GRACE, end.wait_for(Option::is_some)).await;
-        (known.ok().and_then(|cause| cause.ok()?.clone())).unwrap_or_else(closed)
+        known
+            .ok()
+            .and_then(|cause| cause.ok()?.clone())
+            .unwrap_or_else(closed)
     }
 }
 

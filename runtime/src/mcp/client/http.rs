@@ -79,7 +79,7 @@ fn client(url: &Url) -> Result<Client, Error> {
         // Loading the system's certificates is slow, and fails in a container that has none.
         client = client.tls_certs_only([]);
     }
-    (client.build()).map_err(|error| {
+    client.build().map_err(|error| {
         Error::new(ErrorKind::Settings, root_cause(&error)).within("TLS cannot be set up")
     })
 }
@@ -118,5 +118,7 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static)) -> Error {
 
 fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(std::error::Error::source(error), |cause| (*cause).source());
-    (causes.last()).map_or_else(|| "no cause is known".to_owned(), ToString::to_string)
+    causes
+        .last()
+        .map_or_else(|| "no cause is known".to_owned(), ToString::to_string)
 }

@@ -82,15 +82,18 @@ pub(super) fn adopt(
     link: &Arc<Link>,
 ) -> (Vec<Tool>, Vec<SkippedTool>) {
     let (mut tools, mut skipped, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
-    let mut entries: Vec<_> = (entries.iter())
+    let mut entries: Vec<_> = entries
+        .iter()
         .map(|entry| (entry["name"].as_str().unwrap_or_default(), entry))
         .collect();
     // Of `a.b` and `a_b`, the one that needs no change keeps the name.
     entries.sort_by_key(|(name, _)| !name.chars().all(is_name_char));
     for (name, entry) in entries {
-        let tool = local_name(prefix, name).and_then(|local| match taken.insert(local.clone()) {
-            true => tool(local, name, entry, link),
-            false => Err(format!("another of its tools is also mounted as '{local}'")),
+        let tool = local_name(prefix, name).and_then(|local| {
+            if !taken.insert(local.clone()) {
+                return Err(format!("another of its tools is also mounted as '{local}'"));
+            }
+            tool(local, name, entry, link)
         });
         match tool {
             Ok(tool) => tools.push(tool),
@@ -130,7 +133,7 @@ fn local_name(prefix: &str, name: &str) -> Result<String, String> {
     }
     if local.len() > MAX_NAME_LEN {
         // FNV-1a, which unlike the standard library's hash is the same in every release.
-        let hash = (name.bytes()).fold(0x811c_9dc5_u32, |hash, byte| {
+        let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
             (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
         });
         let suffix = format!("_{hash:08x}");
@@ -193,8 +196,10 @@ async fn call(
         ))
         .with_source(link.blame(error))
     };
-    let connection =
-        (link.connection().await).map_err(|error| failure(error, " The tool did not run."))?;
+    let connection = link
+        .connection()
+        .await
+        .map_err(|error| failure(error, " The tool did not run."))?;
     let result = (connection
         .call(
             name,

@@ -13,7 +13,7 @@ const QUEUED_REPORTS: usize = 256;
 
 /// Runs `work` with `ctx`, and relays its progress. If the client cancels, `work` is dropped and not
 /// left to end, so that the pipeline knows that nobody gets its result.
-pub(super) async fn attend<F: Future>(
+pub(super) async fn run<F: Future>(
     ctx: ToolContext,
     request: &RequestContext<RoleServer>,
     work: impl FnOnce(ToolContext) -> F,

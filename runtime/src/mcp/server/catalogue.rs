@@ -123,7 +123,7 @@ fn has_header(schema: &Value) -> bool {
     schema.get("x-mcp-header").is_some() || properties(schema).any(|(_, inner)| has_header(inner))
 }
 
-/// `value`, less all that no header repeats.
+/// The parts of `value` whose schemas name a header.
 fn header_values(schema: &Value, value: Cursor<'_>) -> Value {
     if value.children().next().is_none() {
         return value.to_value();

@@ -102,14 +102,19 @@ impl Endpoint {
         };
         let own = |host| normal_origin(&format!("http://{host}:{}", self.address.port()));
         self.origins.contains(&origin)
-            || (self.own_hosts().into_iter().filter_map(own)).any(|own| own == origin)
+            || self
+                .own_hosts()
+                .into_iter()
+                .filter_map(own)
+                .any(|own| own == origin)
     }
 
     pub(super) fn admits_bearer(&self, headers: &HeaderMap) -> bool {
         let Some(token) = &self.token else {
             return true;
         };
-        (headers.get(AUTHORIZATION))
+        headers
+            .get(AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .is_some_and(|(_, sent)| sent.trim().as_bytes().ct_eq(token.as_bytes()).into())

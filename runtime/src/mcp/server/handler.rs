@@ -34,7 +34,7 @@ pub(crate) trait Dispatch: Send + Sync {
     ) -> BoxFuture<'a, Result<CallToolResult, ErrorData>>;
 
     /// Carries out a request that MCP does not define, and says whether it knew it.
-    fn take_custom(&self, request: &CustomRequest) -> bool;
+    fn on_custom_request(&self, request: &CustomRequest) -> bool;
 }
 
 /// One run of a server: a pair of streams, or an HTTP listener with all its clients.
@@ -119,7 +119,8 @@ impl ServerHandler for Handler {
                 let _ = context.peer.notify_tool_list_changed().await;
             }
         };
-        (self.announcer).get_or_init(|| AbortOnDropHandle::new(tokio::spawn(announce)));
+        self.announcer
+            .get_or_init(|| AbortOnDropHandle::new(tokio::spawn(announce)));
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -145,7 +146,10 @@ impl ServerHandler for Handler {
         page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        if (page.and_then(|page| page.cursor)).is_some_and(|cursor| !cursor.is_empty()) {
+        if page
+            .and_then(|page| page.cursor)
+            .is_some_and(|cursor| !cursor.is_empty())
+        {
             let message = "unknown cursor: this server lists all its tools on one page";
             return Err(ErrorData::invalid_params(message, None));
         }
@@ -167,7 +171,7 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         let dispatch = self.run.server.dispatch.as_ref();
-        if dispatch.is_some_and(|dispatch| dispatch.take_custom(&request)) {
+        if dispatch.is_some_and(|dispatch| dispatch.on_custom_request(&request)) {
             return Ok(CustomResult::new(serde_json::json!({})));
         }
         Err(ErrorData::new(
@@ -192,7 +196,7 @@ impl ServerHandler for Handler {
             ));
         };
         let (name, request) = (&*params.name, &request);
-        let answer = call::attend(server.context.child(), request, |ctx| async move {
+        let answer = call::run(server.context.child(), request, |ctx| async move {
             if !is_busy && let Some(dispatch) = &server.dispatch {
                 return dispatch.call(name, arguments, &request.meta, ctx).await;
             }

@@ -180,7 +180,8 @@ impl Site {
         if !self.endpoint.admits_bearer(request.headers()) {
             let text = "The bearer token is missing or wrong.\n";
             let mut response = plain(StatusCode::UNAUTHORIZED, text);
-            (response.headers_mut())
+            response
+                .headers_mut()
                 .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             return response;
         }
@@ -258,7 +259,9 @@ fn preflight(request: &Request<Incoming>) -> Response {
 fn plain(status: StatusCode, text: impl Into<Bytes>) -> Response {
     let mut response = Response::new(Full::new(text.into()).boxed());
     *response.status_mut() = status;
-    (response.headers_mut()).insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
     response
 }
 
