@@ -15,7 +15,6 @@ pub(crate) use diagnose::{split_first, too_deep};
 pub(crate) use document::{Children, Cursor, Document, OwnedDocument};
 pub(crate) use number::Number;
 pub(crate) use path::{Path, Step};
-pub(crate) use scan::max_tokens;
 pub(crate) use write::Written;
 
 use serde_json::Value;

@@ -35,7 +35,7 @@ impl<'a> Document<'a> {
 
 /// At most how many values and keys `json` has: each but the first follows one of these symbols.
 #[inline(never)]
-pub(crate) fn max_tokens(json: &[u8]) -> usize {
+fn max_tokens(json: &[u8]) -> usize {
     let is_symbol = |byte: &&u8| matches!(byte, b',' | b':' | b'[' | b'{');
     1 + json.iter().filter(is_symbol).count().min(json.len() / 2)
 }

@@ -39,9 +39,10 @@ pub(super) fn unmark(value: &mut Value) {
 
 fn mark(arguments: &str) -> serde_json::Result<Value> {
     // An empty object stays, since a stream's later pieces may be added to it.
-    match arguments.strip_prefix('{') {
-        Some(inside) if inside.trim_start() != "}" => Ok(json!({MARKER: arguments})),
-        _ => arguments.parse(),
+    if arguments.starts_with('{') && !matches!(arguments, "{}" | "{ }") {
+        Ok(json!({MARKER: arguments}))
+    } else {
+        arguments.parse()
     }
 }
 

@@ -13,8 +13,6 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::json::max_tokens;
-
 /// The most values in a request, apart from a call's arguments. rmcp takes about 500 bytes for each.
 const MAX_VALUES: usize = 50_000;
 
@@ -78,7 +76,7 @@ impl<'a> Split<'a> {
             Err(reason) if !reason.is_data() => return Err(unreadable(&reason)),
             _ => {}
         }
-        if split.rest.len() > MAX_VALUES && max_tokens(&split.rest) > MAX_VALUES {
+        if split.rest.len() > MAX_VALUES && count_values(&split.rest) > MAX_VALUES {
             let rule = format!(
                 "a request may have {MAX_VALUES} values, apart from a call's object of arguments"
             );
@@ -118,6 +116,22 @@ impl<'a> Split<'a> {
         }
         serde_json::from_slice(&self.rest).map_err(|reason| unreadable(&reason))
     }
+}
+
+/// About how many values and keys `json` has: the symbols outside its strings that precede one.
+fn count_values(json: &[u8]) -> usize {
+    let mut count = 0;
+    let mut in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b':' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 fn unreadable(reason: &serde_json::Error) -> ErrorData {
