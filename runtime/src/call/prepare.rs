@@ -31,7 +31,7 @@ impl<'a> Target<'a> {
         let tool =
             tool.ok_or_else(|| ToolError::framework(ErrorKind::UnknownTool, "No such tool."))?;
         let contract = tool.contract().map_err(|reason| {
-            let what = "cannot be used: its definition is faulty, which only its author can fix.";
+            let what = "cannot be used: its definition is faulty, which only its author can mend.";
             failure::of(ErrorKind::InvalidSchema, tool.name(), what).with_source(reason)
         })?;
         Ok((
