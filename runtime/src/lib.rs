@@ -47,7 +47,7 @@
 // Some of the core is there for the optional modules alone. A full build finds what is really unused.
 #![cfg_attr(
     not(all(feature = "cli", feature = "sandbox")),
-    allow(dead_code, unused_imports)
+    allow(dead_code, unused_imports, unused_macros)
 )]
 #![warn(clippy::print_stderr)]
 

@@ -7,6 +7,9 @@ const MAX_MISSPELLING_LEN: usize = 128;
 
 /// At most `chars` characters of `text`, then `...` if there were more.
 pub(crate) fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
+    if text.len() <= chars {
+        return text.into();
+    }
     match text.char_indices().nth(chars) {
         Some((end, _)) => format!("{}...", &text[..end]).into(),
         None => text.into(),

@@ -1,5 +1,7 @@
 //! The steps that arguments take: `accept` or `repair`, and then `decode`.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::decoding::{self, MAX_RETRIES};
@@ -82,7 +84,7 @@ impl Reader<'_> {
     }
 
     /// The arguments as text, if they are within the limits.
-    pub(crate) fn text(self, arguments: &Arguments<'_>) -> Result<String, ToolError> {
+    pub(crate) fn text<'a>(self, arguments: &'a Arguments<'_>) -> Result<Cow<'a, str>, ToolError> {
         if arguments.is_value_deeper_than(self.limits.argument_depth) {
             return Err(message::unreadable(self, too_deep(self.limits)));
         }
@@ -91,7 +93,7 @@ impl Reader<'_> {
             let problem = format!("larger than the limit of {limit} bytes; send less");
             return Err(message::unreadable(self, problem));
         }
-        message::unreadable_call_error(self.tool, &text).map_or(Ok(text.into_owned()), Err)
+        message::unreadable_call_error(self.tool, &text).map_or(Ok(text), Err)
     }
 
     /// Reads any text, and repairs what has one meaning. It runs none of the tool's code.

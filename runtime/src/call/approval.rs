@@ -1,12 +1,13 @@
 //! Asking before a tool runs.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::hook::enforce;
 use super::prepare::Target;
-use super::{Call, Decision, failure};
+use super::{Call, Decision, Rest, failure};
 use crate::platform::{BoxFuture, catch};
 use crate::{Tool, ToolContext, ToolError};
 
@@ -61,9 +62,26 @@ impl Call<'_> {
     }
 }
 
-impl Target<'_> {
-    pub(super) async fn approve(self, call: &mut Call<'_>) -> Result<(), ToolError> {
+impl<'a> Target<'a> {
+    /// Arguments that have been rewritten are validated here too, at the latest.
+    #[inline(always)]
+    pub(super) fn get_approval(self, call: &'a mut Call<'_>) -> Rest<'a> {
+        if !call.is_rewritten && !call.needs_approval() {
+            return self.get_permit(call);
+        }
+        Rest::pending(async move {
+            match self.approve(call).await {
+                Ok(()) => self.get_permit(call).wait().await,
+                Err(error) => error.into(),
+            }
+        })
+    }
+
+    async fn approve(self, call: &mut Call<'_>) -> Result<(), ToolError> {
         self.validate(call).await?;
+        if !call.needs_approval() {
+            return Ok(());
+        }
         let guarded_capability = call.guarded_capability(self.tool).cloned();
         let Some(approver) = &self.pipeline.approver else {
             let why = match guarded_capability {
@@ -96,10 +114,8 @@ impl Target<'_> {
             context: call.context().clone(),
             guarded_capability,
         };
-        let answer = enforce(call.name(), call.context(), async {
-            approver(request).await
-        })
-        .await;
+        let decision = pin!(async { approver(request).await });
+        let answer = enforce(call.name(), call.context(), decision).await;
         call.request.log().approvals.push((text, answer.clone()));
         answer
     }

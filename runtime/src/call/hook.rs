@@ -1,9 +1,7 @@
 //! Host code that runs before and after every call.
 
-use std::pin::pin;
-
 use super::prepare::Target;
-use super::{Call, failure};
+use super::{Call, Next, Rest, failure};
 use crate::platform::{BoxFuture, catch_async};
 use crate::{ToolContext, ToolError, ToolResult};
 
@@ -91,14 +89,26 @@ impl<H: Hook> DynHook for H {
     }
 }
 
-impl Target<'_> {
-    pub(super) async fn before(
-        self,
-        hook: &dyn DynHook,
-        call: &mut Call<'_>,
-    ) -> Result<(), ToolError> {
-        self.validate(call).await?;
-        enforce(call.name(), call.context(), hook.before(call)).await
+impl<'a> Target<'a> {
+    #[inline(always)]
+    pub(super) fn run_hooks(self, call: &'a mut Call<'_>) -> Rest<'a> {
+        if self.pipeline.hooks.is_empty() {
+            return Next::first(self).start(call);
+        }
+        Rest::pending(async move {
+            match self.before(call).await {
+                Ok(()) => Next::first(self).start(call).wait().await,
+                Err(error) => error.into(),
+            }
+        })
+    }
+
+    async fn before(self, call: &mut Call<'_>) -> Result<(), ToolError> {
+        for hook in &self.pipeline.hooks {
+            self.validate(call).await?;
+            enforce(call.name(), call.context(), hook.before(call)).await?;
+        }
+        Ok(())
     }
 }
 
@@ -106,9 +116,9 @@ impl Target<'_> {
 pub(super) async fn enforce(
     tool: &str,
     ctx: &ToolContext,
-    decision: impl Future<Output = Decision>,
+    decision: impl Future<Output = Decision> + Unpin,
 ) -> Result<(), ToolError> {
-    match ctx.unless_cancelled(pin!(catch_async(decision))).await {
+    match ctx.unless_cancelled(catch_async(decision)).await {
         Some(Ok(Decision::Allow)) => Ok(()),
         Some(Ok(Decision::Refuse(reason))) => Err(failure::refused(tool, reason)),
         Some(Err(panic)) => Err(failure::host_panicked(tool, false, panic)),

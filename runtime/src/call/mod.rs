@@ -3,18 +3,17 @@
 //! ```text
 //! resolve -> prepare -> hooks' before -> middleware -> approval -> concurrency limit -> executor -> finish
 //! ```
-//!
-//! A step that has nothing to do costs one test. The rest of it is boxed, so that other calls do not
-//! carry its state.
 
 mod approval;
 mod execute;
 pub(crate) mod failure;
 mod finish;
 mod hook;
+mod in_process;
 mod middleware;
 mod prepare;
 mod state;
+mod step;
 mod supervise;
 mod trace;
 
@@ -30,11 +29,11 @@ use std::sync::{Arc, LazyLock};
 
 use tokio::sync::Semaphore;
 
-use crate::json::Document;
 use crate::{Arguments, Filter, Limits, Tool, ToolContext, ToolError, ToolResult};
-use finish::Unfinished;
+use finish::FinishOnDrop;
 use prepare::Target;
 use state::Request;
+use step::Rest;
 
 /// The limits and the policy that calls are held to.
 #[derive(Clone, Default)]
@@ -68,40 +67,32 @@ impl Pipeline {
     ) -> ToolResult {
         let span = trace::CallSpan::new(name, tool, ctx);
         let resolved = Target::resolve(self, tool, &arguments);
-        let sent = resolved
-            .as_ref()
-            .ok()
-            .and_then(|(target, arguments)| target.accept(arguments));
-        let request = Request::new(self, name, tool, ctx, sent.unwrap_or(Document::NONE));
-        let mut unfinished = Unfinished::new(&request);
-        let steps = pin!(async {
-            let call = &mut unfinished.call;
-            let result = match resolved {
-                Ok((target, arguments)) => target.admit(call, arguments).await,
-                Err(error) => error.into(),
-            };
-            unfinished.finish(result).await
-        });
-        let result = span.instrument(steps).await;
+        let sent = match resolved {
+            Ok((target, arguments)) => target.accept(arguments),
+            Err(_) => None,
+        };
+        let request = Request::new(self, name, tool, ctx, sent);
+        let mut call = Call::new(&request);
+        let mut result = match span.in_scope(
+            #[inline(always)]
+            || Target::admit(resolved, &mut call),
+        ) {
+            Rest::Ready(outcome) => outcome.into(),
+            Rest::Pending(work) => {
+                let mut unfinished = FinishOnDrop(Some(&request));
+                let result = span.instrument(work).await;
+                unfinished.0 = None;
+                result
+            }
+        };
+        finish::complete(&mut call, &mut result);
+        if !self.hooks.is_empty() {
+            span.instrument(pin!(finish::run_hooks(&call, &mut result)))
+                .await;
+        }
+        finish::deliver(&call, &mut result);
         span.record(&result);
         result
-    }
-}
-
-impl Target<'_> {
-    /// Every step before `finish`.
-    async fn admit(self, call: &mut Call<'_>, arguments: &Arguments<'_>) -> ToolResult {
-        if !call.has_document()
-            && let Err(error) = Box::pin(self.prepare(call, arguments)).await
-        {
-            return error.into();
-        }
-        for hook in &self.pipeline.hooks {
-            if let Err(error) = self.before(&**hook, call).await {
-                return error.into();
-            }
-        }
-        Next::first(self).run(call).await
     }
 }
 

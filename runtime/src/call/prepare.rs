@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::{Call, Pipeline, bounded, failure, trace};
+use super::{Call, Pipeline, Rest, bounded, failure, trace};
 use crate::arguments::{Contract, Reader, Reading};
 use crate::json::Document;
 use crate::platform::{MAX_INLINE_BYTES, run_blocking};
@@ -20,13 +20,15 @@ pub(super) struct Target<'a> {
     pub(super) contract: &'a Contract,
 }
 
+type Resolved<'a> = Result<(Target<'a>, &'a Arguments<'a>), ToolError>;
+
 impl<'a> Target<'a> {
     #[inline]
     pub(super) fn resolve(
         pipeline: &'a Pipeline,
         tool: Option<&'a Tool>,
         arguments: &'a Result<Arguments<'a>, ToolError>,
-    ) -> Result<(Self, &'a Arguments<'a>), ToolError> {
+    ) -> Resolved<'a> {
         let arguments = arguments.as_ref().map_err(Clone::clone)?;
         let tool =
             tool.ok_or_else(|| ToolError::framework(ErrorKind::UnknownTool, "No such tool."))?;
@@ -63,42 +65,76 @@ impl<'a> Target<'a> {
         self.reader().accept(text)
     }
 
+    /// The first step. It prepares arguments that [`accept`](Self::accept) has not taken.
+    #[inline(always)]
+    pub(super) fn admit(resolved: Resolved<'a>, call: &'a mut Call<'_>) -> Rest<'a> {
+        let (target, arguments) = match resolved {
+            Ok(resolved) => resolved,
+            Err(error) => return Rest::Ready(Err(error)),
+        };
+        if call.request.sent.is_some() {
+            return target.run_hooks(call);
+        }
+        Rest::pending(async move {
+            match target.prepare(call, arguments).await {
+                Ok(()) => target.run_hooks(call).wait().await,
+                Err(error) => error.into(),
+            }
+        })
+    }
+
     /// Gives `call` arguments that fit the schema, or says what is wrong with them.
-    pub(super) async fn prepare(
+    async fn prepare(
         self,
         call: &mut Call<'_>,
         arguments: &Arguments<'_>,
     ) -> Result<(), ToolError> {
         let text = self.reader().text(arguments)?;
         let reading = if text.len() > MAX_INLINE_BYTES {
-            self.off_thread(call, move |reader| Ok(reader.repair(&text)))
-                .await?
+            let text = text.into_owned();
+            Box::pin(self.off_thread(call, move |reader| Ok(reader.repair(&text)))).await?
         } else {
             self.reader().repair(&text)
         };
         call.is_decoded = false;
         if !adopt(call, reading)? {
-            self.decode(call).await?;
+            Box::pin(self.decode(call)).await?;
         }
         Ok(())
     }
 
     /// Makes sure that the tool can run with the arguments as they are now.
     pub(super) async fn validate(self, call: &mut Call<'_>) -> Result<(), ToolError> {
+        if !self.is_valid(call)? {
+            Box::pin(self.validate_fully(call)).await?;
+        }
+        Ok(())
+    }
+
+    /// True if that can be shown here and now.
+    #[inline]
+    fn is_valid(self, call: &mut Call<'_>) -> Result<bool, ToolError> {
         if call.is_rewritten {
-            Box::pin(self.prepare_rewritten(call)).await?;
+            return Ok(false);
         }
         if call.is_decoded || self.contract.decoder.is_none() {
-            return Ok(());
+            return Ok(true);
         }
         if !self.may_block(call) {
             let decodes = self.reader().decodes(call.document());
             call.is_decoded = decodes.map_err(|panic| failure::panicked(self.tool, panic))?;
         }
-        if !call.is_decoded {
-            Box::pin(self.decode(call)).await?;
+        Ok(call.is_decoded)
+    }
+
+    async fn validate_fully(self, call: &mut Call<'_>) -> Result<(), ToolError> {
+        if call.is_rewritten {
+            self.prepare_rewritten(call).await?;
+            if self.is_valid(call)? {
+                return Ok(());
+            }
         }
-        Ok(())
+        self.decode(call).await
     }
 
     async fn prepare_rewritten(self, call: &mut Call<'_>) -> Result<(), ToolError> {

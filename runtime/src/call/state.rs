@@ -11,20 +11,22 @@ use super::{Pipeline, failure};
 use crate::json::{Document, OwnedDocument};
 use crate::{Repair, Tool, ToolContext, ToolError, ToolResult};
 
+static NO_ARGUMENTS: Document<'static> = Document::NONE;
+
 /// What every step and every attempt of a call shares.
 pub(super) struct Request<'a> {
     pub(super) pipeline: &'a Pipeline,
     name: &'a str,
     tool: Option<&'a Tool>,
     context: &'a ToolContext,
-    /// The arguments, if they fit just as they were sent, or else null.
-    sent: Document<'a>,
+    /// The arguments, if they fit just as they were sent.
+    pub(super) sent: Option<Document<'a>>,
     pub(super) started: Option<Instant>,
     has_run: AtomicBool,
     /// An executor has the call, and will end it by itself if it is cancelled.
     pub(super) is_handed_over: AtomicBool,
-    /// Made at first need, which most calls never have.
-    log: OnceLock<Box<Mutex<Log>>>,
+    /// Made at first need, which most calls never have. Unlike a `Box`, an `Arc` is dropped out of line.
+    log: OnceLock<Arc<Mutex<Log>>>,
 }
 
 /// What the inner steps leave for later attempts and for `finish`.
@@ -47,7 +49,7 @@ impl<'a> Request<'a> {
         name: &'a str,
         tool: Option<&'a Tool>,
         context: &'a ToolContext,
-        sent: Document<'a>,
+        sent: Option<Document<'a>>,
     ) -> Self {
         // Only these are given a `Call`, and so can ask for the time.
         let is_watched = !pipeline.hooks.is_empty() || !pipeline.middleware.is_empty();
@@ -65,6 +67,7 @@ impl<'a> Request<'a> {
     }
 
     /// Whether the tool has been started, in any attempt.
+    #[inline]
     pub(super) fn has_run(&self) -> bool {
         self.has_run.load(Ordering::Relaxed)
     }
@@ -80,7 +83,7 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn log(&self) -> MutexGuard<'_, Log> {
-        let log = self.log.get_or_init(Box::default);
+        let log = self.log.get_or_init(Arc::default);
         log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -111,7 +114,7 @@ impl<'a> Call<'a> {
     }
 
     /// A copy for a middleware to change, so that a second attempt starts as the first did.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(&self) -> Self {
         Self {
             own: self.own.clone(),
@@ -125,13 +128,8 @@ impl<'a> Call<'a> {
     pub(super) fn document(&self) -> &Document<'_> {
         match &self.own {
             Some(own) => own.borrow_dependent(),
-            None => &self.request.sent,
+            None => self.request.sent.as_ref().unwrap_or(&NO_ARGUMENTS),
         }
-    }
-
-    #[inline]
-    pub(super) fn has_document(&self) -> bool {
-        !self.document().text().is_empty()
     }
 
     /// The arguments, for another thread.
@@ -146,16 +144,19 @@ impl<'a> Call<'a> {
     }
 
     /// The name that was called.
+    #[inline]
     pub fn name(&self) -> &'a str {
         self.request.name
     }
 
     /// The tool of that name. Only [`Hook::after`](super::Hook::after) can find that there is none.
+    #[inline]
     pub fn tool(&self) -> Option<&'a Tool> {
         self.request.tool
     }
 
     /// The caller's context.
+    #[inline]
     pub fn context(&self) -> &'a ToolContext {
         self.request.context
     }

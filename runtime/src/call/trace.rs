@@ -38,12 +38,18 @@ mod enabled {
             ))
         }
 
+        #[inline(always)]
+        pub(crate) fn in_scope<T>(&self, work: impl FnOnce() -> T) -> T {
+            let _entered = self.0.enter();
+            work()
+        }
+
         #[inline]
-        pub(crate) fn instrument<F: Future>(
+        pub(crate) fn instrument<F: Future + Unpin>(
             &self,
-            mut work: Pin<&mut F>,
+            mut work: F,
         ) -> impl Future<Output = F::Output> {
-            poll_fn(move |cx| self.0.in_scope(|| work.as_mut().poll(cx)))
+            poll_fn(move |cx| self.in_scope(|| Pin::new(&mut work).poll(cx)))
         }
 
         #[inline]
@@ -83,6 +89,11 @@ mod disabled {
     impl CallSpan {
         pub(crate) fn new(_: &str, _: Option<&Tool>, _: &ToolContext) -> Self {
             Self
+        }
+
+        #[inline(always)]
+        pub(crate) fn in_scope<T>(&self, work: impl FnOnce() -> T) -> T {
+            work()
         }
 
         pub(crate) fn instrument<F>(&self, work: F) -> F {

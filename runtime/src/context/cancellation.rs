@@ -67,23 +67,23 @@ impl ToolContext {
     }
 
     /// Waits for `work`, unless this context is cancelled first.
-    pub(crate) async fn unless_cancelled<T>(
+    #[inline]
+    pub(crate) fn unless_cancelled<F: Future + Unpin>(
         &self,
-        mut work: Pin<&mut impl Future<Output = T>>,
-    ) -> Option<T> {
+        mut work: F,
+    ) -> impl Future<Output = Option<F::Output>> {
         // Boxed and made late, since most work is ready at once and listening allocates.
         let mut cancelled = None;
-        poll_fn(|cx| {
+        poll_fn(move |cx| {
             if self.is_cancelled() {
                 return Poll::Ready(None);
             }
-            if let Poll::Ready(output) = work.as_mut().poll(cx) {
+            if let Poll::Ready(output) = Pin::new(&mut work).poll(cx) {
                 return Poll::Ready(Some(output));
             }
             let cancelled = cancelled.get_or_insert_with(|| Box::pin(self.cancelled()));
             cancelled.as_mut().poll(cx).map(|()| None)
         })
-        .await
     }
 
     #[inline]

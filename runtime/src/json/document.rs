@@ -62,6 +62,8 @@ impl Token<'_> {
 #[derive(Clone, Debug)]
 pub(crate) struct Document<'a> {
     pub(super) tokens: Vec<Token<'a>>,
+    /// Whether any token may be a [`Token::String`], which has to be freed.
+    pub(super) owns_strings: bool,
     text: &'a str,
 }
 
@@ -89,13 +91,18 @@ thread_local! {
 impl Drop for Document<'_> {
     #[inline]
     fn drop(&mut self) {
-        if (1..=MAX_SPARE_TOKENS).contains(&self.tokens.capacity()) {
-            let mut tokens = std::mem::take(&mut self.tokens);
-            tokens.clear();
-            // Collecting reuses the allocation, and is the safe way to change the lifetime.
-            let spare = tokens.into_iter().map(|_| Token::Null).collect();
-            let _ = SPARE.try_with(|slot| slot.set(spare));
+        if self.owns_strings {
+            self.tokens.clear();
         }
+        if !(1..=MAX_SPARE_TOKENS).contains(&self.tokens.capacity()) {
+            return;
+        }
+        let mut tokens = std::mem::take(&mut self.tokens);
+        // Nothing is left to free, and `clear` would look at each token to find that out.
+        tokens.drain(..).for_each(std::mem::forget);
+        // Collecting reuses the allocation, and is the safe way to change the lifetime.
+        let spare = tokens.into_iter().map(|_| Token::Null).collect();
+        let _ = SPARE.try_with(|slot| slot.set(spare));
     }
 }
 
@@ -103,13 +110,18 @@ impl<'a> Document<'a> {
     /// Has no tokens, and reads as `null`.
     pub(crate) const NONE: Self = Self {
         tokens: Vec::new(),
+        owns_strings: false,
         text: "",
     };
 
     #[inline]
     pub(super) fn empty(text: &'a str) -> Self {
         let tokens = SPARE.try_with(Cell::take).unwrap_or_default();
-        Self { tokens, text }
+        Self {
+            tokens,
+            owns_strings: false,
+            text,
+        }
     }
 
     #[inline]

@@ -26,8 +26,8 @@ impl<'a> Document<'a> {
             document.tokens.reserve_exact(max_tokens(text.as_bytes()));
         }
         let rest = match text.strip_prefix('{') {
-            Some(inside) => object(inside, &mut document.tokens, max_depth.checked_sub(1)?)?,
-            None => value_out_of_line(text, &mut document.tokens, max_depth)?,
+            Some(inside) => object(inside, &mut document, max_depth.checked_sub(1)?)?,
+            None => value_out_of_line(text, &mut document, max_depth)?,
         };
         skip_space(rest).is_empty().then_some(document)
     }
@@ -41,8 +41,6 @@ fn max_tokens(json: &[u8]) -> usize {
 }
 
 // Each function below reads one thing from the start of `text`, and returns what follows it.
-
-type Tokens<'a> = Vec<Token<'a>>;
 
 #[inline(always)]
 fn skip_space(text: &str) -> &str {
@@ -66,77 +64,77 @@ fn expect(text: &str, symbol: char) -> Option<&str> {
 }
 
 #[inline(always)]
-fn value<'a>(text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
+fn value<'a>(text: &'a str, out: &mut Document<'a>, levels_left: usize) -> Option<&'a str> {
     // Models write one space after a colon or a comma, if any.
     let text = text.strip_prefix(' ').unwrap_or(text);
     if let Some(inside) = text.strip_prefix('"') {
-        string(inside, tokens).map(|(rest, _)| rest)
+        string(inside, out).map(|(rest, _)| rest)
     } else if text.as_bytes().first()?.is_ascii_digit() {
-        number(text, tokens)
+        number(text, out)
     } else {
-        other_value(text, tokens, levels_left)
+        other_value(text, out, levels_left)
     }
 }
 
 #[inline(never)]
-fn value_out_of_line<'a>(text: &'a str, tokens: &mut Tokens<'a>, levels: usize) -> Option<&'a str> {
-    value(text, tokens, levels)
+fn value_out_of_line<'a>(text: &'a str, out: &mut Document<'a>, levels: usize) -> Option<&'a str> {
+    value(text, out, levels)
 }
 
 /// Anything but a string or an unsigned number.
-fn other_value<'a>(text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
+fn other_value<'a>(text: &'a str, out: &mut Document<'a>, levels_left: usize) -> Option<&'a str> {
     let (word, token) = match text.as_bytes().first()? {
-        b'{' => return object(text.strip_prefix('{')?, tokens, levels_left.checked_sub(1)?),
-        b'[' => return array(text.strip_prefix('[')?, tokens, levels_left.checked_sub(1)?),
-        b'-' => return unusual_number(text, tokens),
-        b' ' | b'\n' | b'\r' | b'\t' => return value(skip_space(text), tokens, levels_left),
+        b'{' => return object(text.strip_prefix('{')?, out, levels_left.checked_sub(1)?),
+        b'[' => return array(text.strip_prefix('[')?, out, levels_left.checked_sub(1)?),
+        b'-' => return unusual_number(text, out),
+        b' ' | b'\n' | b'\r' | b'\t' => return value(skip_space(text), out, levels_left),
         b't' => ("true", Token::Bool(true)),
         b'f' => ("false", Token::Bool(false)),
         _ => ("null", Token::Null),
     };
-    tokens.push(token);
+    out.tokens.push(token);
     text.strip_prefix(word)
 }
 
 #[inline(never)]
-fn array<'a>(mut text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
-    let (start, mut len) = (tokens.len(), 0);
-    tokens.push(Token::Array { len, span: 1 });
+fn array<'a>(mut text: &'a str, out: &mut Document<'a>, levels_left: usize) -> Option<&'a str> {
+    let (start, mut len) = (out.tokens.len(), 0);
+    out.tokens.push(Token::Array { len, span: 1 });
     if let Some(rest) = expect(text, ']') {
         return Some(rest);
     }
     loop {
-        text = value(text, tokens, levels_left)?;
+        text = value(text, out, levels_left)?;
         len += 1;
         match expect(text, ',') {
             Some(rest) => text = rest,
             None => break,
         }
     }
-    close(&mut tokens[start..], len);
+    close(&mut out.tokens[start..], len);
     expect(text, ']')
 }
 
 #[inline(never)]
-fn object<'a>(mut text: &'a str, tokens: &mut Tokens<'a>, levels_left: usize) -> Option<&'a str> {
-    let (start, mut len, mut fingerprints) = (tokens.len(), 0, 0_u64);
-    tokens.push(Token::Object { len, span: 1 });
+fn object<'a>(mut text: &'a str, out: &mut Document<'a>, levels_left: usize) -> Option<&'a str> {
+    let (start, mut len, mut fingerprints) = (out.tokens.len(), 0, 0_u64);
+    out.tokens.push(Token::Object { len, span: 1 });
     if let Some(rest) = expect(text, '}') {
         return Some(rest);
     }
     let mut may_repeat = false;
     loop {
-        let (rest, key) = string(expect(text, '"')?, tokens)?;
+        let (rest, key) = string(expect(text, '"')?, out)?;
         may_repeat |= fingerprints & key != 0;
         fingerprints |= key;
-        text = value(expect(rest, ':')?, tokens, levels_left)?;
+        text = value(expect(rest, ':')?, out, levels_left)?;
         len += 1;
         match expect(text, ',') {
             Some(rest) => text = rest.strip_prefix(' ').unwrap_or(rest),
             None => break,
         }
     }
-    let object = &mut tokens[start..];
+    let object = &mut out.tokens[start..];
     close(object, len);
     if may_repeat && Document::repeats_a_key(object, len) {
         return None;
@@ -155,36 +153,36 @@ fn close(container: &mut [Token<'_>], children: usize) {
 
 /// Starts after the opening quote. Also gives the string's [`fingerprint`].
 #[inline(always)]
-fn string<'a>(text: &'a str, tokens: &mut Tokens<'a>) -> Option<(&'a str, u64)> {
+fn string<'a>(text: &'a str, out: &mut Document<'a>) -> Option<(&'a str, u64)> {
     let (plain, rest) = text.split_at_checked(next_special(text.as_bytes())?)?;
     let Some(rest) = rest.strip_prefix('"') else {
-        return escaped_string(text, plain.len(), tokens);
+        return escaped_string(text, plain.len(), out);
     };
-    push(tokens, || Token::Str(plain));
+    push(out, || Token::Str(plain));
     Some((rest, fingerprint(plain)))
 }
 
 /// Builds the token only once there is room, so that it is written straight into place.
 #[inline(always)]
-fn push<'a>(tokens: &mut Tokens<'a>, token: impl FnOnce() -> Token<'a>) {
-    if tokens.len() < tokens.capacity() {
-        tokens.push(token());
+fn push<'a>(out: &mut Document<'a>, token: impl FnOnce() -> Token<'a>) {
+    if out.tokens.len() < out.tokens.capacity() {
+        out.tokens.push(token());
     } else {
-        grow_and_push(tokens, token());
+        grow_and_push(out, token());
     }
 }
 
 #[cold]
 #[inline(never)]
-fn grow_and_push<'a>(tokens: &mut Tokens<'a>, token: Token<'a>) {
-    tokens.push(token);
+fn grow_and_push<'a>(out: &mut Document<'a>, token: Token<'a>) {
+    out.tokens.push(token);
 }
 
 #[cold]
 fn escaped_string<'a>(
     text: &'a str,
     mut end: usize,
-    tokens: &mut Tokens<'a>,
+    out: &mut Document<'a>,
 ) -> Option<(&'a str, u64)> {
     let bytes = text.as_bytes();
     while *bytes.get(end)? == b'\\' {
@@ -193,41 +191,37 @@ fn escaped_string<'a>(
     let (written, rest) = text.split_at_checked(end + 1)?;
     let unescaped: Box<str> = serde_json::from_str(&["\"", written].concat()).ok()?;
     let fingerprint = fingerprint(&unescaped);
-    tokens.push(Token::String(unescaped));
+    out.owns_strings = true;
+    out.tokens.push(Token::String(unescaped));
     Some((rest, fingerprint))
 }
 
 /// Starts at a digit.
 #[inline(always)]
-fn number<'a>(text: &'a str, tokens: &mut Tokens<'a>) -> Option<&'a str> {
+fn number<'a>(text: &'a str, out: &mut Document<'a>) -> Option<&'a str> {
     let (point, whole) = digits(text.as_bytes(), 0, 0);
     let rest = text.get(point..)?;
     if point > 1 && (point > EXACT_DIGITS || text.starts_with('0')) {
-        return unusual_number(text, tokens);
+        return unusual_number(text, out);
     }
     if let Some(b'.' | b'e' | b'E') = rest.as_bytes().first() {
-        return decimal(text, point, whole, tokens);
+        return decimal(text, point, whole, out);
     }
-    push(tokens, || Token::Unsigned(whole));
+    push(out, || Token::Unsigned(whole));
     Some(rest)
 }
 
 /// A number that goes on after its `whole` part, which ends at `point`.
 #[inline(never)]
-fn decimal<'a>(
-    text: &'a str,
-    point: usize,
-    whole: u64,
-    tokens: &mut Tokens<'a>,
-) -> Option<&'a str> {
+fn decimal<'a>(text: &'a str, point: usize, whole: u64, out: &mut Document<'a>) -> Option<&'a str> {
     let bytes = text.as_bytes();
     let (end, all) = digits(bytes, point + 1, whole);
     let is_plain = bytes.get(point) == Some(&b'.') && (point + 2..=EXACT_DIGITS).contains(&end);
     if !is_plain || matches!(bytes.get(end), Some(b'e' | b'E')) {
-        return unusual_number(text, tokens);
+        return unusual_number(text, out);
     }
     let scale = POWERS_OF_TEN.get(end - point - 1)?;
-    push(tokens, || Token::Float {
+    push(out, || Token::Float {
         value: all as f64 / scale,
         from_end: text.len(),
     });
@@ -236,10 +230,10 @@ fn decimal<'a>(
 
 /// A number with a sign, an exponent or many digits, or a malformed one.
 #[inline(never)]
-fn unusual_number<'a>(text: &'a str, tokens: &mut Tokens<'a>) -> Option<&'a str> {
+fn unusual_number<'a>(text: &'a str, out: &mut Document<'a>) -> Option<&'a str> {
     let (number, rest) = split_number(text);
     let number: serde_json::Number = number.parse().ok()?;
-    tokens.push(match (number.as_u64(), number.as_i64()) {
+    out.tokens.push(match (number.as_u64(), number.as_i64()) {
         (Some(unsigned), _) => Token::Unsigned(unsigned),
         (_, Some(negative)) => Token::Negative(negative),
         _ => Token::Float {

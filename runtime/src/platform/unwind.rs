@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
+use std::pin::Pin;
 use std::task::Poll;
 
 /// Gives a panic's message as the error.
@@ -23,11 +23,12 @@ fn panic_message(payload: Box<dyn Any + Send>) -> String {
 }
 
 /// [`catch`] for a future.
-pub(crate) async fn catch_async<T>(work: impl Future<Output = T>) -> Result<T, String> {
-    let mut work = pin!(work);
-    poll_fn(|cx| {
-        catch(|| work.as_mut().poll(cx))
-            .map_or_else(|panic| Poll::Ready(Err(panic)), |poll| poll.map(Ok))
+#[inline]
+pub(crate) fn catch_async<F: Future + Unpin>(
+    mut work: F,
+) -> impl Future<Output = Result<F::Output, String>> + Unpin {
+    poll_fn(move |cx| match catch(|| Pin::new(&mut work).poll(cx)) {
+        Ok(poll) => poll.map(Ok),
+        Err(panic) => Poll::Ready(Err(panic)),
     })
-    .await
 }

@@ -191,7 +191,7 @@ impl Registry {
 /// A filter that panics hides the tool.
 #[inline(always)]
 fn passes(filter: &Filter, tool: &Tool) -> bool {
-    catch(|| filter.matches(tool)) == Ok(true)
+    catch(|| filter.matches(tool)).unwrap_or(false)
 }
 
 impl fmt::Debug for Registry {

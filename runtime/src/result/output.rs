@@ -118,7 +118,7 @@ impl Output {
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
         let text = serde_json::to_string(value)
             .map_err(|error| unserialisable(&error).with_source(error))?;
-        if text.contains("null")
+        if has_null(&text)
             && let Some((path, number)) = find_non_finite(value)
         {
             return Err(unserialisable(format_args!("{path} is {number}")));
@@ -304,6 +304,12 @@ impl Output {
             *self = std::mem::take(self).with_text(notice);
         }
     }
+}
+
+/// Whether `json` may have a `null`, which is how serde_json writes a NaN.
+#[inline]
+fn has_null(json: &str) -> bool {
+    json.len() >= "null".len() && json.contains("null")
 }
 
 #[cold]

@@ -21,12 +21,17 @@ impl Repairer<'_> {
         container: Written<'_>,
         mut edit: impl FnMut(&mut Self, usize, &str, Written<'_>) -> Edit,
     ) -> Option<String> {
+        let (open, close) = match container.value.shape() {
+            Shape::Array(_) => (b'[', b']'),
+            _ => (b'{', b'}'),
+        };
         let mut text = Vec::new();
         let mut is_changed = false;
         for (index, (key, child)) in container.children().enumerate() {
             let edit = edit(self, index, key.unwrap_or_default(), child);
             if !is_changed && !matches!(edit, Edit::Keep) {
                 is_changed = true;
+                text = opened(open);
                 for (key, earlier) in container.children().take(index) {
                     append(&mut text, key, earlier, None)?;
                 }
@@ -41,11 +46,8 @@ impl Repairer<'_> {
             return None;
         }
         self.fuel = self.fuel.saturating_sub(text.len() / 16);
-        let children = str::from_utf8(&text).ok()?;
-        Some(match container.value.shape() {
-            Shape::Array(_) => ["[", children, "]"].concat(),
-            _ => ["{", children, "}"].concat(),
-        })
+        text.push(close);
+        String::from_utf8(text).ok()
     }
 
     pub(super) fn items(
@@ -159,7 +161,7 @@ impl Repairer<'_> {
         sent: Written<'_>,
         pieces: impl Iterator<Item = Option<String>>,
     ) -> Option<String> {
-        let mut text = Vec::new();
+        let mut text = opened(b'[');
         for (index, mut piece) in pieces.enumerate() {
             if let Some(id) = rules.and_then(|rules| rules.item(index)) {
                 // An item is not wrapped in turn, since `5` is no likely way to write `[[5]]`.
@@ -175,18 +177,26 @@ impl Repairer<'_> {
             }
             append(&mut text, None, sent, piece.as_deref())?;
         }
-        Some(["[", str::from_utf8(&text).ok()?, "]"].concat())
+        text.push(b']');
+        String::from_utf8(text).ok()
     }
 }
 
-/// Adds a child to the text between a container's brackets.
+/// The start of a container's text, with room for a small one.
+fn opened(bracket: u8) -> Vec<u8> {
+    let mut text = Vec::with_capacity(128);
+    text.push(bracket);
+    text
+}
+
+/// Adds a child to the text of a container that is still open.
 fn append(
     text: &mut Vec<u8>,
     key: Option<&str>,
     sent: Written<'_>,
     repaired: Option<&str>,
 ) -> Option<()> {
-    if !text.is_empty() {
+    if text.len() > 1 {
         text.push(b',');
     }
     if let Some(key) = key {

@@ -10,13 +10,13 @@ pub use retry::Retry;
 
 use std::fmt;
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::Poll;
 
 use super::prepare::Target;
-use super::{Call, failure};
+use super::{Call, Rest, failure};
 use crate::platform::{BoxFuture, catch, catch_async};
 use crate::{Filter, ToolResult};
 
@@ -49,8 +49,7 @@ pub(crate) trait DynMiddleware: Send + Sync {
 
 impl<M: Middleware> DynMiddleware for M {
     fn call<'a>(&'a self, call: &'a mut Call<'_>, next: Next<'a>) -> BoxFuture<'a, ToolResult> {
-        // It is entered only when the future is polled, which is where panics are caught.
-        Box::pin(async move { Middleware::call(self, call, next).await })
+        Box::pin(next.run_within(self, call))
     }
 }
 
@@ -72,35 +71,43 @@ impl<'a> Next<'a> {
     /// middleware changes stays with that attempt, and is not seen in `call`. The result gets its
     /// repairs and its taint only after the outermost middleware.
     pub async fn run(&self, call: &mut Call<'_>) -> ToolResult {
-        let Self {
-            target,
-            mut middleware,
-        } = *self;
-        while let [(filter, first), rest @ ..] = middleware {
-            middleware = rest;
-            match catch(|| filter.matches(target.tool)) {
-                Ok(true) => return Self { target, middleware }.run_within(&**first, call).await,
-                Ok(false) => {}
-                Err(panic) => return failure::host_panicked(call.name(), false, panic).into(),
-            }
-        }
-        let result = ToolResult::from(target.execute(call).await);
+        let result = match self.start(call) {
+            Rest::Ready(outcome) => outcome.into(),
+            Rest::Pending(work) => work.await,
+        };
         if result.ends_run() {
             call.request.log().ends_run = true;
         }
         result
     }
 
-    async fn run_within(self, middleware: &dyn DynMiddleware, call: &mut Call<'_>) -> ToolResult {
+    #[inline(always)]
+    pub(super) fn start(mut self, call: &'a mut Call<'_>) -> Rest<'a> {
+        while let [(filter, first), rest @ ..] = self.middleware {
+            self.middleware = rest;
+            match catch(|| filter.matches(self.target.tool)) {
+                Ok(true) => return Rest::Pending(first.call(call, self)),
+                Ok(false) => {}
+                Err(panic) => {
+                    return Rest::Ready(Err(failure::host_panicked(call.name(), false, panic)));
+                }
+            }
+        }
+        self.target.get_approval(call)
+    }
+
+    async fn run_within(self, middleware: &impl Middleware, call: &mut Call<'_>) -> ToolResult {
         if let Err(error) = self.target.validate(call).await {
             return error.into();
         }
         let mut own = call.copy();
-        let mut work = pin!(catch_async(middleware.call(&mut own, self)));
-        let mut result = call.context().unless_cancelled(work.as_mut()).await;
+        // It is entered only when the future is polled, which is where panics are caught.
+        let work = pin!(async { middleware.call(&mut own, self).await });
+        let mut work = catch_async(work);
+        let mut result = call.context().unless_cancelled(&mut work).await;
         if result.is_none() && call.request.has_run() {
             // The executor sees the cancellation too, and knows better how the tool ended.
-            result = poll_fn(|cx| match work.as_mut().poll(cx) {
+            result = poll_fn(|cx| match Pin::new(&mut work).poll(cx) {
                 Poll::Pending if !call.request.is_handed_over.load(Ordering::Relaxed) => {
                     Poll::Ready(None)
                 }
