@@ -1,5 +1,6 @@
 //! MCP in both directions, against real processes and sockets and the official tools.
 
+mod arguments;
 mod conformance;
 mod faulty;
 mod fixture;

@@ -131,6 +131,28 @@ async fn wrong_usage_of_serve_exits_with_2() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn standard_error_that_is_closed_or_full_costs_no_result() {
+    let closed = || Stdio::from(std::io::pipe().unwrap().1);
+    let full = || Stdio::from(std::fs::File::create("/dev/full").unwrap());
+    for (role, code, result) in [
+        (r#"call add {"a":"1","b":2}"#, 0, r#"{"sum":3}"#),
+        ("call test_multiple_content_types", 0, "Three kinds:"),
+        ("call explode", 1, "failed with an internal error"),
+        ("schema missing", 2, ""),
+        ("serve --http 0 --allow-origin *", 2, ""),
+        ("serve --tag unused", 0, ""),
+    ] {
+        for stderr in [closed(), full()] {
+            let output = program(role).stderr(stderr).output().unwrap();
+            let printed = String::from_utf8_lossy(&output.stdout);
+            assert_eq!(output.status.code(), Some(code), "{role}: {printed}");
+            assert!(printed.contains(result), "{role}: {printed}");
+        }
+    }
+}
+
 /// Whether the process was there to get the signal.
 #[cfg(unix)]
 pub(crate) fn signal(which: &str, pid: &str) -> bool {

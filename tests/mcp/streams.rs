@@ -170,12 +170,7 @@ async fn every_faulty_line_is_answered_and_the_next_request_works() {
             json!(7),
             -32700,
         ),
-        (
-            with_text(&("[".repeat(5000) + &"]".repeat(5000))),
-            json!(7),
-            -32700,
-        ),
-        (with_text(r#""\ud800""#), json!(7), -32700),
+        (with_text("[1, }"), json!(7), -32700),
         (
             with_text(&format!("{:?}", "x".repeat(2 << 20))),
             json!(7),
@@ -195,10 +190,17 @@ async fn every_faulty_line_is_answered_and_the_next_request_works() {
             "ok"
         );
     }
-    let large = pipe
-        .ask(&call(9, "echo", json!({"text": "x".repeat(2000)})))
-        .await;
-    assert_eq!(large["result"]["isError"], true);
+    // In a sound request, the model is told what is wrong with its arguments.
+    for (json, fault) in [
+        (format!("{:?}", "x".repeat(2000)), "limit of 1000 bytes"),
+        ("[".repeat(400) + &"]".repeat(400), "limit of 64 levels"),
+        (r#""\ud800""#.to_owned(), "not valid JSON"),
+    ] {
+        pipe.write(with_text(&json) + "\n").await;
+        let answer = pipe.receive().await;
+        assert_eq!(answer["result"]["isError"], true);
+        assert!(text(&answer).contains(fault), "{answer}");
+    }
 }
 
 #[tokio::test]

@@ -15,6 +15,7 @@ trials! {
     both: [
         results_are_as_they_would_be_here,
         the_caller_crosses,
+        a_large_configuration_crosses,
         progress_crosses,
         a_tool_that_stops_keeps_its_worker,
         validation_and_approval_happen_on_the_host,
@@ -82,6 +83,12 @@ async fn the_caller_crosses(bench: Bench) {
         ErrorKind::MissingState,
         "with_agent_state",
     );
+}
+
+/// It has more values than an MCP client may put beside a call's arguments.
+async fn a_large_configuration_crosses(bench: Bench) {
+    let ctx = ToolContext::new().with_config("allowed_ids", vec![7; 100_000]);
+    assert_eq!(bench.registry.call("count", "{}", &ctx).await.text(), "1");
 }
 
 async fn progress_crosses(bench: Bench) {

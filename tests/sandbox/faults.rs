@@ -5,13 +5,15 @@ use std::time::Duration;
 use serde_json::json;
 use toolwright::{ErrorKind, ToolContext};
 
-use crate::support::{Bench, assert_fails, eventually, processes, trials};
+use crate::support::{Bench, Host, assert_fails, eventually, processes, this_program, trials};
 
 trials! {
     both: [a_crash_says_what_was_lost, an_overrun_gets_the_worker_replaced, floods_are_cut],
     local: [
         a_tool_that_never_yields_gets_the_worker_replaced,
         an_overrun_that_nobody_waited_for_is_told_to_the_next_call,
+        a_runtime_with_no_timers_still_has_time_outs,
+        a_tool_may_print_while_standard_error_is_full,
         memory_is_capped,
         a_death_between_calls_is_told_once,
         a_container_worker_outlives_a_crash,
@@ -72,6 +74,28 @@ async fn an_overrun_that_nobody_waited_for_is_told_to_the_next_call() {
         LOST,
     );
     assert_eq!(bench.count().await, "1");
+}
+
+async fn a_runtime_with_no_timers_still_has_time_outs() {
+    let bench = Bench::local(|local| local.with_grace(Duration::from_millis(50)));
+    let call = move || {
+        let bare = tokio::runtime::Builder::new_current_thread().build();
+        bare.unwrap().block_on(bench.call("block", json!({})))
+    };
+    let result = std::thread::spawn(call).join().unwrap();
+    assert_fails(&result, ErrorKind::Timeout, "timed out after 300 ms");
+}
+
+async fn a_tool_may_print_while_standard_error_is_full() {
+    let bench = Bench::local(|local| local);
+    let mut command = this_program();
+    command.stderr(std::fs::File::create("/dev/full").unwrap());
+    let mut host = Host::start(&mut command, "host", &bench.workspace);
+    assert_eq!(host.call("count", json!({})), "1");
+    for _ in 0..2 {
+        assert_eq!(host.call("chatter", json!({})), "");
+    }
+    assert_eq!(host.call("count", json!({})), "2");
 }
 
 async fn floods_are_cut(bench: Bench) {

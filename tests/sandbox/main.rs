@@ -2,6 +2,8 @@
 //! another host that they watch.
 
 #[cfg(target_os = "linux")]
+mod bubblewrap;
+#[cfg(target_os = "linux")]
 mod confinement;
 #[cfg(target_os = "linux")]
 mod crossing;
@@ -10,11 +12,17 @@ mod faults;
 #[cfg(target_os = "linux")]
 mod lifetime;
 #[cfg(target_os = "linux")]
+mod lost_sessions;
+#[cfg(target_os = "linux")]
 mod setup;
 #[cfg(target_os = "linux")]
 mod support;
 #[cfg(target_os = "linux")]
 mod tools;
+#[cfg(target_os = "linux")]
+#[allow(dead_code)]
+#[path = "../mcp/wire.rs"]
+mod wire;
 
 #[cfg(target_os = "linux")]
 fn main() -> std::process::ExitCode {
@@ -37,10 +45,12 @@ fn main() -> std::process::ExitCode {
     // Several tests only wait for a worker to be killed.
     arguments.test_threads.get_or_insert(6);
     let trials = [
+        bubblewrap::trials,
         confinement::trials,
         crossing::trials,
         faults::trials,
         lifetime::trials,
+        lost_sessions::trials,
         setup::trials,
     ];
     libtest_mimic::run(

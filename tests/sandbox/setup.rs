@@ -15,6 +15,8 @@ use crate::tools;
 trials! {
     plain: [
         a_registry_lists_where_its_tools_run,
+        check_names_a_sandbox_that_applies_to_no_tool,
+        a_renamed_tool_does_not_leave_its_sandbox_unnoticed,
         a_forgotten_init_never_runs_main_again,
         bubblewrap_that_is_missing_or_refused,
         unusable_settings,
@@ -56,6 +58,46 @@ async fn a_registry_lists_where_its_tools_run() {
     assert_eq!(some.placements(), expected);
     let process = some.call("host_only", "{}", &ToolContext::new()).await;
     assert_eq!(process.text(), std::process::id().to_string());
+}
+
+async fn check_names_a_sandbox_that_applies_to_no_tool() {
+    let with_own = |name| tools::registry().with_sandbox_for(name, Local::new("."));
+    for (name, words) in [
+        ("shel", "no tool has that name (did you mean 'shell'?)"),
+        ("host_only", "it does not have `sandbox_execution`"),
+    ] {
+        let error = with_own(name).check().unwrap_err().to_string();
+        assert!(error.contains(name) && error.contains(words), "{error}");
+    }
+
+    // A tool that has been left out on purpose is no mistake.
+    let mut sound = with_own("shell");
+    sound.check().unwrap();
+    sound.filter(&Filter::names(["read"])).check().unwrap();
+    sound.remove("shell").unwrap();
+    sound.check().unwrap();
+}
+
+async fn a_renamed_tool_does_not_leave_its_sandbox_unnoticed() {
+    let mut bench = Bench::local(|local| local);
+    let own = Remote::new(bench.serve().await, "the-wrong-token");
+    bench.registry = tools::registry().with_sandbox_for("write", own);
+    let tool = bench.registry.remove("write").unwrap();
+    let renamed = tool.with_prefix("files_").unwrap();
+    bench.registry.register(renamed).unwrap();
+
+    let placements = bench.registry.placements();
+    assert!(placements.contains(&("files_write", Placement::Remote)));
+    let result = bench.call("files_write", trace(&bench)).await;
+    assert_fails(&result, ErrorKind::Sandbox, "did not run");
+    assert!(!bench.workspace.join("trace").exists());
+    for registry in [
+        bench.registry.clone(),
+        bench.registry.with_sandbox(Local::new(".")),
+    ] {
+        let error = registry.check().unwrap_err().to_string();
+        assert!(error.contains("it is now named 'files_write'"), "{error}");
+    }
 }
 
 async fn a_forgotten_init_never_runs_main_again() {

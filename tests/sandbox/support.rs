@@ -147,14 +147,18 @@ pub(crate) async fn eventually(what: &str, is_so: impl Fn() -> bool) {
 }
 
 /// The processes that work in `workspace`, or were started with its path.
-pub(crate) fn processes(workspace: &Path) -> usize {
+pub(crate) fn processes_in(workspace: &Path) -> Vec<PathBuf> {
     let is_involved = |process: &PathBuf| {
         let arguments = fs::read(process.join("cmdline")).unwrap_or_default();
         fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd == workspace)
             || String::from_utf8_lossy(&arguments).contains(&*workspace.to_string_lossy())
     };
     let all = fs::read_dir("/proc").unwrap().flatten();
-    all.map(|entry| entry.path()).filter(is_involved).count()
+    all.map(|entry| entry.path()).filter(is_involved).collect()
+}
+
+pub(crate) fn processes(workspace: &Path) -> usize {
+    processes_in(workspace).len()
 }
 
 /// Another process, which makes a call in a sandbox of the workspace for each line of its input.
