@@ -14,7 +14,7 @@ mod pattern;
 mod retries;
 mod signature;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub(crate) use check::{Checker, Child};
 pub(crate) use compile::Origin;

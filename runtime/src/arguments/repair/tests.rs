@@ -4,16 +4,23 @@ use proptest::collection::vec;
 use proptest::{prop_assert, prop_assert_eq};
 use serde_json::Value;
 
-use super::{Repair, RepairKind, Repairer};
-use crate::Limits;
-use crate::json::equal;
+use super::Repairer;
+use crate::json::{OwnedDocument, equal};
 use crate::strategies::{for_all, schema, value};
+use crate::validator::tests::suite::groups;
 use crate::validator::{Origin, Validator};
+use crate::{Limits, Repair, RepairKind};
 
 fn repaired(validator: &Validator, value: &Value) -> (Value, Vec<Repair>) {
-    let (limits, mut value) = (Limits::new(), value.clone());
+    let limits = Limits::new();
+    let sent = OwnedDocument::scan(value.to_string(), limits.argument_depth).unwrap();
     let mut repairer = Repairer::new(validator, &limits, true);
-    repairer.repair(Validator::ROOT, &mut value);
+    let Some(repaired) = repairer.repair(Validator::ROOT, sent) else {
+        // The schema asks for arrays within arrays without end.
+        assert!(!validator.is_valid(value), "{value} was made too deep");
+        return (value.clone(), Vec::new());
+    };
+    let value = repaired.borrow_dependent().root().to_value();
     (value, repairer.repairs)
 }
 
@@ -59,4 +66,18 @@ fn repair_never_alters_a_valid_value_and_is_idempotent() {
         untouched.get() > 10_000 && mended.get() > 1000,
         "{untouched:?}, {mended:?}"
     );
+}
+
+#[test]
+#[ignore = "needs TOOLWRIGHT_TEST_DATA"]
+fn corpus_json_schema_test_suite_has_no_valid_value_that_repair_alters() {
+    for group in groups() {
+        let Ok(validator) = Validator::compile(&group.schema, Origin::Foreign) else {
+            continue;
+        };
+        for case in group.tests {
+            let (value, _) = repaired(&validator, &case.data);
+            assert!(!case.valid || equal(&value, &case.data), "{}", case.data);
+        }
+    }
 }

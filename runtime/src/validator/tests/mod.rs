@@ -1,5 +1,5 @@
 mod dialects;
-mod suite;
+pub(crate) mod suite;
 
 use std::cell::Cell;
 
@@ -19,7 +19,8 @@ fn compile(schema: &Value) -> Result<Validator, String> {
 /// The verdict, once the three ways of reaching it are seen to agree.
 fn verdict(validator: &Validator, value: &Value) -> bool {
     let limits = Limits::new().argument_depth(usize::MAX);
-    let document = Document::from_value(value, &limits).unwrap();
+    let text = value.to_string();
+    let document = Document::scan(&text, limits.argument_depth).unwrap();
     let valid = validator.is_valid(value);
     assert_eq!(validator.is_valid(document.root()), valid, "{value}");
     assert_eq!(

@@ -6,23 +6,20 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Validator, compile, verdict};
-use crate::Limits;
-use crate::json::equal;
-use crate::repair::Repairer;
+use super::{compile, verdict};
 
 #[derive(Deserialize)]
-struct Group {
+pub(crate) struct Group {
     description: String,
-    schema: Value,
-    tests: Vec<Case>,
+    pub(crate) schema: Value,
+    pub(crate) tests: Vec<Case>,
 }
 
 #[derive(Deserialize)]
-struct Case {
+pub(crate) struct Case {
     description: String,
-    data: Value,
-    valid: bool,
+    pub(crate) data: Value,
+    pub(crate) valid: bool,
 }
 
 /// The only reasons for which a schema may be refused, by the words that give each away.
@@ -34,49 +31,42 @@ const REFUSALS: [(&str, &str); 5] = [
     ("the dialect", "vocabulary"),
 ];
 
-#[test]
-#[ignore = "needs TOOLWRIGHT_TEST_DATA"]
-fn corpus_json_schema_test_suite_has_no_wrong_verdict() {
+pub(crate) fn groups() -> impl Iterator<Item = Group> {
     let data = std::env::var_os("TOOLWRIGHT_TEST_DATA").expect("TOOLWRIGHT_TEST_DATA is not set");
     let files = Path::new(&data)
         .join("json-schema-test-suite")
         .read_dir()
         .unwrap();
-    let files = files
+    files
         .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|e| e == "json"));
+        .filter(|path| path.extension().is_some_and(|e| e == "json"))
+        .flat_map(|file| serde_json::from_slice::<Vec<_>>(&std::fs::read(file).unwrap()).unwrap())
+}
+
+#[test]
+#[ignore = "needs TOOLWRIGHT_TEST_DATA"]
+fn corpus_json_schema_test_suite_has_no_wrong_verdict() {
     let (mut counts, mut wrong) = (BTreeMap::new(), Vec::new());
-    for file in files {
-        for group in serde_json::from_slice::<Vec<Group>>(&std::fs::read(file).unwrap()).unwrap() {
-            let outcome = match compile(&group.schema) {
-                Ok(validator) => {
-                    let misjudged = group
-                        .tests
-                        .iter()
-                        .filter(|case| verdict(&validator, &case.data) != case.valid);
-                    wrong.extend(
-                        misjudged
-                            .map(|case| format!("{}: {}", group.description, case.description)),
-                    );
-                    // Repair must leave every valid instance as it is.
-                    let altered = group.tests.iter().filter(|case| {
-                        let mut repaired = case.data.clone();
-                        Repairer::new(&validator, &Limits::new(), true)
-                            .repair(Validator::ROOT, &mut repaired);
-                        case.valid && !equal(&repaired, &case.data)
-                    });
-                    wrong.extend(altered.map(|case| format!("altered: {}", case.description)));
-                    "judged"
-                }
-                Err(reason) => {
-                    let known = REFUSALS.iter().find(|(words, _)| reason.contains(words));
-                    known
-                        .unwrap_or_else(|| panic!("{}: {reason}", group.description))
-                        .1
-                }
-            };
-            *counts.entry(outcome).or_insert(0) += group.tests.len();
-        }
+    for group in groups() {
+        let outcome = match compile(&group.schema) {
+            Ok(validator) => {
+                let misjudged = group
+                    .tests
+                    .iter()
+                    .filter(|case| verdict(&validator, &case.data) != case.valid);
+                wrong.extend(
+                    misjudged.map(|case| format!("{}: {}", group.description, case.description)),
+                );
+                "judged"
+            }
+            Err(reason) => {
+                let known = REFUSALS.iter().find(|(words, _)| reason.contains(words));
+                known
+                    .unwrap_or_else(|| panic!("{}: {reason}", group.description))
+                    .1
+            }
+        };
+        *counts.entry(outcome).or_insert(0) += group.tests.len();
     }
     assert_eq!(wrong, Vec::<String>::new());
     // docs/schemas.md quotes these.
