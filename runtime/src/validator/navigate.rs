@@ -2,7 +2,7 @@
 
 use super::Validator;
 use super::check::{Checker, Child};
-use super::node::{Logic, NodeId, ObjectRules, Types};
+use super::node::{Logic, NodeId, ObjectRules};
 use crate::json::{Cursor, Json, Shape, Step};
 
 /// An object in the arguments, with the steps that lead to it and every set of rules for it.
@@ -48,18 +48,14 @@ impl Validator {
         nodes
     }
 
-    /// Whether any schema that `path` can lead to from `roots` admits one of `types`.
-    pub(crate) fn admits_at(&self, roots: &[NodeId], path: &[Step], types: Types) -> bool {
-        let mut nodes = roots.to_vec();
-        for step in path {
-            let child = match step {
-                Step::Index(index) => Child::Index(*index),
-                Step::Key(key) => Child::Key(key),
-            };
-            let parents = self.reachable(&nodes, |logic| logic.operands().collect());
-            nodes = self.below(&parents, child);
-        }
-        nodes.iter().any(|id| self.node(*id).admits.meets(types))
+    /// The schemas that `step` can lead to from `roots`, by any branch.
+    pub(crate) fn possible_below(&self, roots: &[NodeId], step: &Step) -> Vec<NodeId> {
+        let child = match step {
+            Step::Index(index) => Child::Index(*index),
+            Step::Key(key) => Child::Key(key),
+        };
+        let parents = self.reachable(roots, |logic| logic.operands().collect());
+        self.below(&parents, child)
     }
 
     /// Visits the objects among the first `max_containers` arrays and objects of `arguments`.

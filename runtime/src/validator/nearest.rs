@@ -2,7 +2,7 @@
 
 use super::Validator;
 use super::node::{NodeId, ObjectRules, Types};
-use crate::json::{Json, Shape, equal};
+use crate::json::{Json, equal};
 use crate::text::nearest_name;
 
 /// A guess needs no more evidence than this many keys or items.
@@ -18,10 +18,7 @@ impl Validator {
         branches: &[NodeId],
         value: impl Json<'a>,
     ) -> Option<NodeId> {
-        let kind = match value.shape() {
-            Shape::Number(_) => Types::NUMBER,
-            shape => Types::of(shape),
-        };
+        let kind = Types::kind_of(value.shape());
         let mut candidates: Vec<_> = (branches.iter())
             .filter(|branch| self.node(**branch).admits.meets(kind))
             .map(|branch| (self.likeness(*branch, value, LOOKAHEAD), *branch))

@@ -60,6 +60,14 @@ impl Types {
         }
     }
 
+    /// Like [`of`](Self::of), but every number is a `NUMBER`: 2.5 for an integer was meant as one.
+    pub(crate) fn kind_of(shape: Shape<'_>) -> Self {
+        match shape {
+            Shape::Number(_) => Self::NUMBER,
+            shape => Self::of(shape),
+        }
+    }
+
     #[inline]
     pub(crate) fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0

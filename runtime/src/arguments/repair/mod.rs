@@ -34,8 +34,8 @@ pub(super) struct Repairer<'r> {
     pub(super) repairs: Vec<Repair>,
     path: Path,
     may_wrap: bool,
-    /// The unions and conditions that are being decided, each with the length of its path.
-    choices: Vec<(usize, &'r [NodeId])>,
+    /// What the branches of the unions and conditions that are being decided ask of this value.
+    rivals: Vec<NodeId>,
     /// The empty strings that did not decode, once decoding has been tried.
     blanks: Option<Vec<Path>>,
     logic_depth: usize,
@@ -51,7 +51,7 @@ impl<'r> Repairer<'r> {
             repairs: Vec::new(),
             path: Path::default(),
             may_wrap: true,
-            choices: Vec::new(),
+            rivals: Vec::new(),
             blanks: None,
             logic_depth: 0,
             fuel: 0,
@@ -166,7 +166,7 @@ impl<'r> Repairer<'r> {
         } else {
             node.admits
         };
-        let has_type = types.meets(Types::of(sent.value.shape()));
+        let has_type = types.meets(Types::kind_of(sent.value.shape()));
         let mut repaired = self.convert(node, types, sent);
         if repaired.is_none() && self.is_on && !has_type && types.meets(Types::ARRAY) {
             repaired = self.wrap(node.array.as_deref(), sent);
@@ -187,9 +187,14 @@ impl<'r> Repairer<'r> {
     /// Takes a step one level down.
     fn within<T>(&mut self, step: Step, may_wrap: bool, visit: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.may_wrap, may_wrap);
+        let rivals = std::mem::take(&mut self.rivals);
+        if !rivals.is_empty() {
+            self.rivals = self.validator.possible_below(&rivals, &step);
+        }
         self.path.0.push(step);
         let outcome = visit(self);
         self.path.0.pop();
+        self.rivals = rivals;
         self.may_wrap = outer;
         outcome
     }
@@ -204,7 +209,7 @@ impl<'r> Repairer<'r> {
 
     fn logic(
         &mut self,
-        logic: &'r Logic,
+        logic: &Logic,
         sent: Written<'_>,
         mut repaired: Option<String>,
     ) -> Option<String> {

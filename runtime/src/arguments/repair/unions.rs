@@ -8,40 +8,32 @@ use crate::json::{Cursor, Json, Shape, Step, Written, equal};
 use crate::validator::Checker;
 use crate::validator::node::{Condition, NodeId, Types, Union};
 
-impl<'r> Repairer<'r> {
+impl Repairer<'_> {
     /// Whether another branch of an open choice admits the current value's `own` type. It was then
     /// meant as that, and giving it another type would get round that branch's constraints: 99 must
     /// not become `"99"` or `[99]` because the integers end at 10.
     pub(super) fn must_stay(&self, own: Types) -> bool {
-        let admits = |(depth, branches): &(usize, &[NodeId])| {
-            self.validator
-                .admits_at(branches, &self.path.0[*depth..], own)
-        };
-        self.choices.iter().any(admits)
+        let admits = |id: &NodeId| self.validator.node(*id).admits.meets(own);
+        self.rivals.iter().any(admits)
     }
 
-    fn choosing<T>(&mut self, branches: &'r [NodeId], choose: impl FnOnce(&mut Self) -> T) -> T {
-        self.choices.push((self.path.0.len(), branches));
+    fn choosing<T>(&mut self, branches: &[NodeId], choose: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.rivals.len();
+        self.rivals.extend(branches);
         let outcome = choose(self);
-        self.choices.pop();
+        self.rivals.truncate(outer);
         outcome
     }
 
-    pub(super) fn condition(
-        &mut self,
-        condition: &'r Condition,
-        sent: Written<'_>,
-    ) -> Option<String> {
+    pub(super) fn condition(&mut self, condition: &Condition, sent: Written<'_>) -> Option<String> {
         if !self.afford(sent) {
             return None;
         }
         let branch = Checker::new(self.validator).consequence(condition, sent.value)?;
-        self.choosing(std::slice::from_ref(&condition.test), |this| {
-            this.visit(branch, sent)
-        })
+        self.choosing(&[condition.test], |this| this.visit(branch, sent))
     }
 
-    pub(super) fn union(&mut self, union: &'r Union, sent: Written<'_>) -> Option<String> {
+    pub(super) fn union(&mut self, union: &Union, sent: Written<'_>) -> Option<String> {
         let repaired = self.drop_nulls_of_other_branches(union, sent);
         self.then(sent, repaired, |this, sent| {
             if let Some(branch) = this.tagged_branch(union, sent) {
