@@ -93,6 +93,8 @@ pub(super) fn find_faults(
             if found.is_empty() && is_sound(blamed) {
                 found.push((blamed.address(), error));
             }
+            // Locating each is a pass over the arguments, and no message lists more than these.
+            found.truncate(limits.faults.saturating_add(1));
             for (address, error) in found {
                 let (path, value) = document.locate(address);
                 if value.text() == Some("") && !error.0.is_about_key {

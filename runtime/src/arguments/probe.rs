@@ -47,30 +47,27 @@ impl<'p> Prober<'p> {
         (before, after): Frame<'_>,
         found: &mut Vec<(Address, DecodeError)>,
     ) {
-        let nodes = self.contract.validator.nodes();
         let (before, after) = match value.shape() {
-            // An item of a tuple, decoded alone, would take the place of the first.
-            Shape::Array(len @ 2..)
-                if nodes.iter().any(|node| {
-                    node.array
-                        .as_ref()
-                        .is_some_and(|rules| rules.prefix.len() == len)
-                }) =>
-            {
-                return;
-            }
             Shape::Array(_) => (format!("{before}["), format!("]{after}")),
             _ => (format!("{before}{{"), format!("}}{after}")),
         };
-        let tags = self.tags(value);
-        let without_child = format!("{before}{}{after}", tags.trim_end_matches(','));
+        let nodes = self.contract.validator.nodes().iter();
+        let mut arrays = nodes.filter_map(|node| node.array.as_ref());
+        let may_be_tuple = matches!(value.shape(), Shape::Array(len) if arrays.any(|rules| rules.prefix.len() == len));
+        // What must come before a child: the tags, or the items that give it its place in a tuple.
+        let mut siblings = self.tags(value);
+        let mut previous: Option<Cursor<'_>> = None;
         let items = value.items().map(|item| (None, item));
         for (key, child) in items.chain(value.entries().map(|(key, child)| (Some(key), child))) {
+            if may_be_tuple && let Some(item) = previous.replace(child) {
+                siblings = siblings + &item.to_text() + ",";
+            }
             if !blamed.holds(child.address()) && !child.holds(blamed.address()) {
                 continue;
             }
+            let without_child = format!("{before}{}{after}", siblings.trim_end_matches(','));
             let key = key.map(|key| quote(key) + ":").unwrap_or_default();
-            let before = format!("{before}{tags}{key}");
+            let before = format!("{before}{siblings}{key}");
             let Some(left) = self
                 .bytes_left
                 .checked_sub(before.len() + child.text().map_or(0, str::len))

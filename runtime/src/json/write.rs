@@ -71,6 +71,10 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    pub(crate) fn to_text(self) -> String {
+        self.without_source().to_text()
+    }
+
     pub(crate) fn to_value(self) -> Value {
         serde_json::to_value(self.without_source()).unwrap_or_default()
     }
