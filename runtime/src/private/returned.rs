@@ -164,14 +164,14 @@ impl<T: Serialize> Returnable for T {
     fn to_output(&self) -> Outcome {
         // Behind `impl Serialize`, only its name shows that a value is a `Result`.
         if std::any::type_name::<T>().starts_with("core::result::Result<") {
-            return open_result(serde_json::to_value(self)?);
+            return open_result(&Output::json(self)?);
         }
         Output::json(self)
     }
 }
 
-fn open_result(result: Value) -> Outcome {
-    match serde_json::from_value::<Result<Value, Value>>(result)? {
+fn open_result(result: &Output) -> Outcome {
+    match result.parse::<Result<Value, Value>>()? {
         Ok(Value::String(text)) => Ok(text.into()),
         Ok(value) => Output::json(&value),
         Err(Value::String(message)) => Err(ToolError::new(message)),
