@@ -38,12 +38,27 @@ pub(super) fn unmark(value: &mut Value) {
 }
 
 fn mark(arguments: &str) -> serde_json::Result<Value> {
-    // An empty object stays, since a stream's later pieces may be added to it.
-    if arguments.starts_with('{') && !matches!(arguments, "{}" | "{ }") {
-        Ok(json!({MARKER: arguments}))
-    } else {
-        arguments.parse()
+    if !arguments.starts_with('{') {
+        return arguments.parse();
     }
+    // An empty object stays, since a stream's later pieces may be added to it.
+    Ok(match without_spaces(arguments).as_str() {
+        "{}" => json!({}),
+        text => json!({MARKER: text}),
+    })
+}
+
+/// Drops the white space between tokens, which is the server's layout and not the model's.
+fn without_spaces(json: &str) -> String {
+    let mut in_string = false;
+    let mut is_escaped = false;
+    let mut text = json.to_owned();
+    text.retain(|c| {
+        in_string ^= c == '"' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        in_string || !c.is_ascii_whitespace()
+    });
+    text
 }
 
 /// Builds a `Value`, with markers for the arguments in it.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::provider::ReplyError;
+use crate::provider::{ReplyError, raw};
 
 pub(super) type Object = Map<String, Value>;
 
@@ -44,7 +44,16 @@ pub(super) fn index(event: &Value, field: &str) -> Result<u64, ReplyError> {
 /// Adds a delta to what has arrived so far. Text and lists grow, and labels are replaced, so
 /// that fields which we do not know are replayed too.
 pub(super) fn accumulate(whole: &mut Object, delta: Object) {
-    for (key, value) in delta {
+    for (key, mut value) in delta {
+        // Arguments that come as several objects can be joined only as values.
+        if let Some(earlier) = whole.get_mut(&key)
+            && raw::text(earlier).or(raw::text(&value)).is_some()
+            && !fields(earlier).is_empty()
+            && !fields(&value).is_empty()
+        {
+            raw::unmark(earlier);
+            raw::unmark(&mut value);
+        }
         let is_label = matches!(key.as_str(), "role" | "type" | "id");
         match (whole.get_mut(&key), value) {
             (Some(_), Value::Null) => {}
