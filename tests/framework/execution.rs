@@ -1,5 +1,6 @@
 //! Time-outs, cancellation, progress, panics and threads.
 
+use std::cell::Cell;
 use std::error::Error;
 use std::future::pending;
 use std::sync::{Arc, Mutex};
@@ -7,7 +8,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::Notify;
-use toolwright::{ErrorKind, Progress, State, ToolContext, tool};
+use toolwright::policy::{Cache, RateLimit, Retry};
+use toolwright::{Arguments, ErrorKind, Progress, State, ToolContext, tool};
 
 use crate::{call, call_in, failure, registry};
 
@@ -300,4 +302,79 @@ async fn after_a_panic_and_a_time_out_1000_concurrent_calls_are_served() {
         });
     }
     assert_eq!(calls.join_all().await, [true; 1000]);
+}
+
+/// Add numbers up.
+#[tool(register = false)]
+async fn sum(values: Vec<u32>) -> u32 {
+    values.iter().sum()
+}
+
+// While the pool's one thread is taken, work that is sent there cannot end, and other work can.
+#[test]
+fn large_arguments_are_prepared_off_the_async_thread_within_the_time_out() {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.max_blocking_threads(1).build().unwrap();
+    let many = |item| json!({"values": vec![item; 50_000]});
+    let cut_off = many(json!(1)).to_string().replace("]}", "");
+    for (arguments, answer) in [
+        (Arguments::from(many(json!("1")).to_string()), "50000"),
+        (many(json!("1")).into(), "50000"),
+        (many(json!(1)).to_string().into(), "50000"),
+        (many(json!(-1)).to_string().into(), "must be at least 0"),
+        (cut_off.into(), "cut off"),
+    ] {
+        runtime.block_on(async {
+            let (release, released) = std::sync::mpsc::channel::<()>();
+            tokio::task::spawn_blocking(move || released.recv());
+            let hasty = sum_tool().with_timeout(Duration::from_millis(10));
+            assert_eq!(failure(&call(hasty, &arguments).await).0, ErrorKind::Timeout);
+
+            let mut large = std::pin::pin!(call(sum_tool(), &arguments));
+            tokio::select! {
+                biased;
+                result = &mut large => panic!("{result:?}"),
+                small = call(sum_tool(), r#"{"values": [1, "1"]}"#) => assert_eq!(small.text(), "2"),
+            }
+            drop(release);
+            assert!(large.await.text().contains(answer));
+        });
+    }
+}
+
+/// Never end.
+#[tool(register = false, read_only, timeout_ms = 5)]
+async fn forever() {
+    pending().await
+}
+
+#[test]
+fn a_runtime_with_no_timers_causes_no_panic_even_a_caught_one() {
+    thread_local!(static PANICS: Cell<usize> = const { Cell::new(0) });
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| {
+        PANICS.set(PANICS.get() + 1);
+        report(info);
+    }));
+    let runtime = tokio::runtime::Builder::new_current_thread().build();
+    let tools = registry([forever_tool(), double_tool()])
+        .with_concurrency_limit("forever", 1)
+        .with_middleware(RateLimit::new(9, Duration::from_secs(60)))
+        .with_middleware(Cache::new(Duration::from_secs(60)))
+        .with_middleware(Retry::new(2).with_backoff(Duration::from_millis(1)));
+    let ctx = ToolContext::new();
+    let forever = || tools.call("forever", "{}", &ctx);
+    let calls = async {
+        tokio::join!(
+            forever(),
+            forever(),
+            tools.call("double", r#"{"n": 2}"#, &ctx)
+        )
+    };
+    let (first, second, doubled) = runtime.unwrap().block_on(calls);
+    assert_eq!(
+        [failure(&first).0, failure(&second).0],
+        [ErrorKind::Timeout; 2]
+    );
+    assert_eq!((doubled.text(), PANICS.get()), ("4", 0));
 }

@@ -7,10 +7,10 @@ use std::net::Ipv4Addr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolwright::tool;
+use toolwright::{Fault, Limits, ToolContext, tool};
 
 use crate::schemas::{Shape, taking};
-use crate::{call, echo, faults};
+use crate::{call, echo, faults, registry};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -258,4 +258,199 @@ async fn strings_are_told_apart_and_the_usage_has_every_part_and_format() {
 - id: must be string /^[0-9]+$/|string of length 8.., got "abc"
 Usage: echo(id?: string, on?: string (date))"#
     );
+}
+
+#[tokio::test]
+async fn a_program_can_read_the_faults_that_the_message_lists() {
+    let tools = registry([taking!(order: Order)]).with_limits(Limits::new().faults(2));
+    for (sent, paths) in [
+        (
+            r#"{"order": {"items": [{"quantity": 0}]}}"#,
+            &["order.items[0].quantity"][..],
+        ),
+        (
+            r#"{"order": {"items": [{"quantity": 1, "to": "x"}]}}"#,
+            &["order.items[0].to"],
+        ),
+        (r#"{"a": 1, "b": 2}"#, &["a", "b"]),
+        ("{", &["arguments"]),
+    ] {
+        let result = tools.call("take", sent, &ToolContext::new()).await;
+        let listed = result.error().unwrap().faults();
+        assert_eq!(Vec::from_iter(listed.iter().map(Fault::path)), paths);
+        for (fault, line) in listed.iter().zip(faults(&result)) {
+            assert_eq!(format!("{}: {}", fault.path(), fault.message()), line);
+        }
+    }
+    let unknown = tools.call("none", "{", &ToolContext::new()).await;
+    assert_eq!(unknown.error().unwrap().faults(), []);
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Link {
+    from: Ipv4Addr,
+    port: u8,
+    to: Option<Ipv4Addr>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "kind")]
+enum Internal {
+    Direct(Link),
+    Chain { port: u8, hops: Vec<Ipv4Addr> },
+    Pinned { at: (u8, Ipv4Addr), port: u8 },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "kind", content = "with")]
+enum Adjacent {
+    Direct(Link),
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Flattened {
+    #[serde(flatten)]
+    link: Link,
+}
+
+#[tokio::test]
+async fn faults_of_decoding_have_paths_inside_what_serde_buffers() {
+    let link = json!({"from": "here", "port": 256, "to": "there"});
+    let direct = json!({"from": "here", "port": 256, "to": "there", "kind": "Direct"});
+    let good = json!({"kind": "Direct", "from": "1.2.3.4", "port": 1});
+    for (tool, sent, paths) in [
+        (
+            taking!(v: Internal),
+            json!({"v": direct}),
+            "v.from v.port v.to",
+        ),
+        (
+            taking!(v: Option<Internal>),
+            json!({"v": {"kind": "Direct", "from": "here"}}),
+            "v.from v.port",
+        ),
+        (
+            taking!(v: Internal),
+            json!({"v": {"kind": "Direct", "from": "here", "port": 1}}),
+            "v.from",
+        ),
+        (
+            taking!(v: Internal),
+            json!({"v": {"kind": "Direct", "from": "here", "port": 1, "x": 1}}),
+            "v.from v.x",
+        ),
+        (
+            taking!(v: Internal, n: u8),
+            json!({"v": {"kind": "Direct", "from": "here", "port": 1}}),
+            "n v.from",
+        ),
+        (
+            taking!(v: Internal),
+            json!({"v": {"kind": "Chain", "hops": ["1.2.3.4", "x"], "port": -1}}),
+            "v.hops[1] v.port",
+        ),
+        (
+            taking!(v: Internal),
+            json!({"v": {"kind": "Pinned", "at": [1, "x"], "port": -1}}),
+            "v.at[1] v.port",
+        ),
+        (
+            taking!(v: Vec<Internal>),
+            json!({"v": [direct, good, direct]}),
+            "v[0].from v[0].port v[0].to v[2].from v[2].port v[2].to",
+        ),
+        (
+            taking!(v: Adjacent),
+            json!({"v": {"with": link, "kind": "Direct"}}),
+            "v.with.from v.with.port v.with.to",
+        ),
+        (
+            taking!(v: Flattened),
+            json!({"v": link}),
+            "v.from v.port v.to",
+        ),
+        (
+            taking!(#[arg(flatten)] v: Internal),
+            direct.clone(),
+            "from port to",
+        ),
+    ] {
+        let result = call(tool, &sent).await;
+        let found = Vec::from_iter(result.error().unwrap().faults().iter().map(Fault::path));
+        assert_eq!(found.join(" "), paths, "{sent}: {}", result.text());
+    }
+    let sent = json!({"v": {"kind": "Direct", "from": "here", "port": 256}});
+    assert_eq!(
+        faults(&call(taking!(v: Internal), sent).await),
+        [
+            r#"v.from: invalid IPv4 address syntax, got "here""#,
+            "v.port: must be at most 255, got 256"
+        ]
+    );
+}
+
+#[tokio::test]
+async fn a_missing_value_is_shown_with_its_shape_and_every_bound() {
+    let within =
+        |key: &str, inner| json!({"type": "object", "properties": {key: inner}, "required": [key]});
+    let range = within(
+        "from",
+        json!({"type": "number", "exclusiveMinimum": 0, "maximum": 1}),
+    );
+    for (wanted, shape) in [
+        (
+            json!({"type": "array", "items": range, "minItems": 1}),
+            "[{from: number > 0 and <= 1}, ...] of length 1..",
+        ),
+        (
+            json!({"anyOf": [range, {"enum": ["all"]}]}),
+            r#"{from: number > 0 and <= 1}|"all""#,
+        ),
+        (
+            json!({"type": "integer", "exclusiveMaximum": 9, "multipleOf": 2}),
+            "integer < 9 and in steps of 2",
+        ),
+        (
+            json!({"type": "string", "pattern": "^a", "maxLength": 3}),
+            "string /^a/ of length 0..3",
+        ),
+    ] {
+        for depth in 0..6 {
+            let nest =
+                |inner, outer: &dyn Fn(_) -> _| (0..depth).fold(inner, |inner, _| outer(inner));
+            let tool = echo(nest(within("ranges", wanted.clone()), &|inner| {
+                within("in", inner)
+            }));
+            // What holds the value is sent, or is missing too.
+            for sent in [nest(json!({}), &|inner| json!({"in": inner})), json!({})] {
+                let result = call(tool.clone(), sent).await;
+                assert!(result.text().contains(shape), "{}", result.text());
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_misspelt_key_in_an_open_object_is_pointed_out_with_other_faults() {
+    let page = json!({"properties": {"limit": {"type": "integer"}}});
+    let tool =
+        echo(json!({"properties": {"n": {"maximum": 1}, "limit": {}, "pages": {"items": page}}}));
+    for (mut sent, hint) in [
+        (
+            json!({"limt": 5}),
+            Some(r#"limt: unknown key (did you mean "limit"?)"#),
+        ),
+        (
+            json!({"pages": [{}, {"Limit": 5}]}),
+            Some(r#"pages[1].Limit: unknown key (did you mean "limit"?)"#),
+        ),
+        (json!({"limt": 5, "limit": 5}), None),
+        (json!({"colour": 5}), None),
+    ] {
+        assert!(!call(tool.clone(), &sent).await.is_error());
+        sent["n"] = 2.into();
+        let mut expected = Vec::from_iter(hint.into_iter().chain(["n: must be at most 1, got 2"]));
+        expected.sort();
+        assert_eq!(faults(&call(tool.clone(), &sent).await), expected);
+    }
 }

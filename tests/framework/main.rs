@@ -1,18 +1,30 @@
 //! The macros, the registry and the call path, through the public API.
 
+mod agreement;
+mod approval;
+mod cache;
+mod constraints;
+mod contexts;
 mod declaring;
 mod execution;
 mod faults;
+mod hooks;
 mod limits;
+mod middleware;
 mod payloads;
 mod policy;
+mod rate_limit;
 mod registries;
 mod repair;
+mod retry;
 mod returning;
 mod run_time_tools;
 mod schemas;
 mod serde_traps;
 mod spans;
+#[allow(dead_code)]
+#[path = "../../runtime/src/strategies.rs"]
+mod strategies;
 
 use serde_json::Value;
 use toolwright::{Arguments, ErrorKind, Registry, Tool, ToolContext, ToolResult};

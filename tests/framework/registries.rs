@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::json;
+use toolwright::sandbox::Local;
 use toolwright::{AgentState, ErrorKind, Filter, Registry, ToolContext, tool};
 
 use crate::{echo, failure, faults, registry};
@@ -230,4 +231,109 @@ async fn of_1000_tools_only_the_one_called_builds_its_schema_and_only_once() {
         assert_eq!(many.call("t7", r#"{"n": 1}"#, &ctx).await.text(), "1");
         assert_eq!(SCHEMAS_BUILT.load(Relaxed), 1);
     }
+}
+
+#[test]
+fn filters_combine() {
+    let all = Registry::discover().unwrap();
+    let (shop, write) = (|| Filter::any_tag(["shop"]), || Filter::any_tag(["write"]));
+    let harmless = || Filter::from_fn(|tool| tool.capabilities().len() < 2);
+    for (filter, names) in [
+        (!shop(), &["untagged"][..]),
+        (!!write(), &["write_stock"]),
+        (!Filter::default(), &[]),
+        (!shop().and(write()), &["read_stock", "untagged"]),
+        (write().or(!shop()), &["untagged", "write_stock"]),
+        (write().or(!shop()).and(harmless()), &["untagged"]),
+        (
+            shop().and(harmless()).or(!shop()),
+            &["read_stock", "untagged"],
+        ),
+        // A test that panics hides the tool.
+        (
+            Filter::from_fn(|tool| tool.tags()[1] == "read"),
+            &["read_stock"],
+        ),
+    ] {
+        assert_eq!(all.filter(&filter).names(), names, "{filter:?}");
+    }
+    assert_eq!(
+        all.filter(&shop()).filter(&harmless()).names(),
+        ["read_stock"]
+    );
+}
+
+#[tokio::test]
+async fn removing_a_tool_changes_one_registry_alone() {
+    let all = Registry::discover().unwrap();
+    let mut fewer = all.clone();
+    let removed = fewer.remove("untagged").unwrap();
+    assert!(fewer.remove("untagged").is_none() && all.get("untagged").is_some());
+    let result = fewer.call("untagged", "{}", &ToolContext::new()).await;
+    assert_eq!(failure(&result).0, ErrorKind::UnknownTool);
+    fewer.register(removed).unwrap();
+    assert_eq!(fewer.names(), all.names());
+}
+
+#[test]
+fn a_filtered_registry_acts_as_if_it_had_only_the_tools_that_passed() {
+    let all = Registry::discover().unwrap();
+    let shop = || all.filter(&Filter::any_tag(["shop"]));
+    let mut tools = shop();
+    assert!(tools.remove("untagged").is_none() && tools.remove("write_stock").is_some());
+    assert!(tools.register(read_stock_tool()).is_err());
+    assert_eq!(tools.names(), ["read_stock"]);
+    // A new tool need not pass the filter, and may take the name of one that did not.
+    for name in ["echo", "untagged"] {
+        let mut tools = shop();
+        tools
+            .register(echo(json!({})).with_name(name).unwrap())
+            .unwrap();
+        assert_eq!(
+            (tools.names().len(), tools.get(name).unwrap().description()),
+            (3, "Echo.")
+        );
+    }
+    assert_eq!(all.names(), ["read_stock", "untagged", "write_stock"]);
+}
+
+#[test]
+fn check_names_a_setting_that_applies_to_no_tool() {
+    let limited = |tools: Registry, name: &str| tools.with_concurrency_limit(name, 2);
+    // No worker starts before a call needs one.
+    let sandboxed = |tools: Registry, name: &str| tools.with_sandbox_for(name, Local::new("."));
+    for (set, setting) in [
+        (limited as fn(_, &str) -> _, "a concurrency limit"),
+        (sandboxed, "a sandbox"),
+    ] {
+        let prefixed = read_stock_tool().with_prefix("shop_").unwrap();
+        for (tool, name, problem) in [
+            (
+                read_stock_tool(),
+                "read_stok",
+                "no tool has that name (did you mean 'read_stock'?)",
+            ),
+            (read_stock_tool(), "render", "no tool has that name"),
+            (prefixed, "read_stock", "it is now named 'shop_read_stock'"),
+        ] {
+            let error = set(registry([tool]), name).check().unwrap_err().to_string();
+            let words = format!("{setting} is set for it, but {problem}");
+            assert!(error.contains(name) && error.ends_with(&words), "{error}");
+        }
+        // A tool may come after its setting, and may be left out on purpose.
+        let mut tools = set(Registry::new(), "read_stock");
+        tools.register(read_stock_tool()).unwrap();
+        let mut filtered = tools.filter(&Filter::names(["none"]));
+        assert!(tools.check().is_ok() && filtered.check().is_ok());
+        filtered.register(untagged_tool()).unwrap();
+        tools.remove("read_stock");
+        assert!(tools.check().is_ok() && filtered.check().is_ok());
+    }
+    let unflagged = registry([read_stock_tool().with_sandbox_execution(false)]);
+    let error = sandboxed(unflagged, "read_stock").check().unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .ends_with("it does not have `sandbox_execution`")
+    );
 }

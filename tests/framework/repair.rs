@@ -382,3 +382,31 @@ async fn a_schema_that_applies_itself_twice_a_level_is_repaired_in_bounded_time(
     let result = call(echo(json!({"allOf": [part, part]})), sent).await;
     assert!(result.text().contains("[1,1,"), "{}", result.text());
 }
+
+/// Say whose records would go.
+#[tool(register = false, repair = false)]
+fn purge(host: Option<Ipv4Addr>, _days: Option<u32>, _ids: Option<Vec<u32>>) -> String {
+    host.map_or("everyone".to_owned(), |host| host.to_string())
+}
+
+#[tokio::test]
+async fn one_tool_can_refuse_repair() {
+    let lenient = purge_tool().with_repair(true).with_name("lenient").unwrap();
+    let (tools, ctx) = (registry([purge_tool(), lenient]), ToolContext::new());
+    let off_for_all = tools.clone().with_repair(false);
+    for sent in [
+        r#"{"host": ""}"#,
+        r#"{"days": ""}"#,
+        r#"{"days": "7"}"#,
+        r#"{"ids": 7}"#,
+        "",
+        "null",
+        "```json\n{}\n```",
+    ] {
+        assert_eq!(tools.call("lenient", sent, &ctx).await.text(), "everyone");
+        assert_eq!(faults(&tools.call("purge", sent, &ctx).await).len(), 1);
+        assert!(off_for_all.call("lenient", sent, &ctx).await.is_error());
+    }
+    let sent = r#"{"host": "1.2.3.4", "days": 7.0, "ids": null}"#;
+    assert_eq!(tools.call("purge", sent, &ctx).await.text(), "1.2.3.4");
+}

@@ -185,3 +185,68 @@ async fn passing_on_another_calls_failure_is_the_tools_own_error() {
         1
     );
 }
+
+#[derive(Serialize)]
+enum Reading {
+    One(f64),
+    Pair(f64, f64),
+    Named { at: Option<f32> },
+}
+
+#[tokio::test]
+async fn a_number_that_json_lacks_is_an_error_that_names_its_place() {
+    const NAN: f64 = f64::NAN;
+    let stats = returning!(
+        Stats,
+        Stats {
+            count: 0,
+            mean: Some(f32::NAN),
+            note: None
+        }
+    );
+    for (tool, place) in [
+        (returning!(f64, NAN), "result is NaN"),
+        (stats, "result.mean is NaN"),
+        (
+            returning!(Vec<Option<f64>>, vec![None, Some(f64::INFINITY)]),
+            "result[1] is inf",
+        ),
+        (
+            returning!(BTreeMap<u8, (u8, f64)>, [(7, (1, NAN))].into()),
+            "result.7[1] is NaN",
+        ),
+        (returning!(Reading, Reading::One(NAN)), "result.One is NaN"),
+        (
+            returning!(Reading, Reading::Pair(0.0, NAN)),
+            "result.Pair[1] is NaN",
+        ),
+        (
+            returning!(
+                Reading,
+                Reading::Named {
+                    at: Some(f32::NEG_INFINITY)
+                }
+            ),
+            "result.Named.at is -inf",
+        ),
+        (
+            returning!(Result<Output, ToolError>, Output::text("a").with_json(&[NAN])),
+            "result[0] is NaN",
+        ),
+        (
+            returning!(impl Serialize, Ok::<_, String>([NAN])),
+            "result.Ok[0] is NaN",
+        ),
+    ] {
+        let text = format!(r#"{{"error":"the result cannot be written as JSON: {place}"}}"#);
+        assert_eq!(failure(&call(tool, "{}").await), (ErrorKind::Tool, &*text));
+    }
+    let real_nulls = returning!(
+        (Option<f64>, (), &'static str, f64),
+        (None, (), "null", 0.5)
+    );
+    assert_eq!(
+        call(real_nulls, "{}").await.text(),
+        r#"[null,null,"null",0.5]"#
+    );
+}

@@ -1,5 +1,6 @@
 //! The provider dialects: definitions out, calls in, results back.
 
+mod as_written;
 mod awkward;
 mod batch;
 mod definitions;

@@ -119,7 +119,7 @@ fn every_spelling_of_a_body_is_read() {
 fn an_error_in_a_stream_ends_it() {
     let throttled = aws_frame(
         &[(":exception-type", "throttlingException")],
-        &json!({"message": "Busy."}),
+        json!({"message": "Busy."}),
     );
     for (provider, failure) in [
         (

@@ -236,7 +236,7 @@ pub(crate) fn body(provider: Provider, events: &[Value]) -> Vec<u8> {
     body
 }
 
-pub(crate) fn aws_frame(headers: &[(&str, &str)], payload: &Value) -> Vec<u8> {
+pub(crate) fn aws_frame(headers: &[(&str, &str)], payload: impl ToString) -> Vec<u8> {
     let mut head = Vec::new();
     for (name, value) in headers {
         let length = (value.len() as u16).to_be_bytes();

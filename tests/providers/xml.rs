@@ -1,7 +1,10 @@
 //! Calls written as tags in plain text, and the envelope of their results.
 
+use std::sync::{Arc, Mutex};
+
 use serde_json::{Value, json};
-use toolwright::{Conversation, Output, Provider, ToolCall, ToolContext, ToolResult};
+use toolwright::policy::{Call, Hook};
+use toolwright::{Conversation, ErrorKind, Output, Provider, ToolCall, ToolContext, ToolResult};
 
 use crate::awkward::{echo, registry_of};
 
@@ -221,4 +224,54 @@ fn the_tools_go_into_the_system_prompt() {
         (prompt.matches("</tool>").count(), request.get("tools")),
         (1, None)
     );
+}
+
+/// Keeps the kind of each error that it hears of.
+struct Audit(Arc<Mutex<Vec<ErrorKind>>>);
+
+impl Hook for Audit {
+    async fn after(&self, _: &Call<'_>, result: &mut ToolResult) {
+        self.0
+            .lock()
+            .unwrap()
+            .extend(result.error().map(|error| error.kind()));
+    }
+}
+
+#[tokio::test]
+async fn an_unreadable_call_runs_by_no_route_and_hooks_hear_of_it() {
+    let (tool, ctx) = (echo("t", json!({})), ToolContext::new());
+    for text in [
+        "<function=t><parameter=n>1</parameter>",
+        "<function=t><parameter=n>1",
+        "<function=t>",
+        "<function=t",
+        "<function=t><parameter=n>1</parameter><parameter=n>2</parameter></function>",
+        "<function=t>{\"n\": 1}</function>",
+    ] {
+        let heard = Arc::default();
+        let tools = registry_of([tool.clone()]).with_hook(Audit(Arc::clone(&heard)));
+        let reply = Conversation::new(Provider::Xml).push_reply(text).unwrap();
+        let call = &reply.calls()[0];
+        let copy = ToolCall::new(call.id(), call.name(), call.arguments());
+        let mut results = tools.call_batch(&[call.clone(), copy], &ctx).await;
+        results.push(tools.call(call.name(), call.arguments(), &ctx).await);
+        results.push(tool.call(call.arguments(), &ctx).await);
+        for result in results {
+            assert_refused(&result.text().into(), "did not run");
+        }
+        assert_eq!(
+            *heard.lock().unwrap(),
+            [ErrorKind::InvalidArguments; 3],
+            "{text}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_number_for_text_keeps_its_digits() {
+    for digits in ["3.10", "12345678901234567890123"] {
+        let text = format!("<function=t><parameter=s>{digits}</parameter></function>");
+        assert_eq!(outcomes(&text).await, [json!({"s": digits})]);
+    }
 }
