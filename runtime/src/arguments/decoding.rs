@@ -1,7 +1,5 @@
 //! The faults that only decoding finds: a date that is none, or a failed `#[arg(check)]`.
 
-use std::borrow::Cow;
-
 use super::probe::Prober;
 use super::{Contract, Invocation, Reader};
 use crate::json::{Cursor, DecodeError, Document, Json, Path};
@@ -40,23 +38,21 @@ pub(super) fn try_decoding(
 /// is tried again; an error about a value with something hidden in it is only a consequence.
 pub(super) fn find_faults(
     reader: Reader<'_>,
-    sent: &Document<'_>,
+    mut document: Document<'_>,
 ) -> Result<(Explanation, Vec<Path>), String> {
     let Reader {
         contract, limits, ..
     } = reader;
-    let mut explanation = contract.validator.explain(sent.root(), limits);
+    let mut explanation = contract.validator.explain(document.root(), limits);
     let mut blanks = Vec::new();
-    let retries = contract.validator.retries(sent.root());
+    let retries = contract.validator.retries(document.root());
     if retries > MAX_RETRIES && explanation.faults.is_empty() {
-        explanation.faults.push(Finding::too_deep(sent.root()));
+        explanation.faults.push(Finding::too_deep(document.root()));
     }
     if contract.decoder.is_none() || (retries > 0 && !explanation.faults.is_empty()) {
         return Ok((explanation, blanks));
     }
 
-    // Addresses belong to one copy of a document, so positions are kept instead.
-    let mut document = Cow::Borrowed(sent);
     let (mut to_hide, mut incomplete) = (Vec::new(), Vec::new());
     for fault in &explanation.faults {
         let list = if fault.is_missing {
@@ -64,22 +60,18 @@ pub(super) fn find_faults(
         } else {
             &mut to_hide
         };
-        list.push(sent.position(fault.address));
+        list.push(fault.address);
     }
     let mut prober = Prober::new(contract);
     for _ in 0..limits.faults.saturating_mul(ROUNDS_FOR_EACH_FAULT) {
         if explanation.is_partial || explanation.faults.len() > limits.faults {
             break;
         }
-        for position in to_hide.drain(..) {
-            document.to_mut().hide(position);
+        for address in to_hide.drain(..) {
+            document.hide(address);
         }
         let root = document.root();
-        let lacks_a_key = |value: Cursor<'_>| {
-            incomplete
-                .iter()
-                .any(|at| value.holds(document.address(*at)))
-        };
+        let lacks_a_key = |value: Cursor<'_>| incomplete.iter().any(|at| value.holds(*at));
         let is_sound = |value: Cursor<'_>| value.is_whole() && !lacks_a_key(value);
         let errors = match try_decoding(contract, root, &is_sound) {
             Ok(errors) => errors,
@@ -108,7 +100,7 @@ pub(super) fn find_faults(
                 });
             }
             if blamed.address() != root.address() {
-                to_hide.push(document.position(blamed.address()));
+                to_hide.push(blamed.address());
             }
         }
         if to_hide.is_empty() {

@@ -1,4 +1,4 @@
-//! The steps that arguments take: `accept` or `repair`, and then `decode`.
+//! The steps that arguments take: `fits` or `repair`, and then `decode`.
 
 use std::borrow::Cow;
 
@@ -67,18 +67,9 @@ pub(crate) struct Reading {
 }
 
 impl Reader<'_> {
-    /// The arguments, if they fit the schema just as they were sent.
+    /// Whether the arguments fit the schema just as they are.
     #[inline]
-    pub(crate) fn accept<'a>(self, text: &'a str) -> Option<Document<'a>> {
-        if text.len() > self.limits.argument_bytes {
-            return None;
-        }
-        let document = Document::scan(text, self.limits.argument_depth)?;
-        self.fits(&document).then_some(document)
-    }
-
-    #[inline]
-    fn fits(self, document: &Document<'_>) -> bool {
+    pub(crate) fn fits(self, document: &Document<'_>) -> bool {
         let (validator, root) = (&self.contract.validator, document.root());
         validator.fits(root) && validator.retries(root) <= MAX_RETRIES
     }
@@ -122,39 +113,55 @@ impl Reader<'_> {
 
     /// Runs the tool's decoders and checks, but not its function, and reports every fault. An error
     /// is the message of a panic in them.
-    pub(crate) fn decode(self, document: &Document<'_>) -> Result<Reading, String> {
+    pub(crate) fn decode(self, sent: &str) -> Result<Reading, String> {
+        // Each use scans the text again, so that there is one set of tokens at a time.
+        fn scan(text: &str) -> Document<'_> {
+            Document::scan(text, usize::MAX).unwrap_or(Document::NONE)
+        }
         let mut repairer = Repairer::new(&self.contract.validator, self.limits, self.repairs);
-        let mut repaired: Option<OwnedDocument> = None;
-        let (mut explanation, mut blanks) = decoding::find_faults(self, document)?;
+        let mut repaired = None;
+        let (mut explanation, mut blanks) = decoding::find_faults(self, scan(sent))?;
         // A blank date fits its schema, so only decoding shows that it stands for "none".
         for _ in 0..MAX_BLANK_ROUNDS {
             if explanation.faults.is_empty() {
                 break;
             }
-            let current = repaired
-                .as_ref()
-                .map_or(document, |own| own.borrow_dependent());
-            let Some(text) = repairer.drop_blanks(current, blanks) else {
+            let current = repaired.as_deref().unwrap_or(sent);
+            let Some(text) = repairer.drop_blanks(&scan(current), blanks) else {
                 break;
             };
-            drop(repaired);
-            repaired = OwnedDocument::scan(text, self.limits.argument_depth);
-            let current = repaired
-                .as_ref()
-                .map_or(document, |own| own.borrow_dependent());
-            (explanation, blanks) = decoding::find_faults(self, current)?;
+            (explanation, blanks) = decoding::find_faults(self, scan(&text))?;
+            repaired = Some(text);
         }
         let mut fits = Ok(true);
         if !explanation.faults.is_empty() {
-            let current = repaired
-                .as_ref()
-                .map_or(document, |own| own.borrow_dependent());
+            let current = scan(repaired.as_deref().unwrap_or(sent));
             fits = Err(message::faults(self, current.root(), explanation));
         }
         Ok(Reading {
-            document: repaired,
+            document: repaired.and_then(|text| OwnedDocument::scan(text, usize::MAX)),
             repairs: repairer.repairs,
             fits,
+        })
+    }
+
+    /// [`repair`](Self::repair), and then [`decode`](Self::decode) if that is not enough. It frees
+    /// each copy of large arguments before it makes the next.
+    pub(crate) fn repair_or_explain(self, text: String) -> Result<Reading, String> {
+        let mut first = self.repair(&text);
+        drop(text);
+        let Some(misfit) = first.document.take_if(|_| matches!(first.fits, Ok(false))) else {
+            return Ok(first);
+        };
+        let text = misfit.into_owner();
+        let mut second = self.decode(&text)?;
+        first.repairs.append(&mut second.repairs);
+        Ok(Reading {
+            document: second
+                .document
+                .or_else(|| OwnedDocument::scan(text, usize::MAX)),
+            repairs: first.repairs,
+            fits: second.fits,
         })
     }
 

@@ -94,7 +94,7 @@ fn run_hooks_detached(call: &Call<'_>, mut result: ToolResult, mut hooks_left: u
     let ctx = call.context().clone();
     let arguments = call.owned_document();
     let mut rest = Box::pin(async move {
-        let mut request = Request::new(&pipeline, &name, tool.as_ref(), &ctx, None);
+        let mut request = Request::new(&pipeline, &name, tool.as_ref(), &ctx);
         request.started = started;
         let mut call = Call::new(&request);
         call.set_document(Some(arguments));

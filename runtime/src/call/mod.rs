@@ -67,11 +67,10 @@ impl Pipeline {
     ) -> ToolResult {
         let span = trace::CallSpan::new(name, tool, ctx);
         let resolved = Target::resolve(self, tool, &arguments);
-        let sent = match resolved {
-            Ok((target, arguments)) => target.accept(arguments),
-            Err(_) => None,
-        };
-        let request = Request::new(self, name, tool, ctx, sent);
+        let mut request = Request::new(self, name, tool, ctx);
+        if let Ok((target, arguments)) = resolved {
+            target.accept(arguments, &mut request.sent);
+        }
         let mut call = Call::new(&request);
         let mut result = match span.in_scope(
             #[inline(always)]

@@ -56,13 +56,22 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// The arguments, if they are small text that fits the schema as it is.
-    #[inline]
-    pub(super) fn accept(self, arguments: &'a Arguments<'_>) -> Option<Document<'a>> {
-        let text = arguments
-            .as_text()
-            .filter(|text| text.len() <= MAX_INLINE_BYTES)?;
-        self.reader().accept(text)
+    /// Leaves the arguments in `sent`, if they are small text that fits the schema as it is. They
+    /// are checked there, since moving a document takes longer than most steps.
+    #[inline(always)]
+    pub(super) fn accept(self, arguments: &'a Arguments<'_>, sent: &mut Option<Document<'a>>) {
+        let limits = &self.pipeline.limits;
+        if let Some(text) = arguments.as_text()
+            && text.len() <= limits.argument_bytes.min(MAX_INLINE_BYTES)
+        {
+            *sent = Document::scan(text, limits.argument_depth);
+            if sent
+                .as_ref()
+                .is_some_and(|document| !self.reader().fits(document))
+            {
+                *sent = None;
+            }
+        }
     }
 
     /// The first step. It prepares arguments that [`accept`](Self::accept) has not taken.
@@ -92,7 +101,7 @@ impl<'a> Target<'a> {
         let text = self.reader().text(arguments)?;
         let reading = if text.len() > MAX_INLINE_BYTES {
             let text = text.into_owned();
-            Box::pin(self.off_thread(call, move |reader| Ok(reader.repair(&text)))).await?
+            Box::pin(self.off_thread(call, move |reader| reader.repair_or_explain(text))).await?
         } else {
             self.reader().repair(&text)
         };
@@ -149,12 +158,10 @@ impl<'a> Target<'a> {
     pub(super) async fn decode(self, call: &mut Call<'_>) -> Result<(), ToolError> {
         let reading = if self.may_block(call) {
             let document = call.owned_document();
-            self.off_thread(call, move |reader| {
-                reader.decode(document.borrow_dependent())
-            })
-            .await?
+            self.off_thread(call, move |reader| reader.decode(document.borrow_owner()))
+                .await?
         } else {
-            let reading = self.reader().decode(call.document());
+            let reading = self.reader().decode(call.document().text());
             reading.map_err(|panic| failure::panicked(self.tool, panic))?
         };
         call.is_decoded = adopt(call, reading)?;

@@ -49,7 +49,6 @@ impl<'a> Request<'a> {
         name: &'a str,
         tool: Option<&'a Tool>,
         context: &'a ToolContext,
-        sent: Option<Document<'a>>,
     ) -> Self {
         // Only these are given a `Call`, and so can ask for the time.
         let is_watched = !pipeline.hooks.is_empty() || !pipeline.middleware.is_empty();
@@ -58,7 +57,7 @@ impl<'a> Request<'a> {
             name,
             tool,
             context,
-            sent,
+            sent: None,
             started: is_watched.then(Instant::now),
             has_run: AtomicBool::new(false),
             is_handed_over: AtomicBool::new(false),

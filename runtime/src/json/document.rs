@@ -4,6 +4,7 @@
 use std::cell::Cell;
 
 use super::{Address, Json, Number, Path, Shape, Step, Written};
+use crate::platform::MAX_INLINE_BYTES;
 
 /// A thread keeps at most 24 KiB.
 const MAX_SPARE_TOKENS: usize = 1024;
@@ -77,7 +78,10 @@ self_cell::self_cell!(
 );
 
 impl OwnedDocument {
-    pub(crate) fn scan(text: String, max_depth: usize) -> Option<Self> {
+    pub(crate) fn scan(mut text: String, max_depth: usize) -> Option<Self> {
+        if text.len() > MAX_INLINE_BYTES {
+            text.shrink_to_fit();
+        }
         Self::try_new(text, |text| Document::scan(text, max_depth).ok_or(())).ok()
     }
 }
@@ -99,7 +103,9 @@ impl Drop for Document<'_> {
         }
         let mut tokens = std::mem::take(&mut self.tokens);
         // Nothing is left to free, and `clear` would look at each token to find that out.
-        tokens.drain(..).for_each(std::mem::forget);
+        while !tokens.is_empty() {
+            std::mem::forget(tokens.pop());
+        }
         // Collecting reuses the allocation, and is the safe way to change the lifetime.
         let spare = tokens.into_iter().map(|_| Token::Null).collect();
         let _ = SPARE.try_with(|slot| slot.set(spare));
@@ -156,18 +162,10 @@ impl<'a> Document<'a> {
         keys().enumerate().any(is_repeat)
     }
 
-    /// Where the value at `address` is, in this document and in any copy of it.
-    pub(crate) fn position(&self, address: Address) -> usize {
-        (address.0 - self.root().address().0) / size_of::<Token<'_>>()
-    }
-
-    pub(crate) fn address(&self, position: usize) -> Address {
-        Cursor(&self.tokens[position..]).address()
-    }
-
     /// Makes decoding pass over a value. serde stops at its first error, so hiding a faulty value
     /// is how the faults behind it are reached.
-    pub(crate) fn hide(&mut self, position: usize) {
+    pub(crate) fn hide(&mut self, address: Address) {
+        let position = (address.0 - self.root().address().0) / size_of::<Token<'_>>();
         let span = self.tokens[position].span();
         self.tokens[position] = Token::Hidden { span };
     }

@@ -8,7 +8,6 @@ use crate::json::{Path, Step};
 use crate::platform::catch;
 
 /// The first number in `value` that is not finite, and its path from `result`.
-#[inline(never)]
 pub(super) fn find_non_finite<T: Serialize + ?Sized>(value: &T) -> Option<(Path, f64)> {
     // This is a second pass, which a value that drains an iterator may not survive.
     let Stop { number, mut steps } = catch(|| value.serialize(Walk::default())).ok()?.err()?;

@@ -114,14 +114,12 @@ impl Output {
     }
 
     /// One block of JSON. Fails if `value` has no JSON form, like a NaN or a map whose keys are tuples.
-    #[inline]
+    #[inline(always)]
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
         let text = serde_json::to_string(value)
             .map_err(|error| unserialisable(&error).with_source(error))?;
-        if has_null(&text)
-            && let Some((path, number)) = find_non_finite(value)
-        {
-            return Err(unserialisable(format_args!("{path} is {number}")));
+        if has_null(&text) {
+            refuse_non_finite(value)?;
         }
         Ok(Self::of(Layout::Json, text))
     }
@@ -310,6 +308,14 @@ impl Output {
 #[inline]
 fn has_null(json: &str) -> bool {
     json.len() >= "null".len() && json.contains("null")
+}
+
+#[inline(never)]
+fn refuse_non_finite<T: Serialize + ?Sized>(value: &T) -> Result<(), ToolError> {
+    match find_non_finite(value) {
+        Some((path, number)) => Err(unserialisable(format_args!("{path} is {number}"))),
+        None => Ok(()),
+    }
 }
 
 #[cold]

@@ -80,6 +80,8 @@ pub(crate) struct Checker<'v> {
     pub(super) gave_up: bool,
     pub(super) logic_depth: usize,
     pub(super) logic_visits: usize,
+    /// Those of them that `memo` saves from being made again.
+    pub(super) remembered_visits: usize,
     pub(super) memo: Option<Box<Memo>>,
 }
 
@@ -92,6 +94,7 @@ impl<'v> Checker<'v> {
             gave_up: false,
             logic_depth: 0,
             logic_visits: 0,
+            remembered_visits: 0,
             memo: None,
         }
     }

@@ -6,9 +6,9 @@ use super::node::{Condition, Logic, NodeId, Union};
 use crate::json::{Json, Shape};
 use crate::text::nearest_name;
 
-/// Branches that share a subschema can visit one value exponentially often. Past this many
-/// visits, verdicts are remembered; below it, remembering costs more than it saves.
-const VISITS_WITHOUT_MEMO: usize = 256;
+/// Branches that share a subschema can visit one value exponentially often, so a verdict that took
+/// more visits than this is remembered. To remember all would take more memory than the arguments.
+const MAX_REPEATED_VISITS: usize = 16;
 
 /// Keeps the walk within a thread's stack. Arguments at the deepest limit still have three
 /// references or unions to spend on each level.
@@ -45,14 +45,15 @@ impl Checker<'_> {
         let seen_before = std::mem::take(&mut self.saw_float_integer);
         let remembered = self.memo.as_ref().and_then(|memo| memo.get(&key).copied());
         let (passes, saw_float_integer) = remembered.unwrap_or_else(|| {
-            let visits_before = self.logic_visits;
+            let before = self.logic_visits - self.remembered_visits;
             let outcome = (
                 self.apply(id, logic, value, &mut Verdict).is_ok(),
                 self.saw_float_integer,
             );
-            // A verdict that took no further logic is as cheap to reach again as to look up.
-            if self.logic_visits > visits_before.max(VISITS_WITHOUT_MEMO) {
+            let visits = self.logic_visits - self.remembered_visits - before;
+            if visits > MAX_REPEATED_VISITS {
                 self.memo.get_or_insert_default().insert(key, outcome);
+                self.remembered_visits += visits;
             }
             outcome
         });
