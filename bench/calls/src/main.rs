@@ -1,6 +1,6 @@
 //! What a call costs in Toolwright and in its peers. Needs valgrind.
 //!
-//!     cargo run --release [-- calls | paths | sizes | registries | builds]..
+//!     cargo run --release [-- calls | policy | paths | mcp | sizes | registries | builds]..
 
 mod generated;
 mod measure;
@@ -12,9 +12,11 @@ use anyhow::{Result, bail, ensure};
 
 type Report = fn() -> Result<()>;
 
-const REPORTS: [(&str, Report); 5] = [
+const REPORTS: [(&str, Report); 7] = [
     ("calls", reports::calls),
+    ("policy", reports::policy),
     ("paths", reports::paths),
+    ("mcp", reports::mcp),
     ("sizes", reports::sizes),
     ("registries", generated::registries),
     ("builds", generated::builds),

@@ -17,8 +17,6 @@ pub struct Cost {
     pub instructions: f64,
     pub nanoseconds: f64,
     pub allocations: f64,
-    /// Above what was live without the call.
-    pub peak_bytes: f64,
     pub answer: String,
 }
 
@@ -35,14 +33,12 @@ pub fn cost(subject: &str, workload: &str, calls: u32) -> Result<Cost> {
     let instructions = (figure(&busy, "refs:")? - figure(&idle, "refs:")?) / f64::from(calls);
     let (busy, idle) = (child("dhat", calls)?, child("dhat", 0)?);
     let allocations = (figure(&busy, "bytes in")? - figure(&idle, "bytes in")?) / f64::from(calls);
-    let peak_bytes = figure(&busy, "t-gmax:")? - figure(&idle, "t-gmax:")?;
 
     let first = subjects::run(subject, &workloads::named(workload)?, 1)?;
     let mut cost = Cost {
         instructions,
         nanoseconds: f64::INFINITY,
         allocations,
-        peak_bytes,
         answer: first.last_answer,
     };
     for _ in 0..TIMED_RUNS {

@@ -1,10 +1,16 @@
 //! The tables about single calls, in Markdown.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
+use serde_json::Value;
 
 use crate::measure::{Cost, cost};
-use crate::subjects::{FLOOR, HOOKED, PEERS, TOOLWRIGHT};
-use crate::workloads;
+use crate::subjects::{
+    FLOOR, HOOK, MCP_2025, MCP_2026, MIDDLEWARE, PEERS, READING_HOOK, RMCP_2025, RMCP_2026,
+    TOOLWRIGHT, TRACED, TRACED_FLOOR,
+};
+use crate::{subjects, workloads};
 
 const CALLS: u32 = 1000;
 const ROUNDS: usize = 100;
@@ -98,23 +104,116 @@ pub fn calls() -> Result<()> {
     Ok(())
 }
 
+/// The cost of each subject and workload, timed in turns.
+fn costs_in_turns(cells: &[(&str, &str)], rounds: usize) -> Result<Vec<Cost>> {
+    let mut costs = Vec::new();
+    for (subject, workload) in cells {
+        costs.push(cost(subject, workload, CALLS)?);
+    }
+    for _ in 0..rounds {
+        for (cost, (subject, workload)) in costs.iter_mut().zip(cells) {
+            cost.time_again(subject, workload, CALLS)?;
+        }
+    }
+    Ok(costs)
+}
+
+/// Instructions, nanoseconds and allocations, each with its ratio to that of `base`.
+fn beside(cost: &Cost, base: &Cost) -> [String; 3] {
+    [
+        (cost.instructions, base.instructions),
+        (cost.nanoseconds, base.nanoseconds),
+        (cost.allocations, base.allocations),
+    ]
+    .map(|(figure, base)| format!("{} ({:.2}x)", whole(figure), figure / base))
+}
+
+pub fn policy() -> Result<()> {
+    let rows = [
+        ("Floor", FLOOR, "search"),
+        ("No policy", TOOLWRIGHT, "search"),
+        ("A middleware that passes the call on", MIDDLEWARE, "search"),
+        ("A hook with `before` and `after`", HOOK, "search"),
+        (
+            "A hook that also reads `arguments()`",
+            READING_HOOK,
+            "search",
+        ),
+        ("Three repairs", TOOLWRIGHT, "search-repaired"),
+        ("Refused, with four faults", TOOLWRIGHT, "search-refused"),
+        ("A tracing subscriber", TRACED, "search"),
+        (
+            "Floor, with that subscriber and an equal span",
+            TRACED_FLOOR,
+            "search",
+        ),
+    ];
+    let costs = costs_in_turns(
+        &rows.map(|(_, subject, workload)| (subject, workload)),
+        ROUNDS,
+    )?;
+    let floor = &costs[0];
+    heading(
+        "`search` with policy, repair and tracing",
+        &["Call", "Instructions", "Nanoseconds", "Allocations"],
+    );
+    for ((label, subject, workload), cost) in rows.into_iter().zip(&costs) {
+        ensure!(
+            workload != "search" || cost.answer == floor.answer,
+            "{subject} answered {}",
+            cost.answer
+        );
+        row(label, beside(cost, floor));
+    }
+    Ok(())
+}
+
+pub fn mcp() -> Result<()> {
+    heading(
+        "A whole `tools/call` in stdio's framing. Both servers gave the same answers.",
+        &[
+            "Call",
+            "Revision",
+            "Instructions on rmcp alone",
+            "Instructions",
+            "Nanoseconds",
+            "Allocations",
+        ],
+    );
+    for (revision, toolwright, rmcp) in [
+        ("2025-11-25", MCP_2025, RMCP_2025),
+        ("2026-07-28", MCP_2026, RMCP_2026),
+    ] {
+        for name in ["add", "search", "create_order"] {
+            let costs = costs_in_turns(&[(toolwright, name), (rmcp, name)], ROUNDS / 4)?;
+            let (ours, theirs) = (&costs[0], &costs[1]);
+            let response: Value = ours.answer.parse()?;
+            let expected = subjects::run(FLOOR, &workloads::named(name)?, 1)?.last_answer;
+            ensure!(
+                response["result"]["content"][0]["text"] == expected,
+                "Toolwright answered {response}, not {expected}"
+            );
+            ensure!(
+                response == theirs.answer.parse::<Value>()?,
+                "Toolwright answered {response}, and rmcp {}",
+                theirs.answer
+            );
+            let first = [revision.to_owned(), whole(theirs.instructions)];
+            row(
+                &format!("`{name}`"),
+                first.into_iter().chain(beside(ours, theirs)),
+            );
+        }
+    }
+    Ok(())
+}
+
 pub fn paths() -> Result<()> {
     heading(
-        "Off the fast path",
+        "Tools that wait or block",
         &["Call", "Instructions", "Nanoseconds", "Allocations"],
     );
     for (label, subject, workload) in [
-        (
-            "`search`, with three repairs",
-            TOOLWRIGHT,
-            "search-repaired",
-        ),
-        (
-            "`search`, refused with four faults",
-            TOOLWRIGHT,
-            "search-refused",
-        ),
-        ("`search`, with a hook", HOOKED, "search"),
         (
             "`add`, waiting, with the timer armed",
             TOOLWRIGHT,
@@ -138,13 +237,7 @@ pub fn paths() -> Result<()> {
 pub fn sizes() -> Result<()> {
     heading(
         "Large arguments",
-        &[
-            "Arguments",
-            "Bytes",
-            "Instructions a byte",
-            "Milliseconds",
-            "Peak memory a byte",
-        ],
+        &["Arguments", "Bytes", "Instructions a byte", "Milliseconds"],
     );
     for (label, kind) in [
         ("Valid", "order"),
@@ -157,11 +250,7 @@ pub fn sizes() -> Result<()> {
                 workloads::named(&workload)?.arguments.len() as f64,
                 cost(TOOLWRIGHT, &workload, 1)?,
             );
-            let figures = [
-                cost.instructions / bytes,
-                cost.nanoseconds / 1e6,
-                cost.peak_bytes / bytes,
-            ];
+            let figures = [cost.instructions / bytes, cost.nanoseconds / 1e6];
             row(
                 label,
                 [whole(bytes)]
@@ -184,5 +273,15 @@ pub fn sizes() -> Result<()> {
             ],
         );
     }
+    peak_memory()
+}
+
+/// In a program of its own, since its counting allocator would add to every other figure.
+fn peak_memory() -> Result<()> {
+    let status = Command::new(env!("CARGO"))
+        .args(["run", "--quiet", "--release", "--bin", "memory"])
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .status()?;
+    ensure!(status.success(), "the check of peak memory failed");
     Ok(())
 }

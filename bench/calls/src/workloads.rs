@@ -160,7 +160,6 @@ pub fn named(name: &str) -> Result<Workload> {
 }
 
 fn order(items: usize, quantity: impl Fn(usize) -> &'static str) -> String {
-    // Room for all of it, so that growing the string does not show in the peak of memory.
     let mut text = String::with_capacity(items * 100 + 300);
     text += r#"{"order":{"customer":{"name":"Example Trading Company","email":"purchasing.department@example.com"},"#;
     text += r#""address":{"street":"1200 Sample Street, Building 4, Floor 2, N.E., the second door on the left of the old tea warehouse","city":"Sampleton","postcode":"12345-6789"},"items":["#;

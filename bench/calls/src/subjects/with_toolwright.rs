@@ -1,9 +1,12 @@
 //! `Registry::call`, with validation, the time-out and panic catching all on.
 
+use std::hint::black_box;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolwright::{Registry, ToolContext, tool};
+use toolwright::policy::{Call, Decision, Hook, Middleware, Next};
+use toolwright::{Registry, ToolContext, ToolResult, tool};
 
 use super::Subject;
 use crate::workloads::{self, Found, Mode, Order, Receipt};
@@ -72,24 +75,52 @@ enum Tree {
 #[tool]
 async fn walk(_tree: Tree) {}
 
-struct Idle;
+pub struct PassOn;
 
-impl toolwright::policy::Hook for Idle {}
+impl Middleware for PassOn {
+    async fn call(&self, call: &mut Call<'_>, next: Next<'_>) -> ToolResult {
+        next.run(call).await
+    }
+}
+
+/// Looks at the name and the outcome, as a log would.
+pub struct Watch;
+
+impl Hook for Watch {
+    async fn before(&self, call: &mut Call<'_>) -> Decision {
+        Decision::from(call.name() != "delete")
+    }
+
+    async fn after(&self, call: &Call<'_>, result: &mut ToolResult) {
+        black_box((call.name(), result.is_error()));
+    }
+}
+
+/// Also asks for the arguments, which builds a `Value`.
+pub struct ReadArguments;
+
+impl Hook for ReadArguments {
+    async fn before(&self, call: &mut Call<'_>) -> Decision {
+        Decision::from(call.arguments()["query"] != "secret")
+    }
+
+    async fn after(&self, call: &Call<'_>, result: &mut ToolResult) {
+        black_box((call.name(), result.is_error()));
+    }
+}
+
+/// With its schemas built, so that the first call does not pay for that.
+pub fn registry() -> Result<Registry> {
+    let registry = Registry::discover()?;
+    registry.check()?;
+    Ok(registry)
+}
 
 pub struct Tools(Registry, ToolContext);
 
 impl Tools {
-    pub fn new(hooked: bool) -> Result<Self> {
-        let registry = Registry::discover()?;
-        registry.check()?;
-        Ok(Self(
-            if hooked {
-                registry.with_hook(Idle)
-            } else {
-                registry
-            },
-            ToolContext::new(),
-        ))
+    pub fn new(registry: Registry) -> Self {
+        Self(registry, ToolContext::new())
     }
 }
 
