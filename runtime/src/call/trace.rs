@@ -27,7 +27,7 @@ mod enabled {
             Self(tracing::info_span!(
                 target: "toolwright",
                 "execute_tool",
-                otel.name = format!("execute_tool {}", name()),
+                otel.name = ["execute_tool ", &name()].concat(),
                 otel.status_code = field::Empty,
                 gen_ai.operation.name = "execute_tool",
                 "gen_ai.tool.type" = "function",

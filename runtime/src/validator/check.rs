@@ -129,13 +129,13 @@ impl<'v> Checker<'v> {
         if node.fast_accept.contains(value.shape()) {
             return Ok(());
         }
-        match (value.shape(), &node.object) {
-            (Shape::Object(len), Some(rules))
-                if node.types == Types::OBJECT
-                    && node.allowed.is_none()
-                    && node.logic.is_none() =>
-            {
+        let is_only = |types| node.types == types && node.allowed.is_none() && node.logic.is_none();
+        match (value.shape(), &node.object, &node.array) {
+            (Shape::Object(len), Some(rules), _) if is_only(Types::OBJECT) => {
                 self.object(rules, value, len, report)
+            }
+            (Shape::Array(len), _, Some(rules)) if is_only(Types::ARRAY) => {
+                self.array(rules, value, len, report)
             }
             _ => self.visit_fully(id, node, value, report),
         }

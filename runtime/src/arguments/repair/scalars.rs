@@ -106,7 +106,12 @@ pub(super) fn ignoring_case<'v>(sent: &str, allowed: &'v [Value]) -> Option<&'v 
         text.chars().flat_map(char::to_lowercase)
     }
     let texts = allowed.iter().filter_map(Value::as_str);
-    let mut matches = texts.filter(|text| lowered(text).eq(lowered(sent)));
+    let mut matches = texts.filter(|text| {
+        if text.is_ascii() && sent.is_ascii() {
+            return text.eq_ignore_ascii_case(sent);
+        }
+        lowered(text).eq(lowered(sent))
+    });
     match (matches.next(), matches.next()) {
         (only, None) => only,
         _ => None,
