@@ -35,7 +35,9 @@ enum Rule {
 }
 
 /// A function, which equals only itself.
-struct Test(AssertUnwindSafe<Box<dyn Fn(&Tool) -> bool + Send + Sync>>);
+struct Test(AssertUnwindSafe<Box<Predicate>>);
+
+type Predicate = dyn Fn(&Tool) -> bool + Send + Sync;
 
 impl PartialEq for Test {
     fn eq(&self, other: &Self) -> bool {
