@@ -25,6 +25,9 @@ pub(crate) enum Form {
     Typed,
     /// The outcome depends on how the JSON is written. A `Value` has lost that, and so has XML.
     Verbatim,
+    /// The outcome depends on the white space too. Inside a provider's reply that is the server's
+    /// layout and not the model's, so it is dropped.
+    Spaced,
     /// The outcome depends on how a number is written. A `Value` has rounded it.
     Digits,
     /// JSON, but no object. XML cannot write that, and MCP refuses it as a faulty request.

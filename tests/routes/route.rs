@@ -48,8 +48,11 @@ enum Carrier {
 impl Route {
     pub(crate) fn all() -> Vec<Self> {
         let mut all = vec![Self::Text, Self::Value, Self::Batch];
-        for provider in Provider::ALL {
-            all.extend([Self::Whole(*provider), Self::Streamed(*provider)]);
+        // The dialects of one API have the same replies.
+        let mut providers = Provider::ALL.to_vec();
+        providers.dedup_by_key(|provider| api(*provider));
+        for provider in providers {
+            all.extend([Self::Whole(provider), Self::Streamed(provider)]);
         }
         all.extend([Self::McpStdio, Self::McpStdioSession, Self::McpHttp]);
         all.extend([Self::LocalSandbox, Self::RemoteSandbox]);
@@ -81,6 +84,7 @@ impl Route {
             Form::Typed => carrier != Carrier::Xml,
             Form::Digits => carrier != Carrier::Value,
             Form::Verbatim => !matches!(carrier, Carrier::Value | Carrier::Xml),
+            Form::Spaced => matches!(carrier, Carrier::Text | Carrier::JsonRpc),
             Form::NotAnObject => !matches!(carrier, Carrier::JsonRpc | Carrier::Xml),
             Form::Text => carrier == Carrier::Text,
         }

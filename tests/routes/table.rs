@@ -6,7 +6,7 @@ use toolwright::RepairKind::{
     ToNumber, ToText, UnwrappedCall,
 };
 
-use crate::case::Form::{Digits, NotAnObject, Text, Typed, Verbatim};
+use crate::case::Form::{Digits, NotAnObject, Spaced, Text, Typed, Verbatim};
 use crate::case::{Case, Stage, case, fails, gives, invalid, stopped, unknown};
 use crate::policy::MAX_ARGUMENT_BYTES;
 
@@ -112,13 +112,14 @@ fn refused() -> Vec<Case> {
         case("pick", r#"{"choice": 99}"#, invalid(&["choice: must be at most 10, got 99"])).form(Typed),
         case("purge", r#"{"host": ""}"#, invalid(&[r#"host: invalid IPv4 address syntax, got """#])),
         case("purge", r#"{"days": "7"}"#, invalid(&[r#"days: must be an integer, got "7""#])),
-        case("add", r#"{"a": 1, "a": 2}"#, invalid(&[r#"arguments: the key "a" is repeated at line 1 column 12"#])).form(Verbatim),
-        case("keep", r#"{"value": {"a": {"b": 1}, "\u0061": 2}}"#,
-            invalid(&[r#"arguments: the key "a" is repeated at line 1 column 34"#])).form(Verbatim),
-        case("echo", r#"{"text": "\ud800"}"#,
-            invalid(&["arguments: not valid JSON: unexpected end of hex escape at line 1 column 17"])).form(Verbatim),
-        case("add", r#"{"a": 1e999}"#,
-            invalid(&["arguments: not valid JSON: number out of range at line 1 column 11"])).form(Verbatim),
+        case("add", r#"{"a":1,"a":2}"#, invalid(&[r#"arguments: the key "a" is repeated at line 1 column 10"#])).form(Verbatim),
+        case("add", r#"{"a": 1, "a": 2}"#, invalid(&[r#"arguments: the key "a" is repeated at line 1 column 12"#])).form(Spaced),
+        case("keep", r#"{"value":{"a":{"b":1},"\u0061":2}}"#,
+            invalid(&[r#"arguments: the key "a" is repeated at line 1 column 30"#])).form(Verbatim),
+        case("echo", r#"{"text":"\ud800"}"#,
+            invalid(&["arguments: not valid JSON: unexpected end of hex escape at line 1 column 16"])).form(Verbatim),
+        case("add", r#"{"a":1e999}"#,
+            invalid(&["arguments: not valid JSON: number out of range at line 1 column 10"])).form(Verbatim),
         case("add", "[3.10]", invalid(&["arguments: must be an object, got [3.1]"])).form(NotAnObject),
         case("add", r#"{"a": 1"#, invalid(&[CUT_OFF])).form(Text),
         case("add", "{'a': 1}", invalid(&["arguments: not valid JSON: key must be a string at line 1 column 2"])).form(Text),
@@ -183,7 +184,7 @@ fn too_large() -> Vec<Case> {
     vec![
         case("length", of_size(MAX_ARGUMENT_BYTES), gives("69989")),
         case("length", of_size(MAX_ARGUMENT_BYTES + 1), invalid(&[TOO_LARGE])),
-        case("ping", format!("{{{}}}", " ".repeat(MAX_ARGUMENT_BYTES)), invalid(&[TOO_LARGE])).form(Verbatim),
+        case("ping", format!("{{{}}}", " ".repeat(MAX_ARGUMENT_BYTES)), invalid(&[TOO_LARGE])).form(Spaced),
         case("total", long_list(r#""1""#), gives("4900000000000001").repaired("values[4900]", ToNumber)),
         case("total", long_list("-1"), invalid(&["values[4900]: must be at least 0, got -1"])),
         case("keep", keep(5), gives(nested(5))).form(Typed),

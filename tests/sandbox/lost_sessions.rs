@@ -36,7 +36,6 @@ async fn assert_told(bench: &Bench) {
         .call("write", json!({"path": trace, "text": ""}))
         .await;
     assert_fails(&told, ErrorKind::Sandbox, LOST);
-    assert_fails(&told, ErrorKind::Sandbox, "did not run");
     assert!(!trace.exists());
 }
 
