@@ -3,11 +3,11 @@
 
 #![allow(missing_docs)]
 
-mod arg;
+mod parameter;
 mod returned;
 
-pub use arg::{DefaultValue, bare_default, number};
 pub use inventory;
+pub use parameter::{DefaultValue, bare_default, number};
 pub use returned::{Failure, Returned, Success};
 pub use serde_json::json;
 
