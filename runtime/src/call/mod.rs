@@ -3,18 +3,17 @@
 //! ```text
 //! resolve -> prepare -> hooks' before -> middleware -> approval -> concurrency limit -> executor -> finish
 //! ```
-//!
-//! A step that has nothing to do costs one test. The rest of it is boxed, so that other calls do not
-//! carry its state.
 
 mod approval;
 mod execute;
 pub(crate) mod failure;
 mod finish;
 mod hook;
+mod in_process;
 mod middleware;
 mod prepare;
 mod state;
+mod step;
 mod supervise;
 mod trace;
 
@@ -30,11 +29,11 @@ use std::sync::{Arc, LazyLock};
 
 use tokio::sync::Semaphore;
 
-use crate::json::Document;
 use crate::{Arguments, Filter, Limits, Tool, ToolContext, ToolError, ToolResult};
-use finish::Unfinished;
+use finish::FinishOnDrop;
 use prepare::Target;
 use state::Request;
+use step::Rest;
 
 /// The limits and the policy that calls are held to.
 #[derive(Clone, Default)]
@@ -51,8 +50,9 @@ pub(crate) struct Pipeline {
     pub(crate) concurrency: foldhash::HashMap<String, Arc<Semaphore>>,
     /// Runs the tools that it takes. The others run in this process.
     pub(crate) executor: Option<Arc<dyn Executor>>,
-    /// A cancelled call of a blocking tool ends only when its thread has.
-    pub(crate) waits_for_threads: bool,
+    /// Its calls come from another process's pipeline, which has tried their decoders, and which
+    /// needs to know when work has really ended. So a cancelled call waits for its thread.
+    pub(crate) serves_another: bool,
 }
 
 impl Pipeline {
@@ -67,40 +67,31 @@ impl Pipeline {
     ) -> ToolResult {
         let span = trace::CallSpan::new(name, tool, ctx);
         let resolved = Target::resolve(self, tool, &arguments);
-        let sent = resolved
-            .as_ref()
-            .ok()
-            .and_then(|(target, arguments)| target.accept(arguments));
-        let request = Request::new(self, name, tool, ctx, sent.unwrap_or(Document::NONE));
-        let mut unfinished = Unfinished::new(&request);
-        let steps = pin!(async {
-            let call = &mut unfinished.call;
-            let result = match resolved {
-                Ok((target, arguments)) => target.admit(call, arguments).await,
-                Err(error) => error.into(),
-            };
-            unfinished.finish(result).await
-        });
-        let result = span.instrument(steps).await;
+        let mut request = Request::new(self, name, tool, ctx);
+        if let Ok((target, arguments)) = resolved {
+            target.accept(arguments, &mut request.sent);
+        }
+        let mut call = Call::new(&request);
+        let mut result = match span.in_scope(
+            #[inline(always)]
+            || Target::admit(resolved, &mut call),
+        ) {
+            Rest::Ready(outcome) => outcome.into(),
+            Rest::Pending(work) => {
+                let mut unfinished = FinishOnDrop(Some(&request));
+                let result = span.instrument(work).await;
+                unfinished.0 = None;
+                result
+            }
+        };
+        finish::complete(&mut call, &mut result);
+        if !self.hooks.is_empty() {
+            span.instrument(pin!(finish::run_hooks(&call, &mut result)))
+                .await;
+        }
+        finish::deliver(&call, &mut result);
         span.record(&result);
         result
-    }
-}
-
-impl Target<'_> {
-    /// Every step before `finish`.
-    async fn admit(self, call: &mut Call<'_>, arguments: &Arguments<'_>) -> ToolResult {
-        if call.document().text().is_empty()
-            && let Err(error) = Box::pin(self.prepare(call, arguments)).await
-        {
-            return error.into();
-        }
-        for hook in &self.pipeline.hooks {
-            if let Err(error) = self.before(&**hook, call).await {
-                return error.into();
-            }
-        }
-        Next::first(self).run(call).await
     }
 }
 

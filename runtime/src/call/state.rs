@@ -11,18 +11,22 @@ use super::{Pipeline, failure};
 use crate::json::{Document, OwnedDocument};
 use crate::{Repair, Tool, ToolContext, ToolError, ToolResult};
 
+static NO_ARGUMENTS: Document<'static> = Document::NONE;
+
 /// What every step and every attempt of a call shares.
 pub(super) struct Request<'a> {
     pub(super) pipeline: &'a Pipeline,
     name: &'a str,
     tool: Option<&'a Tool>,
     context: &'a ToolContext,
-    /// The arguments, if they fit just as they were sent, or else null.
-    sent: Document<'a>,
+    /// The arguments, if they fit just as they were sent.
+    pub(super) sent: Option<Document<'a>>,
     pub(super) started: Option<Instant>,
     has_run: AtomicBool,
-    /// Made at first need, which most calls never have.
-    log: OnceLock<Box<Mutex<Log>>>,
+    /// An executor has the call, and will end it by itself if it is cancelled.
+    pub(super) is_handed_over: AtomicBool,
+    /// Made at first need, which most calls never have. Unlike a `Box`, an `Arc` is dropped out of line.
+    log: OnceLock<Arc<Mutex<Log>>>,
 }
 
 /// What the inner steps leave for later attempts and for `finish`.
@@ -32,8 +36,10 @@ pub(super) struct Log {
     /// The arguments as the last step had them. `None` for those that were sent.
     pub(super) arguments: Option<Arc<OwnedDocument>>,
     /// The approver's answers, with the arguments that it saw.
-    pub(super) approvals: Vec<(Value, Result<(), ToolError>)>,
+    pub(super) approvals: Vec<(String, Result<(), ToolError>)>,
     pub(super) ends_run: bool,
+    /// An executor's error that the caller must get. Every later attempt gives it again.
+    pub(super) final_error: Option<ToolError>,
 }
 
 impl<'a> Request<'a> {
@@ -43,7 +49,6 @@ impl<'a> Request<'a> {
         name: &'a str,
         tool: Option<&'a Tool>,
         context: &'a ToolContext,
-        sent: Document<'a>,
     ) -> Self {
         // Only these are given a `Call`, and so can ask for the time.
         let is_watched = !pipeline.hooks.is_empty() || !pipeline.middleware.is_empty();
@@ -52,21 +57,23 @@ impl<'a> Request<'a> {
             name,
             tool,
             context,
-            sent,
+            sent: None,
             started: is_watched.then(Instant::now),
             has_run: AtomicBool::new(false),
+            is_handed_over: AtomicBool::new(false),
             log: OnceLock::new(),
         }
     }
 
     /// Whether the tool has been started, in any attempt.
+    #[inline]
     pub(super) fn has_run(&self) -> bool {
         self.has_run.load(Ordering::Relaxed)
     }
 
     #[inline]
-    pub(super) fn set_has_run(&self) {
-        self.has_run.store(true, Ordering::Relaxed);
+    pub(super) fn set_has_run(&self, has_run: bool) {
+        self.has_run.store(has_run, Ordering::Relaxed);
     }
 
     #[inline]
@@ -75,7 +82,7 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn log(&self) -> MutexGuard<'_, Log> {
-        let log = self.log.get_or_init(Box::default);
+        let log = self.log.get_or_init(Arc::default);
         log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -106,7 +113,7 @@ impl<'a> Call<'a> {
     }
 
     /// A copy for a middleware to change, so that a second attempt starts as the first did.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(&self) -> Self {
         Self {
             own: self.own.clone(),
@@ -120,7 +127,7 @@ impl<'a> Call<'a> {
     pub(super) fn document(&self) -> &Document<'_> {
         match &self.own {
             Some(own) => own.borrow_dependent(),
-            None => &self.request.sent,
+            None => self.request.sent.as_ref().unwrap_or(&NO_ARGUMENTS),
         }
     }
 
@@ -136,16 +143,19 @@ impl<'a> Call<'a> {
     }
 
     /// The name that was called.
+    #[inline]
     pub fn name(&self) -> &'a str {
         self.request.name
     }
 
     /// The tool of that name. Only [`Hook::after`](super::Hook::after) can find that there is none.
+    #[inline]
     pub fn tool(&self) -> Option<&'a Tool> {
         self.request.tool
     }
 
     /// The caller's context.
+    #[inline]
     pub fn context(&self) -> &'a ToolContext {
         self.request.context
     }
@@ -153,6 +163,10 @@ impl<'a> Call<'a> {
     /// The arguments after repair. Null if the tool is unknown or they could not be read. The
     /// `Value` is built when it is first asked for.
     pub fn arguments(&self) -> &Value {
+        self.shared_arguments()
+    }
+
+    pub(super) fn shared_arguments(&self) -> &Arc<Value> {
         self.value
             .get_or_init(|| Arc::new(self.document().root().to_value()))
     }
