@@ -33,6 +33,10 @@ pub enum Provider {
     Mcp,
     /// `xml`: tags in plain text, for models with no tool calling, in Chat Completions messages.
     Xml,
+    /// `openai-responses-strict`: Responses, with `strict` on for each tool that allows it.
+    OpenAiResponsesStrict,
+    /// `llama-cpp`: Chat Completions, with schemas that llama.cpp can turn into a grammar.
+    LlamaCpp,
 }
 
 impl Provider {
@@ -49,6 +53,8 @@ impl Provider {
         Self::Ollama,
         Self::Mcp,
         Self::Xml,
+        Self::OpenAiResponsesStrict,
+        Self::LlamaCpp,
     ];
 
     fn name(self) -> &'static str {
@@ -64,13 +70,15 @@ impl Provider {
             Self::Ollama => "ollama",
             Self::Mcp => "mcp",
             Self::Xml => "xml",
+            Self::OpenAiResponsesStrict => "openai-responses-strict",
+            Self::LlamaCpp => "llama-cpp",
         }
     }
 
     pub(super) fn format(self) -> &'static dyn Format {
         match self {
-            Self::OpenAi | Self::OpenAiStrict => &format::chat::Chat,
-            Self::OpenAiResponses => &format::responses::Responses,
+            Self::OpenAi | Self::OpenAiStrict | Self::LlamaCpp => &format::chat::Chat,
+            Self::OpenAiResponses | Self::OpenAiResponsesStrict => &format::responses::Responses,
             Self::Anthropic | Self::AnthropicStrict => &format::anthropic::Anthropic,
             Self::Gemini => &format::gemini::JSON_SCHEMA,
             Self::GeminiOpenApi => &format::gemini::OPENAPI,
