@@ -90,7 +90,8 @@ async fn the_defaults_of_a_run_time_schema_are_shown() {
         "allOf": [{"properties": {"d": {"default": [3]}}}],
         "$defs": {"b": {"default": 2}},
     })));
-    assert!(!tools.call("echo", "{}", &context()).await.is_error());
+    let result = tools.call("echo", "{}", &context()).await;
+    assert_eq!(result.text(), r#"{"a":1,"b":2,"d":[3]}"#);
     assert_eq!(seen.take(), json!([{"a": 1, "b": 2, "d": [3]}]));
 }
 
@@ -109,13 +110,68 @@ async fn stamp(#[arg(default = next_number())] at: u32) -> u32 {
 async fn a_default_that_changes_runs_with_the_value_that_was_shown() {
     let (tools, seen) = approved(stamp_tool());
     let twice = tools.clone().with_middleware(Layer::Times(2));
-    for tools in [tools, twice] {
+    let nested = twice.clone().with_middleware(Layer::Times(1));
+    for tools in [tools, twice, nested] {
         let result = tools.call("stamp", "{}", &context()).await;
         assert_eq!(
             seen.take(),
             json!([{"at": result.text().parse::<u32>().unwrap()}])
         );
     }
+}
+
+static CLOCK: AtomicU32 = AtomicU32::new(0);
+
+/// Take the time as a default.
+#[tool(register = false, needs_approval)]
+async fn now(#[arg(default = CLOCK.load(SeqCst))] at: u32) -> u32 {
+    at
+}
+
+#[tokio::test]
+async fn a_default_that_changes_while_the_approver_thinks_runs_as_it_was_shown() {
+    let tools = registry([now_tool()]).with_approver(|request| async move {
+        CLOCK.store(60, SeqCst);
+        request.arguments()["at"] == 0
+    });
+    assert_eq!(tools.call("now", "{}", &context()).await.text(), "0");
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+enum Share {
+    Whole {
+        #[serde(default = "ten")]
+        percent: u32,
+    },
+    Part {
+        item: Option<u32>,
+        #[serde(default)]
+        percent: u32,
+    },
+}
+
+#[tokio::test]
+async fn an_untagged_enum_shows_the_defaults_of_the_variant_that_runs() {
+    let (tools, seen) = approved(crate::schemas::taking!(share: Share));
+    assert!(
+        !tools
+            .call("take", r#"{"share": {}}"#, &context())
+            .await
+            .is_error()
+    );
+    assert_eq!(seen.take(), json!([{"share": {"percent": 10}}]));
+}
+
+#[tokio::test]
+async fn the_defaults_in_a_very_long_list_are_bounded() {
+    let (tools, seen) = approved(refund_tool());
+    let sent = json!({"lines": vec![json!({}); 10_010]});
+    assert!(!tools.call("refund", sent, &context()).await.is_error());
+    let seen = seen.take();
+    assert_eq!(seen[0]["percent"], 100);
+    assert_eq!(seen[0]["lines"][9_000], json!({"count": 10}));
+    assert_eq!(seen[0]["lines"][10_009], json!({}));
 }
 
 #[tokio::test]

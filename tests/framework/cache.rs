@@ -140,3 +140,12 @@ async fn a_kept_result_is_no_way_round_approval_in_a_tainted_context() {
     assert!(!tools.call("work", "{}", &ctx).await.is_error());
     assert!(tools.call("work", "{}", &ctx).await.is_error());
 }
+
+#[tokio::test]
+async fn the_order_of_the_keys_inside_a_parameter_counts() {
+    let tools = registry([crate::echo(serde_json::json!({})).with_read_only(true)])
+        .with_middleware(Cache::new(Duration::from_secs(60)));
+    for sent in [r#"{"by":{"a":1,"b":1}}"#, r#"{"by":{"b":1,"a":1}}"#] {
+        assert_eq!(tools.call("echo", sent, &context()).await.text(), sent);
+    }
+}

@@ -308,3 +308,46 @@ async fn an_answer_from_middleware_is_finished_like_any_other() {
         assert_eq!(result.ends_run(), ends_run);
     }
 }
+
+struct UntilItWorks;
+
+impl Middleware for UntilItWorks {
+    async fn call(&self, call: &mut Call<'_>, next: Next<'_>) -> ToolResult {
+        for _ in 0..1000 {
+            let result = next.run(call).await;
+            if !result.is_error() {
+                return result;
+            }
+        }
+        Output::text("never interrupted").into()
+    }
+}
+
+#[tokio::test]
+async fn cancelling_ends_a_middleware_that_loops_and_says_that_the_tool_had_started() {
+    let tools = registry([work_tool().with_needs_approval(true)])
+        .with_approver(|_| async { true })
+        .with_middleware(UntilItWorks);
+    let ctx = context();
+    let cancel = async {
+        while runs(&ctx) == 0 {
+            tokio::task::yield_now().await;
+        }
+        ctx.cancel();
+    };
+    let (result, ()) = tokio::join!(tools.call("work", r#"{"ending": "hang"}"#, &ctx), cancel);
+    let (kind, text) = failure(&result);
+    assert_eq!(kind, ErrorKind::Cancelled);
+    assert!(text.contains("it may have done some or all"), "{text}");
+}
+
+#[tokio::test]
+async fn a_refusal_after_an_attempt_says_that_the_tool_has_run() {
+    let once = toolwright::policy::RateLimit::new(1, std::time::Duration::from_secs(60));
+    let tools = registry([work_tool()])
+        .with_middleware(Layer::Times(2))
+        .with_middleware(once);
+    let result = tools.call("work", "{}", &context()).await;
+    let start = "Error: Tool 'work' was refused after an earlier attempt had run: ";
+    assert!(result.text().starts_with(start), "{result:?}");
+}

@@ -107,3 +107,25 @@ async fn cancelling_ends_the_wait_and_nothing_more_runs() {
         (ErrorKind::Cancelled, 1, Duration::ZERO)
     );
 }
+
+/// Do something, and then pass on what `work` gives.
+#[toolwright::tool(register = false)]
+async fn forward(
+    is_safe: bool,
+    ctx: &toolwright::ToolContext,
+) -> Result<(), toolwright::ToolError> {
+    let result = work_tool().call(r#"{"ending": "busy", "n": 9}"#, ctx).await;
+    let error = result.into_result().unwrap_err();
+    Err(if is_safe { error.retryable() } else { error })
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_error_of_an_inner_call_is_retried_only_if_the_tool_marks_it_again() {
+    let tools = registry([forward_tool()]).with_middleware(Retry::new(3));
+    for (is_safe, count) in [(false, 1), (true, 3)] {
+        let ctx = context();
+        let arguments = serde_json::json!({"is_safe": is_safe});
+        assert!(tools.call("forward", arguments, &ctx).await.is_error());
+        assert_eq!(runs(&ctx), count);
+    }
+}

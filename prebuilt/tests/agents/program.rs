@@ -134,7 +134,7 @@ async fn it_asks_at_the_terminal() {
         assert_eq!((code, root.path().join("a.txt").exists()), (0, is_written));
         assert_has(
             screen,
-            r#"[root] wants to call file_write: {"path":"a.txt","content":"\u001b[2J\u{202e}"}"#,
+            r#"[root] wants to call file_write: {"path":"a.txt","content":"\u001b[2J\u{202e}","mode":"create","create_dirs":false}"#,
         );
     }
 }

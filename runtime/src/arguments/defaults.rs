@@ -6,12 +6,15 @@ use super::Contract;
 use crate::json::Cursor;
 use crate::validator::Child;
 
+/// A long list of empty objects would otherwise grow to hundreds of times its size.
+const MAX_FILLED_CONTAINERS: usize = 10_000;
+
 impl Contract {
     /// `arguments` with the schema's default for each absent property, at any depth.
     pub(crate) fn with_defaults(&self, arguments: Cursor<'_>) -> Value {
         let validator = &self.validator;
         let mut filled = arguments.to_value();
-        validator.for_each_object(arguments, usize::MAX, |visited| {
+        validator.for_each_object(arguments, MAX_FILLED_CONTAINERS, |visited| {
             let mut steps = visited.trail.iter();
             let object = steps.try_fold(&mut filled, |value, step| match step {
                 Child::Key(key) => value.get_mut(key),

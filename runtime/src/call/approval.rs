@@ -1,24 +1,31 @@
 //! Asking before a tool runs.
 
+use std::fmt;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use super::hook::enforce;
 use super::prepare::Target;
 use super::{Call, Decision, Rest, failure};
+use crate::json::{Json as _, OwnedDocument, Shape};
 use crate::platform::{BoxFuture, catch};
 use crate::{Tool, ToolContext, ToolError};
 
 pub(super) type Approver =
     Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, Decision> + Send + Sync>;
 
+/// The value of each `#[arg(default)]`, by parameter.
+pub(super) type Defaults = Vec<(&'static str, Value)>;
+
 /// A call that waits for the approver's decision.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ApprovalRequest {
     tool: Tool,
-    arguments: Value,
+    document: Arc<OwnedDocument>,
+    /// Built when it is first asked for, since it is many times the size of the text.
+    arguments: Arc<OnceLock<Value>>,
     context: ToolContext,
     guarded_capability: Option<String>,
 }
@@ -31,7 +38,13 @@ impl ApprovalRequest {
 
     /// What it would run with: after repair, hooks and middleware, and with the defaults filled in.
     pub fn arguments(&self) -> &Value {
-        &self.arguments
+        self.arguments.get_or_init(|| {
+            let sent = self.document.borrow_dependent().root();
+            match self.tool.contract() {
+                Ok(contract) => contract.with_defaults(sent),
+                Err(_) => sent.to_value(),
+            }
+        })
     }
 
     /// The caller's context, with its taint record.
@@ -43,6 +56,22 @@ impl ApprovalRequest {
     /// the only reason to ask is that the tool is marked `needs_approval`.
     pub fn guarded_capability(&self) -> Option<&str> {
         self.guarded_capability.as_deref()
+    }
+
+    fn asks_the_same(&self, other: &Self) -> bool {
+        self.document.borrow_owner() == other.document.borrow_owner()
+            || self.arguments() == other.arguments()
+    }
+}
+
+impl fmt::Debug for ApprovalRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ApprovalRequest")
+            .field("tool", &self.tool)
+            .field("arguments", self.arguments())
+            .field("context", &self.context)
+            .field("guarded_capability", &self.guarded_capability)
+            .finish()
     }
 }
 
@@ -90,49 +119,72 @@ impl<'a> Target<'a> {
                 }
                 None => "it needs approval".to_owned(),
             };
-            return Err(failure::refused(
-                call.name(),
-                why + ", and the host has no approver",
-            ));
+            let reason = why + ", and the host has no approver";
+            return Err(failure::refused(call.request, reason));
         };
-        self.fix_changing_defaults(call)?;
+        let shown = self.defaults_to_show(call)?;
+        let in_schema = &self.tool.input_schema()["properties"];
+        pin_defaults(call, &shown, |name| &in_schema[name]["default"]);
         self.validate(call).await?;
-        let arguments = self.contract.with_defaults(call.document().root());
-        let text = arguments.to_string();
-        if let Some((_, answer)) = call
-            .request
-            .log()
-            .approvals
-            .iter()
-            .find(|(seen, _)| *seen == text)
-        {
-            return answer.clone();
-        }
         let request = ApprovalRequest {
             tool: self.tool.clone(),
-            arguments,
+            document: call.owned_document(),
+            arguments: Arc::default(),
             context: call.context().clone(),
             guarded_capability,
         };
-        let decision = pin!(async { approver(request).await });
-        let answer = enforce(call.name(), call.context(), decision).await;
-        call.request.log().approvals.push((text, answer.clone()));
-        answer
+        ask_once(approver, &request, call).await?;
+
+        // The answer may have taken long enough for a default such as `now()` to move on.
+        let current = Value::from_iter(self.current_defaults()?);
+        pin_defaults(call, &shown, |name| &current[name]);
+        // A handler is given a `Value`, and need not know the defaults in its schema.
+        if self.contract.decoder.is_none() && self.contract.validator.fits(request.arguments()) {
+            *call.arguments_mut() = request.arguments().clone();
+        }
+        self.validate(call).await
     }
 
-    /// Writes into the arguments each default that the schema does not tell, such as `now()`, or
-    /// one that stands for a `null`. The tool then runs with the value that was approved.
-    fn fix_changing_defaults(self, call: &mut Call<'_>) -> Result<(), ToolError> {
-        let defaults = catch(|| self.tool.current_defaults());
-        for (name, default) in defaults.map_err(|panic| failure::panicked(self.tool, panic))? {
-            let is_hidden = match call.arguments().get(name) {
-                Some(sent) => sent.is_null() && !default.is_null(),
-                None => default != self.tool.input_schema()["properties"][name]["default"],
-            };
-            if is_hidden {
-                call.arguments_mut()[name] = default;
-            }
+    fn current_defaults(self) -> Result<Defaults, ToolError> {
+        catch(|| self.tool.current_defaults()).map_err(|panic| failure::panicked(self.tool, panic))
+    }
+
+    /// The same for every attempt of a call, so that a default which is a fresh key stays one key.
+    fn defaults_to_show(self, call: &Call<'_>) -> Result<Defaults, ToolError> {
+        if let Some(defaults) = call.request.log().defaults.clone() {
+            return Ok(defaults);
         }
-        Ok(())
+        let defaults = self.current_defaults()?;
+        Ok(call.request.log().defaults.insert(defaults).clone())
+    }
+}
+
+async fn ask_once(
+    approver: &Approver,
+    request: &ApprovalRequest,
+    call: &Call<'_>,
+) -> Result<(), ToolError> {
+    let earlier = call.request.log().approvals.clone();
+    if let Some((_, answer)) = earlier.iter().find(|(seen, _)| seen.asks_the_same(request)) {
+        return answer.clone();
+    }
+    let decision = pin!(async { approver(request.clone()).await });
+    let answer = enforce(call.request, decision).await;
+    let answered = (request.clone(), answer.clone());
+    call.request.log().approvals.push(answered);
+    answer
+}
+
+/// Writes into the arguments each of the defaults `shown` that is not what leaving it out would
+/// give, and each that stands for a `null`.
+fn pin_defaults<'v>(call: &mut Call<'_>, shown: &Defaults, left_out: impl Fn(&str) -> &'v Value) {
+    for (name, default) in shown {
+        let is_needed = match call.document().root().field(name) {
+            Some(sent) => matches!(sent.shape(), Shape::Null) && !default.is_null(),
+            None => default != left_out(name),
+        };
+        if is_needed {
+            call.arguments_mut()[name] = default.clone();
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -34,6 +34,22 @@ pub(crate) struct Job {
     pub(crate) limits: Limits,
     /// Held until the work has really ended.
     pub(crate) _permit: Permit,
+}
+
+/// A middleware with a time-out of its own may drop an attempt while an executor has it.
+struct SetUntilDropped<'a>(&'a AtomicBool);
+
+impl<'a> SetUntilDropped<'a> {
+    fn new(flag: &'a AtomicBool) -> Self {
+        flag.store(true, Ordering::Relaxed);
+        Self(flag)
+    }
+}
+
+impl Drop for SetUntilDropped<'_> {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
 }
 
 impl<'a> Target<'a> {
@@ -95,9 +111,9 @@ impl<'a> Target<'a> {
             limits: self.pipeline.limits.clone(),
             _permit: permit,
         };
-        call.request.is_handed_over.store(true, Ordering::Relaxed);
+        let handed_over = SetUntilDropped::new(&call.request.is_handed_over);
         let outcome = executor.execute(job).await;
-        call.request.is_handed_over.store(false, Ordering::Relaxed);
+        drop(handed_over);
         if let Err(error) = &outcome
             && error.receipt().is_some()
         {

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use super::state::Request;
 use crate::{ErrorKind, Tool, ToolError};
 
 pub(crate) const OUTCOME_UNKNOWN: &str =
@@ -58,10 +59,12 @@ pub(super) fn timed_out(tool: &str, after: Duration) -> ToolError {
     of(ErrorKind::Timeout, tool, what)
 }
 
-pub(super) fn refused(tool: &str, reason: impl Display) -> ToolError {
-    of(
-        ErrorKind::Refused,
-        tool,
-        format_args!("was refused: {reason}"),
-    )
+pub(super) fn refused(request: &Request<'_>, reason: impl Display) -> ToolError {
+    let when = if request.has_run() {
+        " after an earlier attempt had run"
+    } else {
+        ""
+    };
+    let what = format_args!("was refused{when}: {reason}");
+    of(ErrorKind::Refused, request.name, what)
 }

@@ -48,8 +48,8 @@ pub(super) async fn run_hooks(call: &Call<'_>, result: &mut ToolResult) {
 #[inline(always)]
 pub(super) fn deliver(call: &Call<'_>, result: &mut ToolResult) {
     result.limit(&call.request.pipeline.limits);
-    if let Some(receipt) = result.error().and_then(ToolError::receipt) {
-        let _ = receipt.set(());
+    if let Err(error) = &mut result.outcome {
+        error.deliver();
     }
 }
 

@@ -1,9 +1,10 @@
 //! Host code that runs before and after every call.
 
 use super::prepare::Target;
+use super::state::Request;
 use super::{Call, Next, Rest, failure};
 use crate::platform::{BoxFuture, catch_async};
-use crate::{ToolContext, ToolError, ToolResult};
+use crate::{ToolError, ToolResult};
 
 /// Watches, refuses or rewrites calls. Add one with
 /// [`Registry::with_hook`](crate::Registry::with_hook).
@@ -106,7 +107,7 @@ impl<'a> Target<'a> {
     async fn before(self, call: &mut Call<'_>) -> Result<(), ToolError> {
         for hook in &self.pipeline.hooks {
             self.validate(call).await?;
-            enforce(call.name(), call.context(), hook.before(call)).await?;
+            enforce(call.request, hook.before(call)).await?;
         }
         Ok(())
     }
@@ -114,14 +115,18 @@ impl<'a> Target<'a> {
 
 /// Waits for a hook's or the approver's decision. One that panics has not allowed the call.
 pub(super) async fn enforce(
-    tool: &str,
-    ctx: &ToolContext,
+    request: &Request<'_>,
     decision: impl Future<Output = Decision> + Unpin,
 ) -> Result<(), ToolError> {
-    match ctx.unless_cancelled(catch_async(decision)).await {
+    let (tool, has_run) = (request.name, request.has_run());
+    match request
+        .context
+        .unless_cancelled(catch_async(decision))
+        .await
+    {
         Some(Ok(Decision::Allow)) => Ok(()),
-        Some(Ok(Decision::Refuse(reason))) => Err(failure::refused(tool, reason)),
-        Some(Err(panic)) => Err(failure::host_panicked(tool, false, panic)),
-        None => Err(failure::cancelled(tool, false)),
+        Some(Ok(Decision::Refuse(reason))) => Err(failure::refused(request, reason)),
+        Some(Err(panic)) => Err(failure::host_panicked(tool, has_run, panic)),
+        None => Err(failure::cancelled(tool, has_run)),
     }
 }

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::{Pipeline, failure};
+use super::approval::Defaults;
+use super::{ApprovalRequest, Pipeline, failure};
 use crate::json::{Document, OwnedDocument};
 use crate::{Repair, Tool, ToolContext, ToolError, ToolResult};
 
@@ -16,9 +17,9 @@ static NO_ARGUMENTS: Document<'static> = Document::NONE;
 /// What every step and every attempt of a call shares.
 pub(super) struct Request<'a> {
     pub(super) pipeline: &'a Pipeline,
-    name: &'a str,
+    pub(super) name: &'a str,
     tool: Option<&'a Tool>,
-    context: &'a ToolContext,
+    pub(super) context: &'a ToolContext,
     /// The arguments, if they fit just as they were sent.
     pub(super) sent: Option<Document<'a>>,
     pub(super) started: Option<Instant>,
@@ -35,8 +36,10 @@ pub(super) struct Log {
     pub(super) repairs: Vec<Repair>,
     /// The arguments as the last step had them. `None` for those that were sent.
     pub(super) arguments: Option<Arc<OwnedDocument>>,
-    /// The approver's answers, with the arguments that it saw.
-    pub(super) approvals: Vec<(String, Result<(), ToolError>)>,
+    /// The approver's answers, with what it was asked.
+    pub(super) approvals: Vec<(ApprovalRequest, Result<(), ToolError>)>,
+    /// Those that the approver is shown.
+    pub(super) defaults: Option<Defaults>,
     pub(super) ends_run: bool,
     /// An executor's error that the caller must get. Every later attempt gives it again.
     pub(super) final_error: Option<ToolError>,
@@ -187,7 +190,7 @@ impl<'a> Call<'a> {
 
     /// The result that refuses this call, with a reason that the model will read.
     pub fn refuse(&self, reason: impl fmt::Display) -> ToolResult {
-        failure::refused(self.name(), reason).into()
+        failure::refused(self.request, reason).into()
     }
 }
 

@@ -38,8 +38,10 @@ impl Registry {
         if !near.is_empty() {
             message += &format!(" Did you mean {}?", near.join(" or "));
         }
-        if names.is_empty() {
+        if self.table.tools.is_empty() {
             message += &format!("\n{NO_TOOLS}");
+        } else if names.is_empty() {
+            message += "\nNo tools are available.";
         } else {
             message += &format!(
                 "\nAvailable tools: {}",

@@ -36,6 +36,8 @@ struct Failure {
     text: String,
     is_cut: bool,
     is_retryable: bool,
+    /// It is the result of a call, and its `is_retryable` is about that call.
+    is_delivered: bool,
     faults: Vec<Fault>,
     source: Option<Arc<dyn Error + Send + Sync>>,
     receipt: Option<Receipt>,
@@ -134,6 +136,7 @@ impl ToolError {
             text,
             is_cut: false,
             is_retryable: false,
+            is_delivered: false,
             faults: Vec::new(),
             source: None,
             receipt: None,
@@ -164,6 +167,7 @@ impl ToolError {
     #[must_use]
     pub fn retryable(mut self) -> Self {
         self.0.is_retryable = true;
+        self.0.is_delivered = false;
         self
     }
 
@@ -219,9 +223,18 @@ impl ToolError {
         self.0.receipt.as_ref()
     }
 
+    /// The caller is about to get it.
+    pub(crate) fn deliver(&mut self) {
+        self.0.is_delivered = true;
+        if let Some(receipt) = &self.0.receipt {
+            let _ = receipt.set(());
+        }
+    }
+
     /// A tool that passes on the failure of a call of its own has itself failed: its caller's
-    /// tool was not unknown, and its caller's arguments were not invalid.
+    /// tool was not unknown, and its caller's arguments were not invalid. Nor need it be safe to repeat.
     pub(crate) fn returned_by_tool(mut self) -> Self {
+        self.0.is_retryable &= !self.0.is_delivered;
         self.0.faults.clear();
         self.0.receipt = None;
         match std::mem::replace(&mut self.0.kind, ErrorKind::Tool) {

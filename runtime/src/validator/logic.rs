@@ -215,9 +215,21 @@ impl Checker<'_> {
                     parts.push(*dependent);
                 }
             }
-            for Union { branches, .. } in &logic.unions {
+            for Union {
+                branches,
+                is_retried,
+                ..
+            } in &logic.unions
+            {
                 let before = parts.len();
-                parts.extend(branches.iter().filter(|id| self.passes(**id, value)));
+                // serde takes the first variant that fits.
+                let most = if *is_retried { 1 } else { usize::MAX };
+                parts.extend(
+                    branches
+                        .iter()
+                        .filter(|id| self.passes(**id, value))
+                        .take(most),
+                );
                 if parts.len() == before {
                     parts.extend(validator.nearest_branch(branches, value));
                 }

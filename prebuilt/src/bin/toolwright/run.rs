@@ -209,6 +209,7 @@ impl Terminal {
         let question = format!("[{agent}] wants to call {tool}{why}: {arguments}");
         let question = printable(&question, "");
         if write!(std::io::stderr(), "{question}\nAllow? [y/N] ").is_err() {
+            *held_back() = None;
             return Decision::refuse("it needs approval, and the question cannot be shown");
         }
         let mut answer = String::new();

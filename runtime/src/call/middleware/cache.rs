@@ -1,7 +1,7 @@
 //! Answering a call from an earlier one.
 
-use std::collections::{HashMap, VecDeque};
-use std::fmt;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::fmt::{self, Write as _};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -142,14 +142,19 @@ fn key(call: &Call<'_>, tool: &Tool) -> String {
     // share the name's very bytes.
     let tool = tool.name().as_ptr().addr();
     // The user id is a key of the configuration.
-    let mut key = json!([
+    let mut caller = json!([
         tool,
-        call.arguments(),
         ctx.configuration(),
         ctx.agent_state().map(AgentState::id)
     ]);
-    key.sort_all_objects();
-    key.to_string()
+    caller.sort_all_objects();
+    // The order of the parameters means nothing, but a tool can see that of the keys inside one.
+    let parameters: BTreeMap<_, _> = call.arguments().as_object().into_iter().flatten().collect();
+    let mut key = caller.to_string();
+    for (name, value) in parameters {
+        let _ = write!(key, "{name:?}:{value},");
+    }
+    key
 }
 
 impl fmt::Debug for Cache {

@@ -71,6 +71,10 @@ impl<'a> Next<'a> {
     /// middleware changes stays with that attempt, and is not seen in `call`. The result gets its
     /// repairs and its taint only after the outermost middleware.
     pub async fn run(&self, call: &mut Call<'_>) -> ToolResult {
+        // A middleware that loops until it succeeds would otherwise never give the thread back.
+        if call.context().is_cancelled() {
+            tokio::task::yield_now().await;
+        }
         let result = match self.start(call) {
             Rest::Ready(outcome) => outcome.into(),
             Rest::Pending(work) => work.await,
@@ -89,7 +93,8 @@ impl<'a> Next<'a> {
                 Ok(true) => return Rest::Pending(first.call(call, self)),
                 Ok(false) => {}
                 Err(panic) => {
-                    return Rest::Ready(Err(failure::host_panicked(call.name(), false, panic)));
+                    let error = failure::host_panicked(call.name(), call.request.has_run(), panic);
+                    return Rest::Ready(Err(error));
                 }
             }
         }
