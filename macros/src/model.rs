@@ -6,6 +6,7 @@ use syn::{
     Error, Expr, FnArg, GenericParam, Receiver, ReceiverKind, Result, Safety, Signature,
     parse_quote,
 };
+use toolwright_syntax::name::{NAME_RULE, is_portable_name};
 
 use crate::docs;
 use crate::options::{Options, enabled};
@@ -127,15 +128,13 @@ fn name(options: &Options, sig: &Signature) -> Result<String> {
         Some(given) => (given.value.value(), given.value.span()),
         None => (sig.ident.unraw().to_string(), sig.ident.span()),
     };
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    if name.len() <= 64
-        && name.chars().all(is_allowed)
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-    {
+    if is_portable_name(&name) {
         return Ok(name);
     }
-    let message = "some providers would refuse this name; write `name = \"..\"` with 1 to 64 ASCII letters, \
-                   digits, `_` or `-`, starting with a letter or `_`";
+    let message = format!(
+        "some providers would refuse this name; write `name = \"..\"` with {NAME_RULE}, \
+         starting with a letter or `_`"
+    );
     Err(Error::new(span, message))
 }
 

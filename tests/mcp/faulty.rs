@@ -28,6 +28,19 @@ fn list(fault: &str, params: &Value) -> Value {
             json!({"tools": tools})
         }
         "endless-list" => json!({"tools": [], "nextCursor": "again"}),
+        "empty-cursor" if params["cursor"] == "" => json!({"tools": [listed("second")]}),
+        "empty-cursor" | "empty-cursor-again" => {
+            json!({"tools": [listed("first")], "nextCursor": ""})
+        }
+        "sloppy" => {
+            let count = json!({"type": "integer", "minimum": 0, "exclusiveMinimum": true, "required": true});
+            let schema = json!({
+                "$schema": "http://json-schema.org/draft-04/schema#",
+                "type": "object",
+                "properties": {"count": count, "note": {"type": "string", "nullable": true, "required": false}},
+            });
+            json!({"tools": [{"name": "sloppy", "inputSchema": schema, "outputSchema": schema}]})
+        }
         "no-list" => json!({"tools": "none"}),
         _ if params["cursor"] == "second" => {
             let elsewhere = json!({"properties": {"x": {"$ref": "other.json"}}});

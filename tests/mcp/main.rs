@@ -7,6 +7,7 @@ mod fixture;
 mod http;
 mod mount;
 mod mount_faults;
+mod node_servers;
 mod policy;
 mod process;
 mod python;

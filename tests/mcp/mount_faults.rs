@@ -125,6 +125,42 @@ async fn a_schema_that_cannot_be_enforced_is_left_to_the_server_and_marked() {
 }
 
 #[tokio::test]
+async fn an_empty_cursor_is_followed_once() {
+    assert_eq!(
+        mounted(faulty("empty-cursor")).await.names(),
+        ["first", "second"]
+    );
+    assert_eq!(
+        mounted(faulty("empty-cursor-again")).await.names(),
+        ["first"]
+    );
+}
+
+#[tokio::test]
+async fn a_sloppy_schema_is_enforced_and_passed_on_in_the_current_draft() {
+    let registry = mounted(faulty("sloppy")).await;
+    registry.check().unwrap();
+    assert!(
+        call(&registry, "sloppy", json!({"count": 0}))
+            .await
+            .is_error()
+    );
+    let result = call(&registry, "sloppy", json!({"count": 1, "note": null})).await;
+    assert_eq!(result.text(), r#"sloppy got {"count":1,"note":null}"#);
+    let expected = json!({
+        "type": "object",
+        "properties": {
+            "count": {"type": "integer", "exclusiveMinimum": 0},
+            "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+        },
+        "required": ["count"],
+    });
+    let listed = registry.definitions(toolwright::Provider::Mcp).unwrap();
+    assert_eq!(listed[0]["inputSchema"], expected);
+    assert_eq!(listed[0]["outputSchema"], expected);
+}
+
+#[tokio::test]
 async fn odd_results_lose_nothing_or_say_what_is_wrong() {
     let registry = mounted(faulty("none")).await;
     let words = |text: &str| json!({"type": "text", "text": text});
@@ -171,6 +207,24 @@ async fn odd_results_lose_nothing_or_say_what_is_wrong() {
             json!({"content": [], "isError": true}),
             true,
             "gave no reason",
+        ),
+        (
+            json!({"content": [words("one"), words("two")], "structuredContent": {"a": ["one"]}}),
+            false,
+            "{\"a\":[\"one\"]}\ntwo",
+        ),
+        (
+            json!({"content": [words("[ 1 ]")], "structuredContent": {"a": [1]}}),
+            false,
+            r#"{"a":[1]}"#,
+        ),
+        (
+            json!({
+                "content": [{"type": "audio", "mimeType": "audio/wav", "data": "AAAA"}],
+                "structuredContent": {"sound": "AAAA", "seconds": 1},
+            }),
+            false,
+            "{\"sound\":\"[attached]\",\"seconds\":1}\n[audio/wav content, not shown]",
         ),
         (json!({"content": "text"}), true, "not a list of blocks"),
         (json!([1]), true, "not a tool's result"),

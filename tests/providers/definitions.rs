@@ -31,7 +31,7 @@ fn dialects_parse_from_their_names() {
     let names: Vec<_> = Provider::ALL.iter().map(Provider::to_string).collect();
     assert_eq!(
         names.join(" "),
-        "openai openai-strict openai-responses anthropic anthropic-strict gemini gemini-openapi bedrock ollama mcp xml"
+        "openai openai-strict openai-responses anthropic anthropic-strict gemini gemini-openapi bedrock ollama mcp xml openai-responses-strict llama-cpp"
     );
     for (name, provider) in names.iter().zip(Provider::ALL) {
         assert_eq!(name.parse::<Provider>().unwrap(), *provider);
@@ -103,7 +103,7 @@ fn recursion_uses_references_or_is_unrolled() {
 fn an_optional_parameter_is_plain_except_for_openai_strict() {
     for &provider in Provider::ALL {
         let (lang, required) = match provider {
-            Provider::OpenAiStrict => (
+            Provider::OpenAiStrict | Provider::OpenAiResponsesStrict => (
                 json!({"anyOf": [{"type": "string"}, {"type": "null"}]}),
                 json!(["q", "lang"]),
             ),
@@ -133,7 +133,7 @@ fn documented_variants_are_one_enum() {
     }
     assert_eq!(
         property("constants", "speed", Provider::OpenAi),
-        json!({"type": "string", "enum": ["slow", "fast"], "description": "- slow: Saves fuel."})
+        json!({"type": "string", "enum": ["slow", "fast"], "description": "\"slow\": Saves fuel."})
     );
 }
 

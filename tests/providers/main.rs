@@ -4,12 +4,16 @@ mod as_written;
 mod awkward;
 mod batch;
 mod definitions;
+mod drafts;
 mod generate;
 mod oracles;
 mod replies;
 mod results;
 mod round_trip;
 mod rules;
+mod sloppy;
+#[path = "../../runtime/src/strategies.rs"]
+mod strategies;
 mod streams;
 mod strict;
 mod suite;

@@ -49,19 +49,24 @@ def validate(kind: Any, values: list[Json]) -> None:
         exhaust(adapter(kind).validate_python(value, extra="forbid"))
 
 
-def chat(body: Json) -> None:
-    validate(ChatCompletionMessageParam, body["messages"])
-    validate(ChatCompletionFunctionToolParam, body.get("tools", []))
-    for function in (tool["function"] for tool in body.get("tools", [])):
+def require_strict(functions: list[Json]) -> None:
+    for function in functions:
         if function["strict"]:
             schema = copy.deepcopy(function["parameters"])
             rewritten = _ensure_strict_json_schema(schema, path=(), root=schema)
             require(rewritten == function["parameters"], f"the SDK rewrites {function['name']}")
 
 
+def chat(body: Json) -> None:
+    validate(ChatCompletionMessageParam, body["messages"])
+    validate(ChatCompletionFunctionToolParam, body.get("tools", []))
+    require_strict([tool["function"] for tool in body.get("tools", [])])
+
+
 def responses(body: Json) -> None:
     validate(ResponseInputItemParam, body["input"])
     validate(FunctionToolParam, body["tools"])
+    require_strict(body["tools"])
 
 
 def without_what_anthropic_allows(schema: Json) -> Json:
@@ -153,8 +158,10 @@ def mcp(body: Json) -> None:
 ORACLES: dict[str, Callable[[Json], None]] = {
     "openai": chat,
     "openai-strict": chat,
+    "llama-cpp": chat,
     "xml": chat,
     "openai-responses": responses,
+    "openai-responses-strict": responses,
     "anthropic": messages,
     "anthropic-strict": messages,
     "gemini": gemini,

@@ -123,7 +123,9 @@ fn assert_round_trips(tools: Vec<Tool>, provider: Provider, cases: u32) {
                 "{direct:?}"
             );
             let written = match (provider, definition.strict) {
-                (Provider::OpenAiStrict, true) => with_nulls(&arguments, &exported, &exported),
+                (Provider::OpenAiStrict | Provider::OpenAiResponsesStrict, true) => {
+                    with_nulls(&arguments, &exported, &exported)
+                }
                 _ => arguments.clone(),
             };
             prop_assert!(
@@ -189,7 +191,8 @@ macro_rules! for_each_dialect {
 for_each_dialect!(
     openai: OpenAi, openai_strict: OpenAiStrict, openai_responses: OpenAiResponses,
     anthropic: Anthropic, anthropic_strict: AnthropicStrict, gemini: Gemini,
-    gemini_openapi: GeminiOpenApi, bedrock: Bedrock, ollama: Ollama, mcp: Mcp, xml: Xml
+    gemini_openapi: GeminiOpenApi, bedrock: Bedrock, ollama: Ollama, mcp: Mcp, xml: Xml,
+    openai_responses_strict: OpenAiResponsesStrict, llama_cpp: LlamaCpp
 );
 
 #[test]

@@ -17,7 +17,7 @@ fn has(words: &str, word: &str) -> bool {
 /// The keywords that a dialect allows besides [`STRUCTURE`], or `None` for all of JSON Schema.
 fn allowed(provider: Provider, strict: bool) -> Option<&'static str> {
     Some(match provider {
-        Provider::OpenAiStrict if strict => {
+        Provider::OpenAiStrict | Provider::OpenAiResponsesStrict if strict => {
             "$defs $ref additionalProperties pattern format minimum maximum exclusiveMinimum
              exclusiveMaximum multipleOf minItems maxItems"
         }
@@ -33,6 +33,7 @@ fn allowed(provider: Provider, strict: bool) -> Option<&'static str> {
              minProperties maxProperties"
         }
         Provider::Ollama => "",
+        Provider::LlamaCpp => "additionalProperties default minimum maximum minItems",
         _ => return None,
     })
 }
@@ -109,19 +110,25 @@ fn broken_rules(
             "no Rust formats",
             format.is_none_or(|f| !f.starts_with("int") && !f.starts_with("uint") && f != "double"),
         );
-        if provider == Provider::Mcp {
-            continue;
-        }
+        let types = strings(&node["type"]);
+        rule(
+            "arrays have items",
+            !(is(node, "array") || types.contains(&"array")) || node["items"].is_object(),
+        );
         let reference = node["$ref"].as_str();
         rule(
             "no dangling reference",
             reference.is_none_or(|to| schema.pointer(&to[1..]).is_some()),
         );
-        rule("no type arrays", !node["type"].is_array());
         rule(
-            "arrays have items",
-            provider == Provider::Gemini || !is(node, "array") || node["items"].is_object(),
+            "no older spellings",
+            !has_any(node, "definitions dependencies additionalItems")
+                && (provider == Provider::GeminiOpenApi || !has_any(node, "nullable")),
         );
+        if provider == Provider::Mcp {
+            continue;
+        }
+        rule("no type arrays", !node["type"].is_array());
         let Some(allowed) = allowed else { continue };
         rule(
             "allowed keywords",
@@ -166,15 +173,29 @@ fn broken_rules(
                 }),
             );
         }
+        let description = node["description"].as_str().unwrap_or_default();
+        rule(
+            "no reference in words",
+            !description.contains(r##""$ref":"#/$defs/"##),
+        );
+        let values = strings(&node["enum"]);
+        if matches!(provider, Provider::Gemini | Provider::GeminiOpenApi) {
+            rule("no empty enum value", !values.contains(&""));
+        }
         match provider {
-            Provider::OpenAiStrict => {
-                rule("all required", strings(&node["required"]) == names(node))
+            Provider::OpenAiStrict | Provider::OpenAiResponsesStrict => {
+                rule("all required", strings(&node["required"]) == names(node));
+                rule("no newline in an enum", !values.concat().contains('\n'));
             }
             Provider::AnthropicStrict => rule(
                 "minItems 0 or 1",
                 node["minItems"].as_u64().unwrap_or(0) <= 1,
             ),
             Provider::GeminiOpenApi => {
+                rule(
+                    "anyOf stands alone",
+                    !has_any(node, "anyOf") || keywords.len() == 1,
+                );
                 let types = "STRING NUMBER INTEGER BOOLEAN ARRAY OBJECT NULL";
                 rule(
                     "OpenAPI types",
@@ -296,6 +317,29 @@ fn each_rule_rejects_a_bad_schema() {
             GeminiOpenApi,
             "string enums",
             json!({"type": "INTEGER", "enum": [1]}),
+        ),
+        (Mcp, "arrays have items", json!({"type": ["array", "null"]})),
+        (Mcp, "no older spellings", json!({"nullable": true})),
+        (Gemini, "no empty enum value", json!({"enum": [""]})),
+        (
+            GeminiOpenApi,
+            "anyOf stands alone",
+            json!({"anyOf": [], "nullable": true}),
+        ),
+        (
+            Ollama,
+            "no reference in words",
+            json!({"description": r##"{"$ref":"#/$defs/a"}"##}),
+        ),
+        (
+            LlamaCpp,
+            "allowed keywords",
+            json!({"type": "string", "pattern": "a"}),
+        ),
+        (
+            OpenAiStrict,
+            "no newline in an enum",
+            json!({"enum": ["a\n"]}),
         ),
         (OpenAiStrict, "closed", json!({"type": "object"})),
         (

@@ -134,10 +134,32 @@ fn anthropic_limits_are_shared_by_the_request() {
     }
     // A tool that does not fit uses none of the allowance.
     let registry = registry_of([
-        echo("a", object(25, false, &text)),
-        echo("b", object(24, false, &text)),
+        echo("a", object(12, false, &text)),
+        echo("b", object(11, false, &text)),
+        echo("c", object(2, false, &text)),
+        echo("d", object(1, false, &text)),
     ]);
     assert_eq!(reasons(&registry, AnthropicStrict).len(), 1);
+}
+
+#[test]
+fn one_anthropic_tool_gets_half_of_the_allowance() {
+    let text = json!({"type": "string"});
+    let either = json!({"type": ["string", "integer"]});
+    for (schema, reason) in [
+        (
+            object(13, false, &text),
+            "13 optional parameters, and the limit is 12",
+        ),
+        (
+            object(24, false, &text),
+            "24 optional parameters, and the limit is 12",
+        ),
+        (object(16, true, &either), "16 unions, and the limit is 8"),
+    ] {
+        let given = reasons(&copies(1, &schema), AnthropicStrict);
+        assert_eq!(given, [format!("t00: its schema has {reason}")]);
+    }
 }
 
 #[test]

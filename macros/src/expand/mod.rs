@@ -108,16 +108,8 @@ impl Tool<'_> {
 
     fn flags(&self) -> TokenStream {
         let (options, private) = (self.options, self.private(Span::call_site()));
-        let [
-            read_only,
-            destructive,
-            idempotent,
-            taints,
-            needs_approval,
-            overridable,
-        ] = [
+        let [read_only, idempotent, taints, needs_approval, overridable] = [
             &options.read_only,
-            &options.destructive,
             &options.idempotent,
             &options.taints,
             &options.needs_approval,
@@ -129,6 +121,10 @@ impl Tool<'_> {
         let sandbox_execution = given(&options.sandbox_execution)
             .copied()
             .unwrap_or(!holds_state);
+        let destructive = match given(&options.destructive) {
+            Some(stated) => quote!(::core::option::Option::Some(#stated)),
+            None => quote!(::core::option::Option::None),
+        };
         let refuses_repair = given(&options.repair) == Some(&false);
         let injected = self
             .parameters

@@ -1,5 +1,7 @@
 //! The faults that only decoding finds: a date that is none, or a failed `#[arg(check)]`.
 
+use serde_json::Value;
+
 use super::probe::Prober;
 use super::{Contract, Invocation, Reader};
 use crate::json::{Cursor, DecodeError, Document, Json, Path};
@@ -30,6 +32,23 @@ pub(super) fn try_decoding(
     let mut invocation = Invocation::trial(contract, arguments, may_check);
     catch(|| drop(decoder(&mut invocation)))?;
     Ok(invocation.into_faults())
+}
+
+impl Contract {
+    /// The variants of the enum that refuses `name` when `arguments` are decoded, if one does.
+    pub(crate) fn variants_instead_of(
+        &self,
+        name: &str,
+        arguments: &Value,
+    ) -> Option<&'static [&'static str]> {
+        let text = arguments.to_string();
+        let document = Document::scan(&text, usize::MAX)?;
+        let errors = try_decoding(self, document.root(), &|_| false).ok()?;
+        let mut unknown = errors
+            .into_iter()
+            .filter_map(|error| error.0.unknown_variant);
+        unknown.find_map(|(refused, variants)| (refused == name).then_some(variants))
+    }
 }
 
 /// The schema's faults and the decoders', and the paths of the empty strings that did not decode.

@@ -23,6 +23,8 @@ pub(crate) struct Details {
     pub(crate) is_about_key: bool,
     /// A field or an item is absent, and nothing that is present has been refused.
     pub(crate) is_incomplete: bool,
+    /// The name that an enum does not have, and those that it has.
+    pub(crate) unknown_variant: Option<(String, &'static [&'static str])>,
 }
 
 impl DecodeError {
@@ -61,6 +63,12 @@ impl de::Error for DecodeError {
             message: message.to_string(),
             ..Details::default()
         }))
+    }
+
+    fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
+        let mut error = Self::custom(de::value::Error::unknown_variant(variant, expected));
+        error.0.unknown_variant = Some((variant.to_owned(), expected));
+        error
     }
 
     fn missing_field(field: &'static str) -> Self {

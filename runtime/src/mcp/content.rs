@@ -1,8 +1,9 @@
-//! The blocks of a result that only MCP can carry. Every other reader gets text in their place.
+//! MCP's content blocks as parts of an [`Output`]. For a block that only MCP can carry, every other
+//! reader gets text.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Output;
 
@@ -25,6 +26,43 @@ impl Output {
     }
 }
 
-pub(super) fn not_shown(what: &str) -> String {
+pub(crate) fn text_of(block: &Value) -> Option<&str> {
+    block["text"].as_str().filter(|_| block["type"] == "text")
+}
+
+/// The Base64 of an image, audio or binary resource.
+pub(super) fn data_of(block: &Value) -> Option<&str> {
+    block["data"]
+        .as_str()
+        .or(block["resource"]["blob"].as_str())
+}
+
+/// Adds a block that a server sent.
+pub(crate) fn add_block(output: Output, block: &Value) -> Output {
+    if let Some(text) = text_of(block) {
+        return output.with_text(text);
+    }
+    let (kind, resource) = (
+        block["type"].as_str().unwrap_or("unknown"),
+        &block["resource"],
+    );
+    let media_type = block["mimeType"].as_str().or(resource["mimeType"].as_str());
+    if let Some(media_type) = media_type.filter(|media_type| media_type.starts_with("image/"))
+        && let Some(data) = data_of(block)
+    {
+        return match STANDARD.decode(data.replace(['\r', '\n'], "")) {
+            Ok(bytes) => output.with_image(media_type, bytes),
+            Err(_) => output.with_text("[an image whose data is not valid Base64]"),
+        };
+    }
+    let stand_in = match (resource["text"].as_str(), block["uri"].as_str()) {
+        (Some(text), _) => text.to_owned(),
+        (None, Some(uri)) => format!("[{}]({uri})", block["name"].as_str().unwrap_or("link")),
+        (None, None) => not_shown(media_type.unwrap_or(kind)),
+    };
+    output.with_stand_in(&stand_in, block)
+}
+
+fn not_shown(what: &str) -> String {
     format!("[{what} content, not shown]")
 }

@@ -21,6 +21,7 @@ mod server;
 
 pub(crate) use client::Channel;
 pub use client::{Mount, Remote, SkippedTool};
+pub(crate) use content::{add_block, text_of};
 pub use error::{Error, ErrorKind};
 pub(crate) use server::{Dispatch, content_of};
 pub use server::{Endpoint, Listener, Server};

@@ -5,8 +5,10 @@ use std::fmt;
 use serde_json::Value;
 
 use super::Provider;
+use super::dialect::{NameRule, Schemas};
 use super::format::Export;
-use super::schema::{self, AnthropicAllowance, Obstacle};
+use crate::schema::entries;
+use crate::schema::export::Size;
 use crate::{Registry, Tool};
 
 impl Registry {
@@ -14,27 +16,24 @@ impl Registry {
     ///
     /// A constraint that the dialect cannot carry moves into the description, and is still
     /// enforced when the tool is called. [`Conversation::request`](super::Conversation::request)
-    /// puts the definitions where a request wants them.
+    /// puts the definitions where a request wants them. A tool's schema is rewritten once for
+    /// each dialect, and shared by every registry that has the tool.
     ///
     /// # Errors
     /// If a tool's schema is unsound, or the provider would refuse the request: it has too many
     /// tools, or a parameter with a name that it does not allow.
     pub fn definitions(&self, provider: Provider) -> Result<Vec<Value>, DefinitionError> {
         let tools = self.tools();
-        let refuse = |reason| DefinitionError { provider, reason };
-        if let Some(limit) = most_tools(provider).filter(|limit| tools.len() > *limit) {
-            return Err(refuse(format!(
+        let limit = provider.dialect().api.max_tools;
+        if tools.len() > limit {
+            let reason = format!(
                 "there are {} tools and a request may have {limit}; choose some with `Registry::filter`",
                 tools.len()
-            )));
+            );
+            return Err(DefinitionError { provider, reason });
         }
         let mut exporter = Exporter::new(provider);
-        let define = |tool: &Tool| {
-            tool.check().map_err(|error| refuse(error.to_string()))?;
-            let (export, _) = exporter.export(tool);
-            check_parameter_names(&export, provider).map_err(refuse)?;
-            Ok(provider.format().definition(export))
-        };
+        let define = |tool| Ok(provider.format().definition(exporter.checked(tool)?));
         tools.into_iter().map(define).collect()
     }
 
@@ -43,85 +42,90 @@ impl Registry {
     pub fn non_strict_tools(&self, provider: Provider) -> Vec<NonStrictTool> {
         let mut exporter = Exporter::new(provider);
         let explain = |tool: &Tool| {
-            let obstacle = exporter.export(tool).1?;
             Some(NonStrictTool {
                 name: tool.name().into(),
-                reason: obstacle.to_string(),
+                reason: exporter.export(tool).1?,
             })
         };
         self.tools().into_iter().filter_map(explain).collect()
     }
 }
 
-/// Rewrites the schemas of one request, which may share limits.
+impl Tool {
+    /// Its input schema as [`Registry::definitions`] gives it for this tool alone, with no envelope.
+    ///
+    /// # Errors
+    /// As [`Registry::definitions`].
+    pub fn schema_for(&self, provider: Provider) -> Result<Value, DefinitionError> {
+        Ok(Exporter::new(provider).checked(self)?.schema)
+    }
+}
+
+/// Picks the schemas of one request, whose strict ones may share limits.
 struct Exporter {
     provider: Provider,
-    allowance: AnthropicAllowance,
+    used: Size,
 }
 
 impl Exporter {
     fn new(provider: Provider) -> Self {
-        Self {
-            provider,
-            allowance: AnthropicAllowance::default(),
-        }
+        let used = Size::default();
+        Self { provider, used }
     }
 
-    fn export<'a>(&mut self, tool: &'a Tool) -> (Export<'a>, Option<Obstacle>) {
-        let export = |schema, strict| Export {
+    fn checked<'a>(&mut self, tool: &'a Tool) -> Result<Export<'a>, DefinitionError> {
+        let provider = self.provider;
+        let refuse = |reason| DefinitionError { provider, reason };
+        tool.check_usable()
+            .map_err(|error| refuse(error.to_string()))?;
+        let (export, _) = self.export(tool);
+        if let Some(rule) = provider.dialect().api.parameter_names {
+            check_parameter_names(&export, &rule).map_err(refuse)?;
+        }
+        Ok(export)
+    }
+
+    /// Also says why the tool is not strict, in a dialect that is.
+    fn export<'a>(&mut self, tool: &'a Tool) -> (Export<'a>, Option<String>) {
+        let export = |schema: &Value, strict| Export {
             tool,
-            schema,
+            schema: schema.clone(),
             strict,
         };
-        let portable = schema::portable(tool.input_schema());
-        let subset = |rules| (export(schema::subset(&portable, rules), false), None);
-        let strict = match self.provider {
-            Provider::OpenAiStrict => schema::openai_strict(tool.input_schema(), &portable),
-            Provider::AnthropicStrict => self.allowance.admit(&portable),
-            Provider::Gemini => return subset(&schema::GEMINI),
-            Provider::GeminiOpenApi => return subset(&schema::GEMINI_OPENAPI),
-            Provider::Ollama => return subset(&schema::OLLAMA),
-            _ => return (export(portable, false), None),
+        let input = tool.input();
+        let rules = match self.provider.dialect().schemas {
+            Schemas::Portable => return (export(input.portable(), false), None),
+            Schemas::ForClients => return (export(input.plain_for_clients().0, false), None),
+            Schemas::Subset(rules) => return (export(&input.subset(rules).schema, false), None),
+            Schemas::Strict(rules) => rules,
         };
-        match strict {
-            Ok(schema) => (export(schema, true), None),
-            Err(obstacle) => (export(portable, false), Some(obstacle)),
+        let subset = input.subset(rules);
+        let used = self.used.plus(subset.size);
+        let excess = used.excess(rules.request_limits, "the request would have");
+        if let Some(reason) = subset.obstacle.clone().or(excess) {
+            return (export(input.portable(), false), Some(reason));
         }
+        self.used = used;
+        (export(&subset.schema, true), None)
     }
 }
 
-fn most_tools(provider: Provider) -> Option<usize> {
-    match provider {
-        Provider::OpenAi | Provider::OpenAiStrict => Some(128),
-        Provider::Gemini | Provider::GeminiOpenApi => Some(512),
-        _ => None,
-    }
-}
-
-fn check_parameter_names(export: &Export<'_>, provider: Provider) -> Result<(), String> {
-    let (punctuation, may_start_with_digit, rule) = match provider {
-        Provider::Anthropic | Provider::AnthropicStrict => ("_.-", true, "`_`, `.` or `-`"),
-        Provider::Gemini | Provider::GeminiOpenApi => ("_", false, "or `_`, and no digit first"),
-        _ => return Ok(()),
-    };
-    let allowed = |name: &str| {
+fn check_parameter_names(export: &Export<'_>, rule: &NameRule) -> Result<(), String> {
+    let is_allowed = |name: &str| {
+        let is_name_char = |c: char| c.is_ascii_alphanumeric() || rule.punctuation.contains(c);
         (1..=64).contains(&name.len())
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
-            && (may_start_with_digit || !name.starts_with(|c: char| c.is_ascii_digit()))
+            && name.chars().all(is_name_char)
+            && (rule.may_start_with_digit || !name.starts_with(|c: char| c.is_ascii_digit()))
     };
-    let mut names = export.schema["properties"]
-        .as_object()
-        .into_iter()
-        .flat_map(|p| p.keys());
-    names.find(|name| !allowed(name)).map_or(Ok(()), |name| {
-        Err(format!(
+    match entries(&export.schema["properties"]).find(|(name, _)| !is_allowed(name)) {
+        None => Ok(()),
+        Some((name, _)) => Err(format!(
             "tool '{}' has a parameter {name:?}, but a name must be 1 to 64 ASCII letters, digits, \
-             {rule}; rename it, or leave the tool out with `Registry::filter`",
-            export.tool.name()
-        ))
-    })
+             {}; rename it, or leave the tool out with `Registry::filter`",
+            export.tool.name(),
+            rule.wording
+        )),
+    }
 }
 
 /// A tool that a strict dialect sends with `strict` off. Its calls are validated all the same.

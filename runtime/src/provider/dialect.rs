@@ -1,92 +1,133 @@
-//! The dialects and their names.
+//! The table of dialects.
 
 use std::fmt;
 use std::str::FromStr;
 
 use super::format::{self, Format};
+use super::rules;
+use crate::schema::export::Rules;
 
-/// A wire format for tools, calls and results.
-///
-/// It prints as, and parses from, the name given with each variant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Provider {
-    /// `openai`: Chat Completions, which llama.cpp, vLLM and most gateways speak too.
-    OpenAi,
-    /// `openai-strict`: Chat Completions, with `strict` on for each tool that allows it.
-    OpenAiStrict,
-    /// `openai-responses`: the Responses API.
-    OpenAiResponses,
-    /// `anthropic`: the Messages API.
-    Anthropic,
-    /// `anthropic-strict`: Messages, with `strict` on for as many tools as a request allows.
-    AnthropicStrict,
-    /// `gemini`: `generateContent`, with JSON Schema in `parametersJsonSchema`.
-    Gemini,
-    /// `gemini-openapi`: `generateContent`, with the OpenAPI subset in `parameters`.
-    GeminiOpenApi,
-    /// `bedrock`: Amazon Bedrock's Converse API.
-    Bedrock,
-    /// `ollama`: Ollama's native `/api/chat`.
-    Ollama,
-    /// `mcp`: the Model Context Protocol's `tools/list` and `tools/call`.
-    Mcp,
-    /// `xml`: tags in plain text, for models with no tool calling, in Chat Completions messages.
-    Xml,
-    /// `openai-responses-strict`: Responses, with `strict` on for each tool that allows it.
-    OpenAiResponsesStrict,
-    /// `llama-cpp`: Chat Completions, with schemas that llama.cpp can turn into a grammar.
-    LlamaCpp,
+pub(super) struct Dialect {
+    name: &'static str,
+    pub(super) format: &'static dyn Format,
+    pub(super) schemas: Schemas,
+    pub(super) api: Api,
+}
+
+/// The form in which a dialect takes input schemas.
+#[derive(Clone, Copy)]
+pub(super) enum Schemas {
+    Portable,
+    ForClients,
+    Subset(&'static Rules),
+    /// The subset where it expresses the schema and fits the limits, and otherwise the portable form.
+    Strict(&'static Rules),
+}
+
+/// What an API refuses in a request, whatever the form of its schemas.
+pub(super) struct Api {
+    pub(super) max_tools: usize,
+    pub(super) parameter_names: Option<NameRule>,
+}
+
+/// A name has 1 to 64 ASCII letters, digits or characters of `punctuation`.
+pub(super) struct NameRule {
+    pub(super) punctuation: &'static str,
+    pub(super) may_start_with_digit: bool,
+    /// Ends the sentence above.
+    pub(super) wording: &'static str,
+}
+
+const LENIENT: Api = Api {
+    max_tools: usize::MAX,
+    parameter_names: None,
+};
+
+const OPENAI_CHAT: Api = Api {
+    max_tools: 128,
+    ..LENIENT
+};
+
+const ANTHROPIC: Api = Api {
+    parameter_names: Some(NameRule {
+        punctuation: "_.-",
+        may_start_with_digit: true,
+        wording: "`_`, `.` or `-`",
+    }),
+    ..LENIENT
+};
+
+const GEMINI: Api = Api {
+    max_tools: 512,
+    parameter_names: Some(NameRule {
+        punctuation: "_",
+        may_start_with_digit: false,
+        wording: "or `_`, and no digit first",
+    }),
+};
+
+macro_rules! dialects {
+    ($($(#[$doc:meta])* $variant:ident: $name:literal, $format:expr, $schemas:expr, $api:expr;)*) => {
+        /// A wire format for tools, calls and results.
+        ///
+        /// It prints as, and parses from, the name given with each variant.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Provider {
+            $(#[doc = concat!("`", $name, "`:")] $(#[$doc])* $variant,)*
+        }
+
+        impl Provider {
+            /// Every dialect.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            pub(super) fn dialect(self) -> Dialect {
+                use Schemas::*;
+                match self {
+                    $(Self::$variant => Dialect { name: $name, format: &$format, schemas: $schemas, api: $api },)*
+                }
+            }
+        }
+    };
+}
+
+// New entries go last, so that no variant's number changes.
+dialects! {
+    /// Chat Completions, which vLLM and most gateways speak too.
+    OpenAi: "openai", format::chat::Chat, Portable, OPENAI_CHAT;
+    /// Chat Completions, with `strict` on for each tool that allows it.
+    OpenAiStrict: "openai-strict", format::chat::Chat, Strict(&rules::OPENAI_STRICT), OPENAI_CHAT;
+    /// the Responses API.
+    OpenAiResponses: "openai-responses", format::responses::Responses, Portable, LENIENT;
+    /// the Messages API.
+    Anthropic: "anthropic", format::anthropic::Anthropic, Portable, ANTHROPIC;
+    /// Messages, with `strict` on for as many tools as a request allows.
+    AnthropicStrict: "anthropic-strict", format::anthropic::Anthropic, Strict(&rules::ANTHROPIC_STRICT), ANTHROPIC;
+    /// `generateContent`, with JSON Schema in `parametersJsonSchema`.
+    Gemini: "gemini", format::gemini::JSON_SCHEMA, Subset(&rules::GEMINI), GEMINI;
+    /// `generateContent`, with the OpenAPI subset in `parameters`.
+    GeminiOpenApi: "gemini-openapi", format::gemini::OPENAPI, Subset(&rules::GEMINI_OPENAPI), GEMINI;
+    /// Amazon Bedrock's Converse API.
+    Bedrock: "bedrock", format::bedrock::Bedrock, Portable, LENIENT;
+    /// Ollama's native `/api/chat`.
+    Ollama: "ollama", format::ollama::Ollama, Subset(&rules::OLLAMA), LENIENT;
+    /// the Model Context Protocol's `tools/list` and `tools/call`.
+    Mcp: "mcp", format::mcp::Mcp, ForClients, LENIENT;
+    /// tags in plain text, for models with no tool calling, in Chat Completions messages.
+    Xml: "xml", format::xml::Xml, Portable, LENIENT;
+    /// Responses, with `strict` on for each tool that allows it.
+    OpenAiResponsesStrict: "openai-responses-strict", format::responses::Responses, Strict(&rules::OPENAI_STRICT), LENIENT;
+    /// Chat Completions, with schemas that llama.cpp's server can turn into a grammar.
+    LlamaCpp: "llama-cpp", format::chat::Chat, Subset(&rules::LLAMA_CPP), LENIENT;
 }
 
 impl Provider {
-    /// Every dialect.
-    pub const ALL: &'static [Self] = &[
-        Self::OpenAi,
-        Self::OpenAiStrict,
-        Self::OpenAiResponses,
-        Self::Anthropic,
-        Self::AnthropicStrict,
-        Self::Gemini,
-        Self::GeminiOpenApi,
-        Self::Bedrock,
-        Self::Ollama,
-        Self::Mcp,
-        Self::Xml,
-        Self::OpenAiResponsesStrict,
-        Self::LlamaCpp,
-    ];
-
     fn name(self) -> &'static str {
-        match self {
-            Self::OpenAi => "openai",
-            Self::OpenAiStrict => "openai-strict",
-            Self::OpenAiResponses => "openai-responses",
-            Self::Anthropic => "anthropic",
-            Self::AnthropicStrict => "anthropic-strict",
-            Self::Gemini => "gemini",
-            Self::GeminiOpenApi => "gemini-openapi",
-            Self::Bedrock => "bedrock",
-            Self::Ollama => "ollama",
-            Self::Mcp => "mcp",
-            Self::Xml => "xml",
-            Self::OpenAiResponsesStrict => "openai-responses-strict",
-            Self::LlamaCpp => "llama-cpp",
-        }
+        self.dialect().name
     }
 
     pub(super) fn format(self) -> &'static dyn Format {
-        match self {
-            Self::OpenAi | Self::OpenAiStrict | Self::LlamaCpp => &format::chat::Chat,
-            Self::OpenAiResponses | Self::OpenAiResponsesStrict => &format::responses::Responses,
-            Self::Anthropic | Self::AnthropicStrict => &format::anthropic::Anthropic,
-            Self::Gemini => &format::gemini::JSON_SCHEMA,
-            Self::GeminiOpenApi => &format::gemini::OPENAPI,
-            Self::Bedrock => &format::bedrock::Bedrock,
-            Self::Ollama => &format::ollama::Ollama,
-            Self::Mcp => &format::mcp::Mcp,
-            Self::Xml => &format::xml::Xml,
-        }
+        self.dialect().format
     }
 }
 

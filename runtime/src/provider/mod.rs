@@ -44,7 +44,7 @@ mod dialect;
 mod format;
 mod raw;
 mod reply;
-mod schema;
+mod rules;
 mod stream;
 
 pub use batch::process_tool_invocations;

@@ -8,9 +8,10 @@ impl Registry {
     /// Checks that every schema can be enforced, every default fits, and every concurrency limit or
     /// sandbox that was set for one tool applies to a tool. It names each that fails. Call it in a
     /// test or at start-up; otherwise a faulty tool fails at its first use, and a setting for a
-    /// misspelt name does nothing.
+    /// misspelt name does nothing. It also names each keyword that a mounted tool leaves to its
+    /// server, although such a tool works.
     pub fn check(&self) -> Result<(), SchemaError> {
-        let mut errors: Vec<_> = self.check_tools().err().into_iter().collect();
+        let mut errors: Vec<_> = self.check_tools(Tool::check).err().into_iter().collect();
         let mut limited: Vec<_> = self.pipeline.concurrency.keys().collect();
         limited.sort();
         for name in limited {
@@ -27,11 +28,14 @@ impl Registry {
             .map_or(Ok(()), Err)
     }
 
-    pub(crate) fn check_tools(&self) -> Result<(), SchemaError> {
+    pub(crate) fn check_tools(
+        &self,
+        check: fn(&Tool) -> Result<(), SchemaError>,
+    ) -> Result<(), SchemaError> {
         let errors = self
             .tools()
             .into_iter()
-            .filter_map(|tool| tool.check().err());
+            .filter_map(|tool| check(tool).err());
         errors.reduce(SchemaError::and).map_or(Ok(()), Err)
     }
 

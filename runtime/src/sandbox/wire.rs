@@ -3,8 +3,6 @@
 use std::error::Error;
 use std::sync::Arc;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -12,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::call::Job;
 use crate::context::Agent;
-use crate::mcp::content_of;
+use crate::mcp::{add_block, content_of, text_of};
 use crate::result::{Outcome, Receipt};
 use crate::text::shorten;
 use crate::{AgentState, Block, ErrorKind, Limits, Output, ToolContext, ToolError};
@@ -161,19 +159,6 @@ struct Failure {
     is_loss: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-enum Content {
-    Text {
-        text: String,
-    },
-    Image {
-        data: String,
-        #[serde(rename = "mimeType")]
-        media_type: String,
-    },
-}
-
 pub(super) fn write(outcome: &Outcome, epoch: u64) -> CallToolResult {
     let mut details = Details {
         epoch,
@@ -209,27 +194,25 @@ pub(super) fn read(mut result: Value) -> Option<(Outcome, u64)> {
     if let Some(failure) = details.failure {
         return Some((Err(failure.into_error()), details.epoch));
     }
-    let content: Vec<Content> = serde_json::from_value(result.get_mut("content")?.take()).ok()?;
+    let content = result["content"].as_array()?;
     if content.len() > MAX_BLOCKS {
         return None;
     }
     let mut json = details.json.into_iter().peekable();
     let mut stand_ins = details.stand_ins.into_iter().peekable();
     let mut output = Output::default();
-    for (index, block) in content.into_iter().enumerate() {
-        output = match (block, stand_ins.next_if(|(at, _)| *at == index)) {
-            (Content::Image { data, media_type }, _) => {
-                output.with_image(media_type, STANDARD.decode(data).ok()?)
+    for (index, block) in content.iter().enumerate() {
+        output = match (text_of(block), stand_ins.next_if(|(at, _)| *at == index)) {
+            (None, _) => add_block(output, block),
+            (Some(text), Some((_, block))) => {
+                output.with_stand_in(text, &serde_json::from_str(&block).ok()?)
             }
-            (Content::Text { text }, Some((_, block))) => {
-                output.with_stand_in(&text, &serde_json::from_str(&block).ok()?)
-            }
-            (Content::Text { text }, None) => {
+            (Some(text), None) => {
                 let is_json = json.next_if_eq(&index).is_some();
                 if is_json {
-                    serde_json::from_str::<IgnoredAny>(&text).ok()?;
+                    serde_json::from_str::<IgnoredAny>(text).ok()?;
                 }
-                output.with_received(text, is_json)
+                output.with_received(text.to_owned(), is_json)
             }
         };
     }

@@ -1,19 +1,24 @@
-//! From Rust types to the JSON schemas that models read.
+//! JSON Schema: deriving it from Rust types, normalising it, and rewriting it for each dialect.
 
-mod parameter;
-mod parameters;
+mod derive;
+pub(crate) mod export;
+mod keyword;
+mod merge;
+mod normalise;
 mod portable;
 mod reference;
 mod root;
-mod shadowing;
-mod variants;
+mod tag;
+mod upgrade;
 
-pub use parameter::Parameter;
-pub(crate) use parameters::FlattenedKeys;
-pub use parameters::{Arg, Parameters};
-pub(crate) use portable::{MULTIPLIED_OUT, output_schema, rust_number_range};
-pub(crate) use reference::Reference;
-pub(crate) use root::plain_root;
+pub use derive::{Arg, Parameter, Parameters};
+pub(crate) use derive::{
+    FlattenedKeys, MULTIPLIED_OUT, name_map_keys, output_schema, rust_number_range, shown,
+};
+pub(crate) use export::Schema;
+pub(crate) use normalise::{Normalised, normalise};
+pub(crate) use reference::definition_name;
+pub(crate) use tag::tags;
 
 use std::fmt;
 
@@ -51,12 +56,33 @@ impl fmt::Display for SchemaError {
 
 impl std::error::Error for SchemaError {}
 
+/// The items of an array, and none for any other value.
+pub(crate) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The entries of an object, and none for any other value.
+pub(crate) fn entries(named: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    named.as_object().into_iter().flatten()
+}
+
 /// The items of the array under `keyword`, if there is one.
 fn listed<'s>(schema: &'s Keywords, keyword: &str) -> &'s [Value] {
-    schema
-        .get(keyword)
-        .and_then(Value::as_array)
-        .map_or(&[], Vec::as_slice)
+    schema.get(keyword).map_or(&[], items)
+}
+
+/// Adds `part` to the schema's `allOf`.
+fn also_require(schema: &mut Keywords, part: Value) {
+    if let Value::Array(parts) = schema.entry("allOf").or_insert(Value::Array(Vec::new())) {
+        parts.push(part);
+    }
+}
+
+fn take_annotations(schema: &mut Keywords) -> Keywords {
+    let all = std::mem::take(schema).into_iter();
+    let (annotations, rules) = all.partition(|(name, _)| keyword::is_annotation(name));
+    *schema = rules;
+    annotations
 }
 
 fn append_description(schema: &mut Keywords, more: &str) {

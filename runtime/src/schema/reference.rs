@@ -1,15 +1,94 @@
 //! Following a `$ref` within one schema.
 
-use serde_json::Value;
+use std::collections::BTreeSet;
 
-pub(crate) struct Reference<'s> {
-    pub(crate) schema: &'s Value,
+use serde_json::{Value, json};
+
+use super::keyword;
+use super::merge::merge;
+
+/// How many references one schema that is quoted in a description may have written out.
+const MAX_INLINED: usize = 16;
+
+/// Far more than real schemas pass through, and an end to those that loop.
+const MAX_FOLLOWED: usize = 32;
+
+pub(super) fn to_definition(name: &str) -> String {
+    format!("#/$defs/{name}")
+}
+
+/// The definition that a normalised schema refers to.
+pub(crate) fn definition_name(schema: &Value) -> Option<&str> {
+    schema["$ref"].as_str()?.strip_prefix("#/$defs/")
+}
+
+/// The target of the `$ref` in `schema`, if it has one that can be followed.
+pub(super) fn target<'s>(schema: &Value, root: &'s Value) -> Option<&'s Value> {
+    let reference = Reference::follow(root, schema["$ref"].as_str()?);
+    Some(reference.ok()?.schema)
+}
+
+/// The schema that `schema` stands for, if it is no more than a reference or an `allOf` of one.
+pub(super) fn resolve<'s>(mut schema: &'s Value, root: &'s Value) -> &'s Value {
+    for _ in 0..MAX_FOLLOWED {
+        let has_rules = ["properties", "enum", "const"].map(|name| schema.get(name).is_some());
+        schema = match (target(schema, root), super::items(&schema["allOf"])) {
+            (Some(next), []) | (None, [next]) if !has_rules.contains(&true) => next,
+            _ => break,
+        };
+    }
+    schema
+}
+
+/// The names of the `definitions` to which references lead from `start`, at any distance.
+pub(super) fn reachable<'s>(start: &'s Value, definitions: &'s Value) -> BTreeSet<&'s str> {
+    let mut names = BTreeSet::new();
+    let mut pending = vec![start];
+    while let Some(schema) = pending.pop() {
+        if let Some(name) = definition_name(schema)
+            && names.insert(name)
+        {
+            pending.push(&definitions[name]);
+        }
+        let children = keyword::subschemas(schema).filter(|(keyword, _)| *keyword != "$defs");
+        pending.extend(children.map(|(_, child)| child));
+    }
+    names
+}
+
+/// A normalised schema with its references written out, to be quoted where `$defs` is not sent.
+pub(super) fn inlined(mut schema: Value, definitions: &Value) -> Value {
+    fn inline(schema: &mut Value, definitions: &Value, room: &mut usize) {
+        let name = definition_name(schema).map(str::to_owned);
+        let Value::Object(keywords) = schema else {
+            return;
+        };
+        let Some(name) = name else {
+            let children = keyword::subschemas_mut(keywords);
+            return children.for_each(|(_, child)| inline(child, definitions, room));
+        };
+        keywords.shift_remove("$ref");
+        match &definitions[&name] {
+            Value::Object(definition) if *room > 0 => {
+                *room -= 1;
+                merge(keywords, definition);
+            }
+            _ => drop(keywords.insert("title".into(), json!(name))),
+        }
+        inline(schema, definitions, room);
+    }
+    inline(&mut schema, definitions, &mut { MAX_INLINED });
+    schema
+}
+
+pub(super) struct Reference<'s> {
+    pub(super) schema: &'s Value,
     /// The target is inside a subschema with an `$id`.
-    pub(crate) rebased: bool,
+    pub(super) rebased: bool,
 }
 
 impl<'s> Reference<'s> {
-    pub(crate) fn follow(root: &'s Value, uri: &str) -> Result<Self, String> {
+    pub(super) fn follow(root: &'s Value, uri: &str) -> Result<Self, String> {
         let (document, fragment) = uri.split_once('#').unwrap_or((uri, ""));
         let own_id = root["$id"].as_str().map(|id| id.trim_end_matches('#'));
         if !document.is_empty() && Some(document) != own_id {
@@ -42,7 +121,7 @@ impl<'s> Reference<'s> {
     }
 
     /// Whether references inside `subschema` start from it rather than from the root.
-    pub(crate) fn rebases(subschema: &Value) -> bool {
+    pub(super) fn rebases(subschema: &Value) -> bool {
         subschema["$id"]
             .as_str()
             .is_some_and(|id| !id.starts_with('#'))

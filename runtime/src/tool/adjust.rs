@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Definition, Tool, portable_name};
 use crate::SchemaError;
+use crate::schema::Schema;
 
 macro_rules! flag_setters {
     ($($setter:ident sets $flag:ident for $getter:ident,)*) => {$(
@@ -82,7 +83,7 @@ impl Tool {
     /// Describes its result. Results are not checked against the schema.
     #[must_use]
     pub fn with_output_schema(self, schema: Value) -> Self {
-        self.adjust(|tool| tool.output_override = Some(schema))
+        self.adjust(|tool| tool.output_override = Some(Arc::new(Schema::new(schema))))
     }
 
     /// Gives this tool alone a value for its [`State<T>`](crate::State), whatever the context has.
@@ -101,9 +102,14 @@ impl Tool {
         self.adjust(|tool| tool.flags.refuses_repair = !repair)
     }
 
+    /// Sets [`is_destructive`](Self::is_destructive).
+    #[must_use]
+    pub fn with_destructive(self, destructive: bool) -> Self {
+        self.adjust(|tool| tool.flags.destructive = Some(destructive))
+    }
+
     flag_setters! {
         with_read_only sets read_only for is_read_only,
-        with_destructive sets destructive for is_destructive,
         with_idempotent sets idempotent for is_idempotent,
         with_overridable sets overridable for is_overridable,
         with_taints sets taints for taints,

@@ -8,6 +8,7 @@ mod spec;
 
 pub use filter::Filter;
 pub use spec::{DeriveSchema, Flags, Receiver, Registration, Source, Spec};
+pub(crate) use toolwright_syntax::name::{MAX_NAME_LEN, NAME_RULE, is_name_char, is_portable_name};
 
 use std::fmt;
 use std::panic::Location;
@@ -18,12 +19,10 @@ use serde_json::{Map, Value};
 
 use crate::arguments::Contract;
 use crate::context::StateMap;
+use crate::schema::Schema;
 use crate::{Output, SchemaError, ToolContext, ToolError};
 use body::Body;
 use schemas::Schemas;
-
-/// The longest name that every provider takes.
-pub(crate) const MAX_NAME_LEN: usize = 64;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -51,14 +50,14 @@ struct Definition {
     body: Body,
     /// Shared with adjusted copies, so that a schema is compiled once.
     schemas: Arc<Schemas>,
-    output_override: Option<Value>,
+    output_override: Option<Arc<Schema>>,
 }
 
 impl Tool {
     /// A tool that is known only at run time. Its arguments are repaired and validated like any
     /// other's before `handler` sees them.
     ///
-    /// `schema` is JSON Schema 2020-12 or draft-07, and describes an object. One with a keyword
+    /// `schema` is JSON Schema of any draft, and describes an object. One with a keyword
     /// that cannot be enforced is refused here. The handler returns a `Value`, text, `()` or an
     /// [`Output`].
     ///
@@ -197,15 +196,12 @@ impl Tool {
 
     /// The JSON Schema of its arguments.
     pub fn input_schema(&self) -> &Value {
-        &self.0.schemas.input().shown
+        self.input().given()
     }
 
     /// The JSON Schema of its result, if that is JSON of a known shape.
     pub fn output_schema(&self) -> Option<&Value> {
-        self.0
-            .output_override
-            .as_ref()
-            .or_else(|| self.0.schemas.output())
+        self.output().map(Schema::given)
     }
 
     /// Labels for [`Filter`](crate::Filter)s. Never sent to a model provider.
@@ -230,7 +226,7 @@ impl Tool {
 
     /// Whether it may delete or overwrite.
     pub fn is_destructive(&self) -> bool {
-        self.0.flags.destructive
+        self.0.flags.destructive == Some(true)
     }
 
     /// Whether a second call with the same arguments changes nothing more.
@@ -270,14 +266,26 @@ impl Tool {
         self.0.timeout
     }
 
-    /// Why its schema is not enforced here, for a mounted MCP tool whose arguments are checked by
-    /// its server alone. `None` for every other tool.
+    /// For a mounted MCP tool, the keywords of its schema that only its server enforces, and why.
+    /// The rest is enforced here. `None` if there are none, and for every other tool.
     pub fn unenforced_reason(&self) -> Option<&str> {
         self.0.schemas.unenforced_reason.as_deref()
     }
 
-    /// Compiles its schema, and checks that the schema can be enforced and the defaults fit it.
+    /// Compiles its schema, and checks that all of it can be enforced and the defaults fit it.
+    /// A mounted tool that fails only for its [`unenforced_reason`](Self::unenforced_reason) still works.
     pub fn check(&self) -> Result<(), SchemaError> {
+        self.check_usable()?;
+        match self.unenforced_reason() {
+            Some(reason) => Err(SchemaError::new(
+                self.name(),
+                format_args!("left to its server: {reason}"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_usable(&self) -> Result<(), SchemaError> {
         self.contract()
             .map(drop)
             .map_err(|reason| SchemaError::new(self.name(), reason))
@@ -291,6 +299,21 @@ impl Tool {
             .contract
             .as_ref()
             .map_err(String::as_str)
+    }
+
+    pub(crate) fn input(&self) -> &Schema {
+        &self.0.schemas.input().shown
+    }
+
+    pub(crate) fn output(&self) -> Option<&Schema> {
+        let given = self.0.output_override.as_deref();
+        given.or_else(|| self.0.schemas.output())
+    }
+
+    /// Whether its author has said if it is destructive. A read-only tool is not.
+    pub(crate) fn destructive_hint(&self) -> Option<bool> {
+        let implied = self.is_read_only().then_some(false);
+        self.0.flags.destructive.or(implied)
     }
 
     pub(crate) fn former_names(&self) -> &[String] {
@@ -317,22 +340,11 @@ impl fmt::Debug for Tool {
     }
 }
 
-/// Whether every provider takes `name`.
-pub(crate) fn is_portable_name(name: &str) -> bool {
-    name.len() <= MAX_NAME_LEN
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(is_name_char)
-}
-
-pub(crate) fn is_name_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
-}
-
 fn portable_name(name: String) -> Result<String, SchemaError> {
     if is_portable_name(&name) {
         return Ok(name);
     }
-    let rule = "to suit every provider, a name has 1 to 64 ASCII letters, digits, `_` or `-`, \
-                and starts with a letter or `_`";
+    let rule =
+        format!("to suit every provider, a name has {NAME_RULE}, and starts with a letter or `_`");
     Err(SchemaError::new(&name, rule))
 }

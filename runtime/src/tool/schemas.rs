@@ -8,20 +8,26 @@ use serde_json::{Value, json};
 use super::Spec;
 use crate::arguments::Contract;
 use crate::platform::catch;
-use crate::schema::{self, Parameters};
+use crate::schema::{self, Normalised, Parameters, Schema, normalise};
+use crate::text::list;
 use crate::validator::node::Types;
 use crate::validator::{Origin, Validator};
+
+const NOT_AN_OBJECT: &str = r#"its schema must describe an object, as {"type": "object"} does"#;
+
+/// How many of a mounted tool's unenforced keywords are named.
+const MAX_REASONS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Schemas {
     spec: Option<&'static Spec>,
     input: OnceLock<Input>,
-    output: OnceLock<Option<Value>>,
+    output: OnceLock<Option<Schema>>,
     pub(super) unenforced_reason: Option<String>,
 }
 
 pub(super) struct Input {
-    pub(super) shown: Value,
+    pub(super) shown: Schema,
     pub(super) contract: Result<Contract, String>,
 }
 
@@ -34,42 +40,42 @@ impl Schemas {
         }
     }
 
-    pub(super) fn foreign(mut shown: Value) -> Result<Self, String> {
-        let not_an_object = r#"its schema must describe an object, as {"type": "object"} does"#;
-        let keywords = shown.as_object_mut().ok_or(not_an_object)?;
+    pub(super) fn foreign(mut given: Value) -> Result<Self, String> {
+        let keywords = given.as_object_mut().ok_or(NOT_AN_OBJECT)?;
         keywords.entry("type").or_insert_with(|| "object".into());
-        let mut validator = Validator::compile(&shown, Origin::Foreign)?;
-        if !validator.node(Validator::ROOT).admits.meets(Types::OBJECT) || shown["type"] != "object"
-        {
-            return Err(not_an_object.to_owned());
+        let normalised = enforceable(normalise(&given))?;
+        let validator = Validator::compile(&normalised, Origin::Foreign);
+        // Beside a draft-07 `$ref`, the `type` is gone.
+        let stated = normalised.schema.get("type").unwrap_or(&given["type"]);
+        if stated != "object" || !validator.node(Validator::ROOT).admits.meets(Types::OBJECT) {
+            return Err(NOT_AN_OBJECT.to_owned());
         }
+        Ok(Self::compiled(given, normalised, validator))
+    }
+
+    /// For a tool that checks arguments itself, and so can be left the keywords that we cannot enforce.
+    pub(super) fn remote(mut given: Value) -> Result<Self, String> {
+        let keywords = given.as_object_mut().ok_or(NOT_AN_OBJECT)?;
+        keywords.insert("type".to_owned(), "object".into());
+        let normalised = normalise(&given);
+        let validator = Validator::compile(&normalised, Origin::Foreign);
+        Ok(Self::compiled(given, normalised, validator))
+    }
+
+    fn compiled(given: Value, normalised: Normalised, mut validator: Validator) -> Self {
         validator.require_object();
         let contract = Ok(Contract {
             validator,
             flattened: Vec::new(),
             decoder: None,
         });
-        let input = Input { shown, contract }.into();
-        Ok(Self {
-            input,
+        let shown = Schema::normalised(given, normalised.schema);
+        let reasons = normalised.unenforced;
+        Self {
+            input: Input { shown, contract }.into(),
+            unenforced_reason: (!reasons.is_empty()).then(|| list(reasons, MAX_REASONS)),
             ..Self::default()
-        })
-    }
-
-    /// Like [`foreign`](Self::foreign), for a tool that checks arguments itself. If the schema
-    /// cannot be enforced here it is still shown, and any object is let through.
-    pub(super) fn remote(schema: Value) -> Result<Self, String> {
-        let reason = match Self::foreign(schema.clone()) {
-            Ok(schemas) => return Ok(schemas),
-            Err(reason) => reason,
-        };
-        let mut schemas = Self::foreign(json!({"properties": {}}))?;
-        if let (Some(input), Value::Object(mut shown)) = (schemas.input.get_mut(), schema) {
-            shown.insert("type".to_owned(), "object".into());
-            input.shown = shown.into();
         }
-        schemas.unenforced_reason = Some(reason);
-        Ok(schemas)
     }
 
     #[inline]
@@ -77,8 +83,8 @@ impl Schemas {
         self.input.get_or_init(|| Input::derive(self.spec))
     }
 
-    pub(super) fn output(&self) -> Option<&Value> {
-        let derive = || Some(schema::output_schema((self.spec?.output)()?));
+    pub(super) fn output(&self) -> Option<&Schema> {
+        let derive = || Some(Schema::new(schema::output_schema((self.spec?.output)()?)));
         self.output.get_or_init(derive).as_ref()
     }
 }
@@ -88,15 +94,20 @@ impl Input {
     fn derive(spec: Option<&Spec>) -> Self {
         let mut shown = json!({"type": "object", "properties": {}});
         let compile = || {
-            let derived = Parameters::derive(spec.map_or(|_| (), |spec| spec.parameters))?;
-            shown = derived.shown;
-            let mut validator = Validator::compile(&derived.enforced, Origin::Derived)?;
-            validator.require_object();
-            let contract = Contract {
-                validator,
+            let mut derived = Parameters::derive(spec.map_or(|_| (), |spec| spec.parameters))?;
+            // The decoder comes first, since only it knows the keys of some maps.
+            let mut contract = Contract {
+                validator: Validator::default(),
                 flattened: derived.flattened,
                 decoder: spec.map(|spec| spec.start),
             };
+            schema::name_map_keys(&mut derived.enforced, &|arguments, key| {
+                contract.variants_instead_of(key, arguments)
+            });
+            let normalised = normalise(&derived.enforced);
+            shown = schema::shown(&normalised.schema);
+            contract.validator = Validator::compile(&enforceable(normalised)?, Origin::Derived);
+            contract.validator.require_object();
             for (name, default) in &derived.defaults {
                 contract.check_default(name, default)?;
             }
@@ -104,6 +115,14 @@ impl Input {
         };
         let contract = catch(compile)
             .unwrap_or_else(|panic| Err(format!("building its schema panicked: {panic}")));
+        let shown = Schema::new(shown);
         Self { shown, contract }
+    }
+}
+
+fn enforceable(normalised: Normalised) -> Result<Normalised, String> {
+    match normalised.unenforced.first() {
+        Some(reason) => Err(reason.clone()),
+        None => Ok(normalised),
     }
 }

@@ -38,7 +38,8 @@ pub struct Spec {
 #[derive(Clone, Copy, Default)]
 pub struct Flags {
     pub read_only: bool,
-    pub destructive: bool,
+    /// `None` unless the author has said.
+    pub destructive: Option<bool>,
     pub idempotent: bool,
     pub taints: bool,
     pub needs_approval: bool,

@@ -1,4 +1,4 @@
-//! JSON Schema (2020-12 and draft-07), compiled once into the form that checks arguments,
+//! A normalised schema, compiled once into the form that checks arguments,
 //! guides their repair and explains their faults.
 
 mod analyse;
@@ -10,7 +10,6 @@ mod logic;
 mod navigate;
 mod nearest;
 pub(crate) mod node;
-mod pattern;
 mod retries;
 mod signature;
 #[cfg(test)]
@@ -25,7 +24,7 @@ use node::{Node, NodeId, Types};
 
 use crate::json::Json;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Validator {
     nodes: Vec<Node>,
     has_retried_unions: bool,

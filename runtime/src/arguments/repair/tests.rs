@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::Repairer;
 use crate::json::{OwnedDocument, equal};
 use crate::strategies::{for_all, schema, value};
+use crate::validator::Validator;
+use crate::validator::tests::compile;
 use crate::validator::tests::suite::groups;
-use crate::validator::{Origin, Validator};
 use crate::{Limits, Repair, RepairKind};
 
 fn repaired(validator: &Validator, value: &Value) -> (Value, Vec<Repair>) {
@@ -28,7 +29,7 @@ fn repaired(validator: &Validator, value: &Value) -> (Value, Vec<Repair>) {
 fn repair_never_alters_a_valid_value_and_is_idempotent() {
     let (untouched, mended) = (Cell::new(0), Cell::new(0));
     for_all(5000, (schema(), vec(value(), 12)), |(schema, values)| {
-        let validator = Validator::compile(&schema, Origin::Foreign).unwrap();
+        let validator = compile(&schema).unwrap();
         for value in values {
             let (once, repairs) = repaired(&validator, &value);
             if validator.fits(&value) {
@@ -72,7 +73,7 @@ fn repair_never_alters_a_valid_value_and_is_idempotent() {
 #[ignore = "needs TOOLWRIGHT_TEST_DATA"]
 fn corpus_json_schema_test_suite_has_no_valid_value_that_repair_alters() {
     for group in groups() {
-        let Ok(validator) = Validator::compile(&group.schema, Origin::Foreign) else {
+        let Ok(validator) = compile(&group.schema) else {
             continue;
         };
         for case in group.tests {

@@ -1,26 +1,28 @@
 //! From a server's `tools/call` result to an [`Output`].
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
+use std::collections::HashSet;
+
 use serde_json::Value;
 
-use crate::mcp::content::not_shown;
+use crate::json::Json as _;
+use crate::mcp::content::{add_block, data_of, text_of};
 use crate::{Output, ToolError};
 
 /// How a tool's value sits in its structured content.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
     Bare,
-    /// The Python SDKs send whatever is not an object as `{"result": value}`. A schema does not
-    /// tell that from a real object of one field, but the text of each result does.
+    /// The Python SDKs send whatever is not an object as `{"result": value}`, and the official
+    /// filesystem server repeats its blocks as `{"content": ..}`. A schema does not tell those from
+    /// a real object of one field, but the blocks of each result do.
     PerhapsWrapped,
 }
 
 impl Shape {
     pub(super) fn of(output_schema: &Value) -> Self {
-        match output_schema["properties"].as_object() {
-            Some(properties) if properties.keys().eq(["result"]) => Self::PerhapsWrapped,
-            _ => Self::Bare,
+        match wrapped_value(&output_schema["properties"]) {
+            Some(_) => Self::PerhapsWrapped,
+            None => Self::Bare,
         }
     }
 }
@@ -50,28 +52,49 @@ pub(super) fn read(mut result: Value, shape: Shape) -> Result<Output, ToolError>
     }
 }
 
-/// The structured content, then the blocks. Text that only repeats the former is left out.
+/// The structured content, then the blocks. What is in both is given once.
 fn output(structured: Option<&Value>, blocks: &[Value], shape: Shape) -> Result<Output, ToolError> {
     let texts: Vec<_> = blocks.iter().filter_map(text_of).collect();
-    let whole = structured.filter(|whole| repeats(&texts, whole));
-    let unwrapped = structured
-        .and_then(|whole| whole.get("result"))
-        .filter(|value| shape == Shape::PerhapsWrapped && repeats(&texts, value));
-    let repeated = whole.or(unwrapped);
-    let start = match repeated.or(structured) {
-        // Some servers write `null` for what they do not have.
-        None | Some(Value::Null) if repeated.is_none() || texts.is_empty() => Output::default(),
-        Some(Value::String(text)) if unwrapped.is_some() => Output::text(text),
-        value => Output::json(&value)?,
+    let wrapped = match shape {
+        Shape::PerhapsWrapped => structured.and_then(wrapped_value),
+        Shape::Bare => None,
     };
+    let whole = structured.filter(|whole| repeats(&texts, whole));
+    let unwrapped = wrapped.filter(|value| repeats(&texts, value));
+    let repeated = whole.or(unwrapped);
+    let payloads = blocks.iter().filter_map(|block| {
+        let payload = data_of(block).or(block["resource"]["text"].as_str());
+        payload.filter(|payload| !payload.is_empty())
+    });
+    let (start, said) = match repeated.or(structured) {
+        _ if !blocks.is_empty() && wrapped.map(crate::schema::items) == Some(blocks) => {
+            (Output::default(), &Value::Null)
+        }
+        // Some servers write `null` for what they do not have.
+        None | Some(Value::Null) if repeated.is_none() || texts.is_empty() => {
+            (Output::default(), &Value::Null)
+        }
+        Some(said @ Value::String(text)) if unwrapped.is_some() => (Output::text(text), said),
+        said => {
+            let said = said.unwrap_or(&Value::Null);
+            (
+                Output::json(&without_payloads(said, &payloads.collect()))?,
+                said,
+            )
+        }
+    };
+    let is_said = is_within(said);
+    let is_new = |text: &str| repeated.is_none() && !is_said(text);
     let news = blocks
         .iter()
-        .filter(|block| repeated.is_none() || text_of(block).is_none());
+        .filter(|block| text_of(block).is_none_or(is_new));
     Ok(news.fold(start, add_block))
 }
 
-fn text_of(block: &Value) -> Option<&str> {
-    block["text"].as_str().filter(|_| block["type"] == "text")
+/// The one field of an object that may be a wrapper.
+fn wrapped_value(object: &Value) -> Option<&Value> {
+    let fields = object.as_object().filter(|fields| fields.len() == 1)?;
+    fields.get("result").or(fields.get("content"))
 }
 
 /// Whether `texts` say nothing but `value`, whole or an item at a time.
@@ -89,28 +112,34 @@ fn repeats(texts: &[&str], value: &Value) -> bool {
     }
 }
 
-fn add_block(output: Output, block: &Value) -> Output {
-    if let Some(text) = text_of(block) {
-        return output.with_text(text);
+/// Whether a text block says what `structured` has as a field, or as a string anywhere in it.
+fn is_within(structured: &Value) -> impl Fn(&str) -> bool {
+    let fields: HashSet<_> = structured.entries().map(|(_, field)| field).collect();
+    let mut strings = HashSet::new();
+    let mut pending = vec![structured];
+    while let Some(value) = pending.pop() {
+        strings.extend(value.as_str());
+        pending.extend(value.items().chain(value.entries().map(|(_, field)| field)));
     }
-    let (kind, resource) = (
-        block["type"].as_str().unwrap_or("unknown"),
-        &block["resource"],
-    );
-    let media_type = block["mimeType"].as_str().or(resource["mimeType"].as_str());
-    let data = block["data"].as_str().or(resource["blob"].as_str());
-    if let Some(media_type) = media_type.filter(|media_type| media_type.starts_with("image/"))
-        && let Some(data) = data
-    {
-        return match STANDARD.decode(data.replace(['\r', '\n'], "")) {
-            Ok(bytes) => output.with_image(media_type, bytes),
-            Err(_) => output.with_text("[an image whose data is not valid Base64]"),
-        };
+    move |text| {
+        let is_field =
+            |said: Value| (said.is_array() || said.is_object()) && fields.contains(&said);
+        strings.contains(text) || serde_json::from_str(text).is_ok_and(is_field)
     }
-    let stand_in = match (resource["text"].as_str(), block["uri"].as_str()) {
-        (Some(text), _) => text.to_owned(),
-        (None, Some(uri)) => format!("[{}]({uri})", block["name"].as_str().unwrap_or("link")),
-        (None, None) => not_shown(media_type.unwrap_or(kind)),
-    };
-    output.with_stand_in(&stand_in, block)
+}
+
+/// Replaces each string that is the payload of one of the other blocks by a notice.
+fn without_payloads(value: &Value, payloads: &HashSet<&str>) -> Value {
+    match value {
+        Value::String(text) if payloads.contains(text.as_str()) => "[attached]".into(),
+        Value::Array(items) => items
+            .iter()
+            .map(|item| without_payloads(item, payloads))
+            .collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key, without_payloads(field, payloads)))
+            .collect(),
+        other => other.clone(),
+    }
 }

@@ -51,15 +51,27 @@ impl fmt::Display for SkippedTool {
 /// Every entry of every page.
 pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> {
     let broken = |reason: String| Err(Error::new(ErrorKind::Protocol, reason));
-    let (mut entries, mut bytes, mut cursor) = (Vec::new(), 0, None);
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+    let mut cursor: Option<String> = None;
     for _ in 0..MAX_PAGES {
+        // An empty cursor is one to follow, but some servers mean the end by it. Those refuse it,
+        // or start again.
+        let may_have_ended = cursor.as_deref() == Some("");
         let params = PaginatedRequestParams::default().with_cursor(cursor.take());
         let request = ListToolsRequest::with_param(params);
-        let mut page = connection.request(request.into()).await?;
+        let mut page = match connection.request(request.into()).await {
+            Err(error) if may_have_ended && error.kind() == ErrorKind::Protocol => {
+                return Ok(entries);
+            }
+            page => page?,
+        };
         bytes += page.to_string().len();
         let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
             return broken("its answer to tools/list has no array of tools".to_owned());
         };
+        if may_have_ended && entries.starts_with(&tools) {
+            return Ok(entries);
+        }
         entries.extend(tools);
         if entries.len() > MAX_TOOLS || bytes > MAX_MESSAGE_BYTES {
             return broken(format!(
@@ -67,7 +79,7 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
             ));
         }
         match page["nextCursor"].as_str() {
-            None | Some("") => return Ok(entries),
+            None => return Ok(entries),
             Some(next) => cursor = Some(next.to_owned()),
         }
     }

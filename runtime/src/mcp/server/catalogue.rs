@@ -9,7 +9,7 @@ use rmcp::model::{self, CallToolResult, ContentBlock, ProtocolVersion};
 use serde_json::Value;
 
 use crate::json::{Cursor, Document, Json as _};
-use crate::provider::mcp::definition;
+use crate::provider::mcp::{content, definition};
 use crate::{Block, ErrorKind, Output, Registry, Tool, ToolResult};
 
 /// Which side of revision 2026-07-28 a client is on.
@@ -108,11 +108,8 @@ impl Catalogue {
 }
 
 pub(crate) fn content_of(output: &Output) -> Vec<ContentBlock> {
-    let block = |block| match block {
-        Block::Text(text) | Block::Json(text) => ContentBlock::text(text),
-        Block::Image(image) => ContentBlock::image(image.to_base64(), image.media_type()),
-    };
-    output.blocks().map(block).collect()
+    let blocks = content(output).map(serde_json::from_value);
+    blocks.filter_map(Result::ok).collect()
 }
 
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -135,17 +132,13 @@ fn header_values(schema: &Value, value: Cursor<'_>) -> Value {
 }
 
 fn entry(tool: &Tool, era: Era) -> Option<model::Tool> {
-    let mut entry = definition(tool);
-    let given = tool.input_schema();
-    // The dialect flattens a root that has conditions, which the current revision must keep.
-    let has_conditions = ["allOf", "anyOf", "oneOf", "not", "if"]
-        .iter()
-        .any(|keyword| given.get(keyword).is_some());
-    if era == Era::Stateless && has_conditions {
-        entry["inputSchema"] = given.clone();
-    } else if let Some(draft) = given.get("$schema") {
-        entry["inputSchema"]["$schema"] = draft.clone();
-    }
+    let mut input = match tool.input().plain_for_clients() {
+        // The current revision wants the conditions at the root kept.
+        (_, false) if era == Era::Stateless => tool.input().whole_for_clients().clone(),
+        (plain, _) => plain.clone(),
+    };
+    input["type"] = "object".into();
+    let mut entry = definition(tool, input);
     let output = &entry["outputSchema"];
     if !output.is_object() || (era == Era::Sessions && output["type"] != "object") {
         entry["outputSchema"] = Value::Null;

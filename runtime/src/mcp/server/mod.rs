@@ -112,7 +112,7 @@ impl Server {
 
 fn check(registry: &Registry) -> Result<(), Error> {
     registry
-        .check_tools()
+        .check_tools(crate::Tool::check_usable)
         .map_err(|error| Error::new(ErrorKind::Tools, error))
 }
 

@@ -5,26 +5,19 @@
 
 use serde_json::{Value, json};
 
-use super::answer::blocks;
 use super::json::{items, non_empty, present};
 use super::{Answer, Assembler, Export, Format, Turn};
-use crate::provider::schema::without_booleans;
 use crate::provider::{ReplyError, ToolCall};
-use crate::schema::plain_root;
+use crate::schema::Schema;
 use crate::{Block, ErrorKind, Output, Tool, ToolResult};
 
 const INVALID_PARAMS: i32 = -32602;
 
 /// A tool's entry in `tools/list`.
-pub(crate) fn definition(tool: &Tool) -> Value {
-    let mut input = without_booleans(&plain_root(tool.input_schema()));
-    input["type"] = "object".into();
-    if input["properties"].is_null() {
-        input["properties"] = json!({});
-    }
+pub(crate) fn definition(tool: &Tool, input: Value) -> Value {
     let annotations = present([
         ("readOnlyHint", Some(tool.is_read_only().into())),
-        ("destructiveHint", Some(tool.is_destructive().into())),
+        ("destructiveHint", tool.destructive_hint().map(Value::from)),
         ("idempotentHint", Some(tool.is_idempotent().into())),
         // A tool that brings no outside data in may still reach outside, so this is never false.
         ("openWorldHint", tool.taints().then_some(true.into())),
@@ -34,24 +27,33 @@ pub(crate) fn definition(tool: &Tool) -> Value {
         ("title", tool.title().map(Value::from)),
         ("description", Some(tool.description().into())),
         ("inputSchema", Some(input)),
-        ("outputSchema", tool.output_schema().map(without_booleans)),
+        (
+            "outputSchema",
+            tool.output().map(Schema::whole_for_clients).cloned(),
+        ),
         ("annotations", Some(annotations)),
     ])
 }
 
+/// An output's content blocks. One that only MCP can carry is given as the text that stands in for it.
+pub(crate) fn content(output: &Output) -> impl Iterator<Item = Value> {
+    output.blocks().map(|block| match block {
+        Block::Text(text) | Block::Json(text) => text_block(text),
+        Block::Image(image) => {
+            json!({"type": "image", "data": image.to_base64(), "mimeType": image.media_type()})
+        }
+    })
+}
+
+fn text_block(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
 /// The `result` of a `tools/call` response.
 fn call_result(result: &ToolResult) -> Value {
-    let text_block = |text: &str| json!({"type": "text", "text": text});
-    let content: Vec<_> = match result.error() {
-        Some(_) => vec![text_block(result.text())],
-        None => blocks(result)
-            .map(|block| match block {
-                Block::Text(text) | Block::Json(text) => text_block(text),
-                Block::Image(image) => {
-                    json!({"type": "image", "data": image.to_base64(), "mimeType": image.media_type()})
-                }
-            })
-            .collect(),
+    let content = match result.output() {
+        Some(output) => content(output).collect(),
+        None => vec![text_block(result.text())],
     };
     present([
         ("resultType", Some("complete".into())),
@@ -68,9 +70,11 @@ pub(in crate::provider) struct Mcp;
 
 impl Format for Mcp {
     fn definition(&self, export: Export<'_>) -> Value {
-        keep_if(definition(export.tool), "outputSchema", |schema| {
-            schema["type"] == "object"
-        })
+        keep_if(
+            definition(export.tool, export.schema),
+            "outputSchema",
+            |schema| schema["type"] == "object",
+        )
     }
 
     fn request(&self, _: Option<&str>, _: &[Value], tools: Vec<Value>) -> Value {

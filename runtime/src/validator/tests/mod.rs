@@ -10,10 +10,15 @@ use serde_json::{Value, json};
 use super::{Checker, Origin, Validator};
 use crate::Limits;
 use crate::json::Document;
+use crate::schema::normalise;
 use crate::strategies::{for_all, schema, value};
 
-fn compile(schema: &Value) -> Result<Validator, String> {
-    Validator::compile(schema, Origin::Foreign)
+pub(crate) fn compile(schema: &Value) -> Result<Validator, String> {
+    let normalised = normalise(schema);
+    match normalised.unenforced.first() {
+        Some(reason) => Err(reason.clone()),
+        None => Ok(Validator::compile(&normalised, Origin::Foreign)),
+    }
 }
 
 /// The verdict, once the three ways of reaching it are seen to agree.
@@ -62,6 +67,53 @@ fn agrees_with_the_jsonschema_crate() {
 }
 
 #[test]
+fn leaving_out_a_keyword_never_refuses_a_valid_value() {
+    let loosened = Cell::new(0);
+    for_all(2500, (schema(), vec(value(), 12)), |(schema, values)| {
+        // The same patterns, in a form that only the oracle can run.
+        let text = schema.to_string().replace(r#""^a""#, r#""^(?=a)""#);
+        let schema: Value = text.replace("[,.]", "(?=[,.])").parse().unwrap();
+        let normalised = normalise(&schema);
+        if normalised.unenforced.is_empty() {
+            return Ok(());
+        }
+        loosened.update(|count| count + 1);
+        let ours = Validator::compile(&normalised, Origin::Foreign);
+        let oracle = jsonschema::draft202012::new(&schema).unwrap();
+        for value in values.iter().filter(|value| oracle.is_valid(value)) {
+            proptest::prop_assert!(ours.is_valid(value), "{} against {}", value, schema);
+        }
+        Ok(())
+    });
+    assert!(loosened.get() > 300, "{loosened:?}");
+}
+
+#[test]
+fn what_cannot_be_enforced_affects_nothing_else() {
+    let unenforceable = [
+        json!({"pattern": "(?!x)"}),
+        json!({"pattern": r"^\p{L}{1,100000}$"}),
+        json!({"$ref": "other.json"}),
+        json!({"$ref": "#/$defs/loop"}),
+        json!({"not": {"$ref": "#/$defs/peeks"}}),
+        json!({"oneOf": [{"pattern": "^(?=a)"}, {"pattern": "^(?=b)"}]}),
+        json!({"type": "text"}),
+    ];
+    for mut property in unenforceable {
+        property["maxLength"] = 2.into();
+        let normalised = normalise(&json!({
+            "properties": {"a": property, "n": {"type": "integer"}},
+            "$defs": {"loop": {"allOf": [{"$ref": "#/$defs/loop"}]}, "peeks": {"pattern": "(?=x)"}},
+        }));
+        assert!(!normalised.unenforced.is_empty(), "{property}");
+        let validator = Validator::compile(&normalised, Origin::Foreign);
+        let verdicts = [json!({"a": "ab"}), json!({"a": "abc"}), json!({"n": "one"})]
+            .map(|value| verdict(&validator, &value));
+        assert_eq!(verdicts, [true, false, false], "{property}");
+    }
+}
+
+#[test]
 fn numbers_are_compared_exactly() {
     for (schema, value, valid) in [
         (
@@ -107,6 +159,9 @@ fn patterns_mean_what_they_do_in_javascript() {
         (r"^a$", "a", "a\n"),
         (r"^[^]$", "\n", ""),
         (r"^[[a]+$", "[a", "]"),
+        (r"^[[:alpha:]]+$", "abc", "a]"),
+        (r"^[^[:digit:][:punct:]]$", "a", "]"),
+        (r"^[:alpha:]$", ":", "b"),
         (r"^[a&&b]$", "&", "c"),
         (r"^{x}$", "{x}", "x"),
         (r"^a{2,3}$", "aa", "a"),

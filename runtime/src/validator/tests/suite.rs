@@ -72,10 +72,10 @@ fn corpus_json_schema_test_suite_has_no_wrong_verdict() {
     // docs/schemas.md quotes these.
     let expected = [
         ("judged", 1175),
-        ("reference by URI", 100),
+        ("reference by URI", 94),
         ("anchor", 8),
         ("$dynamicRef", 6),
-        ("$id rebasing", 5),
+        ("$id rebasing", 11),
         ("vocabulary", 5),
     ];
     assert_eq!(counts, BTreeMap::from(expected));

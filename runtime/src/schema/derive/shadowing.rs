@@ -4,16 +4,13 @@
 
 use serde_json::Value;
 
-use super::portable::for_each_subschema;
-use super::{Keywords, Reference, listed};
+use crate::schema::{Keywords, items, keyword, listed, reference};
 
 /// `schema` is as schemars derived it, and `definitions` is where its references lead.
-pub(super) fn check(schema: &mut Value, definitions: &Value) -> Result<(), String> {
-    let Some(keywords) = schema.as_object_mut() else {
-        return Ok(());
-    };
-    let variants: Vec<_> = (listed(keywords, "anyOf").iter())
-        .filter_map(|variant| followed(variant, definitions).as_object())
+pub(super) fn check(schema: &Value, definitions: &Value) -> Result<(), String> {
+    let variants: Vec<_> = items(&schema["anyOf"])
+        .iter()
+        .filter_map(|variant| reference::resolve(variant, definitions).as_object())
         .filter(|variant| variant.contains_key("properties"))
         .collect();
     for (position, later) in variants.iter().enumerate() {
@@ -26,18 +23,7 @@ pub(super) fn check(schema: &mut Value, definitions: &Value) -> Result<(), Strin
             ));
         }
     }
-    let mut verdict = Ok(());
-    for_each_subschema(keywords, &mut |_, subschema| {
-        if verdict.is_ok() {
-            verdict = check(subschema, definitions);
-        }
-    });
-    verdict
-}
-
-fn followed<'s>(schema: &'s Value, definitions: &'s Value) -> &'s Value {
-    let target = (schema["$ref"].as_str()).and_then(|uri| Reference::follow(definitions, uri).ok());
-    target.map_or(schema, |target| target.schema)
+    keyword::subschemas(schema).try_for_each(|(_, subschema)| check(subschema, definitions))
 }
 
 fn fields(variant: &Keywords) -> impl Iterator<Item = &str> {

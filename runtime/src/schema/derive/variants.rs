@@ -3,7 +3,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Keywords, Reference, listed};
+use crate::schema::merge::merge_keyword;
+use crate::schema::reference::Reference;
+use crate::schema::{Keywords, keyword, listed};
 
 /// Each flattened enum multiplies the count, and a model has to read them all.
 const MAX_VARIANTS: usize = 512;
@@ -80,7 +82,7 @@ impl Variants {
         }
         factors
             .into_iter()
-            .try_fold(vec![merge(Keywords::new(), &own)], |so_far, factor| {
+            .try_fold(vec![add_part(Keywords::new(), &own)], |so_far, factor| {
                 if so_far.len() * factor.len() > MAX_VARIANTS {
                     return Err(format!(
                         "flattened enums give more than {MAX_VARIANTS} combinations"
@@ -88,7 +90,7 @@ impl Variants {
                 }
                 Ok(so_far
                     .iter()
-                    .flat_map(|a| factor.iter().map(|b| merge(a.clone(), b)))
+                    .flat_map(|a| factor.iter().map(|b| add_part(a.clone(), b)))
                     .collect())
             })
     }
@@ -109,40 +111,21 @@ fn unit_variants(schema: &Keywords) -> Vec<Keywords> {
     names.map(variant).collect()
 }
 
-fn merge(mut into: Keywords, from: &Keywords) -> Keywords {
-    into.insert("type".to_owned(), "object".into());
-    into.entry("properties").or_insert_with(|| json!({}));
-    for (keyword, value) in from {
-        // Within one whole object the two mean the same.
-        let keyword = if keyword == "unevaluatedProperties" {
-            "additionalProperties"
-        } else {
-            keyword
-        };
-        match (into.get_mut(keyword), value) {
+fn add_part(mut object: Keywords, part: &Keywords) -> Keywords {
+    object.insert("type".to_owned(), "object".into());
+    object.entry("properties").or_insert_with(|| json!({}));
+    for (name, value) in part {
+        match name.as_str() {
             // Closing is decided once all the parts are in.
-            (_, Value::Bool(false)) if keyword == "additionalProperties" => {}
-            (Some(Value::Object(own)), Value::Object(more))
-                if keyword != "additionalProperties" =>
-            {
-                for (name, schema) in more {
-                    let both = own
-                        .get(name)
-                        .filter(|own| *own != schema)
-                        .map(|own| json!({"allOf": [own, schema]}));
-                    own.insert(name.clone(), both.unwrap_or_else(|| schema.clone()));
-                }
-            }
-            (Some(Value::Array(own)), Value::Array(more)) if keyword == "required" => {
-                let new: Vec<_> = more
-                    .iter()
-                    .filter(|name| !own.contains(name))
-                    .cloned()
-                    .collect();
-                own.extend(new);
-            }
-            _ => drop(into.insert(keyword.to_owned(), value.clone())),
+            "additionalProperties" | "unevaluatedProperties" if *value == false => {}
+            // Within one whole object the two mean the same.
+            "unevaluatedProperties" => merge_keyword(&mut object, "additionalProperties", value),
+            // The later part is the more particular.
+            _ if keyword::is_annotation(name) => drop(object.insert(name.clone(), value.clone())),
+            _ => merge_keyword(&mut object, name, value),
         }
     }
-    into
+    // Two flattened maps disagree on the other keys. Their decoders enforce what is left out.
+    object.shift_remove("allOf");
+    object
 }

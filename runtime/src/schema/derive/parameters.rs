@@ -5,8 +5,10 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::variants::Variants;
-use super::{Keywords, Parameter, Reference, listed, plain_root, portable};
+use super::{Parameter, generator, input_schema};
 use crate::json::Number;
+use crate::schema::merge::merge_keyword;
+use crate::schema::{Keywords, listed, reference};
 
 /// What `#[arg]` and the doc comment say about one parameter.
 #[derive(Default)]
@@ -50,7 +52,6 @@ impl FlattenedKeys {
 pub(crate) struct Derived {
     /// Keeps a union at the root, and the Rust type of each number.
     pub(crate) enforced: Value,
-    pub(crate) shown: Value,
     pub(crate) defaults: Vec<(&'static str, Value)>,
     pub(crate) flattened: Vec<FlattenedKeys>,
 }
@@ -63,7 +64,7 @@ impl Parameters {
 
     fn of(declare: fn(&mut Self)) -> Self {
         let mut parameters = Self {
-            generator: portable::generator(SchemaSettings::draft2020_12()),
+            generator: generator(SchemaSettings::draft2020_12()),
             declared: Vec::new(),
         };
         declare(&mut parameters);
@@ -85,36 +86,27 @@ impl Parameters {
         let (mut parts, mut claims, mut defaults) = (Vec::new(), Vec::new(), Vec::new());
         for (arg, schema, is_option) in parameters.declared {
             let blame = |problem: String| format!("parameter `{}`: {problem}", arg.name);
-            let part = match arg.flatten {
-                true => schema,
-                false => {
-                    let property = arg.annotate(schema, &document).map_err(blame)?;
-                    let required = (!is_option && arg.default.is_none()).then_some(arg.name);
-                    json!({"properties": {arg.name: property}, "required": required.as_slice()})
-                }
+            let part = if arg.flatten {
+                schema
+            } else {
+                let property = arg.annotate(schema, &document).map_err(blame)?;
+                let required = (!is_option && arg.default.is_none()).then_some(arg.name);
+                json!({"properties": {arg.name: property}, "required": required.as_slice()})
             };
             claims.push(Claim::of(&part, arg.flatten, &document).map_err(blame)?);
             defaults.extend(arg.default.flatten().map(|default| (arg.name, default)));
             parts.push(part);
         }
 
-        let mut enforced =
-            portable::input_schema(json!({"type": "object", "allOf": parts}), definitions)?;
-        let mut shown = enforced.clone();
-        portable::finish(&mut shown);
-        for root in [&mut enforced, &mut shown]
-            .into_iter()
-            .filter_map(Value::as_object_mut)
-        {
+        let mut enforced = input_schema(json!({"type": "object", "allOf": parts}), definitions)?;
+        if let Value::Object(root) = &mut enforced {
             // These came from a flattened type, and do not describe the tool.
             root.retain(|keyword, value| {
                 !matches!(keyword.as_str(), "title" | "description") && *value != json!([])
             });
         }
-        let shown = plain_root(&shown).into_owned();
         Ok(Derived {
             enforced,
-            shown,
             defaults,
             flattened: Claim::share_out(&claims)?,
         })
@@ -170,7 +162,7 @@ impl Arg {
                     wanted.join(" or ")
                 ));
             }
-            fitting().for_each(|(_, keyword)| constrain(&mut keywords, keyword, &value));
+            fitting().for_each(|(_, keyword)| merge_keyword(&mut keywords, keyword, &value));
         }
         for (min, max) in [
             ("minimum", "maximum"),
@@ -203,38 +195,15 @@ fn number(value: Option<&Value>) -> Option<Number> {
     value?.as_number().map(Number::from)
 }
 
-/// Adds a constraint without loosening one that the type already has.
-fn constrain(schema: &mut Keywords, keyword: &str, value: &Value) {
-    let replaces = match (
-        schema.get(keyword),
-        number(schema.get(keyword)),
-        number(Some(value)),
-    ) {
-        (None, ..) => true,
-        (_, Some(own), Some(new)) => new.compare(own).is_gt() == keyword.starts_with("min"),
-        _ => {
-            let both = [listed(schema, "allOf"), &[json!({keyword: value})]].concat();
-            schema.insert("allOf".to_owned(), both.into());
-            false
-        }
-    };
-    if replaces {
-        schema.insert(keyword.to_owned(), value.clone());
-    }
-}
-
 fn types_of<'s>(schema: &'s Value, document: &'s Value, depth: usize) -> Vec<&'s str> {
     const MAX_DEPTH: usize = 8;
     let Some(keywords) = schema.as_object().filter(|_| depth < MAX_DEPTH) else {
         return Vec::new();
     };
-    let target = schema["$ref"]
-        .as_str()
-        .and_then(|uri| Reference::follow(document, uri).ok());
     let branches = listed(keywords, "anyOf")
         .iter()
         .chain(listed(keywords, "oneOf"));
-    let below = branches.chain(target.map(|target| target.schema));
+    let below = branches.chain(reference::target(schema, document));
     let own = listed(keywords, "type")
         .iter()
         .chain(keywords.get("type"))

@@ -1,44 +1,82 @@
 //! JSON Schema's patterns are JavaScript's; ours run on the `regex` crate, in linear time.
 
-use regex::RegexBuilder;
-
-use super::node::Pattern;
-
-/// Room for a Unicode class repeated some hundreds of times, as in `\p{L}{1,255}`.
-const MAX_PROGRAM_BYTES: usize = 32 * 1024 * 1024;
-
 /// A literal hyphen in a class, written so that it cannot be taken for a range's.
 const HYPHEN: &str = r"\x2D";
 const WORD: &str = "0-9A-Za-z_";
 const SPACE: &str = r"\t-\r\p{Zs}\u2028\u2029\uFEFF";
 
-pub(super) fn compile(source: &str) -> Result<Pattern, String> {
-    match RegexBuilder::new(&translate(source))
-        .size_limit(MAX_PROGRAM_BYTES)
-        .build()
-    {
-        Ok(regex) => Ok(Pattern {
-            source: source.to_owned(),
-            regex,
-        }),
-        Err(error) => {
-            // The lines above the last quote the translation, which the user never wrote.
-            let error = error.to_string();
-            let reason = error
-                .lines()
-                .last()
-                .unwrap_or_default()
-                .trim_start_matches("error: ");
-            Err(format!(
-                "the pattern {source:?} cannot be enforced: {reason}"
-            ))
+const POSIX_CLASSES: [(&str, &str); 14] = [
+    ("[:alnum:]", "0-9A-Za-z"),
+    ("[:alpha:]", "A-Za-z"),
+    ("[:ascii:]", r"\x00-\x7F"),
+    ("[:blank:]", r"\t "),
+    ("[:cntrl:]", r"\x00-\x1F\x7F"),
+    ("[:digit:]", "0-9"),
+    ("[:graph:]", "!-~"),
+    ("[:lower:]", "a-z"),
+    ("[:print:]", " -~"),
+    ("[:punct:]", r"!-/:-@\x5B-`{-~"),
+    ("[:space:]", r"\t-\r "),
+    ("[:upper:]", "A-Z"),
+    ("[:word:]", WORD),
+    ("[:xdigit:]", "0-9A-Fa-f"),
+];
+
+/// Writes out each POSIX class, which JavaScript would take for the letters of its name.
+pub fn without_posix_classes(source: &str) -> String {
+    let mut out = String::with_capacity(source.len());
+    let mut in_class = false;
+    let mut rest = source;
+    loop {
+        let posix = POSIX_CLASSES
+            .iter()
+            .find(|(name, _)| rest.starts_with(name));
+        if let Some((name, members)) = posix
+            && in_class
+        {
+            out.push_str(members);
+            rest = &rest[name.len()..];
+            continue;
+        }
+        let Some(c) = take_char(&mut rest) else {
+            return out;
+        };
+        out.push(c);
+        match c {
+            '\\' => out.extend(take_char(&mut rest)),
+            '[' | ']' => in_class = c == '[',
+            _ => {}
+        }
+    }
+}
+
+/// Whether other validators read `source` as we do. They refuse or misread inline flags, Python's
+/// named groups, escapes such as `\A` and `\pL`, and a range that starts at a class, as in `[\w-.]`.
+pub fn is_standard(source: &str) -> bool {
+    let mut in_class = false;
+    let mut rest = source.as_bytes();
+    loop {
+        rest = match rest {
+            [] => return true,
+            [b'\\', b'A' | b'z' | b'a' | b'U', ..] | [b'\\', b'x', b'{', ..] => return false,
+            [b'\\', b'p' | b'P', next, ..] if *next != b'{' => return false,
+            [b'\\', b'd' | b'w' | b's', b'-', next, ..] if in_class && *next != b']' => {
+                return false;
+            }
+            [b'(', b'?', next, ..] if !in_class && !b":<".contains(next) => return false,
+            [b'\\', _, tail @ ..] => tail,
+            [bracket @ (b'[' | b']'), tail @ ..] => {
+                in_class = *bracket == b'[';
+                tail
+            }
+            [_, tail @ ..] => tail,
         }
     }
 }
 
 /// Rewrites what the two dialects read differently: in JavaScript `\d`, `\w` and `\b` are
 /// ASCII, `.` stops at more line ends, classes do not nest and a stray brace is a literal.
-fn translate(source: &str) -> String {
+pub fn translate(source: &str) -> String {
     let mut out = String::with_capacity(source.len());
     let mut in_class = false;
     let mut rest = source;

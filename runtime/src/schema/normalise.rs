@@ -1,0 +1,391 @@
+//! From a schema as it came to the one form that the validator, repair and the dialects read.
+
+use foldhash::{HashMap, HashSet};
+use regex::{Regex, RegexBuilder};
+use serde_json::{Value, json};
+use toolwright_syntax::pattern;
+
+use super::keyword::{self, Form, Role};
+use super::reference::{self, Reference};
+use super::{Keywords, also_require, upgrade};
+
+/// The most references and unions that may apply to one value, one inside the next. This
+/// bounds the stack of every walk over them.
+const MAX_CHAIN: usize = 32;
+
+/// Room for a Unicode class repeated some hundreds of times, as in `\p{L}{1,255}`.
+const MAX_REGEX_BYTES: usize = 32 * 1024 * 1024;
+
+/// The targets of references are copied, and may lie one inside the next.
+const MAX_COPIED_BYTES: usize = 32 * 1024 * 1024;
+
+const TYPES: [&str; 7] = [
+    "null", "boolean", "integer", "number", "string", "array", "object",
+];
+
+pub(crate) struct Normalised {
+    /// Valid draft 2020-12, all of which can be enforced. Each `$ref` is `#/$defs/NAME`. It
+    /// accepts whatever the original does, and nothing else if `unenforced` is empty.
+    pub(crate) schema: Value,
+    /// Each keyword that was left out, with its place and the reason.
+    pub(crate) unenforced: Vec<String>,
+    /// Every pattern in it.
+    pub(crate) regexes: HashMap<String, Regex>,
+}
+
+pub(crate) fn normalise(document: &Value) -> Normalised {
+    let mut memory = Memory::default();
+    let (mut schema, mut unenforced) = Pass::run(document, &mut memory);
+    // What a reference leads to is known only once every definition has been read.
+    if let Some(Value::Object(definitions)) = schema.get("$defs") {
+        for name in definitions.keys() {
+            let chain = chain_of(name, definitions, &mut memory.chains, 0);
+            memory.has_loose_definition |= chain > MAX_CHAIN;
+        }
+        (schema, unenforced) = Pass::run(document, &mut memory);
+    }
+    Normalised {
+        schema,
+        unenforced,
+        regexes: memory.regexes,
+    }
+}
+
+/// What the first pass leaves for the second.
+#[derive(Default)]
+struct Memory {
+    /// The name under `$defs` of each target of a reference.
+    names: HashMap<*const Value, String>,
+    taken: HashSet<String>,
+    /// The longest chain that starts at each definition.
+    chains: HashMap<String, usize>,
+    /// Something was left out of a definition, so any reference may accept more than it did.
+    has_loose_definition: bool,
+    regexes: HashMap<String, Regex>,
+}
+
+#[derive(Clone)]
+struct Place {
+    pointer: String,
+    /// How many references and unions around this schema apply to the same value.
+    chain: usize,
+    /// Inside a subschema with an `$id`, where `#` no longer means the root.
+    rebased: bool,
+}
+
+struct Pass<'a> {
+    document: &'a Value,
+    memory: &'a mut Memory,
+    references_stand_alone: bool,
+    targets: Vec<(String, &'a Value, Place)>,
+    queued: HashSet<String>,
+    copied_bytes: usize,
+    unenforced: Vec<String>,
+    /// Grows with each keyword that now accepts more than it did.
+    loosenings: usize,
+}
+
+impl<'a> Pass<'a> {
+    fn run(document: &'a Value, memory: &'a mut Memory) -> (Value, Vec<String>) {
+        let draft = upgrade::is_before_2019(&document["$schema"]);
+        let mut pass = Self {
+            document,
+            memory,
+            references_stand_alone: draft == Ok(true),
+            targets: Vec::new(),
+            queued: HashSet::default(),
+            copied_bytes: 0,
+            unenforced: draft.err().into_iter().collect(),
+            loosenings: 0,
+        };
+        let mut root = document.clone();
+        pass.schema(&mut root, &Place::at("#", false), true);
+        let in_root = pass.unenforced.len();
+        let mut definitions = Keywords::new();
+        while let Some((name, target, place)) = pass.targets.get(definitions.len()).cloned() {
+            let mut definition = target.clone();
+            pass.schema(&mut definition, &place, false);
+            definitions.insert(name, definition);
+        }
+        pass.memory.has_loose_definition |= pass.unenforced.len() > in_root;
+        if !definitions.is_empty() {
+            root["$defs"] = definitions.into();
+        }
+        // A schema that is also the target of a reference has been read twice.
+        let mut seen = HashSet::default();
+        pass.unenforced.retain(|line| seen.insert(line.clone()));
+        (root, pass.unenforced)
+    }
+
+    fn report(&mut self, place: &Place, reason: &str) {
+        self.unenforced
+            .push(format!("at {}: {reason}", place.pointer));
+        self.loosenings += 1;
+    }
+
+    fn schema(&mut self, schema: &mut Value, place: &Place, is_root: bool) {
+        if schema.as_str().is_some_and(|name| TYPES.contains(&name)) {
+            *schema = json!({"type": schema.take()});
+        }
+        let keywords = match schema {
+            Value::Object(keywords) => keywords,
+            Value::Bool(_) => return,
+            _ => {
+                *schema = json!({});
+                return self.report(place, "a schema must be an object or a boolean");
+            }
+        };
+        upgrade::upgrade(keywords, is_root);
+        if self.references_stand_alone && keywords.contains_key("$ref") {
+            keywords.retain(|name, _| name == "$ref" || keyword::is_annotation(name));
+        }
+        let mut loosened = Vec::new();
+        keywords.retain(|name, value| {
+            let before = self.loosenings;
+            let verdict = self.keyword(name, value, place);
+            let (form, role) = keyword::lookup(name);
+            let is_hint = form == Form::Text || role == Role::Annotation;
+            if let Err(reason) = &verdict
+                && !is_hint
+            {
+                self.report(place, reason);
+            }
+            if self.loosenings > before {
+                loosened.push((name.clone(), verdict.is_err()));
+            }
+            verdict.is_ok()
+        });
+        for (name, is_gone) in loosened {
+            keep_no_narrower(keywords, &name, is_gone);
+        }
+        if is_root {
+            keywords.shift_remove("nullable");
+        }
+        upgrade::spell_out_nullable(keywords);
+    }
+
+    /// Normalises the value of one keyword, or says why it cannot be enforced.
+    fn keyword(&mut self, name: &str, value: &mut Value, place: &Place) -> Result<(), String> {
+        let (form, role) = keyword::lookup(name);
+        if matches!(name, "$dynamicRef" | "$recursiveRef") {
+            return Err(format!("`{name}` is not supported; use `$ref`"));
+        }
+        if name == "disallow" {
+            return Err("`disallow` is not supported; use `not`".to_owned());
+        }
+        check_form(form, value).map_err(|expected| format!("`{name}` must be {expected}"))?;
+        if name == "multipleOf" && value.as_f64() <= Some(0.0) {
+            return Err("`multipleOf` must be above zero".to_owned());
+        }
+        let chain = if role == Role::Logic {
+            place.chain + 1
+        } else {
+            0
+        };
+        if chain > MAX_CHAIN {
+            return Err(too_long());
+        }
+        let descend = |pass: &mut Self, step: &dyn std::fmt::Display, child: &mut Value| {
+            let below = Place {
+                pointer: format!("{}/{step}", place.pointer),
+                chain,
+                rebased: place.rebased || Reference::rebases(child),
+            };
+            pass.schema(child, &below, false);
+        };
+        match (form, value) {
+            (Form::Reference, Value::String(uri)) => *uri = self.reference(uri, place)?,
+            (Form::Pattern, Value::String(source)) => *source = self.pattern(source)?,
+            (Form::Schema, child) => descend(self, &name, child),
+            (Form::Schemas, Value::Array(children)) => {
+                for (index, child) in children.iter_mut().enumerate() {
+                    descend(self, &format_args!("{name}/{index}"), child);
+                }
+            }
+            (Form::NamedSchemas, Value::Object(children)) => {
+                for (mut key, mut child) in std::mem::take(children) {
+                    descend(self, &format_args!("{name}/{key}"), &mut child);
+                    if name == "patternProperties" {
+                        key = self.pattern(&key)?;
+                    }
+                    children.insert(key, child);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn pattern(&mut self, source: &str) -> Result<String, String> {
+        let standard = pattern::without_posix_classes(source);
+        if !self.memory.regexes.contains_key(&standard) {
+            let mut builder = RegexBuilder::new(&pattern::translate(&standard));
+            let regex = builder
+                .size_limit(MAX_REGEX_BYTES)
+                .build()
+                .map_err(|error| {
+                    // The lines above the last quote the translation, which the user never wrote.
+                    let error = error.to_string();
+                    let reason = error.lines().last().unwrap_or_default();
+                    let reason = reason.trim_start_matches("error: ");
+                    format!("the pattern {source:?} cannot be enforced: {reason}")
+                })?;
+            self.memory.regexes.insert(standard.clone(), regex);
+        }
+        Ok(standard)
+    }
+
+    /// Gives the target a place under `$defs`, since upgrading may move or drop its own.
+    fn reference(&mut self, uri: &str, place: &Place) -> Result<String, String> {
+        if place.rebased {
+            return Err("a `$ref` inside a subschema with its own `$id` is not supported".into());
+        }
+        let Reference { schema, rebased } = Reference::follow(self.document, uri)?;
+        let Memory { names, taken, .. } = self.memory;
+        let name = names.entry(schema).or_insert_with(|| new_name(uri, taken));
+        let name = name.clone();
+        if place.chain + self.memory.chains.get(&name).unwrap_or(&0) >= MAX_CHAIN {
+            return Err(too_long());
+        }
+        if !self.queued.contains(&name) {
+            if self.copied_bytes > MAX_COPIED_BYTES {
+                return Err(format!("references lead to over {MAX_COPIED_BYTES} bytes"));
+            }
+            self.copied_bytes += schema.to_string().len();
+            self.queued.insert(name.clone());
+            self.targets
+                .push((name.clone(), schema, Place::at(uri, rebased)));
+        }
+        self.loosenings += usize::from(self.memory.has_loose_definition);
+        Ok(reference::to_definition(&name))
+    }
+}
+
+impl Place {
+    fn at(pointer: &str, rebased: bool) -> Self {
+        Self {
+            pointer: pointer.to_owned(),
+            chain: 0,
+            rebased,
+        }
+    }
+}
+
+fn too_long() -> String {
+    format!(
+        "references and unions loop, or nest more than {MAX_CHAIN} deep, \
+         without reaching into the value"
+    )
+}
+
+fn new_name(uri: &str, taken: &mut HashSet<String>) -> String {
+    let last_step = uri.rsplit(['/', '#']).next().unwrap_or_default();
+    let mut name = last_step.replace("%20", "_");
+    name.retain(|c| c.is_ascii_alphanumeric() || c == '_');
+    if name.is_empty() {
+        name.push_str("Root");
+    }
+    while !taken.insert(name.clone()) {
+        name = format!("{name}_{}", taken.len());
+    }
+    name
+}
+
+/// The longest chain of references and unions from the definition `name`. Over [`MAX_CHAIN`]
+/// if it loops.
+fn chain_of(
+    name: &str,
+    definitions: &Keywords,
+    chains: &mut HashMap<String, usize>,
+    depth: usize,
+) -> usize {
+    if depth > MAX_CHAIN {
+        return depth;
+    }
+    if let Some(chain) = chains.get(name) {
+        return *chain;
+    }
+    // Whatever comes back here before this is replaced has found a loop.
+    chains.insert(name.to_owned(), MAX_CHAIN + 1);
+    let mut longest = 0;
+    let mut pending = vec![(&definitions[name], 0)];
+    while let Some((schema, chain)) = pending.pop() {
+        let rest = reference::definition_name(schema)
+            .map(|next| 1 + chain_of(next, definitions, chains, depth + 1));
+        longest = longest.max(chain + rest.unwrap_or(0));
+        let operands = keyword::subschemas(schema).filter(|(k, _)| keyword::role(k) == Role::Logic);
+        pending.extend(operands.map(|(_, operand)| (operand, chain + 1)));
+    }
+    chains.insert(name.to_owned(), longest);
+    longest
+}
+
+/// Drops repeats from a list, and otherwise says what the value should have been.
+fn check_form(form: Form, value: &mut Value) -> Result<(), &'static str> {
+    fn is_names(list: &mut Value) -> bool {
+        drop_repeats(list) && super::items(list).iter().all(Value::is_string)
+    }
+    let is_type = |name: &Value| TYPES.iter().any(|known| name == known);
+    let (is_sound, expected) = match form {
+        Form::Any | Form::Schema => return Ok(()),
+        Form::Schemas => (value.is_array(), "an array"),
+        Form::NamedSchemas => (value.is_object(), "an object"),
+        Form::Reference | Form::Pattern | Form::Text => (value.is_string(), "a string"),
+        Form::Number => (value.is_number(), "a number"),
+        Form::Flag => (value.is_boolean(), "a boolean"),
+        Form::List => (drop_repeats(value), "an array"),
+        Form::Names => (is_names(value), "a list of names"),
+        Form::Count => {
+            let is_count = value.as_f64().is_some_and(|n| n >= 0.0 && n.fract() == 0.0);
+            (is_count, "a count")
+        }
+        Form::Types => {
+            let is_list = drop_repeats(value) && super::items(value).iter().all(is_type);
+            (is_list || is_type(value), "a JSON type or a list of them")
+        }
+        Form::NamedNames => {
+            let lists = value.as_object_mut();
+            let are_names = lists.is_some_and(|lists| lists.values_mut().all(is_names));
+            (are_names, "lists of names, by property")
+        }
+    };
+    if is_sound { Ok(()) } else { Err(expected) }
+}
+
+/// False if `list` is no array.
+fn drop_repeats(list: &mut Value) -> bool {
+    let Value::Array(items) = list else {
+        return false;
+    };
+    let mut seen = HashSet::default();
+    items.retain(|item| seen.insert(item.clone()));
+    true
+}
+
+/// The keyword `name` accepts more than it did, or is gone. Where that would make the schema
+/// refuse a value that it accepted, this drops what depends on it too.
+fn keep_no_narrower(schema: &mut Keywords, name: &str, is_gone: bool) {
+    let mut dependents = match name {
+        "not" => vec!["not"],
+        "if" => vec!["if", "then", "else"],
+        "contains" => vec!["maxContains"],
+        "properties" | "patternProperties" if is_gone => vec!["additionalProperties"],
+        "prefixItems" if is_gone => vec!["items"],
+        _ => Vec::new(),
+    };
+    // These two see what their neighbours and the subschemas of those have evaluated.
+    if is_gone || keyword::role(name) == Role::Logic {
+        dependents.extend(["unevaluatedProperties", "unevaluatedItems"]);
+    }
+    schema.retain(|keyword, _| !dependents.contains(&keyword.as_str()));
+    // Two branches may now both accept a value.
+    if name == "oneOf"
+        && let Some(branches) = schema.shift_remove("oneOf")
+    {
+        if schema.contains_key("anyOf") {
+            also_require(schema, json!({"anyOf": branches}));
+        } else {
+            schema.insert("anyOf".into(), branches);
+        }
+    }
+}
