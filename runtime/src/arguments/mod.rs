@@ -14,6 +14,7 @@ mod repair;
 pub(crate) use invocation::Start;
 pub use invocation::{Invocation, Started};
 pub(crate) use message::{unreadable_call, unreadable_call_error};
+pub(crate) use payload::{MAX_LAYERS, inside_fence};
 pub(crate) use reader::{Contract, Reader, Reading};
 
 use std::borrow::Cow;

@@ -6,7 +6,7 @@ use crate::json::{Cursor, Document, Json, OwnedDocument, Shape, equal, split_fir
 use crate::text::{quote, shorten};
 
 /// Encodings and wrappers around one another.
-const MAX_LAYERS: usize = 4;
+pub(crate) const MAX_LAYERS: usize = 4;
 
 /// What keeps the arguments from being read.
 type Problem = String;
@@ -95,7 +95,7 @@ fn read_text(text: &str, repairer: &mut Repairer<'_>) -> Result<OwnedDocument, P
     Ok(document)
 }
 
-fn inside_fence(text: &str) -> Option<&str> {
+pub(crate) fn inside_fence(text: &str) -> Option<&str> {
     let fenced = text.trim().strip_prefix("```")?;
     // Without its closing fence the JSON is either whole, or found to be cut off.
     let fenced = fenced.trim_end_matches('`');

@@ -30,12 +30,8 @@ impl ToolCall {
     /// A call from the fields of a reply. Arguments stay as they were written, so that validation
     /// sees a cut, a repeated key or a long number.
     pub(super) fn from_wire(id: &Value, name: &Value, arguments: &Value) -> Self {
-        let text = |value: &Value| match value {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            other => raw::text(other).map_or_else(|| other.to_string(), str::to_owned),
-        };
-        let mut call = Self::new(text(id), name.as_str().unwrap_or_default(), text(arguments));
+        let name = name.as_str().unwrap_or_default();
+        let mut call = Self::new(raw::to_text(id), name, raw::to_text(arguments));
         if id.is_number() {
             call.wire_id = Some(id.clone());
         }
@@ -46,7 +42,8 @@ impl ToolCall {
         self.id = id;
     }
 
-    /// The provider's id for the call, or else one that is unique in the conversation.
+    /// The provider's id for the call. If that is missing, repeated or against the API's own rule,
+    /// this is one that is unique in the conversation.
     pub fn id(&self) -> &str {
         &self.id
     }

@@ -1,14 +1,16 @@
 //! The message history, kept in one provider's own format.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::Value;
 
-use super::format::Answer;
+use super::format::{Answer, Ids};
 use super::reply::{refuse_error, to_json};
 use super::{
     DefinitionError, Provider, Reply, ReplyError, ReplyErrorKind, ReplyStream, ToolCall, raw,
 };
-use crate::{Registry, ToolResult};
+use crate::{Image, Registry, ToolResult};
 
 /// Most calls in one reply. Each gets a result, and the results are all held in memory.
 pub(super) const MAX_CALLS: usize = 1024;
@@ -16,12 +18,16 @@ pub(super) const MAX_CALLS: usize = 1024;
 /// The messages of a conversation, in the format that its provider takes.
 ///
 /// Assistant turns are kept as they came, with their signatures and reasoning items, since
-/// providers refuse a history in which those were changed.
+/// providers refuse a history in which those were changed. Only what the provider would refuse
+/// back is rewritten, and old images give way to a notice once a request has no room for them.
 #[derive(Clone, Debug)]
 pub struct Conversation {
     provider: Provider,
     system: Option<String>,
     messages: Vec<Value>,
+    shows_images: bool,
+    /// The least turn number for invented ids. The history's length alone repeats after a trim.
+    next_turn: usize,
 }
 
 impl Conversation {
@@ -31,6 +37,8 @@ impl Conversation {
             provider,
             system: None,
             messages: Vec::new(),
+            shows_images: true,
+            next_turn: 0,
         }
     }
 
@@ -38,6 +46,15 @@ impl Conversation {
     #[must_use]
     pub fn with_system(mut self, prompt: impl Into<String>) -> Self {
         self.system = Some(prompt.into());
+        self
+    }
+
+    /// Whether the model is shown images, as it is by default. Turn this off for a text-only model:
+    /// each image, in the history already or in a later result, is replaced by a notice.
+    #[must_use]
+    pub fn with_images(mut self, shown: bool) -> Self {
+        self.shows_images = shown;
+        self.limit_images();
         self
     }
 
@@ -70,10 +87,16 @@ impl Conversation {
     /// As [`Registry::definitions`].
     pub fn request(&self, registry: &Registry) -> Result<Value, DefinitionError> {
         let tools = registry.definitions(self.provider)?;
-        Ok(self
-            .provider
-            .format()
-            .request(self.system.as_deref(), &self.messages, tools))
+        let format = self.provider.format();
+        let mut request = format.request(self.system.as_deref(), &self.messages, tools);
+        // The host may have added images since the last results.
+        let rules = format.rules();
+        if let Some(images) = &rules.images
+            && let Some(Value::Array(history)) = request.get_mut(rules.history_key)
+        {
+            images.limit(history, self.shows_images);
+        }
+        Ok(request)
     }
 
     /// Reads a whole reply and appends its assistant turn.
@@ -104,12 +127,39 @@ impl Conversation {
         &mut self,
         results: impl IntoIterator<Item = (&'a ToolCall, &'a ToolResult)>,
     ) {
-        let answers: Vec<_> = (results.into_iter())
-            .map(|(call, result)| Answer { call, result })
+        let format = self.provider.format();
+        let refusal = |image: &Image| {
+            if !self.shows_images {
+                return Some("this model is not shown images".to_owned());
+            }
+            format.rules().images.as_ref()?.refusal(image)
+        };
+        let results: Vec<_> = results
+            .into_iter()
+            .map(|(call, result)| {
+                (
+                    call,
+                    result,
+                    Answer { call, result }.without_images(refusal),
+                )
+            })
+            .collect();
+        let answers: Vec<_> = results
+            .iter()
+            .map(|(call, result, changed)| Answer {
+                call,
+                result: changed.as_ref().unwrap_or(result),
+            })
             .collect();
         if !answers.is_empty() {
-            self.messages
-                .extend(self.provider.format().results(&answers));
+            self.messages.extend(format.results(&answers));
+            self.limit_images();
+        }
+    }
+
+    fn limit_images(&mut self) {
+        if let Some(images) = &self.provider.format().rules().images {
+            images.limit(&mut self.messages, self.shows_images);
         }
     }
 
@@ -117,15 +167,36 @@ impl Conversation {
         refuse_error(body)?;
         let format = self.provider.format();
         let mut turn = format.read(body)?;
-        if turn.reply.calls.len() > MAX_CALLS {
-            return Err(too_many_calls());
-        }
-        for (index, call) in turn.reply.calls.iter_mut().enumerate() {
-            if call.id().is_empty() {
-                call.set_id(format!("call_{}_{index}", self.messages.len()));
+        let calls = &mut turn.reply.calls;
+        let mut ids = Ids {
+            taken: HashSet::new(),
+            turn: self.next_turn.max(self.messages.len()),
+        };
+        if let Some(rules) = &format.rules().calls {
+            let earlier = self.messages.iter_mut().flat_map(rules.find);
+            ids.taken.extend(
+                earlier.filter_map(|call| Some(call.get(rules.id_key)?.as_str()?.to_owned())),
+            );
+            for sent in turn
+                .messages
+                .iter_mut()
+                .flat_map(rules.find)
+                .take(MAX_CALLS + 1)
+            {
+                calls.push(rules.read(sent, calls.len(), &mut ids)?);
             }
         }
-        format.record_ids(&mut turn);
+        if calls.len() > MAX_CALLS {
+            return Err(too_many_calls());
+        }
+        for (index, call) in calls.iter_mut().enumerate() {
+            if call.id().is_empty() {
+                call.set_id(ids.invent(index));
+            }
+        }
+        if !calls.is_empty() {
+            self.next_turn = ids.turn + 1;
+        }
         turn.messages.iter_mut().for_each(raw::unmark);
         self.messages.append(&mut turn.messages);
         Ok(turn.reply)

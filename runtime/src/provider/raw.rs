@@ -26,6 +26,19 @@ pub(super) fn text(value: &Value) -> Option<&str> {
     value.get(MARKER)?.as_str()
 }
 
+pub(super) fn marker(text: String) -> Value {
+    Value::from_iter([(MARKER, text)])
+}
+
+/// A field of a call as text: a string's content, nothing for null, or else JSON as it was written.
+pub(super) fn to_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => text(other).map_or_else(|| other.to_string(), str::to_owned),
+    }
+}
+
 pub(super) fn unmark(value: &mut Value) {
     if let Some(text) = text(value) {
         // What serde_json cannot read, such as half a surrogate pair, cannot be sent back either.
@@ -42,9 +55,9 @@ fn mark(arguments: &str) -> serde_json::Result<Value> {
         return arguments.parse();
     }
     // An empty object stays, since a stream's later pieces may be added to it.
-    Ok(match without_spaces(arguments).as_str() {
-        "{}" => json!({}),
-        text => json!({MARKER: text}),
+    Ok(match without_spaces(arguments) {
+        text if text == "{}" => json!({}),
+        text => marker(text),
     })
 }
 

@@ -1,5 +1,6 @@
 //! What a model answered, or why its answer cannot be used.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde_json::Value;
@@ -9,6 +10,8 @@ use crate::text::shorten;
 
 /// Most characters of a server's own words that an error repeats.
 const MAX_QUOTE: usize = 500;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// One assistant turn, already appended to its [`Conversation`](super::Conversation).
 #[derive(Clone, Debug, Default)]
@@ -53,7 +56,7 @@ pub enum ReplyErrorKind {
     Malformed,
     /// A safety filter or guardrail stopped the prompt or the reply.
     Blocked,
-    /// The provider sent an error in place of a reply.
+    /// The provider sent an error in place of a reply, or ended the reply for a fault of its own.
     Provider,
     /// The reply is over a size limit.
     TooLarge,
@@ -98,9 +101,7 @@ impl ReplyError {
 
     /// From an error object or message, in any provider's spelling.
     pub(super) fn provider(error: &Value) -> Self {
-        let message = [error, &error["message"], &error["Message"]]
-            .into_iter()
-            .find_map(Value::as_str);
+        let message = error.as_str().or_else(|| error_message(error));
         let code = (["status", "code", "type"].into_iter())
             .find_map(|key| error[key].as_str().filter(|code| *code != "error"));
         let detail = match (message, code) {
@@ -108,6 +109,12 @@ impl ReplyError {
             (Some(message), None) => message.into(),
             (None, _) => error.to_string(),
         };
+        Self::new(ReplyErrorKind::Provider, detail)
+    }
+
+    /// From words that a server or its proxy sent in place of JSON.
+    pub(super) fn plain_text(bytes: &[u8]) -> Self {
+        let detail = format!("{} (it is not JSON)", quoted_start(bytes.trim_ascii()));
         Self::new(ReplyErrorKind::Provider, detail)
     }
 
@@ -136,7 +143,7 @@ impl std::error::Error for ReplyError {}
 
 /// Parses a body or an event, telling text that stops short from text that is not JSON.
 pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, ReplyError> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
     raw::parse(bytes).map_err(|error| {
         if error.is_eof() {
             return ReplyError::cut_off(format!(
@@ -144,9 +151,26 @@ pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, ReplyError> {
                 bytes.len()
             ));
         }
-        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_QUOTE)]);
+        let start = quoted_start(bytes);
         ReplyError::malformed(format!("it is not JSON ({error}): {start}"))
     })
+}
+
+/// Parses a whole body. One that does not even begin like a reply is an error in plain text.
+pub(super) fn parse_body(bytes: &[u8]) -> Result<Value, ReplyError> {
+    match bytes.iter().find(|byte| !is_padding(**byte)) {
+        None | Some(b'{' | b'[') => parse_json(bytes),
+        Some(_) => Err(ReplyError::plain_text(bytes)),
+    }
+}
+
+/// White space, or a byte of a byte order mark.
+pub(super) fn is_padding(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || BOM.contains(&byte)
+}
+
+fn quoted_start(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_QUOTE)])
 }
 
 /// Goes through text, so that a `RawValue` in an SDK's type stays as it was written.
@@ -156,10 +180,34 @@ pub(super) fn to_json(value: &(impl serde::Serialize + ?Sized)) -> Result<Value,
     parse_json(&text)
 }
 
-/// Fails if a body or an event is the `{"error": ..}` envelope that nearly every API uses.
+/// Fails if a body or an event is an error, in any provider's spelling.
 pub(super) fn refuse_error(body: &Value) -> Result<(), ReplyError> {
-    match &body["error"] {
-        Value::Null => Ok(()),
-        error => Err(ReplyError::provider(error)),
+    // Google sends some errors in a list.
+    let body = body.get(0).unwrap_or(body);
+    if !body["error"].is_null() {
+        return Err(ReplyError::provider(&body["error"]));
     }
+    if body["object"] == "error" || body["type"] == "error" || is_bare_error(body) {
+        return Err(ReplyError::provider(body));
+    }
+    Ok(())
+}
+
+/// An error with no envelope, as from Bedrock or a FastAPI server. A sound reply or event may have
+/// a `message` too, but it also has content, or a type of its own.
+fn is_bare_error(body: &Value) -> bool {
+    let is_content = |(key, value): (&String, &Value)| {
+        key != "detail" && (value.is_array() || value.is_object())
+    };
+    (error_message(body).is_some() || !body["detail"].is_null())
+        && body["type"]
+            .as_str()
+            .is_none_or(|kind| kind.contains("error"))
+        && !body.as_object().into_iter().flatten().any(is_content)
+}
+
+fn error_message(error: &Value) -> Option<&str> {
+    ["message", "Message", "detail"]
+        .iter()
+        .find_map(|key| error[key].as_str())
 }

@@ -5,50 +5,27 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::provider::ToolCall;
-use crate::{Block, Image, ToolResult};
-
-/// The image types that OpenAI, Anthropic and Bedrock take.
-pub(super) const COMMON_IMAGES: &[&str] = &["image/png", "image/jpeg", "image/webp", "image/gif"];
+use crate::{Block, Image, Output, ToolResult};
 
 pub(in crate::provider) struct Answer<'a> {
     pub call: &'a ToolCall,
     pub result: &'a ToolResult,
 }
 
-/// What a result says and shows to one provider.
-pub(super) struct Content<'a> {
-    /// Never blank, since some APIs refuse that and a model learns nothing from it.
-    pub text: Cow<'a, str>,
-    pub images: Vec<&'a Image>,
-    has_notice: bool,
-}
-
 impl<'a> Answer<'a> {
-    /// An image of a type that the provider would refuse is replaced by a notice in the text.
-    pub(super) fn content(&self, media_types: &[&str]) -> Content<'a> {
-        let mut text = Cow::Borrowed(self.result.text());
-        if text.trim().is_empty() {
-            text = self.stand_in().into();
+    /// Never blank, since some APIs refuse that and a model learns nothing from it.
+    pub(super) fn text(&self) -> Cow<'a, str> {
+        match self.result.text() {
+            text if text.trim().is_empty() => self.stand_in().into(),
+            text => text.into(),
         }
-        let mut images = Vec::new();
-        for block in blocks(self.result) {
-            match block {
-                Block::Image(image) if media_types.contains(&image.media_type()) => {
-                    images.push(image)
-                }
-                Block::Image(image) => text.to_mut().push_str(&format!(
-                    "\n[An image of type {} was left out: this model cannot be shown that type.]",
-                    image.media_type()
-                )),
-                _ => {}
-            }
-        }
-        let has_notice = text.len() != self.result.text().len();
-        Content {
-            text,
-            images,
-            has_notice,
-        }
+    }
+
+    pub(super) fn images(&self) -> impl Iterator<Item = &'a Image> + use<'a> {
+        blocks(self.result).filter_map(|block| match block {
+            Block::Image(image) => Some(image),
+            _ => None,
+        })
     }
 
     /// The text for a result that has none.
@@ -61,20 +38,46 @@ impl<'a> Answer<'a> {
         format!("Tool {} {outcome}", self.call.name())
     }
 
-    /// The result as a value, if `content` says nothing but one piece of JSON.
-    pub(super) fn json(&self, content: &Content<'_>) -> Option<Value> {
-        if content.has_notice {
-            return None;
-        }
+    /// The result as a value, if it says nothing but one piece of JSON.
+    pub(super) fn json(&self) -> Option<Value> {
         self.result.output()?.sole_json()
+    }
+
+    /// The result with a notice for each image that `refusal` gives a reason against, if any.
+    pub(in crate::provider) fn without_images(
+        &self,
+        refusal: impl Fn(&Image) -> Option<String>,
+    ) -> Option<ToolResult> {
+        self.images().find_map(&refusal)?;
+        let mut output = Output::text(self.text());
+        for image in self.images() {
+            let kind = image.media_type();
+            output = match refusal(image) {
+                Some(why) => {
+                    output.with_text(format!("[An image of type {kind} was left out: {why}.]"))
+                }
+                None => output.with_image(kind, image.bytes()),
+            };
+        }
+        Some(output.into())
     }
 }
 
+/// A plain string, unless there are images to follow the text.
+pub(super) fn text_or_parts(
+    text: &str,
+    text_part: fn(&str) -> Value,
+    images: impl Iterator<Item = Value>,
+) -> Value {
+    let mut images = images.peekable();
+    if images.peek().is_none() {
+        return text.into();
+    }
+    [text_part(text)].into_iter().chain(images).collect()
+}
+
 pub(super) fn blocks(result: &ToolResult) -> impl Iterator<Item = Block<'_>> {
-    result
-        .output()
-        .into_iter()
-        .flat_map(|output| output.blocks())
+    result.output().into_iter().flat_map(Output::blocks)
 }
 
 pub(super) fn data_url(image: &Image) -> String {

@@ -4,10 +4,40 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::answer::COMMON_IMAGES;
-use super::json::{Object, accumulate, fields, index, non_empty, parse_streamed_input, present};
-use super::{Answer, Assembler, Export, Format, Turn};
+use super::answer::text_or_parts;
+use super::calls::{ArgumentsForm, CallRules, MissingId, is_word, parse_streamed_input};
+use super::images::ImageRules;
+use super::json::{
+    Object, accumulate, fields, index, is_blank, items_mut, non_empty, present, text_part,
+};
+use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn, chat};
 use crate::provider::{ReplyError, ReplyErrorKind};
+
+pub(super) const CALLS: CallRules = CallRules {
+    find: |message| {
+        let blocks = items_mut(message, "content");
+        blocks.filter(|block| block["type"] == "tool_use").collect()
+    },
+    id_key: "id",
+    missing_id: MissingId::Refuse,
+    takes_id: |id| is_word(id, usize::MAX, ""),
+    takes_name: |name| is_word(name, 128, ""),
+    function_keys: &[],
+    arguments_key: "input",
+    arguments: ArgumentsForm::Object,
+};
+
+pub(super) const IMAGES: ImageRules = ImageRules {
+    max_side_pixels: 8000,
+    max_bytes: 5_000_000,
+    // The API takes more, but then refuses any with a side over 2,000 pixels.
+    max_count: 20,
+    max_total_bytes: 24_000_000,
+    replace: |message, budget| {
+        budget.replace_parts(message, |part| part["type"] == "image", text_part)
+    },
+    ..chat::IMAGES
+};
 
 pub(in crate::provider) struct Anthropic;
 
@@ -28,6 +58,15 @@ impl Format for Anthropic {
         ])
     }
 
+    fn rules(&self) -> &'static Rules {
+        &Rules {
+            history_key: "messages",
+            stream: StreamForm::Events,
+            calls: Some(CALLS),
+            images: Some(IMAGES),
+        }
+    }
+
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         present([
             ("system", system.map(Value::from)),
@@ -40,30 +79,35 @@ impl Format for Anthropic {
         let mut content = (body["content"].as_array().cloned())
             .ok_or_else(|| ReplyError::missing("content", body))?;
         let mut turn = Turn::default();
+        let mut has_calls = false;
         for block in &mut content {
-            if block["type"] == "tool_use" {
-                turn.call_with_id(&block["id"], &block["name"], &block["input"])?;
-            } else if block["type"] == "text" {
-                turn.say(&block["text"]);
+            match block["type"].as_str() {
+                Some("tool_use") => has_calls = true,
+                Some("text") => turn.say(&block["text"]),
+                _ => parse_streamed_input(block),
             }
-            parse_streamed_input(block);
         }
-        // The API can send an empty text block or an empty turn, but refuses both in a history.
-        content.retain(|block| block["type"] != "text" || block["text"] != "");
-        turn.messages.extend(
-            non_empty(content).map(|blocks| json!({"role": "assistant", "content": blocks})),
-        );
-        turn.reply.paused = body["stop_reason"] == "pause_turn";
-        turn.stopped_by(
-            &body["stop_reason"],
-            &[
-                (
-                    ReplyErrorKind::CutOff,
-                    &["max_tokens", "model_context_window_exceeded"],
-                ),
-                (ReplyErrorKind::Blocked, &["refusal"]),
-            ],
-        )
+        // The API can send a blank text block, or a turn that is empty or only thinks, but refuses
+        // them in a history.
+        content.retain(|block| block["type"] != "text" || !is_blank(&block["text"]));
+        let thinks =
+            |block: &Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
+        if !content.iter().all(thinks) {
+            turn.messages
+                .push(json!({"role": "assistant", "content": content}));
+        }
+        turn.reply.paused =
+            body["stop_reason"] == "pause_turn" || body["stop_reason"] == "compaction";
+        turn.stopped_by(&body["stop_reason"], |reason| match reason {
+            "end_turn" | "tool_use" | "stop_sequence" | "pause_turn" | "compaction" => None,
+            "max_tokens" | "model_context_window_exceeded" | "server_timeout" => {
+                Some(ReplyErrorKind::CutOff)
+            }
+            "schema_enforcement_failed" => Some(ReplyErrorKind::Malformed),
+            "refusal" => Some(ReplyErrorKind::Blocked),
+            // Anthropic's own loop runs no calls on a reason that it does not know.
+            _ => has_calls.then_some(ReplyErrorKind::Provider),
+        })
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -72,19 +116,11 @@ impl Format for Anthropic {
 
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
         let block = |answer: &Answer<'_>| {
-            let content = answer.content(COMMON_IMAGES);
-            let content: Value = if content.images.is_empty() {
-                content.text.into()
-            } else {
-                let images = content.images.iter().map(|image| {
-                    let source = json!({"type": "base64", "media_type": image.media_type(), "data": image.to_base64()});
-                    json!({"type": "image", "source": source})
-                });
-                [json!({"type": "text", "text": content.text})]
-                    .into_iter()
-                    .chain(images)
-                    .collect()
-            };
+            let images = answer.images().map(|image| {
+                let source = json!({"type": "base64", "media_type": image.media_type(), "data": image.to_base64()});
+                json!({"type": "image", "source": source})
+            });
+            let content = text_or_parts(&answer.text(), text_part, images);
             present([
                 ("type", Some("tool_result".into())),
                 ("tool_use_id", Some(answer.call.id().into())),
@@ -119,7 +155,6 @@ impl Assembler for Events {
                 text.extend(delta["text"].as_str());
                 let mut delta = fields(&match delta["type"].as_str() {
                     // If the fragments add up to nothing, the start event's `input` stands.
-                    Some("input_json_delta") if delta["partial_json"] == "" => json!({}),
                     Some("input_json_delta") => json!({"input": delta["partial_json"]}),
                     Some("citations_delta") => json!({"citations": [delta["citation"]]}),
                     _ => delta.clone(),

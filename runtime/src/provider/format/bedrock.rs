@@ -4,10 +4,41 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::answer::COMMON_IMAGES;
-use super::json::{Object, accumulate, fields, index, non_empty, parse_streamed_input, present};
-use super::{Answer, Assembler, Export, Format, Turn};
+use super::calls::{CallRules, is_word, parse_streamed_input};
+use super::images::ImageRules;
+use super::json::{
+    Object, accumulate, fields, index, is_blank, items, items_mut, non_empty, present,
+};
+use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn, anthropic, chat};
 use crate::provider::{ReplyError, ReplyErrorKind};
+
+const RULES: Rules = Rules {
+    history_key: "messages",
+    stream: StreamForm::Events,
+    calls: Some(CallRules {
+        find: |message| {
+            let calls = items_mut(message, "content").filter_map(|block| block.get_mut("toolUse"));
+            calls
+                .filter(|call| call["type"] != "server_tool_use")
+                .collect()
+        },
+        id_key: "toolUseId",
+        takes_id: |id| is_word(id, 64, ".:"),
+        takes_name: chat::CALLS.takes_name,
+        ..anthropic::CALLS
+    }),
+    images: Some(ImageRules {
+        max_total_bytes: 16_000_000,
+        replace: |message, budget| {
+            budget.replace_parts(
+                message,
+                |part| part["image"].is_object(),
+                |text| json!({"text": text}),
+            );
+        },
+        ..anthropic::IMAGES
+    }),
+};
 
 pub(in crate::provider) struct Bedrock;
 
@@ -19,6 +50,10 @@ impl Format for Bedrock {
             ("description", description.map(Value::from)),
             ("inputSchema", Some(json!({"json": schema}))),
         ])})
+    }
+
+    fn rules(&self) -> &'static Rules {
+        &RULES
     }
 
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
@@ -44,54 +79,36 @@ impl Format for Bedrock {
     }
 
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
-        let Some(mut content) = body["output"]["message"]["content"].as_array().cloned() else {
-            // An error's body has no envelope.
-            return Err(
-                match body["message"].is_string() || body["Message"].is_string() {
-                    true => ReplyError::provider(body),
-                    false => ReplyError::missing("output.message.content", body),
-                },
-            );
+        let mut message = body["output"]["message"].clone();
+        let Some(Value::Array(content)) = message.get_mut("content") else {
+            return Err(ReplyError::missing("output.message.content", body));
         };
         let mut turn = Turn::default();
-        for block in &mut content {
+        for block in content.iter_mut() {
             turn.say(&block["text"]);
-            if let Some(call) = block.get_mut("toolUse") {
-                if call["type"] != "server_tool_use" {
-                    turn.call_with_id(&call["toolUseId"], &call["name"], &call["input"])?;
-                }
-                parse_streamed_input(call);
+            for cited in items(&block["citationsContent"]["content"]) {
+                turn.say(&cited["text"]);
+            }
+            if block["toolUse"]["type"] == "server_tool_use" {
+                parse_streamed_input(&mut block["toolUse"]);
             }
         }
-        // Models can send a blank text block or an empty turn, but the API refuses both back.
-        content.retain(|block| {
-            block["text"]
-                .as_str()
-                .is_none_or(|text| !text.trim().is_empty())
-        });
-        if !content.is_empty() {
-            let mut message = body["output"]["message"].clone();
+        // Models can send a blank text block, or a turn that is empty or only thinks, but the API
+        // refuses them back.
+        content.retain(|block| !is_blank(&block["text"]));
+        if content
+            .iter()
+            .any(|block| block["reasoningContent"].is_null())
+        {
             message["role"] = "assistant".into();
-            message["content"] = content.into();
             turn.messages.push(message);
         }
-        turn.stopped_by(
-            &body["stopReason"],
-            &[
-                (
-                    ReplyErrorKind::CutOff,
-                    &["max_tokens", "model_context_window_exceeded"],
-                ),
-                (
-                    ReplyErrorKind::Malformed,
-                    &["malformed_tool_use", "malformed_model_output"],
-                ),
-                (
-                    ReplyErrorKind::Blocked,
-                    &["guardrail_intervened", "content_filtered"],
-                ),
-            ],
-        )
+        turn.stopped_by(&body["stopReason"], |reason| match reason {
+            "max_tokens" | "model_context_window_exceeded" => Some(ReplyErrorKind::CutOff),
+            "malformed_tool_use" | "malformed_model_output" => Some(ReplyErrorKind::Malformed),
+            "guardrail_intervened" | "content_filtered" => Some(ReplyErrorKind::Blocked),
+            _ => None,
+        })
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -100,12 +117,11 @@ impl Format for Bedrock {
 
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
         let block = |answer: &Answer<'_>| {
-            let content = answer.content(COMMON_IMAGES);
-            let words = match answer.json(&content).filter(Value::is_object) {
+            let words = match answer.json().filter(Value::is_object) {
                 Some(object) => json!({"json": object}),
-                None => json!({"text": content.text}),
+                None => json!({"text": answer.text()}),
             };
-            let images = content.images.iter().map(|image| {
+            let images = answer.images().map(|image| {
                 let format = image.media_type().trim_start_matches("image/");
                 json!({"image": {"format": format, "source": {"bytes": image.to_base64()}}})
             });
@@ -147,23 +163,24 @@ impl Assembler for Events {
                 "contentBlockStart" => {
                     self.add(event, &event["start"])?;
                     if event["start"]["toolUse"].is_object() {
-                        self.add(event, &json!({"toolUse": {"input": ""}}))?;
+                        self.add(event, &json!({"toolUse": {"input": {}}}))?;
                     }
                 }
                 "contentBlockDelta"
                     if reasoning["text"].is_string() || reasoning["signature"].is_string() =>
                 {
-                    self.add(
-                        event,
-                        &json!({"reasoningContent": {"reasoningText": {"text": ""}}}),
-                    )?;
-                    self.add(
-                        event,
-                        &json!({"reasoningContent": {"reasoningText": reasoning}}),
-                    )?;
+                    // A block needs its text even if only a signature came.
+                    for piece in [&json!({"text": ""}), reasoning] {
+                        self.add(
+                            event,
+                            &json!({"reasoningContent": {"reasoningText": piece}}),
+                        )?;
+                    }
                 }
-                // A block holds one kind of content, and a citation would make it two.
-                "contentBlockDelta" if delta["citation"].is_null() => {
+                "contentBlockDelta" if delta["citation"].is_object() => {
+                    self.add(event, &json!({"citations": [delta["citation"]]}))?;
+                }
+                "contentBlockDelta" => {
                     text.extend(delta["text"].as_str());
                     self.add(event, delta)?;
                 }
@@ -181,7 +198,21 @@ impl Assembler for Events {
 
     fn finish(&mut self) -> Option<Value> {
         let blocks = std::mem::take(&mut self.blocks).into_values();
-        let content: Value = blocks.filter(|block| !block.is_empty()).collect();
+        // A block holds one kind of content, so text with citations is a kind of its own.
+        let whole = |block: Object| match block.get("citations") {
+            Some(citations) => {
+                let text = block
+                    .get("text")
+                    .and_then(Value::as_str)
+                    .unwrap_or_default();
+                json!({"citationsContent": {"content": [{"text": text}], "citations": citations}})
+            }
+            None => block.into(),
+        };
+        let content: Value = blocks
+            .filter(|block| !block.is_empty())
+            .map(whole)
+            .collect();
         Some(
             json!({"output": {"message": {"content": content}}, "stopReason": self.stop_reason.take()?}),
         )

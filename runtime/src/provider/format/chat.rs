@@ -1,15 +1,45 @@
 //! OpenAI Chat Completions, and the many servers that imitate it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::answer::{COMMON_IMAGES, data_url};
-use super::json::{Object, accumulate, fields, first_alternative, items, non_empty, present};
-use super::{Answer, Assembler, Export, Format, Turn};
+use super::answer::data_url;
+use super::calls::{ArgumentsForm, CallRules, MissingId, is_word};
+use super::images::ImageRules;
+use super::json::{
+    Object, accumulate, fields, filled, first_alternative, items, items_mut, non_empty, present,
+    text_part,
+};
+use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn};
 use crate::Image;
 use crate::provider::conversation::{MAX_CALLS, too_many_calls};
-use crate::provider::{ReplyError, ReplyErrorKind, ToolCall};
+use crate::provider::{ReplyError, ReplyErrorKind};
+use crate::tool::MAX_NAME_LEN;
+
+pub(super) const CALLS: CallRules = CallRules {
+    find: |message| items_mut(message, "tool_calls").collect(),
+    id_key: "id",
+    missing_id: MissingId::Invent,
+    // OpenAI takes 40 characters, but other servers make longer ids, and some keep state in them.
+    takes_id: |_| true,
+    takes_name: |name| is_word(name, MAX_NAME_LEN, ""),
+    function_keys: &["function", "custom"],
+    arguments_key: "arguments",
+    arguments: ArgumentsForm::Text,
+};
+
+pub(super) const IMAGES: ImageRules = ImageRules {
+    media_types: &["image/png", "image/jpeg", "image/webp", "image/gif"],
+    max_side_pixels: u32::MAX,
+    max_bytes: 20_000_000,
+    // Azure's limit, which is lower than OpenAI's own.
+    max_count: 50,
+    max_total_bytes: 40_000_000,
+    replace: |message, budget| {
+        budget.replace_parts(message, |part| part["type"] == "image_url", text_part)
+    },
+};
 
 pub(in crate::provider) struct Chat;
 
@@ -30,6 +60,15 @@ impl Format for Chat {
         }})
     }
 
+    fn rules(&self) -> &'static Rules {
+        &Rules {
+            history_key: "messages",
+            stream: StreamForm::Events,
+            calls: Some(CALLS),
+            images: Some(IMAGES),
+        }
+    }
+
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         let system = system.map(|text| json!({"role": "system", "content": text}));
         let messages = system.into_iter().chain(messages.iter().cloned()).collect();
@@ -47,39 +86,24 @@ impl Format for Chat {
         if !message.is_object() {
             return Err(ReplyError::missing("choices[0].message", body));
         }
-        let mut turn = Turn::default();
-        turn.say(&message["content"]);
-        items(&message["content"])
-            .iter()
-            .for_each(|part| turn.say(&part["text"]));
-        turn.say(&message["refusal"]);
-        turn.reply.calls = read_calls(message)?;
-        if !turn.reply.text.is_empty() || !turn.reply.calls.is_empty() {
-            turn.messages.push(message.clone());
-        }
-        turn.stopped_by(
-            &choice["finish_reason"],
-            &[
-                (ReplyErrorKind::CutOff, &["length", "model_length", "abort"]),
-                (ReplyErrorKind::Blocked, &["content_filter"]),
-                (ReplyErrorKind::Provider, &["error"]),
-            ],
-        )
-    }
-
-    fn record_ids(&self, turn: &mut Turn) {
-        let sent = turn
-            .messages
-            .first_mut()
-            .and_then(|message| message.get_mut("tool_calls"));
-        let sent = sent.and_then(Value::as_array_mut).into_iter().flatten();
-        for (sent, call) in sent.zip(&turn.reply.calls) {
-            if sent.get("name").is_some() && sent.get("function").is_none() {
-                let function = json!({"name": call.name(), "arguments": call.arguments()});
-                *sent = json!({"type": "function", "function": function});
+        let mut message = assistant_message(message)?;
+        for call in items_mut(&mut message, "tool_calls") {
+            if filled(&call["type"]).is_none() {
+                call["type"] = "function".into();
             }
-            sent["id"] = call.id().into();
         }
+        let mut turn = Turn::default();
+        turn.reply.text.extend(spoken(&message));
+        if !turn.reply.text.is_empty() || message["tool_calls"].is_array() {
+            turn.messages.push(message);
+        }
+        // Compatible servers invent harmless reasons, so an unknown one is a normal end.
+        turn.stopped_by(&choice["finish_reason"], |reason| match reason {
+            "length" | "model_length" | "abort" | "aborted" => Some(ReplyErrorKind::CutOff),
+            "content_filter" => Some(ReplyErrorKind::Blocked),
+            "error" | "insufficient_system_resource" => Some(ReplyErrorKind::Provider),
+            _ => None,
+        })
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -90,16 +114,13 @@ impl Format for Chat {
         let (mut messages, mut attachments) = (Vec::new(), Vec::new());
         for answer in answers {
             let (id, name) = (answer.call.id(), answer.call.name());
-            let mut content = answer.content(COMMON_IMAGES);
-            if !content.images.is_empty() {
-                content
-                    .text
-                    .to_mut()
-                    .push_str("\n[The images of this result are in the next user message.]");
+            let mut text = answer.text();
+            if answer.images().next().is_some() {
+                text += "\n[The images of this result are in the next user message.]";
                 attachments.push(text_part(&format!("Images from call {id} of {name}:")));
-                attachments.extend(content.images.into_iter().map(image_part));
+                attachments.extend(answer.images().map(image_part));
             }
-            messages.push(json!({"role": "tool", "tool_call_id": id, "content": content.text}));
+            messages.push(json!({"role": "tool", "tool_call_id": id, "content": text}));
         }
         // A tool message holds only text, and nothing may come between a turn's tool messages.
         messages
@@ -108,46 +129,42 @@ impl Format for Chat {
     }
 }
 
-pub(super) fn text_part(text: &str) -> Value {
-    json!({"type": "text", "text": text})
-}
-
 pub(super) fn image_part(image: &Image) -> Value {
     json!({"type": "image_url", "image_url": {"url": data_url(image)}})
 }
 
-/// The calls of a Chat-style message. An id that an earlier call has used counts as missing.
-pub(super) fn read_calls(message: &Value) -> Result<Vec<ToolCall>, ReplyError> {
-    let sent = &message["tool_calls"];
-    if !(sent.is_null()
-        || sent
-            .as_array()
-            .is_some_and(|calls| calls.iter().all(Value::is_object)))
-    {
-        return Err(ReplyError::malformed(format!(
-            "`tool_calls` is not a list of objects: {sent}"
-        )));
-    }
-    let mut ids = HashSet::new();
-    let calls = items(sent).iter().map(|call| {
-        let id = if ids.insert(&call["id"]) {
-            &call["id"]
-        } else {
-            &Value::Null
-        };
-        let function = ["function", "custom"]
-            .iter()
-            .find_map(|key| call.get(key))
-            .unwrap_or(call);
-        let arguments = function.get("arguments").unwrap_or(&function["input"]);
-        ToolCall::from_wire(id, &function["name"], arguments)
-    });
-    Ok(calls.collect())
+/// The words of a message or a delta, without its reasoning.
+fn spoken(message: &Value) -> impl Iterator<Item = &str> {
+    let parts = items(&message["content"]).iter().map(|part| &part["text"]);
+    let all = parts.chain([&message["content"], &message["refusal"]]);
+    all.filter_map(Value::as_str)
 }
 
-/// Servers write a field that they have nothing for as null, as `""`, or not at all.
-fn filled(field: &Value) -> Option<&str> {
-    field.as_str().filter(|text| !text.is_empty())
+/// A Chat-style message, which is an object, in the shape that a history must have.
+pub(super) fn assistant_message(sent: &Value) -> Result<Value, ReplyError> {
+    let mut message = fields(sent);
+    message.insert("role".into(), "assistant".into());
+    match &sent["tool_calls"] {
+        Value::Null => {}
+        // OpenAI refuses an empty list, which other servers send.
+        Value::Array(calls) if calls.is_empty() => drop(message.shift_remove("tool_calls")),
+        Value::Array(calls) if calls.iter().all(Value::is_object) => {}
+        other => {
+            let detail = format!("`tool_calls` is not a list of objects: {other}");
+            return Err(ReplyError::malformed(detail));
+        }
+    }
+    let mut message = Value::from(message);
+    for call in items_mut(&mut message, "tool_calls") {
+        // Some servers leave out the `function` around the name and the arguments.
+        if !CALLS.function_keys.iter().any(|key| call[key].is_object()) {
+            *call = json!({"id": call["id"], "function": {
+                "name": call["name"],
+                "arguments": call.get("arguments").unwrap_or(&call["input"]),
+            }});
+        }
+    }
+    Ok(message)
 }
 
 #[derive(Default)]
@@ -187,22 +204,12 @@ impl Chunks {
             return Err(too_many_calls());
         }
         if at == self.calls.len() {
-            self.calls
-                .push((index, fields(&json!({"id": null, "type": "function"}))));
+            self.calls.push((index, Object::new()));
             self.open.insert(index, at);
         }
-        let call = &mut self.calls[at].1;
         let mut delta = fields(delta);
         delta.shift_remove("index");
-        // Others repeat the name in every delta.
-        if call
-            .get("function")
-            .is_some_and(|function| function["name"].as_str() == name)
-            && let Some(Value::Object(function)) = delta.get_mut("function")
-        {
-            function.shift_remove("name");
-        }
-        accumulate(call, delta);
+        accumulate(&mut self.calls[at].1, delta);
         Ok(())
     }
 }
@@ -214,16 +221,19 @@ impl Assembler for Chunks {
         for call in items(&delta.shift_remove("tool_calls").unwrap_or_default()) {
             self.push_call(call)?;
         }
-        text.extend(
-            ["content", "refusal"]
-                .iter()
-                .filter_map(|key| delta.get(*key)?.as_str()),
-        );
+        text.extend(spoken(&choice["delta"]));
         accumulate(&mut self.message, delta);
         if filled(&choice["finish_reason"]).is_some() {
             self.finish_reason = Some(choice["finish_reason"].clone());
         }
         Ok(())
+    }
+
+    /// Some servers give no reason before it.
+    fn done(&mut self) {
+        if !self.message.is_empty() || !self.calls.is_empty() {
+            self.finish_reason.get_or_insert_default();
+        }
     }
 
     fn finish(&mut self) -> Option<Value> {
@@ -233,7 +243,6 @@ impl Assembler for Chunks {
             finish_reason,
             ..
         } = std::mem::take(self);
-        message.insert("role".into(), "assistant".into());
         calls.sort_by_key(|(index, _)| *index);
         if !calls.is_empty() {
             message.insert(

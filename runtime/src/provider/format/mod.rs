@@ -3,8 +3,10 @@
 mod answer;
 pub(super) mod anthropic;
 pub(super) mod bedrock;
+mod calls;
 pub(super) mod chat;
 pub(super) mod gemini;
+mod images;
 mod json;
 pub(crate) mod mcp;
 pub(super) mod ollama;
@@ -12,16 +14,29 @@ pub(super) mod responses;
 pub(super) mod xml;
 
 pub(super) use answer::Answer;
+pub(super) use calls::Ids;
 
 use serde_json::{Value, json};
 
-use super::reply::parse_json;
-use super::{Reply, ReplyError, ReplyErrorKind, ToolCall};
+use self::calls::CallRules;
+use self::images::ImageRules;
+use super::reply::parse_body;
+use super::{Reply, ReplyError, ReplyErrorKind};
 use crate::Tool;
 
 /// One API's shapes for definitions, requests, replies and results.
 pub(super) trait Format: Sync {
     fn definition(&self, export: Export<'_>) -> Value;
+
+    /// The default is for plain JSON messages that no model is sent again.
+    fn rules(&self) -> &'static Rules {
+        &Rules {
+            history_key: "messages",
+            stream: StreamForm::JsonLines,
+            calls: None,
+            images: None,
+        }
+    }
 
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value;
 
@@ -31,13 +46,11 @@ pub(super) trait Format: Sync {
 
     /// The body that a reply given as a string stands for.
     fn body_from_text(&self, text: &str) -> Result<Value, ReplyError> {
-        parse_json(text.as_bytes())
+        parse_body(text.as_bytes())
     }
 
+    /// The turn in a body. Its calls are left in its messages if [`Rules::calls`] can find them.
     fn read(&self, body: &Value) -> Result<Turn, ReplyError>;
-
-    /// Writes invented ids into the turn, for an API that pairs calls and results by id alone.
-    fn record_ids(&self, _turn: &mut Turn) {}
 
     fn assembler(&self) -> Box<dyn Assembler>;
 
@@ -45,10 +58,31 @@ pub(super) trait Format: Sync {
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value>;
 }
 
+/// The facts about an API that the code shared by all formats works from.
+pub(super) struct Rules {
+    /// The field of a request that holds the messages.
+    pub history_key: &'static str,
+    pub stream: StreamForm,
+    pub calls: Option<CallRules>,
+    pub images: Option<ImageRules>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum StreamForm {
+    /// Server-sent events or AWS frames, so a body that begins with `{` is not a stream.
+    Events,
+    /// The same, but an event that is given as a string is a piece of the model's text.
+    EventsOrText,
+    JsonLines,
+}
+
 /// Gathers a stream's events into the body that the reply would have had unstreamed.
 pub(super) trait Assembler: Send + Sync {
     /// Takes one event, and appends any words for the user to `text`.
     fn push(&mut self, event: Value, text: &mut String) -> Result<(), ReplyError>;
+
+    /// Takes OpenAI's closing `[DONE]`.
+    fn done(&mut self) {}
 
     /// The body, or `None` if the event that ends a reply has not come.
     fn finish(&mut self) -> Option<Value>;
@@ -73,34 +107,14 @@ impl Turn {
         self.reply.text.push_str(text.as_str().unwrap_or_default());
     }
 
-    /// Adds a call in an API whose results cannot do without the call's id.
-    fn call_with_id(
-        &mut self,
-        id: &Value,
-        name: &Value,
-        arguments: &Value,
-    ) -> Result<(), ReplyError> {
-        if id.as_str().is_none_or(str::is_empty) {
-            return Err(ReplyError::malformed(format!(
-                "the call of {name} has no id"
-            )));
-        }
-        self.reply
-            .calls
-            .push(ToolCall::from_wire(id, name, arguments));
-        Ok(())
-    }
-
-    /// The turn, unless the model stopped for one of the listed reasons. An unknown reason is
-    /// taken as a normal end, since the APIs keep adding them.
+    /// The turn, unless `failure` says that the reason for which the model stopped is one.
     fn stopped_by(
         self,
         reason: &Value,
-        failures: &[(ReplyErrorKind, &[&str])],
+        failure: impl Fn(&str) -> Option<ReplyErrorKind>,
     ) -> Result<Self, ReplyError> {
-        let name = reason.as_str().unwrap_or_default();
-        match failures.iter().find(|(_, names)| names.contains(&name)) {
-            Some((kind, _)) => Err(ReplyError::new(*kind, format!("it ended with {reason}"))
+        match json::filled(reason).and_then(failure) {
+            Some(kind) => Err(ReplyError::new(kind, format!("it ended with {reason}"))
                 .with_partial_text(self.reply.text)),
             None => Ok(self),
         }

@@ -2,12 +2,30 @@
 
 use serde_json::{Value, json};
 
-use super::chat::{Chat, read_calls};
+use super::calls::{ArgumentsForm, CallRules, MissingId};
+use super::chat::{self, Chat, assistant_message};
+use super::images::{ImageRules, NOTICE};
 use super::json::{Object, accumulate, fields, non_empty, present};
-use super::{Answer, Assembler, Export, Format, Turn};
+use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn};
 use crate::provider::{ReplyError, ReplyErrorKind};
 
-const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/webp"];
+const CALLS: CallRules = CallRules {
+    missing_id: MissingId::Omit,
+    takes_name: |_| true,
+    arguments: ArgumentsForm::OptionalObject,
+    ..chat::CALLS
+};
+
+const IMAGES: ImageRules = ImageRules {
+    media_types: &["image/png", "image/jpeg", "image/webp"],
+    replace: |message, budget| {
+        if budget.trim_list(message, "images") {
+            let text = message["content"].as_str().unwrap_or_default();
+            message["content"] = format!("{text}\n{NOTICE}").into();
+        }
+    },
+    ..chat::IMAGES
+};
 
 pub(in crate::provider) struct Ollama;
 
@@ -31,6 +49,15 @@ impl Format for Ollama {
         json!({"type": "function", "function": function})
     }
 
+    fn rules(&self) -> &'static Rules {
+        &Rules {
+            history_key: "messages",
+            stream: StreamForm::JsonLines,
+            calls: Some(CALLS),
+            images: Some(IMAGES),
+        }
+    }
+
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         let mut request = Chat.request(system, messages, tools);
         // Alone among the APIs, Ollama streams unless it is told not to.
@@ -48,12 +75,10 @@ impl Format for Ollama {
         if body["done"] == false {
             return Err(ReplyError::cut_off("`done` is false").with_partial_text(turn.reply.text));
         }
-        turn.reply.calls = read_calls(message)?;
-        turn.messages.push(message.clone());
-        turn.stopped_by(
-            &body["done_reason"],
-            &[(ReplyErrorKind::CutOff, &["length"])],
-        )
+        turn.messages.push(assistant_message(message)?);
+        turn.stopped_by(&body["done_reason"], |reason| {
+            (reason == "length").then_some(ReplyErrorKind::CutOff)
+        })
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -62,13 +87,12 @@ impl Format for Ollama {
 
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
         let message = |answer: &Answer<'_>| {
-            let content = answer.content(IMAGES);
-            let images = content.images.iter().map(|image| image.to_base64().into());
+            let images = answer.images().map(|image| image.to_base64().into());
             present([
                 ("role", Some("tool".into())),
-                ("tool_name", Some(answer.call.name().into())),
+                ("tool_name", Some(CALLS.replayed_name(answer.call).into())),
                 ("tool_call_id", answer.call.wire_id.clone()),
-                ("content", Some(content.text.into())),
+                ("content", Some(answer.text().into())),
                 ("images", non_empty(images.collect())),
             ])
         };

@@ -4,10 +4,31 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::answer::{COMMON_IMAGES, data_url};
+use super::answer::{data_url, text_or_parts};
+use super::calls::{CallRules, MissingId};
+use super::images::ImageRules;
 use super::json::{Object, accumulate, fields, index, items, non_empty, present};
-use super::{Answer, Assembler, Export, Format, Turn};
+use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn, chat};
 use crate::provider::{ReplyError, ReplyErrorKind};
+
+const RULES: Rules = Rules {
+    history_key: "input",
+    stream: StreamForm::Events,
+    calls: Some(CallRules {
+        find: |item| Vec::from_iter((item["type"] == "function_call").then_some(item)),
+        id_key: "call_id",
+        missing_id: MissingId::Refuse,
+        takes_id: |id| id.len() <= 64,
+        function_keys: &[],
+        ..chat::CALLS
+    }),
+    images: Some(ImageRules {
+        replace: |item, budget| {
+            budget.replace_parts(item, |part| part["type"] == "input_image", text_part)
+        },
+        ..chat::IMAGES
+    }),
+};
 
 pub(in crate::provider) struct Responses;
 
@@ -29,6 +50,10 @@ impl Format for Responses {
         })
     }
 
+    fn rules(&self) -> &'static Rules {
+        &RULES
+    }
+
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         present([
             ("instructions", system.map(Value::from)),
@@ -44,11 +69,8 @@ impl Format for Responses {
         let mut turn = Turn::default();
         let mut status = &body["status"];
         for item in output {
-            if item["type"] == "function_call" {
-                turn.call_with_id(&item["call_id"], &item["name"], &item["arguments"])?;
-                if item["status"] == "incomplete" {
-                    status = &item["status"];
-                }
+            if item["type"] == "function_call" && item["status"] == "incomplete" {
+                status = &item["status"];
             } else if item["type"] == "message" {
                 for part in items(&item["content"]) {
                     turn.say(&part["text"]);
@@ -60,21 +82,16 @@ impl Format for Responses {
         let last = output.iter().rposition(|item| item["type"] != "reasoning");
         turn.messages
             .extend_from_slice(&output[..last.map_or(0, |last| last + 1)]);
-        let reasons: [(_, &[&str]); 2] = [
-            (ReplyErrorKind::CutOff, &["max_output_tokens"]),
-            (ReplyErrorKind::Blocked, &["content_filter"]),
-        ];
-        turn.stopped_by(&body["incomplete_details"]["reason"], &reasons)?
-            .stopped_by(
-                status,
-                &[
-                    (
-                        ReplyErrorKind::CutOff,
-                        &["incomplete", "in_progress", "queued", "cancelled"],
-                    ),
-                    (ReplyErrorKind::Provider, &["failed"]),
-                ],
-            )
+        let failure = |reason: &str| match reason {
+            "max_output_tokens" | "incomplete" | "in_progress" | "queued" | "cancelled" => {
+                Some(ReplyErrorKind::CutOff)
+            }
+            "content_filter" => Some(ReplyErrorKind::Blocked),
+            "failed" => Some(ReplyErrorKind::Provider),
+            _ => None,
+        };
+        turn.stopped_by(&body["incomplete_details"]["reason"], failure)?
+            .stopped_by(status, failure)
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -83,19 +100,18 @@ impl Format for Responses {
 
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
         let item = |answer: &Answer<'_>| {
-            let content = answer.content(COMMON_IMAGES);
-            let output: Value = if content.images.is_empty() {
-                content.text.into()
-            } else {
-                let text = json!({"type": "input_text", "text": content.text});
-                let images = (content.images.iter())
-                    .map(|image| json!({"type": "input_image", "image_url": data_url(image)}));
-                [text].into_iter().chain(images).collect()
-            };
+            let images = answer
+                .images()
+                .map(|image| json!({"type": "input_image", "image_url": data_url(image)}));
+            let output = text_or_parts(&answer.text(), text_part, images);
             json!({"type": "function_call_output", "call_id": answer.call.id(), "output": output})
         };
         answers.iter().map(item).collect()
     }
+}
+
+fn text_part(text: &str) -> Value {
+    json!({"type": "input_text", "text": text})
 }
 
 #[derive(Default)]
@@ -137,7 +153,6 @@ impl Assembler for Events {
                 response.insert("status".into(), status.into());
                 self.response = Some(response);
             }
-            "error" => return Err(ReplyError::provider(&event)),
             _ => {}
         }
         Ok(())

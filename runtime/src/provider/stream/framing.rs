@@ -4,9 +4,16 @@ use serde_json::Value;
 
 use super::aws;
 use crate::provider::ReplyError;
-use crate::provider::reply::parse_json;
+use crate::provider::reply::{is_padding, parse_json};
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
+/// How each line of a server-sent event begins. The last is a comment.
+const FIELDS: [&[u8]; 5] = [b"data:", b"event:", b"id:", b"retry:", b":"];
+
+pub(super) enum Frame {
+    Event(Value),
+    /// OpenAI's closing `[DONE]`.
+    Done,
+}
 
 /// How a body is divided, which its first byte tells.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +37,10 @@ pub(super) struct Framing {
     after_cr: bool,
     /// The `data` lines of the server-sent event being read.
     data: Vec<u8>,
+    /// That event is named `error`.
+    is_error: bool,
+    /// The lines that belong to no event, which are a server's or a proxy's error in plain text.
+    stray_text: Vec<u8>,
 }
 
 impl Framing {
@@ -56,15 +67,19 @@ impl Framing {
         None
     }
 
+    pub(super) fn stray_text(&self) -> &[u8] {
+        &self.stray_text
+    }
+
     /// The next event, if all of it has arrived.
-    pub(super) fn next(&mut self) -> Result<Option<Value>, ReplyError> {
+    pub(super) fn next(&mut self) -> Result<Option<Frame>, ReplyError> {
         self.kind = self.kind.or_else(|| self.detect());
         match self.kind {
             None | Some(Kind::Document) => Ok(None),
             Some(Kind::AwsEventStream) => {
                 let frame = aws::read_frame(&self.buffer[self.start..])?;
                 self.start += frame.as_ref().map_or(0, |(_, length)| *length);
-                Ok(frame.map(|(event, _)| event))
+                Ok(frame.map(|(event, _)| Frame::Event(event)))
             }
             Some(kind) => self.next_in_lines(kind),
         }
@@ -72,35 +87,39 @@ impl Framing {
 
     fn detect(&mut self) -> Option<Kind> {
         let unread = &self.buffer[self.start..];
-        if BOM.starts_with(unread) {
-            return None;
-        }
-        let unread = unread
-            .strip_prefix(BOM)
-            .unwrap_or(unread)
-            .trim_ascii_start();
-        self.start = self.buffer.len() - unread.len();
+        self.start += unread.iter().take_while(|byte| is_padding(**byte)).count();
+        let unread = &self.buffer[self.start..];
         Some(match unread.first()? {
             // The high byte of a frame's length.
             0 | 1 => Kind::AwsEventStream,
-            b'{' if self.expects_json_lines => Kind::JsonLines,
+            // A line end straight after the brace begins one document, laid out over lines.
+            b'{' if self.expects_json_lines && !b"\r\n".contains(unread.get(1)?) => Kind::JsonLines,
             // A comment, or one of the fields `data`, `event`, `id` and `retry`.
             b':' | b'd' | b'e' | b'i' | b'r' => Kind::ServerSentEvents,
             _ => Kind::Document,
         })
     }
 
-    fn next_in_lines(&mut self, kind: Kind) -> Result<Option<Value>, ReplyError> {
+    fn next_in_lines(&mut self, kind: Kind) -> Result<Option<Frame>, ReplyError> {
         while let Some(line) = self.line() {
             let line = &self.buffer[line];
             let mut event = None;
             if kind == Kind::JsonLines {
                 event = parse_data(line)?;
             } else if line.is_empty() {
-                event = parse_data(&std::mem::take(&mut self.data))?;
+                let data = std::mem::take(&mut self.data);
+                if std::mem::take(&mut self.is_error) && !data.is_empty() {
+                    return Err(named_error(&data));
+                }
+                event = parse_data(&data)?;
             } else if let Some(data) = line.strip_prefix(b"data:") {
                 self.data.extend_from_slice(data);
                 self.data.push(b'\n');
+            } else if let Some(name) = line.strip_prefix(b"event:") {
+                self.is_error = name.trim_ascii() == b"error";
+            } else if !is_field(line) {
+                self.stray_text.extend_from_slice(line);
+                self.stray_text.push(b' ');
             }
             if event.is_some() {
                 return Ok(event);
@@ -128,10 +147,27 @@ impl Framing {
     }
 }
 
-/// An event's JSON. Keep-alives and OpenAI's closing `[DONE]`, whole or cut, are not events.
-pub(super) fn parse_data(data: &[u8]) -> Result<Option<Value>, ReplyError> {
+/// The error in an event that is named `error`, whatever its data looks like.
+fn named_error(data: &[u8]) -> ReplyError {
+    match parse_json(data) {
+        Ok(event) => ReplyError::provider(event.get("error").unwrap_or(&event)),
+        Err(_) => ReplyError::plain_text(data),
+    }
+}
+
+/// Whether a line is part of a server-sent event, perhaps cut short or blank.
+fn is_field(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    FIELDS
+        .iter()
+        .any(|field| line.starts_with(field) || field.starts_with(line))
+}
+
+/// What an event's data holds. A keep-alive holds nothing, and nor does a `[DONE]` that was cut.
+pub(super) fn parse_data(data: &[u8]) -> Result<Option<Frame>, ReplyError> {
     match data.trim_ascii() {
+        b"[DONE]" => Ok(Some(Frame::Done)),
         data if b"[DONE]".starts_with(data) => Ok(None),
-        data => parse_json(data).map(Some),
+        data => Ok(Some(Frame::Event(parse_json(data)?))),
     }
 }

@@ -8,10 +8,10 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use self::framing::Framing;
-use super::format::Assembler;
-use super::reply::{parse_json, refuse_error, to_json};
-use super::{Conversation, Provider, Reply, ReplyError, ReplyErrorKind};
+use self::framing::{Frame, Framing};
+use super::format::{Assembler, StreamForm};
+use super::reply::{parse_body, refuse_error, to_json};
+use super::{Conversation, Reply, ReplyError, ReplyErrorKind};
 
 /// Most bytes in one stream. At some 300 bytes a token, the longest replies are a sixth of it.
 const MAX_BYTES: usize = 256 << 20;
@@ -33,11 +33,11 @@ pub struct ReplyStream<'a> {
 
 impl<'a> ReplyStream<'a> {
     pub(super) fn new(conversation: &'a mut Conversation) -> Self {
-        let provider = conversation.provider();
+        let format = conversation.provider().format();
         Self {
             conversation,
-            framing: Framing::new(matches!(provider, Provider::Ollama | Provider::Mcp)),
-            assembler: provider.format().assembler(),
+            framing: Framing::new(format.rules().stream == StreamForm::JsonLines),
+            assembler: format.assembler(),
             text: String::new(),
             bytes: 0,
             failure: None,
@@ -60,17 +60,18 @@ impl<'a> ReplyStream<'a> {
     /// Takes one event, and returns the text that it adds.
     ///
     /// `event` is a [`Value`], its JSON text, or an SDK's type that serializes to it. For
-    /// [`Provider::Xml`], a string is a piece of the model's text.
+    /// [`Provider::Xml`](super::Provider::Xml), a string is a piece of the model's text.
     ///
     /// # Errors
     /// As [`push_bytes`](Self::push_bytes).
     pub fn push_event(&mut self, event: &(impl Serialize + ?Sized)) -> Result<&str, ReplyError> {
         let event = to_json(event);
         let size = event.as_ref().map_or(0, |event| event.to_string().len());
-        let is_text = self.conversation.provider() == Provider::Xml;
+        let form = self.conversation.provider().format().rules().stream;
         self.advance(size, |stream| match event? {
-            Value::String(data) if !is_text => {
-                framing::parse_data(data.as_bytes())?.map_or(Ok(()), |event| stream.take(event))
+            Value::String(data) if form != StreamForm::EventsOrText => {
+                let frame = framing::parse_data(data.as_bytes())?;
+                frame.map_or(Ok(()), |frame| stream.take_frame(frame))
             }
             event => stream.take(event),
         })
@@ -91,7 +92,7 @@ impl<'a> ReplyStream<'a> {
     }
 
     fn body(&mut self) -> Result<Value, ReplyError> {
-        match self.framing.end().map(parse_json).transpose()? {
+        match self.framing.end().map(parse_body).transpose()? {
             // Gemini streams one long array unless it is asked for server-sent events.
             Some(Value::Array(events)) => {
                 events.into_iter().try_for_each(|event| self.take(event))?
@@ -100,8 +101,12 @@ impl<'a> ReplyStream<'a> {
             Some(body) => return Ok(body),
             None => self.take_framed()?,
         }
-        (self.assembler.finish())
-            .ok_or_else(|| ReplyError::cut_off("the stream ended before the reply did"))
+        self.assembler
+            .finish()
+            .ok_or_else(|| match self.framing.stray_text() {
+                [] => ReplyError::cut_off("the stream ended before the reply did"),
+                text => ReplyError::plain_text(text),
+            })
     }
 
     fn advance(
@@ -126,8 +131,18 @@ impl<'a> ReplyStream<'a> {
     }
 
     fn take_framed(&mut self) -> Result<(), ReplyError> {
-        while let Some(event) = self.framing.next()? {
-            self.take(event)?;
+        while let Some(frame) = self.framing.next()? {
+            self.take_frame(frame)?;
+        }
+        Ok(())
+    }
+
+    fn take_frame(&mut self, frame: Frame) -> Result<(), ReplyError> {
+        match frame {
+            Frame::Event(event) => return self.take(event),
+            // Some servers write an error between events, and then close the stream as usual.
+            Frame::Done if self.framing.stray_text().is_empty() => self.assembler.done(),
+            Frame::Done => {}
         }
         Ok(())
     }

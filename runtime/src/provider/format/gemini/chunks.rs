@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{refuse_blocked_prompt, spoken};
+use super::{is_plain_text, refuse_blocked_prompt, spoken};
 use crate::provider::ReplyError;
 use crate::provider::format::Assembler;
-use crate::provider::format::json::{Object, accumulate, fields, first_alternative, items};
+use crate::provider::format::json::{Object, accumulate, fields, filled, first_alternative, items};
 
 /// Deepest that a streamed argument's path may go.
 const MAX_PATH_STEPS: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Chunks {
-    parts: Vec<Object>,
+    parts: Vec<Value>,
     /// A call whose arguments are still arriving: its part, and the arguments so far.
     unfinished: Option<(Object, Value)>,
     finish_reason: Option<Value>,
@@ -26,9 +26,6 @@ impl Chunks {
             .is_some_and(|flag| flag == true);
         let pieces = call.shift_remove("partialArgs").unwrap_or_default();
         let (mut whole, mut arguments) = self.unfinished.take().unwrap_or_default();
-        if whole.contains_key("functionCall") {
-            call.shift_remove("name");
-        }
         part.insert("functionCall".into(), call.into());
         accumulate(&mut whole, part);
         for piece in items(&pieces) {
@@ -41,33 +38,28 @@ impl Chunks {
         if continues {
             self.unfinished = Some((whole, arguments));
         } else {
-            accumulate(
-                &mut whole,
-                fields(&json!({"functionCall": {"args": arguments}})),
-            );
-            if let Some(Value::Object(call)) = whole.get_mut("functionCall") {
-                call.retain(|_, value| !value.is_null());
+            if !arguments.is_null() {
+                accumulate(
+                    &mut whole,
+                    fields(&json!({"functionCall": {"args": arguments}})),
+                );
             }
-            self.parts.push(whole);
+            self.parts.push(whole.into());
         }
         Ok(())
     }
 
-    /// Joins runs of plain text. A part with a signature has to go back as it came.
-    fn push_other(&mut self, part: Object) {
-        let is_plain = |part: &Object| {
-            part.contains_key("text") && part.keys().all(|key| key == "text" || key == "thought")
-        };
-        match self.parts.last_mut() {
-            _ if is_plain(&part) && part["text"] == "" => {}
-            Some(last)
-                if is_plain(last)
-                    && is_plain(&part)
-                    && last.get("thought") == part.get("thought") =>
-            {
-                accumulate(last, part);
-            }
-            _ => self.parts.push(part),
+    /// Joins runs of plain text.
+    fn push_other(&mut self, part: &Value) {
+        if is_plain_text(part)
+            && let Some(last) = self.parts.last_mut()
+            && is_plain_text(last)
+            && last["thought"] == part["thought"]
+            && let Value::Object(last) = last
+        {
+            accumulate(last, fields(part));
+        } else if !(is_plain_text(part) && part["text"] == "") {
+            self.parts.push(part.clone());
         }
     }
 }
@@ -81,10 +73,10 @@ impl Assembler for Chunks {
             if part["functionCall"].is_object() {
                 self.push_call(fields(part))?;
             } else {
-                self.push_other(fields(part));
+                self.push_other(part);
             }
         }
-        if candidate["finishReason"].is_string() {
+        if filled(&candidate["finishReason"]).is_some() {
             self.finish_reason = Some(candidate["finishReason"].clone());
         }
         Ok(())

@@ -6,9 +6,10 @@ mod parse;
 
 use serde_json::{Value, json};
 
-use super::answer::{COMMON_IMAGES, blocks};
+use super::answer::{blocks, text_or_parts};
 use super::chat::{self, Chat};
-use super::{Answer, Assembler, Export, Format, Turn};
+use super::json::text_part;
+use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn};
 use crate::Block;
 use crate::provider::{ReplyError, ReplyErrorKind};
 
@@ -36,6 +37,15 @@ impl Format for Xml {
         format!("<tool name=\"{name}\">\n<description>{description}</description>\n<parameters>{schema}</parameters>\n</tool>").into()
     }
 
+    fn rules(&self) -> &'static Rules {
+        &Rules {
+            history_key: "messages",
+            stream: StreamForm::EventsOrText,
+            calls: None,
+            images: Some(chat::IMAGES),
+        }
+    }
+
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         let instructions = (!tools.is_empty()).then_some(INSTRUCTIONS);
         let tools = tools.iter().filter_map(Value::as_str);
@@ -51,7 +61,9 @@ impl Format for Xml {
     /// A string is the model's own text, unless it is recognisably a response, whole or cut.
     fn body_from_text(&self, text: &str) -> Result<Value, ReplyError> {
         let is_response = |body: &Value| {
-            body["choices"][0]["message"].is_object() || body["error"]["message"].is_string()
+            body["choices"][0]["message"].is_object()
+                || body["error"]["message"].is_string()
+                || body["object"] == "error"
         };
         match Chat.body_from_text(text) {
             Ok(body) if is_response(&body) => Ok(body),
@@ -66,7 +78,11 @@ impl Format for Xml {
 
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
         let mut turn = Chat.read(body)?;
-        if !turn.reply.calls.is_empty() {
+        if turn
+            .messages
+            .iter()
+            .any(|message| message["tool_calls"].is_array())
+        {
             return Err(ReplyError::malformed(
                 "it has `tool_calls`, so this server wants the openai dialect",
             ));
@@ -83,26 +99,20 @@ impl Format for Xml {
         let escape =
             |text: &str| escape_closing(text, &["tool_result", "tool_name", "result"], "&lt;");
         let mut text = String::from("Tool Results:");
-        let mut images = Vec::new();
         for answer in answers {
-            let content = answer.content(COMMON_IMAGES);
             let mut blocks = blocks(answer.result);
             let result = match (blocks.next(), blocks.next()) {
                 (Some(Block::Text(text)), None) => escape(text),
                 (Some(Block::Json("null")), None) => escape(&answer.stand_in()),
-                _ => escape(&content.text),
+                _ => escape(&answer.text()),
             };
             let name = escape(answer.call.name());
             text += &format!(
                 "\n\n<tool_result>\n<tool_name>{name}</tool_name>\n<result>{result}</result>\n</tool_result>"
             );
-            images.extend(content.images.into_iter().map(chat::image_part));
         }
-        let content: Value = if images.is_empty() {
-            text.into()
-        } else {
-            [chat::text_part(&text)].into_iter().chain(images).collect()
-        };
+        let images = answers.iter().flat_map(Answer::images);
+        let content = text_or_parts(&text, text_part, images.map(chat::image_part));
         vec![json!({"role": "user", "content": content})]
     }
 }
@@ -147,6 +157,10 @@ impl Assembler for Pieces {
         text.push_str(&piece);
         self.bare.get_or_insert_default().push_str(&piece);
         Ok(())
+    }
+
+    fn done(&mut self) {
+        self.chunks.done();
     }
 
     fn finish(&mut self) -> Option<Value> {
