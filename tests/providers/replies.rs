@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use toolwright::provider::{Reply, ReplyError, ReplyErrorKind};
 use toolwright::{Conversation, Provider};
 
+use crate::streams::read;
 use crate::wire::{self, Api, api};
 use crate::wire_stream;
 
@@ -54,6 +55,13 @@ fn refusal(provider: Provider, body: &Value) -> ReplyError {
     error
 }
 
+fn streamed_refusal(provider: Provider, bytes: &[u8]) -> ReplyError {
+    let mut conversation = Conversation::new(provider);
+    let error = read(&mut conversation, bytes.chunks(3)).unwrap_err();
+    assert!(conversation.messages().is_empty());
+    error
+}
+
 #[test]
 fn a_turn_is_read_and_replayed_with_its_signatures() {
     for &provider in Provider::ALL {
@@ -96,7 +104,9 @@ fn unknown_fields_blocks_and_reasons_are_read_and_replayed() {
                 blocks.insert(0, json!({"type": "hologram", "hologram": {}}));
             }
         }
-        if let Some((field, _)) = stop_field(provider) {
+        if let Some((field, _)) = stop_field(provider)
+            && !matches!(api(provider), Api::Anthropic | Api::Gemini)
+        {
             *body.pointer_mut(field).unwrap() = "something_new".into();
         }
         let mut conversation = Conversation::new(provider);
@@ -148,6 +158,79 @@ fn running_out_of_tokens_is_an_error_whole_or_streamed() {
         }
         assert!(conversation.messages().is_empty());
     }
+}
+
+#[test]
+fn a_reason_that_means_failure_gives_no_calls_whole_or_streamed() {
+    use Provider::{Anthropic, Gemini, OpenAi, Xml};
+    use ReplyErrorKind as Kind;
+    for (provider, reason, kind) in [
+        (Anthropic, "schema_enforcement_failed", Kind::Malformed),
+        (Anthropic, "server_timeout", Kind::CutOff),
+        (Anthropic, "something_new", Kind::Provider),
+        (Gemini, "CONTINUATION", Kind::CutOff),
+        (Gemini, "OTHER", Kind::Provider),
+        (Gemini, "SOMETHING_NEW", Kind::Provider),
+        (Gemini, "ESCALATION", Kind::Blocked),
+        (Gemini, "IMAGE_PROHIBITED_CONTENT", Kind::Blocked),
+        (OpenAi, "insufficient_system_resource", Kind::Provider),
+        (OpenAi, "aborted", Kind::CutOff),
+        (Xml, "aborted", Kind::CutOff),
+    ] {
+        let mut body = two_calls(provider);
+        *body.pointer_mut(stop_field(provider).unwrap().0).unwrap() = reason.into();
+        let bytes = wire_stream::body(provider, &wire_stream::events(provider, &body, 5));
+        for error in [refusal(provider, &body), streamed_refusal(provider, &bytes)] {
+            assert_eq!(error.kind(), kind, "{reason}");
+            assert!(error.to_string().contains(reason) && error.partial_text().starts_with(TEXT));
+        }
+    }
+}
+
+#[test]
+fn anthropic_resumes_after_compaction_and_may_end_an_answer_for_a_new_reason() {
+    for (reason, is_final) in [("compaction", false), ("something_new", true)] {
+        let body = json!({"content": [{"type": "text", "text": "So."}], "stop_reason": reason});
+        let reply = Conversation::new(Provider::Anthropic).push_reply(&body);
+        assert_eq!(reply.unwrap().is_final(), is_final);
+    }
+}
+
+#[test]
+fn an_error_body_of_any_shape_is_the_providers_error_with_its_words() {
+    for body in [
+        r#"{"object":"error","message":"rate limited","type":"too_fast"}"#,
+        r#"{"detail":"rate limited"}"#,
+        r#"{"detail":[{"loc":["body"],"msg":"rate limited"}]}"#,
+        r#"{"message":"rate limited","request_id":"1"}"#,
+        r#"[{"error":{"message":"rate limited"}}]"#,
+        "{\n  \"error\": \"rate limited\"\n}\n",
+        "rate limited",
+        "error: rate limited\n",
+        "429 rate limited",
+        "<html>rate limited</html>",
+    ] {
+        for &provider in Provider::ALL {
+            let mut errors = vec![streamed_refusal(provider, body.as_bytes())];
+            // In the XML dialect, a string may be what the model said.
+            if provider != Provider::Xml {
+                errors.push(refusal(provider, &body.into()));
+            }
+            for error in errors {
+                assert_eq!(error.kind(), ReplyErrorKind::Provider, "{provider}: {body}");
+                assert!(error.to_string().contains("rate limited"), "{error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_sound_reply_may_have_a_message_beside_it() {
+    let mut body = two_calls(Provider::OpenAi);
+    body["message"] = "Success".into();
+    let mut conversation = Conversation::new(Provider::OpenAi);
+    let reply = conversation.push_reply(&body).unwrap();
+    assert_two_calls(Provider::OpenAi, &reply, &conversation);
 }
 
 #[test]
@@ -270,7 +353,7 @@ fn missing_and_repeated_ids_are_invented_and_replayed() {
     assert_eq!(
         ids,
         [
-            "call_0_0", "same", "call_0_2", "call_1_0", "same", "call_1_2"
+            "call_0_0", "same", "call_0_2", "call_1_0", "call_1_1", "call_1_2"
         ]
     );
     let replayed = &conversation.messages()[0]["tool_calls"];

@@ -11,7 +11,7 @@ use crate::replies::{TEXT, assert_two_calls, calls, two_calls};
 use crate::round_trip::runner;
 use crate::wire_stream::{aws_frame, body, events};
 
-fn read<'a>(
+pub(crate) fn read<'a>(
     conversation: &mut Conversation,
     pieces: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<Reply, ReplyError> {
@@ -251,6 +251,124 @@ fn the_habits_of_openai_compatible_servers_are_understood() {
             &message["tool_calls"][0]["extra_content"]
         ),
         (&json!("mmmm"), &signature)
+    );
+}
+
+/// The message that these Chat Completions deltas add up to, and the text shown on the way.
+fn joined(deltas: Value) -> (Value, String) {
+    let mut conversation = Conversation::new(Provider::OpenAi);
+    let mut stream = conversation.stream_reply();
+    let mut shown = String::new();
+    for delta in deltas.as_array().unwrap() {
+        shown += stream
+            .push_event(&json!({"choices": [{"delta": delta}]}))
+            .unwrap();
+    }
+    stream.push_event("[DONE]").unwrap();
+    assert_eq!(stream.finish().unwrap().text(), shown);
+    (conversation.messages()[0].clone(), shown)
+}
+
+#[test]
+fn pieces_of_reasoning_details_become_whole_entries() {
+    let piece = |index: u8, key: &str, text: &str| json!({"type": "reasoning.text", "format": "v1", "index": index, key: text});
+    let sealed = |data: &str| json!({"type": "reasoning.encrypted", "index": 1, "data": data});
+    let (message, _) = joined(json!([
+        {"reasoning_details": [piece(0, "text", "ha")]},
+        {"reasoning_details": [piece(0, "text", "ha"), piece(0, "signature", "c2ln")]},
+        {"reasoning_details": [piece(0, "text", "After the signature.")]},
+        {"reasoning_details": [piece(1, "text", "Next."), sealed("YQ=="), sealed("Yg==")]},
+        {"reasoning_details": [], "content": "So."},
+    ]));
+    let mut signed = piece(0, "text", "haha");
+    signed["signature"] = "c2ln".into();
+    assert_eq!(
+        message["reasoning_details"],
+        json!([
+            signed,
+            piece(0, "text", "After the signature."),
+            piece(1, "text", "Next."),
+            sealed("YQ=="),
+            sealed("Yg==")
+        ])
+    );
+}
+
+#[test]
+fn a_label_that_each_delta_repeats_is_kept_once() {
+    let delta = json!({"channel": "analysis", "novel": "label", "reasoning": "m", "content": "o"});
+    assert_eq!(
+        joined(json!([delta, delta, delta])).0,
+        json!({"role": "assistant", "channel": "analysis", "novel": "label", "reasoning": "mmm", "content": "ooo"})
+    );
+}
+
+#[test]
+fn content_may_change_between_lists_and_strings() {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let thought = |words: &str| json!({"type": "thinking", "thinking": [text(words)]});
+    let (message, shown) = joined(json!([
+        {"content": ""}, {"content": [thought("Hm")]}, {"content": [thought("m."), text("It")]},
+        {"content": " is"}, {"content": " 4."}, {"content": ""},
+    ]));
+    assert_eq!(
+        message["content"],
+        json!([thought("Hmm."), text("It is 4.")])
+    );
+    assert_eq!(shown, "It is 4.");
+    let (message, _) = joined(json!([{"content": "It"}, {"content": [text(" is.")]}]));
+    assert_eq!(message["content"], json!([text("It is.")]));
+}
+
+#[test]
+fn done_completes_a_stream_that_gave_no_reason_unless_an_error_came_first() {
+    for provider in [Provider::OpenAi, Provider::Xml] {
+        let mut whole = two_calls(provider);
+        whole["choices"][0]["finish_reason"] = Value::Null;
+        let bytes = body(provider, &events(provider, &whole, 9));
+        let mut conversation = Conversation::new(provider);
+        let reply = read(&mut conversation, [&bytes[..]]).unwrap();
+        assert_two_calls(provider, &reply, &conversation);
+
+        let done = &b"data: [DONE]\n\n"[..];
+        let start = bytes.strip_suffix(done).unwrap();
+        for cut in [start, done, &bytes[..bytes.len() - 4]] {
+            let error = read(&mut conversation, [cut]).unwrap_err();
+            assert_eq!(error.kind(), ReplyErrorKind::CutOff);
+        }
+        for failure in [
+            "data: {\"object\":\"error\",\"message\":\"Busy.\"}\n\n",
+            "data: {\"detail\":\"Busy.\"}\n\n",
+            "event: error\ndata: Busy.\n\n",
+            "event: error\ndata: {\"why\":\"Busy.\"}\n\n",
+            "error: {\"message\":\"Busy.\"}\n\n",
+        ] {
+            let error = read(&mut conversation, [start, failure.as_bytes(), done]).unwrap_err();
+            assert_eq!(error.kind(), ReplyErrorKind::Provider, "{failure}");
+            assert!(error.to_string().contains("Busy."), "{error}");
+        }
+    }
+}
+
+#[test]
+fn bedrock_streams_citations_and_calls_without_input_as_it_sends_them_whole() {
+    let delta =
+        |delta: Value| json!({"contentBlockDelta": {"contentBlockIndex": 0, "delta": delta}});
+    let events = [
+        delta(json!({"text": "So."})),
+        delta(json!({"citation": {"title": "A"}})),
+        json!({"contentBlockStart": {"contentBlockIndex": 1, "start": {"toolUse": {"toolUseId": "a", "name": "t"}}}}),
+        json!({"messageStop": {"stopReason": "tool_use"}}),
+    ];
+    let mut conversation = Conversation::new(Provider::Bedrock);
+    let reply = read(&mut conversation, [&body(Provider::Bedrock, &events)[..]]).unwrap();
+    assert_eq!((reply.text(), calls(&reply)), ("So.", vec![("t", "{}")]));
+    assert_eq!(
+        conversation.messages()[0]["content"],
+        json!([
+            {"citationsContent": {"content": [{"text": "So."}], "citations": [{"title": "A"}]}},
+            {"toolUse": {"toolUseId": "a", "name": "t", "input": {}}},
+        ])
     );
 }
 

@@ -20,8 +20,8 @@ pub(crate) enum Api {
 
 pub(crate) fn api(provider: Provider) -> Api {
     match provider {
-        Provider::OpenAi | Provider::OpenAiStrict => Api::Chat,
-        Provider::OpenAiResponses => Api::Responses,
+        Provider::OpenAi | Provider::OpenAiStrict | Provider::LlamaCpp => Api::Chat,
+        Provider::OpenAiResponses | Provider::OpenAiResponsesStrict => Api::Responses,
         Provider::Anthropic | Provider::AnthropicStrict => Api::Anthropic,
         Provider::Gemini | Provider::GeminiOpenApi => Api::Gemini,
         Provider::Bedrock => Api::Bedrock,
@@ -144,7 +144,9 @@ pub(crate) fn reply(provider: Provider, text: &str, calls: &[Call<'_>]) -> Value
         }
         Api::Gemini => {
             let mut calls = each(|id, name, args| json!({"functionCall": {"id": id, "name": name, "args": args}}));
-            calls[0]["thoughtSignature"] = "c2lnbmVk".into();
+            if let Some(first) = calls.first_mut() {
+                first["thoughtSignature"] = "c2lnbmVk".into();
+            }
             let parts = after(json!([{"text": "Hmm…", "thought": true}, {"text": text}]), calls);
             json!({"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]})
         }

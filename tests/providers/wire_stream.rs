@@ -36,6 +36,16 @@ type Pieces<'a> = &'a dyn Fn(&Value) -> Vec<String>;
 fn chat(choice: &Value, pieces: Pieces<'_>) -> Vec<Value> {
     let message = &choice["message"];
     let mut deltas = vec![json!({"role": "assistant", "content": ""})];
+    // As OpenRouter streams them, with the signature last, and with the label that Groq repeats.
+    for (_, entry) in list(&message["reasoning_details"]) {
+        let texts = pieces(&entry["text"])
+            .into_iter()
+            .map(|piece| ("text", json!(piece)));
+        for (key, value) in texts.chain([("signature", entry["signature"].clone())]) {
+            let piece = json!({"type": entry["type"], "format": entry["format"], "index": entry["index"], key: value});
+            deltas.push(json!({"channel": message["channel"], "reasoning_details": [piece]}));
+        }
+    }
     deltas.extend(
         pieces(&message["content"])
             .iter()
