@@ -31,7 +31,7 @@ async fn mounted(server: Command) -> Registry {
         }
         let sent = Value::from(registry.definitions(provider).unwrap()).to_string();
         assert!(
-            !sent.contains("draft-07") && !sent.contains("(?!"),
+            !sent.contains("draft-07") && !sent.contains("(?="),
             "{provider}: {sent}"
         );
     }
@@ -175,14 +175,14 @@ async fn a_server_written_with_zod() {
     let tools = mounted(server).await;
 
     let report = tools.check().unwrap_err().to_string();
-    let start = "tool 'invite': left to its server: at #/properties/email: the pattern ";
+    let start = "tool 'invite': left to its server: at #/properties/host: the pattern ";
     assert!(
         report.starts_with(start) && report.contains("look-around"),
         "{report}"
     );
 
     let right = json!({
-        "email": "ana@example.com", "seats": "2", "note": null, "at": [1, 2], "quotas": {"disk": 1},
+        "email": "ana@example.com", "host": "example.com", "seats": "2", "note": null, "at": [1, 2], "quotas": {"disk": 1},
         "pay": {"by": "card", "last4": "1234"}, "agenda": {"title": "a", "below": [{"title": "b"}]},
     });
     let invited = output(&tools, "invite", right).await;
@@ -192,19 +192,20 @@ async fn a_server_written_with_zod() {
     );
 
     let wrong = json!({
-        "email": "ana@example.com", "seats": 0, "at": [1, "far"], "quotas": {"fax": 1},
+        "email": "ana", "seats": 0, "at": [1, "far"], "quotas": {"fax": 1},
         "pay": {"by": "card", "last4": "12"}, "agenda": {"title": "a", "below": [{"title": ""}]},
     });
     let paths = [
         "agenda.below[0].title",
         "at[1]",
+        "email",
         "pay.last4",
         "quotas.fax",
         "seats",
     ];
     assert_eq!(refused(&tools, "invite", wrong).await, paths);
 
-    let arguments = json!({"email": "nobody", "seats": 1});
+    let arguments = json!({"email": "ana@example.com", "host": "no host", "seats": 1});
     let left_to_it = tools.call("invite", arguments, &ToolContext::new()).await;
     assert_eq!(left_to_it.error().unwrap().kind(), ErrorKind::Tool);
 }

@@ -17,6 +17,8 @@ server.registerTool(
     description: "Invite someone.",
     inputSchema: {
       email: z.email(),
+      // Its pattern looks ahead.
+      host: z.hostname().optional(),
       seats: z.number().int().positive().max(10),
       note: z.string().nullable().optional(),
       at: z.tuple([z.number(), z.number()]).optional(),

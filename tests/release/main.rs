@@ -1,5 +1,6 @@
 //! What programs and models depend on, against snapshots.
 
 mod api;
+mod prebuilt;
 mod snapshot;
 mod tools;

@@ -1,15 +1,11 @@
 //! Every prebuilt tool: its schemas, and its part of the reference page.
 
-use std::error::Error;
 use std::fmt::Write;
 
 use serde_json::{Value, json};
-use toolwright::{Registry, Tool};
-use toolwright_prebuilt::memory::{Memory, MemoryConfig};
-use toolwright_prebuilt::search::{SearchProvider, WebSearchOptions};
-use toolwright_prebuilt::web::HttpRequestOptions;
-use toolwright_prebuilt::{agents, browser, js, memory, search, shell, web};
+use toolwright::Tool;
 
+use crate::prebuilt::every_tool;
 use crate::snapshot;
 
 const INTRODUCTION: &str = "# Tool reference
@@ -19,31 +15,6 @@ pages for [files](file-tools.md), [data](data-tools.md), [the web](web-tools.md)
 [memory](memory-tools.md), [JavaScript](javascript.md), [code](code-tools.md) and [agents](agents.md).
 `toolwright schema NAME` prints a tool's full schemas. A test writes this page from the registry.
 ";
-
-async fn every_tool() -> Result<Registry, Box<dyn Error>> {
-    let folder = tempfile::tempdir()?;
-    let store = Memory::sqlite(folder.path().join("memory.db"))
-        .open()
-        .await?;
-    let config = MemoryConfig::default();
-    let mut registry = Registry::discover()?;
-    registry.register_all(agents::tools())?;
-    registry.register_all([
-        browser::browser_action(Default::default())?,
-        js::sandboxed_js(Default::default())?,
-        memory::make_agent_memory_tool(&config)?,
-        memory::make_user_memory_tool(&config)?,
-        memory::memory(folder.path()),
-        memory::memory_search(store.graph("default"), Default::default())?,
-        memory::memory_tool(&config)?,
-        search::web_search(WebSearchOptions::new(SearchProvider::Brave).api_key("a key"))?,
-        shell::python_execute(Default::default())?,
-        shell::terminal_execute(Default::default())?,
-        web::http_request(HttpRequestOptions::default().allowed_hosts(["api.example.com"]))?,
-    ])?;
-    registry.check()?;
-    Ok(registry)
-}
 
 fn flags(tool: &Tool) -> Vec<&'static str> {
     let all = [
