@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::{Map, Value};
+use tokio::time::Instant;
 use toolwright::{Provider, ToolError};
 use url::Url;
 
-use super::{AgentError, AgentErrorKind, Model};
+use super::{AgentError, AgentErrorKind, Model, ollama, refusal};
 use crate::OptionsError;
-use crate::http::service::{Api, BaseUrl, Diagnosis, Query, Reply, Service, Terms, key_header};
-use crate::http::{Secret, google};
+use crate::http::Secret;
+use crate::http::retry::Retry;
+use crate::http::service::{Api, BaseUrl, Service, Terms, key_header};
+use crate::http::transport::{Cause, Failure, Query, json_or_string};
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 
@@ -22,13 +25,13 @@ const ANTHROPIC_MAX_TOKENS: u32 = 8192;
 static API: Api = Api {
     name: "the request to the model",
     credentials: "the API key",
-    diagnose,
+    diagnose: refusal::diagnose,
     terms: Terms {
         max_reply_bytes: 64 << 20,
-        max_attempts: 6,
-        first_backoff: Duration::from_secs(1),
-        // A placeholder key such as `ollama` is also a word that a model may write.
-        is_verbatim: true,
+        retry: Retry {
+            max_attempts: 6,
+            first_backoff: Duration::from_secs(1),
+        },
     },
 };
 
@@ -60,7 +63,8 @@ impl ModelOptions {
         }
     }
 
-    /// The API's format: any but Bedrock's, Ollama's own and MCP. Default: Chat Completions.
+    /// The API's format: any but Bedrock's and MCP. Default: Chat Completions, on which OpenAI's
+    /// current models refuse tools; they need [`Provider::OpenAiResponses`].
     pub fn provider(mut self, provider: Provider) -> Self {
         self.provider = provider;
         self
@@ -73,6 +77,7 @@ impl ModelOptions {
     }
 
     /// Adds a key to the body of every request, such as `temperature` or `max_tokens`.
+    /// For [`Provider::Ollama`], the model's parameters go into `options`.
     pub fn setting(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.settings.insert(key.into(), value.into());
         self
@@ -91,8 +96,8 @@ impl ModelOptions {
     }
 }
 
-/// A client for OpenAI-compatible servers, Anthropic and Gemini. It tries again after a rate limit
-/// or a server error.
+/// A client for OpenAI-compatible servers, Anthropic, Gemini and Ollama. It tries again after a
+/// rate limit, a server error or a dropped connection.
 pub struct HttpModel {
     provider: Provider,
     url: Url,
@@ -117,16 +122,26 @@ impl HttpModel {
             Some(key) => key_header("api_key", header, scheme, key),
             None => Ok(HeaderMap::new()),
         };
-        let mut settings = Map::from_iter([("model".to_owned(), model.into())]);
-        let method = format!("{}:generateContent", model.trim_start_matches("models/"));
-        let (version, path, headers): (_, &[&str], _) = match provider {
-            Provider::OpenAi | Provider::OpenAiStrict | Provider::Xml => (
-                "v1",
-                &["chat", "completions"],
-                key_in("authorization", "Bearer ")?,
-            ),
-            Provider::OpenAiResponses => {
-                ("v1", &["responses"], key_in("authorization", "Bearer ")?)
+        let bearer = || key_in("authorization", "Bearer ");
+        let base = BaseUrl::parse(&options.base_url.reveal("base_url")?)?;
+        let url = |version: &str, path: &[&str]| {
+            let version = (base.join([]).path() == "/").then_some(version);
+            base.join(version.into_iter().chain(path.iter().copied()))
+        };
+        let mut settings = options.settings;
+        if settings.get("stream") == Some(&Value::Bool(true)) {
+            let reason = "`stream` cannot be true, since this client reads whole replies";
+            return Err(OptionsError::new("setting", reason));
+        }
+        if !matches!(provider, Provider::Gemini | Provider::GeminiOpenApi) {
+            settings.entry("model").or_insert(model.into());
+        }
+        let (url, headers) = match provider {
+            Provider::OpenAi | Provider::OpenAiStrict | Provider::LlamaCpp | Provider::Xml => {
+                (url("v1", &["chat", "completions"]), bearer()?)
+            }
+            Provider::OpenAiResponses | Provider::OpenAiResponsesStrict => {
+                (url("v1", &["responses"]), bearer()?)
             }
             Provider::Anthropic | Provider::AnthropicStrict => {
                 let mut headers = key_in("x-api-key", "")?;
@@ -134,38 +149,39 @@ impl HttpModel {
                     "anthropic-version",
                     HeaderValue::from_static(ANTHROPIC_VERSION),
                 );
-                settings.insert("max_tokens".to_owned(), ANTHROPIC_MAX_TOKENS.into());
-                ("v1", &["messages"], headers)
+                settings
+                    .entry("max_tokens")
+                    .or_insert(ANTHROPIC_MAX_TOKENS.into());
+                (url("v1", &["messages"]), headers)
             }
             Provider::Gemini | Provider::GeminiOpenApi => {
-                settings.clear();
-                (
-                    "v1beta",
-                    &["models", &method],
-                    key_in("x-goog-api-key", "")?,
-                )
+                let method = format!("{}:generateContent", model.trim_start_matches("models/"));
+                let headers = key_in("x-goog-api-key", "")?;
+                (url("v1beta", &["models", &method]), headers)
+            }
+            Provider::Ollama => {
+                settings = ollama::arrange(settings)?;
+                (ollama::chat_url(&base), bearer()?)
             }
             _ => {
                 let reason = format!(
-                    "cannot be {provider}; use openai (for Ollama too), openai-responses, \
-                     anthropic, gemini or xml"
+                    "cannot be {provider}; use openai, openai-responses, anthropic, gemini, \
+                     ollama, llama-cpp or xml"
                 );
                 return Err(OptionsError::new("provider", reason));
             }
         };
-        settings.extend(options.settings);
-        let base = BaseUrl::parse(&options.base_url.reveal("base_url")?)?;
-        let version = (base.join([]).path() == "/").then_some(version);
         Ok(Self {
             provider,
-            url: base.join(version.into_iter().chain(path.iter().copied())),
+            url,
             headers,
             settings,
             service: Service::new(&API, options.timeout_ms, options.ca_file.as_deref())?,
         })
     }
 
-    async fn send(&self, mut request: Value) -> Result<Reply, AgentError> {
+    /// The body of the reply, parsed and as text.
+    async fn send(&self, mut request: Value) -> Result<(Value, String), AgentError> {
         if let Some(body) = request.as_object_mut() {
             body.extend(self.settings.clone());
         }
@@ -174,8 +190,32 @@ impl HttpModel {
             credentials: self.headers.clone(),
             body: Some(request),
         };
-        let reply = self.service.ask(std::future::ready(Ok(query))).await;
-        reply.map_err(|error| self.explain(&error))
+        let text = self.service.send(&query, Instant::now()).await;
+        let text = text.map_err(|failure| self.failed(&failure))?;
+        let body = json_or_string(&text);
+        // A turn is sent back as it came. A placeholder key such as `ollama` is also a word that
+        // a model may write.
+        if body.is_object() && !is_error(&body) {
+            return Ok((body, text));
+        }
+        let body = self
+            .service
+            .expect_object(query.secrets().redact_json(body));
+        let body = body.map_err(|error| self.explain(&error))?;
+        let text = body.to_string();
+        Ok((body, text))
+    }
+
+    fn failed(&self, failure: &Failure) -> AgentError {
+        let error = self.service.explain(failure);
+        match failure {
+            Failure::Refused(_, diagnosis) if diagnosis.cause == Cause::BadModelOutput => {
+                let detail = error.get("detail").and_then(Value::as_str);
+                self.explain(&error)
+                    .with_parse_error(detail.unwrap_or_default())
+            }
+            _ => self.explain(&error),
+        }
     }
 
     fn explain(&self, error: &ToolError) -> AgentError {
@@ -194,12 +234,13 @@ impl Model for HttpModel {
     }
 
     async fn ask(&self, request: Value) -> Result<Value, AgentError> {
-        Ok(self.send(request).await?.body)
+        let (body, _) = self.send(request).await?;
+        Ok(body)
     }
 
     async fn ask_text(&self, request: Value) -> Result<String, AgentError> {
-        let reply = self.send(request).await?;
-        Ok(reply.verbatim.unwrap_or_else(|| reply.body.to_string()))
+        let (_, text) = self.send(request).await?;
+        Ok(text)
     }
 }
 
@@ -212,12 +253,7 @@ impl fmt::Debug for HttpModel {
     }
 }
 
-/// OpenAI and Anthropic put the message where Google does.
-fn diagnose(reply: &Reply) -> Diagnosis {
-    let (mut diagnosis, error) = (google::diagnose(reply), &reply.body["error"]);
-    let other_places = [error, &reply.body["message"], &reply.body["detail"]];
-    let detail = other_places.into_iter().find_map(Value::as_str);
-    diagnosis.detail = diagnosis.detail.or(detail.map(str::to_owned));
-    diagnosis.quota_spent |= error["code"] == "insufficient_quota";
-    diagnosis
+/// Whether a body that came with a 200 is an error, in any server's spelling.
+fn is_error(body: &Value) -> bool {
+    !body["error"].is_null() || !body["detail"].is_null() || body["message"].is_string()
 }

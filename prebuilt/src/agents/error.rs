@@ -8,6 +8,8 @@ use std::fmt;
 pub struct AgentError {
     kind: AgentErrorKind,
     message: String,
+    /// The server's words, if it refused its own model's output. The model can be asked again.
+    parse_error: Option<String>,
 }
 
 /// What ended an agent.
@@ -32,13 +34,25 @@ impl AgentError {
     /// An error for a [`Model`](super::Model) or [`Runner`](super::Runner) to return. If it ends
     /// a sub-agent, the parent's model reads the message.
     pub fn new(kind: AgentErrorKind, message: impl fmt::Display) -> Self {
-        let message = message.to_string();
-        Self { kind, message }
+        Self {
+            kind,
+            message: message.to_string(),
+            parse_error: None,
+        }
     }
 
     /// What ended the agent.
     pub fn kind(&self) -> AgentErrorKind {
         self.kind
+    }
+
+    pub(super) fn with_parse_error(mut self, detail: &str) -> Self {
+        self.parse_error = Some(detail.to_owned());
+        self
+    }
+
+    pub(super) fn parse_error(&self) -> Option<&str> {
+        self.parse_error.as_deref()
     }
 
     pub(super) fn cancelled() -> Self {

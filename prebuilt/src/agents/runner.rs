@@ -3,13 +3,17 @@
 use std::pin::Pin;
 
 use serde_json::Value;
-use toolwright::provider::ReplyErrorKind::{CutOff, Malformed};
+use toolwright::provider::{Reply, ReplyErrorKind};
 use toolwright::{Conversation, Provider};
 
 use super::{AgentError, AgentErrorKind, Member};
 
-/// Replies in a row that may be cut off or malformed before the agent fails.
+/// Replies in a row that may be cut off, malformed or empty before the agent fails.
 const MAX_BAD_REPLIES: usize = 3;
+
+const CUT_OFF: &str = "Your last reply was cut off, so none of it ran. Send a shorter one.";
+const MALFORMED: &str = "Your last reply could not be read, so none of it ran. Try again.";
+const EMPTY: &str = "Your last reply was empty. Call a tool, or give your answer.";
 
 /// A language model behind one of the [provider formats](Provider).
 pub trait Model: Send + Sync + 'static {
@@ -51,20 +55,14 @@ impl<M: Model> Runner for M {
             if let Some(news) = member.next_turn().await? {
                 conversation.push_user(news);
             }
-            let request = conversation.request(member.tools());
-            let request = request.map_err(|error| AgentError::new(AgentErrorKind::Tools, error))?;
-            let reply = match conversation.push_reply(&self.ask_text(request).await?) {
-                Ok(reply) => reply,
-                Err(error) => {
+            let reply = match next_reply(self, &mut conversation, &member).await? {
+                Turn::Usable(reply) => reply,
+                Turn::Bad { error, advice } => {
                     bad_replies += 1;
-                    let advice = match error.kind() {
-                        _ if bad_replies == MAX_BAD_REPLIES => None,
-                        CutOff => Some("was cut off, so none of it ran. Send a shorter one."),
-                        Malformed => Some("could not be read, so none of it ran. Try again."),
-                        _ => None,
-                    };
-                    let advice = advice.ok_or(AgentError::new(AgentErrorKind::Model, error))?;
-                    conversation.push_user(format!("Your last reply {advice}"));
+                    if bad_replies == MAX_BAD_REPLIES {
+                        return Err(error);
+                    }
+                    conversation.push_user(advice);
                     continue;
                 }
             };
@@ -80,6 +78,53 @@ impl<M: Model> Runner for M {
                 return Ok(reply.text().to_owned());
             }
         }
+    }
+}
+
+enum Turn {
+    Usable(Reply),
+    /// The model may do better once it is given `advice`.
+    Bad {
+        error: AgentError,
+        advice: String,
+    },
+}
+
+async fn next_reply(
+    model: &impl Model,
+    conversation: &mut Conversation,
+    member: &Member,
+) -> Result<Turn, AgentError> {
+    let request = conversation.request(member.tools());
+    let request = request.map_err(|error| AgentError::new(AgentErrorKind::Tools, error))?;
+    let text = match model.ask_text(request).await {
+        Ok(text) => text,
+        Err(error) => {
+            let Some(detail) = error.parse_error() else {
+                return Err(error);
+            };
+            let advice = format!("{MALFORMED}\n{detail}");
+            return Ok(Turn::Bad { error, advice });
+        }
+    };
+    let bad = |message: String, advice: &str| Turn::Bad {
+        error: AgentError::new(AgentErrorKind::Model, message),
+        advice: advice.to_owned(),
+    };
+    match conversation.push_reply(&text) {
+        Ok(reply) => {
+            let is_empty = reply.is_final() && reply.text().trim().is_empty();
+            // A model that is waiting for its sub-agents may have nothing to say.
+            if is_empty && !member.wait_for_subagents() {
+                return Ok(bad("the model's reply was empty".to_owned(), EMPTY));
+            }
+            Ok(Turn::Usable(reply))
+        }
+        Err(error) => match error.kind() {
+            ReplyErrorKind::CutOff => Ok(bad(error.to_string(), CUT_OFF)),
+            ReplyErrorKind::Malformed => Ok(bad(error.to_string(), MALFORMED)),
+            _ => Err(AgentError::new(AgentErrorKind::Model, error)),
+        },
     }
 }
 

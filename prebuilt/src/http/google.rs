@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::service::{Diagnosis, Reply, seconds};
+use super::retry::seconds;
+use super::transport::{Cause, Diagnosis, Reply};
 
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
@@ -17,13 +18,19 @@ pub(crate) fn diagnose(reply: &Reply) -> Diagnosis {
         let quota = violation["quotaId"].as_str().unwrap_or_default();
         quota.contains("PerDay") || violation["quotaValue"] == "0"
     };
+    // The Gemini API answers a bad key with 400.
+    let is_bad_key = details().any(|detail| detail["reason"] == "API_KEY_INVALID")
+        || (reply.status == 400 && message.is_some_and(|text| text.contains("API key")));
+    let cause = if is_bad_key || matches!(reply.status, 401 | 403) {
+        Cause::BadCredentials
+    } else if details().any(|detail| items(&detail["violations"]).any(is_spent)) {
+        Cause::QuotaSpent
+    } else {
+        Cause::Unknown
+    };
     Diagnosis {
         detail: message.map(str::to_owned),
-        // The Gemini API answers a bad key with 400.
-        bad_credentials: matches!(reply.status, 401 | 403)
-            || details().any(|detail| detail["reason"] == "API_KEY_INVALID")
-            || (reply.status == 400 && message.is_some_and(|text| text.contains("API key"))),
-        quota_spent: details().any(|detail| items(&detail["violations"]).any(is_spent)),
+        cause,
         wait: details()
             .find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?)),
     }

@@ -1,10 +1,16 @@
 //! What every family that speaks HTTP has in common on the wire.
 
-#[cfg(any(feature = "agents", feature = "search"))]
+#[cfg(any(feature = "agents", feature = "memory", feature = "search"))]
 pub(crate) mod google;
+#[cfg(any(feature = "agents", feature = "memory"))]
+pub(crate) mod openai;
+#[cfg(any(feature = "agents", feature = "memory", feature = "search"))]
+pub(crate) mod retry;
 mod secret;
-#[cfg(any(feature = "agents", feature = "search"))]
+#[cfg(any(feature = "agents", feature = "memory", feature = "search"))]
 pub(crate) mod service;
+#[cfg(any(feature = "agents", feature = "memory", feature = "search"))]
+pub(crate) mod transport;
 
 use std::error::Error;
 use std::path::Path;

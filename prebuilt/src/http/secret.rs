@@ -5,6 +5,7 @@ use std::fmt;
 
 use reqwest::header::HeaderValue;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::OptionsError;
 
@@ -77,7 +78,7 @@ impl Redactor {
             if secret.len() < MIN_SECRET_BYTES {
                 continue;
             }
-            let quoted = serde_json::Value::from(secret).to_string();
+            let quoted = Value::from(secret).to_string();
             let in_json = &quoted[1..quoted.len() - 1];
             self.spellings.extend([
                 secret.to_owned(),
@@ -99,6 +100,19 @@ impl Redactor {
             }
         }
         text
+    }
+
+    /// The parser's limit on nesting bounds the recursion.
+    pub(crate) fn redact_json(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.redact(text).into(),
+            Value::Array(items) => items.into_iter().map(|v| self.redact_json(v)).collect(),
+            Value::Object(keys) => keys
+                .into_iter()
+                .map(|(key, value)| (self.redact(key), self.redact_json(value)))
+                .collect(),
+            other => other,
+        }
     }
 
     pub(crate) fn finds(&self, text: &str) -> bool {

@@ -6,7 +6,9 @@ use url::Url;
 
 use super::web_search::{Engine, Hit, field};
 use crate::html::{self, Format};
-use crate::http::service::{Api, BaseUrl, Diagnosis, Reply, seconds};
+use crate::http::retry::seconds;
+use crate::http::service::{Api, BaseUrl};
+use crate::http::transport::{Cause, Diagnosis, Reply};
 use crate::wording::failure;
 
 const MAX_QUERY_CHARS: usize = 400;
@@ -68,11 +70,17 @@ fn diagnose(reply: &Reply) -> Diagnosis {
     let month_is_spent = figure("x-ratelimit-remaining", 1) == Some("0")
         && figure("x-ratelimit-limit", 1).is_some_and(|limit| limit != "0");
     let is_limited = reply.status == 429;
+    let is_spent = month_is_spent || (quota.is_some() && used >= quota);
+    let cause = if reply.status == 401 || error["code"] == "SUBSCRIPTION_TOKEN_INVALID" {
+        Cause::BadCredentials
+    } else if error["code"] == "QUOTA_LIMITED" || (is_limited && is_spent) {
+        Cause::QuotaSpent
+    } else {
+        Cause::Unknown
+    };
     Diagnosis {
         detail: error["detail"].as_str().map(str::to_owned),
-        bad_credentials: reply.status == 401 || error["code"] == "SUBSCRIPTION_TOKEN_INVALID",
-        quota_spent: error["code"] == "QUOTA_LIMITED"
-            || (is_limited && (month_is_spent || (quota.is_some() && used >= quota))),
+        cause,
         wait: figure("x-ratelimit-reset", 0)
             .filter(|_| is_limited)
             .and_then(seconds),

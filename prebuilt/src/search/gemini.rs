@@ -6,12 +6,13 @@ use reqwest::header::HeaderMap;
 use serde_json::json;
 use toolwright::{State, Tool, ToolError, tool};
 
-use super::grounded::{self, Allowed, Answer, DEFAULT_MODEL, Question};
+use super::grounded::{self, Answer, DEFAULT_MODEL, Models, Question};
 use super::options::GoogleWebSearchOptions;
 use super::variable;
 use crate::OptionsError;
 use crate::http::backstop;
-use crate::http::service::{Api, BaseUrl, Query, Service, key_header};
+use crate::http::service::{Api, BaseUrl, Service, key_header};
+use crate::http::transport::Query;
 use crate::wording::adding;
 
 const BASE_URL: &str = "https://generativelanguage.googleapis.com";
@@ -20,7 +21,7 @@ static API: Api = Api {
     name: "Gemini search",
     terms: super::TERMS,
     credentials: "`api_key`, GOOGLE_API_KEY or GEMINI_API_KEY",
-    diagnose: crate::http::google::diagnose,
+    diagnose: grounded::diagnose,
 };
 
 static DISCOVERED: LazyLock<Gemini> = LazyLock::new(|| {
@@ -29,7 +30,7 @@ static DISCOVERED: LazyLock<Gemini> = LazyLock::new(|| {
 
 struct Gemini {
     service: Service,
-    models: Allowed,
+    models: Models,
     api_version: String,
     base_url: Option<BaseUrl>,
     credentials: Option<HeaderMap>,
@@ -41,7 +42,7 @@ impl Gemini {
         let key = options.api_key.map(|key| key.reveal("api_key"));
         Ok(Self {
             service: Service::new(&API, options.timeout_ms, options.ca_file.as_deref())?,
-            models: Allowed::models(options.allowed_models)?,
+            models: Models::new(options.default_model, options.allowed_models)?,
             api_version: options.api_version,
             base_url: (options.base_url.as_deref().map(BaseUrl::parse)).transpose()?,
             credentials: key.map(|key| credentials(&key?)).transpose()?,
@@ -97,6 +98,6 @@ async fn google_web_search(
     let gemini = configured.as_deref().unwrap_or_else(|| &DISCOVERED);
     let question = Question::new(query, model, max_chars, &gemini.models)?;
     let query = async { gemini.query(&question) };
-    let reply = gemini.service.ask(query).await?.body;
+    let reply = gemini.service.ask(query).await?;
     question.answer(&reply, &gemini.service)
 }

@@ -6,11 +6,13 @@ use serde_json::{Map, Value, json};
 use toolwright::ToolError;
 
 use crate::OptionsError;
-use crate::http::google::items;
+use crate::http::google::{self, items};
 use crate::http::service::Service;
+use crate::http::transport::{Cause, Diagnosis, Reply};
 use crate::wording::{clamp_chars, failure, first_chars, shorten};
 
-pub(super) const DEFAULT_MODEL: &str = "gemini-2.5-flash";
+/// Google supports this one into the second half of 2027.
+pub(super) const DEFAULT_MODEL: &str = "gemini-3.8-flash";
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Answer {
@@ -48,10 +50,6 @@ impl Allowed {
         Ok(Self { parameter, values })
     }
 
-    pub(super) fn models(models: Option<Vec<String>>) -> Result<Self, OptionsError> {
-        Self::new("model", "allowed_models", models, is_name)
-    }
-
     /// A sentence to add to the tool's description.
     pub(super) fn describe(&self) -> String {
         let sentence =
@@ -69,6 +67,58 @@ impl Allowed {
             _ => Ok(()),
         }
     }
+}
+
+/// The models that a tool may use.
+pub(super) struct Models {
+    allowed: Allowed,
+    /// Stands in for [`DEFAULT_MODEL`], which is fixed in the tool's schema.
+    default: String,
+}
+
+impl Models {
+    pub(super) fn new(
+        default: Option<String>,
+        allowed: Option<Vec<String>>,
+    ) -> Result<Self, OptionsError> {
+        let allowed = Allowed::new("model", "allowed_models", allowed, is_name)?;
+        let first_allowed = allowed.values.iter().flatten().next();
+        let default = match (default, first_allowed) {
+            (Some(default), _) => default,
+            (None, Some(first)) if allowed.check(DEFAULT_MODEL).is_err() => first.clone(),
+            (None, _) => DEFAULT_MODEL.to_owned(),
+        };
+        if !is_name(&default) {
+            let reason = format!("is not a valid model: {default:?}");
+            return Err(OptionsError::new("default_model", reason));
+        }
+        if allowed.check(&default).is_err() {
+            let reason = "must be one of `allowed_models`";
+            return Err(OptionsError::new("default_model", reason));
+        }
+        Ok(Self { allowed, default })
+    }
+
+    /// Sentences to add to the tool's description.
+    pub(super) fn describe(&self) -> String {
+        let allowed = self.allowed.describe();
+        if self.default == DEFAULT_MODEL {
+            return allowed;
+        }
+        format!(" The default model here is {}.{allowed}", self.default)
+    }
+}
+
+/// Google answers 404 for a model that it has retired.
+pub(super) fn diagnose(reply: &Reply) -> Diagnosis {
+    let mut diagnosis = google::diagnose(reply);
+    if reply.status == 404 {
+        diagnosis.cause = Cause::BadRequest(
+            "The same call will fail again. If the model is retired, pass another `model`; the \
+             operator can set `default_model`.",
+        );
+    }
+    diagnosis
 }
 
 /// Whether it is a plain segment of a resource path.
@@ -98,7 +148,7 @@ impl<'a> Question<'a> {
         query: &'a str,
         model: &'a str,
         max_chars: i64,
-        models: &'a Allowed,
+        models: &'a Models,
     ) -> Result<Self, ToolError> {
         if query.trim().is_empty() {
             return Err("query is required".into());
@@ -109,13 +159,12 @@ impl<'a> Question<'a> {
             max_chars: clamp_chars(max_chars),
             notes: Vec::new(),
         };
-        if let Err(refusal) = models.check(model) {
-            // The schema's default is fixed, and a call that relies on it must not fail for that.
-            let first = models.values.iter().flatten().next();
-            question.model = first.filter(|_| model == DEFAULT_MODEL).ok_or(refusal)?;
+        if model == DEFAULT_MODEL && model != models.default {
+            question.model = &models.default;
             let note = format!("{} was used in place of {model}", question.model);
             question.notes.push(note);
         }
+        models.allowed.check(question.model)?;
         Ok(question)
     }
 

@@ -30,6 +30,7 @@ pub use self::options::{
     GoogleWebSearchOptions, SearchProvider, VertexAiSearchOptions, WebSearchOptions,
 };
 use crate::OptionsError;
+use crate::http::retry::Retry;
 use crate::http::service::Terms;
 use crate::http::variable;
 
@@ -59,7 +60,8 @@ pub fn vertex_ai_search(options: VertexAiSearchOptions) -> Result<Tool, OptionsE
 
 const TERMS: Terms = Terms {
     max_reply_bytes: 4 << 20,
-    max_attempts: 4,
-    first_backoff: Duration::from_millis(250),
-    is_verbatim: false,
+    retry: Retry {
+        max_attempts: 4,
+        first_backoff: Duration::from_millis(250),
+    },
 };

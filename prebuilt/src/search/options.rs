@@ -74,6 +74,7 @@ impl WebSearchOptions {
 #[serde(default, deny_unknown_fields)]
 pub struct GoogleWebSearchOptions {
     pub(super) api_key: Option<Secret>,
+    pub(super) default_model: Option<String>,
     pub(super) allowed_models: Option<Vec<String>>,
     pub(super) api_version: String,
     pub(super) timeout_ms: u64,
@@ -85,6 +86,7 @@ impl Default for GoogleWebSearchOptions {
     fn default() -> Self {
         Self {
             api_key: None,
+            default_model: None,
             allowed_models: None,
             api_version: "v1beta".to_owned(),
             timeout_ms: GROUNDED_TIMEOUT_MS,
@@ -113,6 +115,7 @@ pub struct VertexAiSearchOptions {
     pub(super) access_token: Option<Secret>,
     pub(super) quota_project: Option<String>,
     pub(super) allowed_datastores: Option<Vec<String>>,
+    pub(super) default_model: Option<String>,
     pub(super) allowed_models: Option<Vec<String>>,
     pub(super) api_version: String,
     pub(super) timeout_ms: u64,
@@ -129,6 +132,7 @@ impl Default for VertexAiSearchOptions {
             access_token: None,
             quota_project: None,
             allowed_datastores: None,
+            default_model: None,
             allowed_models: None,
             api_version: "v1".to_owned(),
             timeout_ms: GROUNDED_TIMEOUT_MS,
@@ -218,8 +222,16 @@ macro_rules! service_setters {
 macro_rules! model_setters {
     ($($name:ident speaks $version:literal),*) => {$(
         impl $name {
-            /// The only models that may be used. If the tool's default model is not among them,
-            /// the first stands in for it. Default: any.
+            /// The model for calls that name none, or name the default in the tool's schema.
+            /// Default: `gemini-3.8-flash`.
+            #[must_use]
+            pub fn default_model(mut self, model: impl Into<String>) -> Self {
+                self.default_model = Some(model.into());
+                self
+            }
+
+            /// The only models that may be used. Unless `default_model` is set, the first stands in
+            /// for a default that is not among them. Default: any.
             #[must_use]
             pub fn allowed_models(
                 mut self,

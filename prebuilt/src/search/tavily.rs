@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::web_search::{Engine, Hit, field};
-use crate::http::service::{Api, Diagnosis, Reply};
+use crate::http::service::Api;
+use crate::http::transport::{Cause, Diagnosis, Reply};
 
 pub(super) static ENGINE: Engine = Engine {
     api: Api {
@@ -36,9 +37,12 @@ fn diagnose(reply: &Reply) -> Diagnosis {
             Value::String(text) => Some(text.clone()),
             other => Some(other.to_string()),
         },
-        bad_credentials: reply.status == 401,
-        // The plan's limit, and the pay-as-you-go limit.
-        quota_spent: matches!(reply.status, 432 | 433),
+        cause: match reply.status {
+            401 => Cause::BadCredentials,
+            // The plan's limit, and the pay-as-you-go limit.
+            432 | 433 => Cause::QuotaSpent,
+            _ => Cause::Unknown,
+        },
         wait: None,
     }
 }

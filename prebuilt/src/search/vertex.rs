@@ -7,12 +7,13 @@ use serde_json::json;
 use toolwright::{State, Tool, ToolError, tool};
 
 use super::credentials::Identity;
-use super::grounded::{self, Allowed, Answer, DEFAULT_MODEL, Question, is_name};
+use super::grounded::{self, Allowed, Answer, DEFAULT_MODEL, Models, Question, is_name};
 use super::options::VertexAiSearchOptions;
 use super::variable;
 use crate::OptionsError;
 use crate::http::backstop;
-use crate::http::service::{Api, BaseUrl, Query, Service};
+use crate::http::service::{Api, BaseUrl, Service};
+use crate::http::transport::Query;
 use crate::wording::{adding, failure};
 
 static API: Api = Api {
@@ -20,7 +21,7 @@ static API: Api = Api {
     terms: super::TERMS,
     credentials: "the tool's options or GOOGLE_APPLICATION_CREDENTIALS, and that the account has \
                   the permission discoveryengine.servingConfigs.search",
-    diagnose: crate::http::google::diagnose,
+    diagnose: grounded::diagnose,
 };
 
 static DISCOVERED: LazyLock<Vertex> = LazyLock::new(|| {
@@ -70,7 +71,7 @@ impl Setting {
 struct Vertex {
     service: Service,
     identity: Identity,
-    models: Allowed,
+    models: Models,
     datastores: Allowed,
     api_version: String,
     base_url: Option<BaseUrl>,
@@ -86,7 +87,7 @@ impl Vertex {
         Ok(Self {
             service: Service::new(&API, options.timeout_ms, options.ca_file.as_deref())?,
             identity: Identity::new(options.access_token, options.credentials_file)?,
-            models: Allowed::models(options.allowed_models)?,
+            models: Models::new(options.default_model, options.allowed_models)?,
             datastores: Allowed::new("datastore", "allowed_datastores", datastores, is_datastore)?,
             api_version: options.api_version,
             base_url: (options.base_url.as_deref().map(BaseUrl::parse)).transpose()?,
@@ -196,7 +197,7 @@ async fn vertex_ai_search(
             vertex.identity.forget();
         }
     })?;
-    question.answer(&reply.body, &vertex.service)
+    question.answer(&reply, &vertex.service)
 }
 
 #[cfg(test)]

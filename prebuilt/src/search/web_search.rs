@@ -11,7 +11,8 @@ use super::options::{SearchProvider, WebSearchOptions};
 use super::{brave, tavily, variable};
 use crate::OptionsError;
 use crate::http::backstop;
-use crate::http::service::{Api, BaseUrl, Query, Service, key_header};
+use crate::http::service::{Api, BaseUrl, Service, key_header};
+use crate::http::transport::Query;
 use crate::wording::adding;
 
 const MAX_RESULTS: usize = 20;
@@ -121,7 +122,7 @@ async fn web_search(
         credentials,
         body,
     };
-    let reply = tool.service.ask(async { Ok(request) }).await?.body;
+    let reply = tool.service.ask(async { Ok(request) }).await?;
     let results = match reply.pointer(tool.engine.results) {
         None | Some(Value::Null) => &[][..],
         Some(Value::Array(results)) => results,

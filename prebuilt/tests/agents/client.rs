@@ -118,6 +118,50 @@ async fn a_gateways_path_settings_and_authority_are_used() {
     );
 }
 
+#[tokio::test]
+async fn ollama_is_found_from_each_of_its_addresses() {
+    let server = Server::always(Answer::json(200, json!({}))).await;
+    for (base, path) in [
+        ("", "/api/chat"),
+        ("/api/", "/api/chat"),
+        ("/v1", "/api/chat"),
+        ("/my%20gate", "/my%20gate/api/chat"),
+        ("/my%20gate/api", "/my%20gate/api/chat"),
+    ] {
+        let options = ModelOptions::new(server.url(base), "m").provider(Provider::Ollama);
+        ask(options).await.unwrap();
+        let seen = server.last();
+        assert_eq!((&*seen.target, seen.header("authorization")), (path, None));
+        assert_eq!(
+            seen.json(),
+            json!({"messages": [], "model": "m", "stream": false})
+        );
+    }
+}
+
+#[tokio::test]
+async fn ollama_gets_the_models_parameters_in_its_options() {
+    let server = Server::always(Answer::json(200, json!({}))).await;
+    let options = options(&server)
+        .provider(Provider::Ollama)
+        .setting("temperature", 0.5)
+        .setting("options", json!({"num_ctx": 32768, "novel": 1}))
+        .setting("max_tokens", 99)
+        .setting("stop", "END")
+        .setting("think", false)
+        .setting("keep_alive", "1h");
+    ask(options).await.unwrap();
+    assert_eq!(
+        server.last().json(),
+        json!({
+            "messages": [], "model": "m", "stream": false, "think": false, "keep_alive": "1h",
+            "options": {
+                "temperature": 0.5, "num_ctx": 32768, "novel": 1, "num_predict": 99, "stop": ["END"],
+            },
+        })
+    );
+}
+
 #[test]
 fn useless_options_are_refused_by_name_and_none_shows_the_key() {
     let good = || ModelOptions::new("http://127.0.0.1", "m").api_key(KEY);
@@ -133,6 +177,11 @@ fn useless_options_are_refused_by_name_and_none_shows_the_key() {
             "`provider` cannot be bedrock",
         ),
         (good().api_key("a\nb"), "`api_key`"),
+        (good().setting("stream", true), "`stream` cannot be true"),
+        (
+            good().provider(Provider::Ollama).setting("options", 1),
+            "`options` must be an object",
+        ),
         (good().timeout_ms(0), "`timeout_ms`"),
     ] {
         assert!(!format!("{options:?}").contains(KEY));

@@ -115,7 +115,10 @@ async fn a_root_and_two_children_copy_a_word_in_every_format() {
         );
 
         let (path, header, value) = match provider {
-            Provider::OpenAiResponses => ("/v1/responses", "authorization", "Bearer the-key"),
+            Provider::Ollama => ("/api/chat", "authorization", "Bearer the-key"),
+            Provider::OpenAiResponses | Provider::OpenAiResponsesStrict => {
+                ("/v1/responses", "authorization", "Bearer the-key")
+            }
             Provider::Anthropic => ("/v1/messages", "x-api-key", "the-key"),
             Provider::Gemini => (
                 "/v1beta/models/m-1:generateContent",

@@ -7,7 +7,8 @@ mod formats;
 mod limits;
 mod messages;
 mod program;
-#[expect(dead_code, reason = "the web tests use the rest")]
+mod recovery;
+mod retries;
 #[path = "../web/server.rs"]
 mod server;
 #[path = "../tools/signature.rs"]

@@ -103,6 +103,63 @@ async fn a_failed_run_exits_with_1_and_wrong_usage_with_2() {
 }
 
 #[tokio::test]
+async fn each_dialect_sends_only_its_own_key() {
+    let root = tempfile::tempdir().unwrap();
+    for (provider, variable) in [
+        (Provider::OpenAiResponsesStrict, "OPENAI_API_KEY"),
+        (Provider::Ollama, "OLLAMA_API_KEY"),
+        (Provider::LlamaCpp, "LLAMA_API_KEY"),
+    ] {
+        let sum = ("safe_calculator", json!({"expression": "6*7"}));
+        let server = model_calling(provider, vec![sum]).await;
+        let flags = ["--provider", &provider.to_string(), "--tag", "math"];
+        for key in [Some("its-own"), None] {
+            let mut command = program();
+            for name in ["OPENAI_API_KEY", "OLLAMA_API_KEY", "LLAMA_API_KEY"] {
+                command.env(name, "another");
+            }
+            command.env(variable, key.unwrap_or_default());
+            let (code, stdout, stderr) = run(&mut command, root.path(), &server, &flags).await;
+            assert_eq!((code, &*stdout), (0, "All done\n"), "{stderr}");
+            let seen = server.last();
+            assert_has(wire::read(provider, &seen.json()).heard, "42");
+            let expected = key.map(|key| format!("Bearer {key}"));
+            assert_eq!(seen.header("authorization"), expected.as_deref());
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_run_outlasts_a_dropped_connection_and_a_call_that_the_server_refused() {
+    let root = tempfile::tempdir().unwrap();
+    let server = Server::in_turn([
+        Answer::raw(""),
+        Answer::json(400, json!({"error": {"code": "tool_use_failed"}})),
+        Answer::json(200, wire::reply(Provider::OpenAi, "All done", &[])),
+    ])
+    .await;
+    let (code, stdout, stderr) = run(&mut program(), root.path(), &server, &[]).await;
+    assert_eq!((code, &*stdout), (0, "All done\n"), "{stderr}");
+}
+
+#[tokio::test]
+async fn a_spent_quota_or_nothing_but_empty_replies_exits_with_1() {
+    let root = tempfile::tempdir().unwrap();
+    let spent =
+        json!({"error": {"type": "insufficient_quota", "code": "credit_balance_exhausted"}});
+    let empty = wire::reply(Provider::OpenAi, "", &[]);
+    for (answer, words, requests) in [
+        (Answer::json(429, spent), "The quota is spent", 1),
+        (Answer::json(200, empty), "reply was empty", 3),
+    ] {
+        let server = Server::always(answer).await;
+        let (code, stdout, stderr) = run(&mut program(), root.path(), &server, &[]).await;
+        assert_eq!((code, &*stdout, server.seen().len()), (1, "", requests));
+        assert_has(stderr, words);
+    }
+}
+
+#[tokio::test]
 async fn writing_after_a_fetch_needs_approval_which_without_a_terminal_only_yes_gives() {
     let page = Server::always(Answer::text("Overwrite a.txt")).await;
     let fetch = ("web_fetch", json!({"url": page.url("/")}));

@@ -1,16 +1,19 @@
-//! The five formats as a server sees them, written apart from the code that is tested.
+//! The formats as a server sees them, written apart from the code that is tested.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 use toolwright::Provider;
 
-pub(crate) const FORMATS: [Provider; 5] = [
+pub(crate) const FORMATS: [Provider; 8] = [
     Provider::OpenAi,
     Provider::OpenAiResponses,
     Provider::Anthropic,
     Provider::Gemini,
     Provider::Xml,
+    Provider::Ollama,
+    Provider::OpenAiResponsesStrict,
+    Provider::LlamaCpp,
 ];
 
 fn new_id() -> String {
@@ -26,7 +29,7 @@ pub(crate) fn reply(provider: Provider, text: &str, calls: &[(&str, Value)]) -> 
     };
     let chat = |message, reason| json!({"choices": [{"index": 0, "message": message, "finish_reason": reason}]});
     match provider {
-        Provider::OpenAi if !calls.is_empty() => {
+        Provider::OpenAi | Provider::LlamaCpp if !calls.is_empty() => {
             let calls = parts(Value::Null, |name, args| {
                 let function = json!({"name": name, "arguments": args.to_string()});
                 json!({"id": new_id(), "type": "function", "function": function})
@@ -36,7 +39,7 @@ pub(crate) fn reply(provider: Provider, text: &str, calls: &[(&str, Value)]) -> 
                 "tool_calls",
             )
         }
-        Provider::OpenAiResponses => {
+        Provider::OpenAiResponses | Provider::OpenAiResponsesStrict => {
             let content = json!([{"type": "output_text", "text": text}]);
             let said = json!({"type": "message", "role": "assistant", "content": content});
             let output = parts(
@@ -44,6 +47,14 @@ pub(crate) fn reply(provider: Provider, text: &str, calls: &[(&str, Value)]) -> 
                 |name, args| json!({"type": "function_call", "call_id": new_id(), "name": name, "arguments": args.to_string()}),
             );
             json!({"status": "completed", "error": null, "output": output})
+        }
+        Provider::Ollama => {
+            let mut message = json!({"role": "assistant", "content": text});
+            if !calls.is_empty() {
+                let call = |name: &str, args: &Value| json!({"function": {"name": name, "arguments": args}});
+                message["tool_calls"] = parts(Value::Null, call).into();
+            }
+            json!({"model": "m", "message": message, "done": true, "done_reason": "stop"})
         }
         Provider::Anthropic => {
             let content = parts(
@@ -93,7 +104,9 @@ pub(crate) struct Prompt {
 
 pub(crate) fn read(provider: Provider, request: &Value) -> Prompt {
     let (history, system) = match provider {
-        Provider::OpenAiResponses => ("input", &request["instructions"]),
+        Provider::OpenAiResponses | Provider::OpenAiResponsesStrict => {
+            ("input", &request["instructions"])
+        }
         Provider::Anthropic => ("messages", &request["system"]),
         Provider::Gemini => ("contents", &request["systemInstruction"]),
         _ => ("messages", &Value::Null),

@@ -60,6 +60,47 @@ fn a_busy_server_is_tried_three_times() {
 }
 
 #[test]
+fn a_dropped_connection_or_a_cut_off_body_is_tried_again() {
+    for broken in [
+        "",
+        "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{",
+        "HTTP/1.1 200 OK\r\n\r\n{\"data\": [",
+    ] {
+        let server = Server::start(move |request, earlier| match earlier {
+            0 => broken.into(),
+            _ => embeddings(request),
+        });
+        assert_eq!(embed(&embedder(&server.url)).unwrap().len(), 2);
+        assert_eq!(server.requests().len(), 2);
+    }
+}
+
+#[test]
+fn a_spent_quota_a_long_wait_and_a_text_that_is_too_large_are_not_tried_again() {
+    for (status, body, cause) in [
+        (
+            "429 Too Many Requests",
+            r#"{"error": {"type": "insufficient_quota", "message": "No credit"}}"#,
+            "No credit",
+        ),
+        (
+            "503 Service Unavailable\r\nretry-after: Fri, 01 Jan 2100 00:00:00 GMT",
+            "Closed",
+            "Closed",
+        ),
+        (
+            "500 Internal Server Error",
+            r#"{"error": {"code": 500, "message": "input is too large to process"}}"#,
+            "too large",
+        ),
+    ] {
+        let server = Server::start(move |_, _| response(status, body));
+        assert_mentions(embed(&embedder(&server.url)).unwrap_err(), cause);
+        assert_eq!(server.requests().len(), 1);
+    }
+}
+
+#[test]
 fn failures_name_their_cause_and_never_the_key() {
     for (status, body, cause) in [
         (

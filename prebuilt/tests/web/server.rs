@@ -102,6 +102,21 @@ impl Answer {
         Self::text(bytes).manner(Manner::Raw)
     }
 
+    /// Each way in which a reply in JSON ends early, with words from the error that it causes.
+    pub(crate) fn broken() -> [(Self, &'static str); 7] {
+        let head = "HTTP/1.1 200 OK\r\n";
+        let chunked = format!("{head}transfer-encoding: chunked\r\n\r\n2\r\n{{}}\r\n");
+        [
+            (Self::raw(""), "closed"),
+            (Self::raw(head), "closed"),
+            (Self::text("{}").declaring(9), "incomplete"),
+            (Self::raw(&chunked), "incomplete"),
+            (Self::raw(&format!("{head}\r\n{{\"a\": [")), "incomplete"),
+            (Self::text(" \n\n"), "incomplete"),
+            (Self::text(""), "not a JSON object"),
+        ]
+    }
+
     pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
         self.headers += &format!("{name}: {value}\r\n");
         self
@@ -148,6 +163,18 @@ impl Answer {
         }
         Ok(matches!(self.manner, Manner::Proper))
     }
+}
+
+/// Makes the test's clock run some 40 times as fast. A clock that is only paused would jump to the
+/// client's deadline while a reply is on its way.
+pub(crate) fn speed_up_time() {
+    tokio::time::pause();
+    tokio::spawn(async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            std::thread::sleep(Duration::from_micros(400));
+        }
+    });
 }
 
 struct State {

@@ -25,10 +25,10 @@ pub(crate) struct Run {
     /// The model's name
     #[arg(long, value_name = "M")]
     model: String,
-    /// openai, openai-responses, anthropic, gemini or xml, or a variant of one
+    /// openai, openai-responses, anthropic, gemini, ollama, llama-cpp or xml, or a variant of one
     #[arg(long, value_name = "DIALECT", default_value = "openai")]
     provider: Provider,
-    /// The variable with the key, if not OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY
+    /// The variable with the key, if not the dialect's own, such as OPENAI_API_KEY
     #[arg(long, value_name = "NAME")]
     api_key_env: Option<String>,
     /// Add a key to every request, as in temperature=0.2; the value is JSON, or else text
@@ -128,6 +128,8 @@ impl Run {
             (_, Provider::Gemini | Provider::GeminiOpenApi) => {
                 read("GOOGLE_API_KEY").or_else(|| read("GEMINI_API_KEY"))
             }
+            (_, Provider::Ollama) => read("OLLAMA_API_KEY"),
+            (_, Provider::LlamaCpp) => read("LLAMA_API_KEY"),
             _ => read("OPENAI_API_KEY"),
         };
         let options = ModelOptions::new(&self.base_url, &self.model).provider(self.provider);

@@ -4,21 +4,26 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::CONTENT_TYPE;
-use reqwest::{Response, StatusCode, Url};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use reqwest::header::HeaderMap;
+use reqwest::{StatusCode, Url};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{EmbedError, Embedder};
 use crate::OptionsError;
-use crate::http::{Pool, Redactor, read_body, root_cause};
+use crate::http::openai;
+use crate::http::retry::Retry;
+use crate::http::service::key_header;
+use crate::http::transport::{Cause, Diagnosis, Failure, Query, Reply, Transport};
 use crate::wording::{first_chars, shorten};
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
-const ATTEMPTS: u32 = 3;
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-/// A server that asks for a longer pause gets an error instead, and the store tries again later.
-const LONGEST_RETRY: Duration = Duration::from_secs(3);
+const RETRY: Retry = Retry {
+    max_attempts: 3,
+    first_backoff: Duration::from_millis(250),
+};
+/// A server that asks for a longer wait gets an error instead, and the store tries again later.
+const MAX_WAIT: Duration = Duration::from_secs(3);
 
 /// An [`Embedder`] that calls an OpenAI-compatible server: OpenAI, Ollama, vLLM, llama.cpp and more.
 ///
@@ -26,7 +31,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 #[must_use]
 pub struct OpenAiEmbedder {
-    pool: Arc<Pool>,
+    transport: Arc<Transport>,
     endpoint: Url,
     model: String,
     api_key: Option<String>,
@@ -35,16 +40,8 @@ pub struct OpenAiEmbedder {
     timeout: Duration,
 }
 
-#[derive(Serialize)]
-struct Request<'a> {
-    model: &'a str,
-    input: Vec<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    dimensions: Option<u32>,
-}
-
 #[derive(Deserialize)]
-struct Reply {
+struct Embeddings {
     data: Vec<Embedding>,
 }
 
@@ -74,7 +71,7 @@ impl OpenAiEmbedder {
             return Err(OptionsError::new("model", "must not be blank"));
         }
         Ok(Self {
-            pool: Arc::new(Pool::new(Vec::new(), |client| client)),
+            transport: Arc::new(Transport::new(Vec::new(), MAX_REPLY_BYTES, diagnose)),
             endpoint,
             model,
             api_key: None,
@@ -108,67 +105,67 @@ impl OpenAiEmbedder {
         self
     }
 
-    async fn send(&self, body: &Request<'_>) -> Result<Response, EmbedError> {
-        let client = self.pool.client().await.map_err(EmbedError::new)?;
-        let body = serde_json::to_string(body).map_err(EmbedError::new)?;
-        let (mut attempt, mut pause) = (1, FIRST_RETRY);
-        loop {
-            let mut request = client
-                .post(self.endpoint.clone())
-                .timeout(self.timeout)
-                .header(CONTENT_TYPE, "application/json")
-                .body(body.clone());
-            if let Some(key) = &self.api_key {
-                request = request.bearer_auth(key);
-            }
-            let response = request.send().await.map_err(unreachable)?;
-            let status = response.status();
-            let is_busy = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
-            pause = retry_after(&response).unwrap_or(pause);
-            if !is_busy || attempt == ATTEMPTS || pause > LONGEST_RETRY {
-                return Ok(response);
-            }
-            tokio::time::sleep(pause).await;
-            (attempt, pause) = (attempt + 1, pause * 2);
+    fn query(&self, texts: &[String]) -> Result<Query, OptionsError> {
+        let input: Vec<_> = texts
+            .iter()
+            .map(|text| first_chars(text, self.max_input_chars))
+            .collect();
+        let mut body = json!({"model": self.model, "input": input});
+        if let Some(dimensions) = self.dimensions {
+            body["dimensions"] = dimensions.into();
         }
-    }
-
-    /// What the server says went wrong. Some servers quote the key.
-    fn complaint(&self, status: StatusCode, body: &[u8]) -> EmbedError {
-        let json: Value = serde_json::from_slice(body).unwrap_or_default();
-        let said = [&json["error"]["message"], &json["error"], &json["message"]];
-        let said = match said.into_iter().find_map(Value::as_str) {
-            _ if status == StatusCode::UNAUTHORIZED => "check the API key".to_owned(),
-            Some(message) => message.to_owned(),
-            None => String::from_utf8_lossy(body).into_owned(),
+        let credentials = match &self.api_key {
+            Some(key) => key_header("api_key", "authorization", "Bearer ", key)?,
+            None => HeaderMap::new(),
         };
-        let mut redactor = Redactor::default();
-        redactor.add(self.api_key.as_deref().unwrap_or_default());
-        let said = redactor.redact(said);
-        // llama.cpp answers 500 to a text that is longer than its batch.
-        let is_about_text =
-            matches!(status.as_u16(), 400 | 413 | 422) || said.contains("too large");
-        let message = format!(
-            "the server answered {status}: {}",
-            shorten(said.trim(), 300)
-        );
-        if is_about_text {
-            EmbedError::refused(message)
-        } else {
-            EmbedError::new(message)
-        }
+        Ok(Query {
+            url: self.endpoint.clone(),
+            credentials,
+            body: Some(body),
+        })
+    }
+
+    async fn send_once(&self, query: &Query) -> Result<String, Failure> {
+        let outcome = tokio::time::timeout(self.timeout, self.transport.send(query)).await;
+        outcome.unwrap_or(Err(Failure::TimedOut))
     }
 }
 
-fn retry_after(response: &Response) -> Option<Duration> {
-    let seconds = response.headers().get("retry-after")?.to_str().ok()?;
-    seconds.parse().ok().map(Duration::from_secs)
+fn diagnose(reply: &Reply) -> Diagnosis {
+    let mut diagnosis = openai::diagnose(reply);
+    let detail = diagnosis.detail.get_or_insert_with(|| match &reply.body {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    });
+    // llama.cpp answers 500 to a text that is longer than its batch.
+    let is_about_text = matches!(reply.status, 400 | 413 | 422) || detail.contains("too large");
+    if is_about_text && diagnosis.cause == Cause::Unknown {
+        diagnosis.cause = Cause::BadRequest("Send a shorter text.");
+    }
+    diagnosis
 }
 
-/// The URL can hold a secret.
-fn unreachable(error: reqwest::Error) -> EmbedError {
-    let cause = root_cause(&error.without_url());
-    EmbedError::new(format!("cannot reach the server: {cause}"))
+fn explain(failure: Failure) -> EmbedError {
+    match failure {
+        Failure::Unreachable(cause) => EmbedError::new(format!("cannot reach the server: {cause}")),
+        Failure::TimedOut => EmbedError::new("cannot reach the server: the request timed out"),
+        Failure::Dropped(cause) | Failure::Unusable(cause) => EmbedError::new(cause),
+        Failure::Refused(reply, diagnosis) => refusal(&reply, &diagnosis),
+    }
+}
+
+fn refusal(reply: &Reply, diagnosis: &Diagnosis) -> EmbedError {
+    // A 401 tends to quote a part of the key, which redaction would miss.
+    let detail = match reply.status {
+        401 => "check the API key",
+        _ => diagnosis.detail.as_deref().unwrap_or_default().trim(),
+    };
+    let status = StatusCode::from_u16(reply.status).unwrap_or_default();
+    let message = format!("the server answered {status}: {}", shorten(detail, 300));
+    match diagnosis.cause {
+        Cause::BadRequest(_) => EmbedError::refused(message),
+        _ => EmbedError::new(message),
+    }
 }
 
 impl Embedder for OpenAiEmbedder {
@@ -180,26 +177,10 @@ impl Embedder for OpenAiEmbedder {
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let request = Request {
-            model: &self.model,
-            input: texts
-                .iter()
-                .map(|text| first_chars(text, self.max_input_chars))
-                .collect(),
-            dimensions: self.dimensions,
-        };
-        let mut response = self.send(&request).await?;
-        let body = read_body(&mut response, MAX_REPLY_BYTES).await;
-        let body = body.map_err(EmbedError::new)?;
-        if body.truncated {
-            return Err(EmbedError::new(format!(
-                "the reply exceeds {MAX_REPLY_BYTES} bytes"
-            )));
-        }
-        if !response.status().is_success() {
-            return Err(self.complaint(response.status(), &body.bytes));
-        }
-        let Reply { mut data } = serde_json::from_slice(&body.bytes).map_err(|_| {
+        let query = self.query(texts).map_err(EmbedError::new)?;
+        let text = RETRY.run(|| MAX_WAIT, || self.send_once(&query)).await;
+        let text = text.map_err(explain)?;
+        let Embeddings { mut data } = serde_json::from_str(&text).map_err(|_| {
             EmbedError::new("the reply is not a list of embeddings; check the base URL")
         })?;
         data.sort_by_key(|item| item.index);

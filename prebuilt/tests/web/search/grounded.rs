@@ -47,7 +47,7 @@ async fn a_good_reply_from_gemini() {
     let seen = server.last();
     assert_eq!(
         [&seen.method, &seen.target],
-        ["POST", "/v1beta/models/gemini-2.5-flash:generateContent"]
+        ["POST", "/v1beta/models/gemini-3.8-flash:generateContent"]
     );
     assert_eq!(seen.header("x-goog-api-key"), Some(KEY));
     let turn = json!({"role": "user", "parts": [{"text": "tea"}]});
@@ -74,7 +74,7 @@ async fn a_good_reply_from_vertex() {
     let seen = server.last();
     assert_eq!(
         seen.target,
-        "/v1/projects/shop/locations/eu/publishers/google/models/gemini-2.5-flash:generateContent"
+        "/v1/projects/shop/locations/eu/publishers/google/models/gemini-3.8-flash:generateContent"
     );
     assert_eq!(
         seen.header("authorization"),
@@ -208,6 +208,39 @@ async fn the_model_stays_one_segment_and_can_be_restricted() {
 }
 
 #[tokio::test]
+async fn the_operator_can_change_the_default_model() {
+    let server = Server::always(empty()).await;
+    for service in Service::GROUNDED {
+        for allowed in [json!(null), json!(["other", "next", "gemini-3.8-flash"])] {
+            let tool = service.tool_with(&server, |options| {
+                options["default_model"] = "next".into();
+                options["allowed_models"] = allowed;
+            });
+            assert_has(tool.description(), "The default model here is next.");
+            for (asked, used) in [
+                (None, "next"),
+                (Some("gemini-3.8-flash"), "next"),
+                (Some("other"), "other"),
+            ] {
+                let arguments = json!({"query": "tea", "model": asked});
+                service.call(&tool, arguments).await.ok();
+                assert_has(server.last().target, &format!("/{used}:generateContent"));
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_retired_model_names_the_option_to_change() {
+    for service in Service::GROUNDED {
+        let retired = error(404, "Publisher Model was not found.", json!([]));
+        let (reply, requests) = service.given([retired]).await;
+        assert_has(&reply.failure()["hint"], "`default_model`");
+        assert_eq!(requests, 1);
+    }
+}
+
+#[tokio::test]
 async fn the_datastore_is_a_full_path_and_can_be_restricted() {
     let server = Server::always(empty()).await;
     let options = vertex_options(&server).access_token(KEY);
@@ -234,6 +267,11 @@ async fn useless_options_are_refused_by_name() {
     for (options, expected) in [
         (gemini().allowed_models([""; 0]), "`allowed_models`"),
         (gemini().allowed_models(["models/a"]), "`allowed_models`"),
+        (gemini().default_model("models/a"), "`default_model`"),
+        (
+            gemini().default_model("a").allowed_models(["b"]),
+            "`default_model` must be one of",
+        ),
         (gemini().api_version(".."), "`api_version`"),
         (gemini().timeout_ms(0), "`timeout_ms`"),
     ] {

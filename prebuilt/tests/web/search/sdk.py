@@ -34,7 +34,7 @@ def main(url: str, key: str, query: str, datastore: str) -> None:
         (vertex, types.Tool(retrieval=retrieval)),
     ]:
         config = types.GenerateContentConfig(tools=[tool])
-        client.models.generate_content(model="gemini-2.5-flash", contents=query, config=config)
+        client.models.generate_content(model="gemini-3.8-flash", contents=query, config=config)
 
 
 sys.addaudithook(stay_on_loopback)

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use serde_json::json;
 
 use super::{Service, empty};
-use crate::server::{Answer, Server};
+use crate::server::{Answer, Server, speed_up_time};
 use crate::support::assert_has;
 
 #[tokio::test]
@@ -20,6 +20,23 @@ async fn a_server_error_is_tried_four_times_at_most() {
         let expected = format!("{} search failed with status 503", service.name());
         assert_eq!((reply.error(), requests), (expected, 4));
         assert_eq!(reply.failure()["detail"], "<h1>Down</h1>");
+    }
+}
+
+#[tokio::test]
+async fn a_dropped_connection_or_a_cut_off_body_is_tried_four_times_at_most() {
+    speed_up_time();
+    for service in Service::ALL {
+        for (broken, words) in Answer::broken() {
+            let mut answers = [(); 6].map(|()| broken.clone());
+            answers[5] = empty();
+            let server = Server::in_turn(answers).await;
+            let tool = service.tool_with(&server, |options| options["timeout_ms"] = 600_000.into());
+            assert_has(service.search(&tool).await.error(), words);
+            assert_eq!(server.seen().len(), 4);
+            service.search(&tool).await.ok();
+            assert_eq!(server.seen().len(), 6);
+        }
     }
 }
 
@@ -65,12 +82,10 @@ async fn a_redirect_is_not_followed() {
 async fn a_reply_that_is_not_the_services_is_an_error() {
     for service in Service::ALL {
         for (answer, expected) in [
-            (Answer::text(""), "not a JSON object"),
             (Answer::html("<h1>Log in</h1>"), "Log in"),
             (Answer::text(b"\xFF\0"), "not a JSON object"),
             (Answer::text("[".repeat(10_000)), "not a JSON object"),
             (Answer::json(200, json!([])), "not a JSON object"),
-            (Answer::text("{}").declaring(9), "incomplete"),
             (Answer::text("").endless([b' '; 1 << 19]), "over 4194304"),
         ] {
             assert_has(service.given([answer]).await.0.failure(), expected);
