@@ -2,12 +2,13 @@
 //!
 //!     cargo run --example codebase_assistant -- BASE_URL MODEL FOLDER QUESTION REPORT.md
 //!
-//! The server must speak Chat Completions. Its key, if it needs one, is `OPENAI_API_KEY`.
+//! BASE_URL is `https://api.openai.com/v1`, or any server that speaks Chat Completions. Its key,
+//! if it needs one, is `OPENAI_API_KEY`.
 
 use std::error::Error;
 use std::{env, fs};
 
-use toolwright::{Filter, Registry, ToolContext};
+use toolwright::{Filter, Provider, Registry, ToolContext};
 use toolwright_prebuilt::agents::{self, Event, HttpModel, Model, ModelOptions, Skill, Team};
 
 const INSTRUCTIONS: &str = "You answer questions about a codebase. Search before you read, and \
@@ -21,6 +22,10 @@ async fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: codebase_assistant BASE_URL MODEL FOLDER QUESTION REPORT.md".into());
     };
     let mut options = ModelOptions::new(base_url, model);
+    // OpenAI's current models take tools only through Responses, which not every server has.
+    if base_url.starts_with("https://api.openai.com") {
+        options = options.provider(Provider::OpenAiResponses);
+    }
     if let Ok(key) = env::var("OPENAI_API_KEY") {
         options = options.api_key(key);
     }

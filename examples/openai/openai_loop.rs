@@ -5,6 +5,9 @@
 //! ```
 //!
 //! For a compatible server, such as llama.cpp or vLLM, set `OPENAI_BASE_URL` instead.
+//!
+//! This loop uses Chat Completions, where OpenAI's reasoning models from GPT-5.6 on refuse tools.
+//! They need `Provider::OpenAiResponses`, as in the `codebase_assistant` example.
 
 use anyhow::{Result, bail};
 use async_openai::{Client, config::OpenAIConfig};
