@@ -147,6 +147,10 @@ impl Member {
         expects_mail
     }
 
+    pub(super) fn sends_images(&self) -> bool {
+        self.graph.team().sends_images
+    }
+
     fn record(&self, speaker: &str, text: &str) {
         let node = &mut self.graph.roster().nodes[self.position];
         node.transcript.add(speaker, text);

@@ -46,7 +46,8 @@ pub trait Runner: Send + Sync + 'static {
 
 impl<M: Model> Runner for M {
     async fn run(&self, mut member: Member) -> Result<String, AgentError> {
-        let mut conversation = Conversation::new(self.provider());
+        let mut conversation =
+            Conversation::new(self.provider()).with_images(member.sends_images());
         if !member.instructions().is_empty() {
             conversation = conversation.with_system(member.instructions());
         }

@@ -22,6 +22,7 @@ pub struct Team {
     pub(super) instructions: String,
     pub(super) skills: BTreeMap<String, Skill>,
     pub(super) observer: Option<Observer>,
+    pub(super) sends_images: bool,
     pub(super) max_turns: usize,
     pub(super) max_failing_turns: usize,
     pub(super) max_agents: usize,
@@ -38,6 +39,7 @@ impl Team {
             instructions: String::new(),
             skills: BTreeMap::new(),
             observer: None,
+            sends_images: true,
             max_turns: 100,
             max_failing_turns: 8,
             max_agents: 32,
@@ -70,6 +72,13 @@ impl Team {
         observer: impl Fn(&AgentState, Event<'_>) + Send + Sync + 'static,
     ) -> Self {
         self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Whether a [`Model`](super::Model) is sent the images in results. Turn it off for one that
+    /// takes only text, which then gets a notice in their place. Default: on.
+    pub fn with_images(mut self, images: bool) -> Self {
+        self.sends_images = images;
         self
     }
 

@@ -112,7 +112,7 @@ async fn each_dialect_sends_only_its_own_key() {
     ] {
         let sum = ("safe_calculator", json!({"expression": "6*7"}));
         let server = model_calling(provider, vec![sum]).await;
-        let flags = ["--provider", &provider.to_string(), "--tag", "math"];
+        let flags = ["--provider", &provider.to_string(), "--no-images"];
         for key in [Some("its-own"), None] {
             let mut command = program();
             for name in ["OPENAI_API_KEY", "OLLAMA_API_KEY", "LLAMA_API_KEY"] {

@@ -1,7 +1,7 @@
 //! What the loop does when a server refuses its model's output, or the model says nothing.
 
 use serde_json::{Value, json};
-use toolwright::{Provider, ToolContext};
+use toolwright::{Output, Provider, Registry, ToolContext, tool};
 use toolwright_prebuilt::agents::{AgentErrorKind, HttpModel, ModelOptions, Team};
 
 use crate::server::{Answer, Server};
@@ -138,6 +138,30 @@ async fn a_model_that_needs_responses_or_takes_no_images_is_explained_at_once() 
         let server = Server::always(answer).await;
         assert_has(failure(&server, Provider::OpenAi).await, way_out);
         assert_eq!(server.seen().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn images_can_be_turned_off_in_every_format() {
+    /// Take a picture.
+    #[tool(register = false)]
+    async fn camera() -> Output {
+        Output::text("Taken").with_image("image/png", *b"pixels")
+    }
+
+    for provider in FORMATS {
+        for images in [true, false] {
+            let call = wire::reply(provider, "", &[("camera", json!({}))]);
+            let answers = [Answer::json(200, call), saying(provider, "Done")];
+            let server = Server::in_turn(answers).await;
+            let options = ModelOptions::new(server.url(""), "m").provider(provider);
+            let mut registry = Registry::new();
+            registry.register(camera_tool()).unwrap();
+            run(Team::new(HttpModel::new(options).unwrap(), registry).with_images(images)).await;
+            let body = server.last().body;
+            assert_has(&body, "Taken");
+            assert_eq!(body.contains("cGl4ZWxz"), images, "{provider}: {body}");
+        }
     }
 }
 

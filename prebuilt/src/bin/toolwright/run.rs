@@ -34,6 +34,9 @@ pub(crate) struct Run {
     /// Add a key to every request, as in temperature=0.2; the value is JSON, or else text
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
     settings: Vec<(String, Value)>,
+    /// Send a notice in place of each image in a result, for a model that takes only text
+    #[arg(long)]
+    no_images: bool,
     /// The system prompt
     #[arg(long, value_name = "TEXT")]
     instructions: Option<String>,
@@ -89,6 +92,7 @@ impl Run {
             });
         Ok(Team::new(self.model()?, registry)
             .with_instructions(self.instructions.clone().unwrap_or_default())
+            .with_images(!self.no_images)
             .with_max_turns(self.max_turns)
             .with_observer(move |agent, event| terminal.show(agent, event)))
     }
