@@ -4,7 +4,7 @@
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::{Error, Expr, Result, Type};
-use toolwright_syntax::pattern::{translate, without_posix_classes};
+use toolwright_syntax::pattern::{translate, with_plain_classes};
 
 use crate::arg_options::ArgOptions;
 use crate::parameter::{Argument, type_name, ungrouped, without_option};
@@ -152,7 +152,7 @@ fn pattern(pattern: &Slot<Expr>) -> Result<()> {
     let Some(Keyed { value, .. }) = pattern else {
         return Ok(());
     };
-    let source = without_posix_classes(&string_literal(value).unwrap_or_default());
+    let source = with_plain_classes(&string_literal(value).unwrap_or_default());
     let reason = match regex_syntax::parse(&translate(&source)) {
         Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
         Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),

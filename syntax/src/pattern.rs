@@ -22,25 +22,27 @@ const POSIX_CLASSES: [(&str, &str); 14] = [
     ("[:xdigit:]", "0-9A-Fa-f"),
 ];
 
-/// Writes out each POSIX class, which JavaScript would take for the letters of its name.
-pub fn without_posix_classes(source: &str) -> String {
+/// Writes out each POSIX class, which JavaScript would take for the letters of its name, and
+/// escapes a hyphen beside a class, as in `[\w-.]`, which others would take for a range's.
+pub fn with_plain_classes(source: &str) -> String {
     let mut out = String::with_capacity(source.len());
-    let mut in_class = false;
+    let (mut in_class, mut follows_class) = (false, false);
     let mut rest = source;
     loop {
-        let posix = POSIX_CLASSES
-            .iter()
-            .find(|(name, _)| rest.starts_with(name));
-        if let Some((name, members)) = posix
-            && in_class
-        {
-            out.push_str(members);
-            rest = &rest[name.len()..];
+        if in_class && let Some((written, plain)) = leading_class(rest) {
+            out.push_str(plain);
+            rest = &rest[written.len()..];
+            follows_class = true;
             continue;
         }
         let Some(c) = take_char(&mut rest) else {
             return out;
         };
+        if c == '-' && in_class && (follows_class || leading_class(rest).is_some()) {
+            let is_at_edge = out.ends_with('[') || out.ends_with("[^") || rest.starts_with(']');
+            out.extend((!is_at_edge).then_some('\\'));
+        }
+        follows_class = false;
         out.push(c);
         match c {
             '\\' => out.extend(take_char(&mut rest)),
@@ -50,8 +52,15 @@ pub fn without_posix_classes(source: &str) -> String {
     }
 }
 
+/// The POSIX or Perl class that `rest` starts with, and how JavaScript writes it.
+fn leading_class(rest: &str) -> Option<(&'static str, &'static str)> {
+    let perl = [r"\d", r"\w", r"\s", r"\D", r"\W", r"\S"].map(|class| (class, class));
+    let mut classes = POSIX_CLASSES.into_iter().chain(perl);
+    classes.find(|(written, _)| rest.starts_with(written))
+}
+
 /// Whether other validators read `source` as we do. They refuse or misread inline flags, Python's
-/// named groups, escapes such as `\A` and `\pL`, and a range that starts at a class, as in `[\w-.]`.
+/// named groups, and escapes such as `\A` and `\pL`.
 pub fn is_standard(source: &str) -> bool {
     let mut in_class = false;
     let mut rest = source.as_bytes();
@@ -60,9 +69,6 @@ pub fn is_standard(source: &str) -> bool {
             [] => return true,
             [b'\\', b'A' | b'z' | b'a' | b'U', ..] | [b'\\', b'x', b'{', ..] => return false,
             [b'\\', b'p' | b'P', next, ..] if *next != b'{' => return false,
-            [b'\\', b'd' | b'w' | b's', b'-', next, ..] if in_class && *next != b']' => {
-                return false;
-            }
             [b'(', b'?', next, ..] if !in_class && !b":<".contains(next) => return false,
             [b'\\', _, tail @ ..] => tail,
             [bracket @ (b'[' | b']'), tail @ ..] => {
@@ -76,6 +82,7 @@ pub fn is_standard(source: &str) -> bool {
 
 /// Rewrites what the two dialects read differently: in JavaScript `\d`, `\w` and `\b` are
 /// ASCII, `.` stops at more line ends, classes do not nest and a stray brace is a literal.
+/// `source` comes from [`with_plain_classes`].
 pub fn translate(source: &str) -> String {
     let mut out = String::with_capacity(source.len());
     let mut in_class = false;
@@ -104,14 +111,6 @@ pub fn translate(source: &str) -> String {
                 }
             }
             '-' if in_class && out.ends_with('-') => out.push_str(HYPHEN),
-            // A class such as `\w` cannot end a range, so the hyphen before it is a literal.
-            '-' if in_class
-                && ["\\d", "\\w", "\\s"]
-                    .iter()
-                    .any(|class| rest.starts_with(class)) =>
-            {
-                out.push_str(HYPHEN);
-            }
             '.' if !in_class => out.push_str(r"[^\n\r\u2028\u2029]"),
             '{' if !in_class && !starts_with_repetition(rest) => out.push_str(r"\{"),
             _ => out.push(c),

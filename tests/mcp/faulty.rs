@@ -32,6 +32,10 @@ fn list(fault: &str, params: &Value) -> Value {
         "empty-cursor" | "empty-cursor-again" => {
             json!({"tools": [listed("first")], "nextCursor": ""})
         }
+        "empty-cursor-last" if params["cursor"].is_null() => {
+            json!({"tools": [listed("first")], "nextCursor": "2"})
+        }
+        "empty-cursor-last" => json!({"tools": [listed("second")], "nextCursor": ""}),
         "sloppy" => {
             let count = json!({"type": "integer", "minimum": 0, "exclusiveMinimum": true, "required": true});
             let schema = json!({

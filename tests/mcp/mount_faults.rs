@@ -134,6 +134,10 @@ async fn an_empty_cursor_is_followed_once() {
         mounted(faulty("empty-cursor-again")).await.names(),
         ["first"]
     );
+    assert_eq!(
+        mounted(faulty("empty-cursor-last")).await.names(),
+        ["first", "second"]
+    );
 }
 
 #[tokio::test]
@@ -225,6 +229,14 @@ async fn odd_results_lose_nothing_or_say_what_is_wrong() {
             }),
             false,
             "{\"sound\":\"[attached]\",\"seconds\":1}\n[audio/wav content, not shown]",
+        ),
+        (
+            json!({
+                "content": [{"type": "resource", "resource": {"uri": "a:b", "text": "ok"}}],
+                "structuredContent": {"status": "ok"},
+            }),
+            false,
+            "{\"status\":\"ok\"}\nok",
         ),
         (json!({"content": "text"}), true, "not a list of blocks"),
         (json!([1]), true, "not a tool's result"),

@@ -3,6 +3,7 @@
 mod as_written;
 mod awkward;
 mod batch;
+mod costly;
 mod definitions;
 mod drafts;
 mod generate;

@@ -11,14 +11,14 @@ use crate::awkward::{self, echo, registry_of};
 use crate::rules::assert_rules_hold;
 use crate::wire::definition_alone;
 
-fn with_property(property: &Value) -> Tool {
+pub fn with_property(property: &Value) -> Tool {
     echo(
         "t",
         json!({"type": "object", "properties": {"p": property}}),
     )
 }
 
-fn sent(tool: &Tool, provider: Provider) -> Value {
+pub fn sent(tool: &Tool, provider: Provider) -> Value {
     tool.schema_for(provider).unwrap()
 }
 
@@ -82,6 +82,26 @@ fn careless_spellings_go_out_as_what_they_mean() {
             json!({"type": "string", "pattern": "(?i)^a$"}),
             json!({"type": "string", "description": "pattern: (?i)^a$"}),
         ),
+        (
+            json!({"type": "string", "pattern": r"^[\w-.][_-[:digit:]-]$"}),
+            json!({"type": "string", "pattern": r"^[\w\-.][_\-0-9-]$"}),
+        ),
+        (
+            json!({"oneOf": [{"pattern": "(?i)a"}, {"pattern": "(?i)b"}]}),
+            json!({"anyOf": [{"description": "pattern: (?i)a"}, {"description": "pattern: (?i)b"}]}),
+        ),
+        (
+            json!({"type": "string", "not": {"pattern": "(?i)a"}}),
+            json!({"type": "string"}),
+        ),
+        (
+            json!({"properties": {"a": {"required": "true"}, "b": {"required": "false"}}}),
+            json!({"properties": {"a": {}, "b": {}}, "required": ["a"]}),
+        ),
+        (
+            json!({"type": "string", "nullable": "true", "extends": [], "readOnly": "yes", "$anchor": "1 a"}),
+            json!({"anyOf": [{"type": "string"}, {"type": "null"}]}),
+        ),
     ] {
         let tool = with_property(&written);
         for provider in [Provider::Anthropic, Provider::Mcp] {
@@ -101,6 +121,7 @@ fn values_that_a_dialect_refuses_are_described() {
         (Provider::AnthropicStrict, "pattern", json!("^a{1,5000}$")),
         (Provider::LlamaCpp, "pattern", json!(r"\d")),
         (Provider::LlamaCpp, "maxLength", json!(5000)),
+        (Provider::GeminiOpenApi, "maxLength", json!(u64::MAX)),
     ] {
         let schema = sent(&with_property(&text(keyword, value)), provider).to_string();
         assert!(
@@ -219,6 +240,46 @@ async fn a_rule_at_the_root_is_put_in_words_and_narrows_nothing() {
         }
         assert_rules_hold(&[tool]);
     }
+}
+
+#[test]
+fn a_property_that_only_a_condition_names_is_not_closed_out() {
+    let when = |kind: &str, name: &str| json!({"if": {"properties": {"kind": {"const": kind}}}, "then": {"required": [name]}});
+    let schema = json!({
+        "type": "object",
+        "properties": {"kind": {"type": "string"}},
+        "allOf": [when("card", "number"), when("bank", "iban")],
+    });
+    let (at_root, nested) = (echo("t", schema.clone()), with_property(&schema));
+    for (tool, place) in [(at_root, ""), (nested, "/properties/p")] {
+        let schema = sent(&tool, Provider::LlamaCpp);
+        let schema = schema.pointer(place).unwrap();
+        let valid = json!({"kind": "bank", "iban": "x"});
+        assert!(jsonschema::is_valid(schema, &valid), "{schema}");
+        let words = schema["description"].as_str().unwrap();
+        let second = r#"{"const":"bank"}}},"then":{"required":["iban"]}"#;
+        assert!(words.contains(second), "{words}");
+        let loose = registry_of([tool]).non_strict_tools(Provider::OpenAiStrict);
+        assert_eq!(loose.len(), 1);
+    }
+}
+
+#[test]
+fn a_loose_definition_loosens_only_what_refers_to_it() {
+    let not = |name: &str| json!({"not": {"$ref": format!("#/$defs/{name}")}});
+    let tool = echo(
+        "t",
+        json!({
+            "properties": {"a": not("exact"), "b": not("through")},
+            "$defs": {
+                "exact": {"const": 1},
+                "through": {"items": {"$ref": "#/$defs/loose"}},
+                "loose": {"pattern": "(?i)a"},
+            },
+        }),
+    );
+    let properties = sent(&tool, Provider::Anthropic)["properties"].take();
+    assert_eq!(properties, json!({"a": not("exact"), "b": {}}));
 }
 
 /// Take patterns as JavaScript and POSIX write them.

@@ -36,7 +36,8 @@ impl ApprovalRequest {
         &self.tool
     }
 
-    /// What it would run with: after repair, hooks and middleware, and with the defaults filled in.
+    /// What it would run with: after repair, hooks and middleware, and with the defaults filled in,
+    /// in the first 10,000 objects and arrays.
     pub fn arguments(&self) -> &Value {
         self.arguments.get_or_init(|| {
             let sent = self.document.borrow_dependent().root();

@@ -71,7 +71,7 @@ pub(super) static ANTHROPIC_STRICT: Rules = Rules {
 pub(super) static GEMINI: Rules = Rules {
     carries: |keyword, value| match keyword {
         "enum" => !has_text(value, str::is_empty),
-        _ => keyword == "uniqueItems" || is_gemini_keyword(keyword),
+        _ => keyword == "uniqueItems" || is_gemini_keyword(keyword, value),
     },
     objects: Objects::AsStated,
     recursion: Recursion::OptionalReferences,
@@ -84,8 +84,8 @@ pub(super) static GEMINI_OPENAPI: Rules = Rules {
     carries: |keyword, value| match keyword {
         "enum" => value[0].is_string() && !has_text(value, str::is_empty),
         "format" => value == "date-time",
-        "minProperties" | "maxProperties" => true,
-        _ => is_gemini_keyword(keyword),
+        "minProperties" | "maxProperties" => value.is_i64(),
+        _ => is_gemini_keyword(keyword, value),
     },
     any_value: AnyValue::EveryType,
     is_openapi: true,
@@ -122,18 +122,12 @@ fn has_text(values: &Value, test: fn(&str) -> bool) -> bool {
     items(values).iter().filter_map(Value::as_str).any(test)
 }
 
-fn is_gemini_keyword(keyword: &str) -> bool {
-    matches!(
-        keyword,
-        "default"
-            | "pattern"
-            | "minimum"
-            | "maximum"
-            | "minItems"
-            | "maxItems"
-            | "minLength"
-            | "maxLength"
-    )
+fn is_gemini_keyword(keyword: &str, value: &Value) -> bool {
+    match keyword {
+        "default" | "pattern" | "minimum" | "maximum" => true,
+        "minItems" | "maxItems" | "minLength" | "maxLength" => value.is_i64(),
+        _ => false,
+    }
 }
 
 fn is_strict_format(format: &Value) -> bool {

@@ -8,23 +8,32 @@ use crate::json::Number;
 
 /// The result accepts whatever both did, and a little more where one closed an object to which
 /// the other adds properties. Of two annotations, that of `into` stays.
-pub(super) fn merge(into: &mut Keywords, from: &Keywords) {
+pub(super) fn merge<'v>(
+    into: &mut Keywords,
+    from: impl IntoIterator<Item = (&'v String, &'v Value)>,
+) {
+    const CONDITION: [&str; 3] = ["if", "then", "else"];
+    let has_condition = CONDITION.iter().any(|name| into.contains_key(*name));
+    let mut second_condition = Keywords::new();
     for (keyword, value) in from {
-        merge_keyword(into, keyword, value);
+        if has_condition && CONDITION.contains(&keyword.as_str()) {
+            second_condition.insert(keyword.clone(), value.clone());
+        } else {
+            merge_keyword(into, keyword, value);
+        }
+    }
+    if !second_condition.is_empty() {
+        also_require(into, second_condition.into());
     }
 }
 
-/// A constraint that cannot be combined with the one that is there goes under `allOf`.
+/// A constraint that cannot be combined with the one that is there goes under `allOf`. Names may
+/// repeat in `required`.
 pub(super) fn merge_keyword(into: &mut Keywords, name: &str, new: &Value) {
     let old = into.entry(name).or_insert_with(|| new.clone());
     if old == new || keyword::is_annotation(name) {
         return;
     }
-    let both = |old: &mut Value, new: &Value| {
-        if old != new {
-            *old = json!({"allOf": [old.take(), new]});
-        }
-    };
     match (name, old, new) {
         ("type", Value::String(old), Value::String(new)) => {
             if keyword::includes(old, new) {
@@ -35,11 +44,11 @@ pub(super) fn merge_keyword(into: &mut Keywords, name: &str, new: &Value) {
         }
         ("not", old, new) if *new == json!({}) => old.clone_from(new),
         ("items", old, new) => both(old, new),
-        ("enum", Value::Array(old), Value::Array(new)) => old.retain(|value| new.contains(value)),
-        ("required" | "allOf", Value::Array(old), Value::Array(new)) => {
-            let known: foldhash::HashSet<_> = old.iter().cloned().collect();
-            old.extend(new.iter().filter(|item| !known.contains(item)).cloned());
+        ("enum", Value::Array(old), Value::Array(new)) => {
+            let allowed: foldhash::HashSet<_> = new.iter().collect();
+            old.retain(|value| allowed.contains(value));
         }
+        ("required" | "allOf", Value::Array(old), Value::Array(new)) => old.extend_from_slice(new),
         (_, Value::Object(old), Value::Object(new))
             if keyword::lookup(name).0 == Form::NamedSchemas =>
         {
@@ -54,5 +63,17 @@ pub(super) fn merge_keyword(into: &mut Keywords, name: &str, new: &Value) {
             }
         }
         _ => also_require(into, json!({name: new})),
+    }
+}
+
+/// Many schemas make one long `allOf`, since a deep one would overflow the stack.
+fn both(old: &mut Value, new: &Value) {
+    if old == new {
+        return;
+    }
+    let is_bare = super::entries(old).count() == 1;
+    match old.get_mut("allOf") {
+        Some(Value::Array(parts)) if is_bare => parts.push(new.clone()),
+        _ => *old = json!({"allOf": [old.take(), new]}),
     }
 }

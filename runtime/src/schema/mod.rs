@@ -5,6 +5,7 @@ pub(crate) mod export;
 mod keyword;
 mod merge;
 mod normalise;
+mod patterns;
 mod portable;
 mod reference;
 mod root;
@@ -86,9 +87,21 @@ fn take_annotations(schema: &mut Keywords) -> Keywords {
 }
 
 fn append_description(schema: &mut Keywords, more: &str) {
-    let description = match schema.get("description").and_then(Value::as_str) {
-        Some(description) => format!("{description}\n{more}"),
-        None => more.to_owned(),
-    };
-    schema.insert("description".to_owned(), description.into());
+    match schema.get_mut("description") {
+        Some(Value::String(description)) => description.extend(["\n", more]),
+        _ => drop(schema.insert("description".to_owned(), more.into())),
+    }
+}
+
+/// The first of each value, in order.
+fn distinct<T: Clone + Eq + std::hash::Hash>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = foldhash::HashSet::default();
+    let is_new = |value: &T| seen.insert(value.clone());
+    values.into_iter().filter(is_new).collect()
+}
+
+/// What a copy of `schema` counts for against a budget of nodes, so that long text counts too.
+fn weight(schema: &impl serde::Serialize) -> usize {
+    const BYTES_IN_A_NODE: usize = 1024;
+    serde_json::to_vec(schema).map_or(0, |text| text.len() / BYTES_IN_A_NODE)
 }

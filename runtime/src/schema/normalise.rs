@@ -1,20 +1,24 @@
 //! From a schema as it came to the one form that the validator, repair and the dialects read.
 
 use foldhash::{HashMap, HashSet};
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use serde_json::{Value, json};
 use toolwright_syntax::pattern;
 
 use super::keyword::{self, Form, Role};
+use super::patterns::Patterns;
 use super::reference::{self, Reference};
-use super::{Keywords, also_require, upgrade};
+use super::{Keywords, also_require, append_description, distinct, upgrade};
+use crate::text::shorten;
 
 /// The most references and unions that may apply to one value, one inside the next. This
 /// bounds the stack of every walk over them.
 const MAX_CHAIN: usize = 32;
 
-/// Room for a Unicode class repeated some hundreds of times, as in `\p{L}{1,255}`.
-const MAX_REGEX_BYTES: usize = 32 * 1024 * 1024;
+const MAX_REPORTS: usize = 1000;
+
+/// Of a key, a reference or a pattern in a report.
+const QUOTED_CHARS: usize = 200;
 
 /// The targets of references are copied, and may lie one inside the next.
 const MAX_COPIED_BYTES: usize = 32 * 1024 * 1024;
@@ -34,24 +38,44 @@ pub(crate) struct Normalised {
 }
 
 pub(crate) fn normalise(document: &Value) -> Normalised {
-    let mut memory = Memory::default();
+    run_passes(document, Memory::default())
+}
+
+/// For others to read, so it also leaves out each pattern that their validators would refuse or
+/// misread. A pattern that is left out goes into the description.
+pub(super) fn normalise_for_export(document: &Value) -> Value {
+    let memory = Memory {
+        is_for_export: true,
+        ..Memory::default()
+    };
+    run_passes(document, memory).schema
+}
+
+fn run_passes(document: &Value, mut memory: Memory) -> Normalised {
     let (mut schema, mut unenforced) = Pass::run(document, &mut memory);
     // What a reference leads to is known only once every definition has been read.
-    if let Some(Value::Object(definitions)) = schema.get("$defs") {
+    if let Some(Value::Object(definitions)) = schema.get_mut("$defs").map(Value::take) {
         for name in definitions.keys() {
-            let chain = chain_of(name, definitions, &mut memory.chains, 0);
-            memory.has_loose_definition |= chain > MAX_CHAIN;
+            chain_of(name, &definitions, &mut memory.chains, 0);
         }
-        (schema, unenforced) = Pass::run(document, &mut memory);
+        // The second pass drops references that loop, which only a third can allow for.
+        loop {
+            reference::add_referrers(&mut memory.loose, &definitions);
+            let known = memory.loose.len();
+            (schema, unenforced) = Pass::run(document, &mut memory);
+            if memory.loose.len() == known {
+                break;
+            }
+        }
     }
     Normalised {
         schema,
         unenforced,
-        regexes: memory.regexes,
+        regexes: memory.patterns.regexes,
     }
 }
 
-/// What the first pass leaves for the second.
+/// What one pass leaves for the next.
 #[derive(Default)]
 struct Memory {
     /// The name under `$defs` of each target of a reference.
@@ -59,9 +83,10 @@ struct Memory {
     taken: HashSet<String>,
     /// The longest chain that starts at each definition.
     chains: HashMap<String, usize>,
-    /// Something was left out of a definition, so any reference may accept more than it did.
-    has_loose_definition: bool,
-    regexes: HashMap<String, Regex>,
+    /// The definitions that accept more than they did.
+    loose: HashSet<String>,
+    patterns: Patterns,
+    is_for_export: bool,
 }
 
 #[derive(Clone)]
@@ -79,6 +104,7 @@ struct Pass<'a> {
     references_stand_alone: bool,
     targets: Vec<(String, &'a Value, Place)>,
     queued: HashSet<String>,
+    anchors: HashSet<String>,
     copied_bytes: usize,
     unenforced: Vec<String>,
     /// Grows with each keyword that now accepts more than it did.
@@ -94,32 +120,35 @@ impl<'a> Pass<'a> {
             references_stand_alone: draft == Ok(true),
             targets: Vec::new(),
             queued: HashSet::default(),
+            anchors: HashSet::default(),
             copied_bytes: 0,
             unenforced: draft.err().into_iter().collect(),
             loosenings: 0,
         };
         let mut root = document.clone();
         pass.schema(&mut root, &Place::at("#", false), true);
-        let in_root = pass.unenforced.len();
         let mut definitions = Keywords::new();
         while let Some((name, target, place)) = pass.targets.get(definitions.len()).cloned() {
             let mut definition = target.clone();
+            let before = pass.loosenings;
             pass.schema(&mut definition, &place, false);
+            if pass.loosenings > before {
+                pass.memory.loose.insert(name.clone());
+            }
             definitions.insert(name, definition);
         }
-        pass.memory.has_loose_definition |= pass.unenforced.len() > in_root;
         if !definitions.is_empty() {
             root["$defs"] = definitions.into();
         }
         // A schema that is also the target of a reference has been read twice.
-        let mut seen = HashSet::default();
-        pass.unenforced.retain(|line| seen.insert(line.clone()));
-        (root, pass.unenforced)
+        (root, distinct(pass.unenforced))
     }
 
     fn report(&mut self, place: &Place, reason: &str) {
-        self.unenforced
-            .push(format!("at {}: {reason}", place.pointer));
+        if self.unenforced.len() < MAX_REPORTS {
+            self.unenforced
+                .push(format!("at {}: {reason}", place.pointer));
+        }
         self.loosenings += 1;
     }
 
@@ -137,14 +166,19 @@ impl<'a> Pass<'a> {
         };
         upgrade::upgrade(keywords, is_root);
         if self.references_stand_alone && keywords.contains_key("$ref") {
-            keywords.retain(|name, _| name == "$ref" || keyword::is_annotation(name));
+            // Arguments are an object whatever the draft, and MCP wants the root to say so.
+            keywords.retain(|name, value| match name.as_str() {
+                "type" => is_root && value == "object",
+                name => name == "$ref" || keyword::is_annotation(name),
+            });
         }
+        let pattern = keywords.get("pattern").cloned();
         let mut loosened = Vec::new();
         keywords.retain(|name, value| {
             let before = self.loosenings;
             let verdict = self.keyword(name, value, place);
             let (form, role) = keyword::lookup(name);
-            let is_hint = form == Form::Text || role == Role::Annotation;
+            let is_hint = form == Form::Text || (keyword::is_annotation(name) && form != Form::Any);
             if let Err(reason) = &verdict
                 && !is_hint
             {
@@ -157,6 +191,12 @@ impl<'a> Pass<'a> {
         });
         for (name, is_gone) in loosened {
             keep_no_narrower(keywords, &name, is_gone);
+        }
+        if let Some(Value::String(source)) = pattern
+            && self.memory.is_for_export
+            && !keywords.contains_key("pattern")
+        {
+            append_description(keywords, &format!("pattern: {source}"));
         }
         if is_root {
             keywords.shift_remove("nullable");
@@ -176,6 +216,9 @@ impl<'a> Pass<'a> {
         check_form(form, value).map_err(|expected| format!("`{name}` must be {expected}"))?;
         if name == "multipleOf" && value.as_f64() <= Some(0.0) {
             return Err("`multipleOf` must be above zero".to_owned());
+        }
+        if name == "$anchor" && !self.is_new_anchor(value.as_str().unwrap_or_default()) {
+            return Err("`$anchor` must be a name of its own".to_owned());
         }
         let chain = if role == Role::Logic {
             place.chain + 1
@@ -204,7 +247,8 @@ impl<'a> Pass<'a> {
             }
             (Form::NamedSchemas, Value::Object(children)) => {
                 for (mut key, mut child) in std::mem::take(children) {
-                    descend(self, &format_args!("{name}/{key}"), &mut child);
+                    let step = format!("{name}/{}", shorten(&key, QUOTED_CHARS));
+                    descend(self, &step, &mut child);
                     if name == "patternProperties" {
                         key = self.pattern(&key)?;
                     }
@@ -216,23 +260,23 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    fn is_new_anchor(&mut self, name: &str) -> bool {
+        let is_legal = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+        name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && name.chars().all(is_legal)
+            && self.anchors.insert(name.to_owned())
+    }
+
     fn pattern(&mut self, source: &str) -> Result<String, String> {
-        let standard = pattern::without_posix_classes(source);
-        if !self.memory.regexes.contains_key(&standard) {
-            let mut builder = RegexBuilder::new(&pattern::translate(&standard));
-            let regex = builder
-                .size_limit(MAX_REGEX_BYTES)
-                .build()
-                .map_err(|error| {
-                    // The lines above the last quote the translation, which the user never wrote.
-                    let error = error.to_string();
-                    let reason = error.lines().last().unwrap_or_default();
-                    let reason = reason.trim_start_matches("error: ");
-                    format!("the pattern {source:?} cannot be enforced: {reason}")
-                })?;
-            self.memory.regexes.insert(standard.clone(), regex);
-        }
-        Ok(standard)
+        let plain = pattern::with_plain_classes(source);
+        let verdict = if self.memory.is_for_export && !pattern::is_standard(&plain) {
+            Err("it is not JavaScript's".to_owned())
+        } else {
+            self.memory.patterns.add(&plain)
+        };
+        let source = shorten(source, QUOTED_CHARS);
+        verdict.map_err(|reason| format!("the pattern {source:?} cannot be enforced: {reason}"))?;
+        Ok(plain)
     }
 
     /// Gives the target a place under `$defs`, since upgrading may move or drop its own.
@@ -248,7 +292,10 @@ impl<'a> Pass<'a> {
             return Err(too_long());
         }
         if !self.queued.contains(&name) {
-            if self.copied_bytes > MAX_COPIED_BYTES {
+            // A target that the first pass had no room for has not been checked for loops.
+            let chains = &self.memory.chains;
+            let is_unchecked = !chains.is_empty() && !chains.contains_key(&name);
+            if self.copied_bytes > MAX_COPIED_BYTES || is_unchecked {
                 return Err(format!("references lead to over {MAX_COPIED_BYTES} bytes"));
             }
             self.copied_bytes += schema.to_string().len();
@@ -256,7 +303,7 @@ impl<'a> Pass<'a> {
             self.targets
                 .push((name.clone(), schema, Place::at(uri, rebased)));
         }
-        self.loosenings += usize::from(self.memory.has_loose_definition);
+        self.loosenings += usize::from(self.memory.loose.contains(&name));
         Ok(reference::to_definition(&name))
     }
 }
@@ -264,7 +311,7 @@ impl<'a> Pass<'a> {
 impl Place {
     fn at(pointer: &str, rebased: bool) -> Self {
         Self {
-            pointer: pointer.to_owned(),
+            pointer: shorten(pointer, QUOTED_CHARS).into_owned(),
             chain: 0,
             rebased,
         }
@@ -357,8 +404,7 @@ fn drop_repeats(list: &mut Value) -> bool {
     let Value::Array(items) = list else {
         return false;
     };
-    let mut seen = HashSet::default();
-    items.retain(|item| seen.insert(item.clone()));
+    *items = distinct(items.drain(..));
     true
 }
 

@@ -1,7 +1,6 @@
 //! Rewrites of the spellings that are valid 2020-12, but that some client or provider refuses.
 
 use serde_json::{Value, json};
-use toolwright_syntax::pattern;
 
 use super::keyword::{self, Role};
 use super::tag::constant;
@@ -10,14 +9,14 @@ use super::{Keywords, also_require, append_description, items, listed, rust_numb
 /// Holds the docs of an enum's values until the description that they join is settled.
 const VALUE_DOCS: &str = "x-toolwright-variants";
 
-/// For MCP clients: no boolean subschema, array without `items`, or pattern that is not JavaScript's.
+/// For MCP clients: no boolean subschema, and no array without `items`.
 pub(super) fn for_clients(schema: &mut Value) {
-    rewrite(schema, true, &|_| {});
+    rewrite(schema, &|_| {});
 }
 
 /// For model APIs: as for clients, and with no type array, union of constants or unknown keyword.
 pub(super) fn for_models(schema: &mut Value) {
-    rewrite(schema, true, &|keywords| {
+    rewrite(schema, &|keywords| {
         if keywords.get("enum") == Some(&json!([])) {
             keywords.shift_remove("enum");
             keywords.insert("not".into(), json!({}));
@@ -29,21 +28,13 @@ pub(super) fn for_models(schema: &mut Value) {
     });
 }
 
-/// `may_loosen` is false where a schema that accepts more makes the whole accept less.
-fn rewrite(schema: &mut Value, may_loosen: bool, more: &dyn Fn(&mut Keywords)) {
+fn rewrite(schema: &mut Value, more: &dyn Fn(&mut Keywords)) {
     let keywords = spell_out_boolean(schema);
     more(keywords);
     give_items(keywords);
-    if let Some(Value::String(source)) = keywords.get("pattern").cloned()
-        && may_loosen
-        && !pattern::is_standard(&source)
-    {
-        keywords.shift_remove("pattern");
-        append_description(keywords, &format!("pattern: {source}"));
-    }
     for (name, child) in keyword::subschemas_mut(keywords) {
         if !closes_object(name, child) {
-            rewrite(child, may_loosen && !matches!(name, "not" | "if"), more);
+            rewrite(child, more);
         }
     }
 }
@@ -142,7 +133,7 @@ pub(super) fn join_constants(schema: &mut Keywords) {
             docs.extend(branch[VALUE_DOCS].as_str().map(str::to_owned));
             values.extend_from_slice(strings_of(&branch).unwrap_or_default());
         }
-        let mut joined = json!({"type": "string", "enum": values});
+        let mut joined = json!({"type": "string", "enum": super::distinct(values)});
         if !docs.is_empty() {
             joined[VALUE_DOCS] = docs.join("\n").into();
         }

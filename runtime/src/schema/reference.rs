@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
-use super::keyword;
+use super::keyword::{self, Role};
 use super::merge::merge;
+use super::{Keywords, entries, items};
 
 /// How many references one schema that is quoted in a description may have written out.
 const MAX_INLINED: usize = 16;
@@ -32,7 +34,7 @@ pub(super) fn target<'s>(schema: &Value, root: &'s Value) -> Option<&'s Value> {
 pub(super) fn resolve<'s>(mut schema: &'s Value, root: &'s Value) -> &'s Value {
     for _ in 0..MAX_FOLLOWED {
         let has_rules = ["properties", "enum", "const"].map(|name| schema.get(name).is_some());
-        schema = match (target(schema, root), super::items(&schema["allOf"])) {
+        schema = match (target(schema, root), items(&schema["allOf"])) {
             (Some(next), []) | (None, [next]) if !has_rules.contains(&true) => next,
             _ => break,
         };
@@ -54,6 +56,49 @@ pub(super) fn reachable<'s>(start: &'s Value, definitions: &'s Value) -> BTreeSe
         pending.extend(children.map(|(_, child)| child));
     }
     names
+}
+
+/// Adds to `names` the definitions from which references lead to one of them, at any distance.
+pub(super) fn add_referrers(names: &mut HashSet<String>, definitions: &Keywords) {
+    let mut referrers: HashMap<&str, Vec<&String>> = HashMap::default();
+    for (name, definition) in definitions {
+        for target in reachable(definition, &Value::Null) {
+            referrers.entry(target).or_default().push(name);
+        }
+    }
+    let mut pending: Vec<_> = names.iter().cloned().collect();
+    while let Some(name) = pending.pop() {
+        let direct = referrers.remove(name.as_str()).unwrap_or_default();
+        pending.extend(direct.iter().map(|referrer| (*referrer).clone()));
+        names.insert(name);
+    }
+}
+
+/// Each property that a normalised schema or one of its conditions or branches names, with its
+/// schema there, which may be null. Adds the schemas that it reads to `work`.
+pub(super) fn named_properties<'s>(
+    start: &'s Value,
+    definitions: &'s Value,
+    work: &mut usize,
+) -> Vec<(&'s str, &'s Value)> {
+    let (mut declared, mut mentioned) = (Vec::new(), Vec::new());
+    let mut followed = HashSet::default();
+    let mut pending = std::collections::VecDeque::from([start]);
+    while let Some(schema) = pending.pop_front() {
+        *work += 1;
+        declared.extend(entries(&schema["properties"]).map(|(name, one)| (name.as_str(), one)));
+        let dependent = entries(&schema["dependentRequired"]).flat_map(|(_, names)| items(names));
+        let required = items(&schema["required"]).iter().chain(dependent);
+        mentioned.extend(required.filter_map(Value::as_str));
+        let target = definition_name(schema).filter(|name| followed.insert(*name));
+        pending.extend(target.map(|name| &definitions[name]));
+        let operands = keyword::subschemas(schema)
+            .filter(|(name, _)| keyword::role(name) == Role::Logic && *name != "not");
+        pending.extend(operands.map(|(_, operand)| operand));
+    }
+    declared.extend(mentioned.into_iter().map(|name| (name, &Value::Null)));
+    *work += declared.len();
+    declared
 }
 
 /// A normalised schema with its references written out, to be quoted where `$defs` is not sent.

@@ -1,12 +1,13 @@
 //! Providers refuse a union or a condition at the root of a schema, so the root is shown as one
 //! plain object, and what that leaves out is said in words.
 
+use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::keyword::{self, Role};
 use super::merge::{merge, merge_keyword};
 use super::tag::{constant, tags};
-use super::{Keywords, append_description, entries, items, reference};
+use super::{Keywords, append_description, distinct, entries, items, reference, weight};
 
 /// Bounds the work on a schema whose references fan out.
 const MAX_PARTS: usize = 4096;
@@ -29,6 +30,18 @@ pub(super) fn plain_root(root: &Value) -> PlainRoot {
     let mut plain = outliner.outline(root);
     plain.insert("type".into(), "object".into());
     plain.entry("properties").or_insert_with(|| json!({}));
+    if !outliner.is_exact
+        && !plain
+            .get("additionalProperties")
+            .is_some_and(Value::is_object)
+    {
+        // What only a condition says of a property is not shown as the property's own schema.
+        for (name, property) in reference::named_properties(root, &root["$defs"], &mut 0) {
+            let described = entries(property).filter(|(keyword, _)| *keyword == "description");
+            let described = described.map(|(keyword, text)| (keyword, text.clone()));
+            declare(&mut plain, name, described.collect());
+        }
+    }
     for rule in distinct(&outliner.rules) {
         append_description(&mut plain, rule);
     }
@@ -60,6 +73,7 @@ impl Outliner<'_> {
     fn outline(&mut self, schema: &Value) -> Keywords {
         let mut plain = Keywords::new();
         let Some(parts_left) = self.parts_left.checked_sub(1) else {
+            self.is_exact = false;
             return plain;
         };
         self.parts_left = parts_left;
@@ -76,8 +90,12 @@ impl Outliner<'_> {
                 _ => merge_keyword(&mut plain, name, value),
             }
         }
-        let target = reference::target(schema, self.root);
-        for part in target.into_iter().chain(items(&schema["allOf"])) {
+        if let Some(target) = reference::target(schema, self.root) {
+            let part = self.outline(target);
+            self.spend(weight(&part));
+            merge(&mut plain, &part);
+        }
+        for part in items(&schema["allOf"]) {
             merge(&mut plain, &self.outline(part));
         }
         // What the merge could not combine.
@@ -95,9 +113,12 @@ impl Outliner<'_> {
                 unshown.insert(union.into(), branches.clone());
             }
         }
-        self.add_consequences(&mut plain, schema);
+        if let Some(Value::Array(names)) = plain.get_mut("required") {
+            *names = distinct(names.drain(..));
+        }
         if !unshown.is_empty() {
             let unshown = reference::inlined(unshown.into(), &self.root["$defs"]);
+            self.spend(weight(&unshown));
             self.rules
                 .push(format!("The arguments must also satisfy {unshown}"));
             self.is_exact = false;
@@ -105,27 +126,18 @@ impl Outliner<'_> {
         plain
     }
 
+    fn spend(&mut self, parts: usize) {
+        self.parts_left = self.parts_left.saturating_sub(parts);
+    }
+
     /// The outlines of schemas that may not apply, and whether any has a rule that it does not show.
-    fn outlines<'v>(&mut self, schemas: impl IntoIterator<Item = &'v Value>) -> (Vec<Value>, bool) {
+    fn outlines(&mut self, schemas: &[Value]) -> (Vec<Value>, bool) {
         let before = self.rules.len();
         let outline = |schema| self.outline(schema).into();
-        let outlines = schemas.into_iter().map(outline).collect();
+        let outlines = schemas.iter().map(outline).collect();
         let has_rules = self.rules.len() > before;
         self.rules.truncate(before);
         (outlines, has_rules)
-    }
-
-    /// Lists the properties that only `then`, `else` or `dependentSchemas` name. Their schemas
-    /// hold only under the condition, so they are not shown as the properties' own.
-    fn add_consequences(&mut self, plain: &mut Keywords, schema: &Value) {
-        let consequences = keyword::subschemas(schema)
-            .filter(|(name, _)| matches!(*name, "then" | "else" | "dependentSchemas"));
-        let (outlines, _) = self.outlines(consequences.map(|(_, consequence)| consequence));
-        for (name, property) in outlines.iter().flat_map(|one| entries(&one["properties"])) {
-            let described = entries(property).filter(|(keyword, _)| *keyword == "description");
-            let described = described.map(|(keyword, text)| (keyword, text.clone()));
-            declare(plain, name, described.collect());
-        }
     }
 
     /// Adds what the branches have. False if that does not tell a model all that they ask.
@@ -136,15 +148,14 @@ impl Outliner<'_> {
         let mut is_told = !has_rules && branches.iter().all(only_lists_properties);
 
         let names = branches.iter().flat_map(|one| entries(&one["properties"]));
-        for name in distinct(names.map(|(name, _)| name)) {
-            is_told &= declare(plain, name, property(name, &branches, tag.as_ref()));
+        let usage = usage(&branches);
+        for name in distinct(names.map(|(name, _)| name.as_str())) {
+            let schema = property(name, &usage[name], &branches, tag.as_ref());
+            is_told &= declare(plain, name, schema);
         }
+        let is_common = |name: &str| usage[name].requirers.len() == branches.len();
         let common: Vec<_> = required(&branches[0])
-            .filter(|name| {
-                branches
-                    .iter()
-                    .all(|one| required(one).any(|own| own == *name))
-            })
+            .filter(|name| is_common(name))
             .collect();
         if !common.is_empty() {
             merge_keyword(plain, "required", &json!(common));
@@ -166,7 +177,7 @@ impl Outliner<'_> {
             return is_told && branches.iter().all(declares);
         }
         let choices = distinct(branches.iter().map(|branch| {
-            let own: Vec<_> = required(branch).filter(|n| !common.contains(n)).collect();
+            let own: Vec<_> = required(branch).filter(|name| !is_common(name)).collect();
             match own.as_slice() {
                 [] => "none of these".to_owned(),
                 names => names.join(" and "),
@@ -180,6 +191,26 @@ impl Outliner<'_> {
         }
         is_told
     }
+}
+
+/// The branches of a union that declare a property, and those that require it.
+#[derive(Default)]
+struct Usage {
+    owners: Vec<usize>,
+    requirers: HashSet<usize>,
+}
+
+fn usage(branches: &[Value]) -> HashMap<&str, Usage> {
+    let mut usage: HashMap<&str, Usage> = HashMap::default();
+    for (at, branch) in branches.iter().enumerate() {
+        for (name, _) in entries(&branch["properties"]) {
+            usage.entry(name).or_default().owners.push(at);
+        }
+        for name in required(branch) {
+            usage.entry(name).or_default().requirers.insert(at);
+        }
+    }
+    usage
 }
 
 fn required(schema: &Value) -> impl Iterator<Item = &str> {
@@ -204,10 +235,12 @@ fn declare(plain: &mut Keywords, name: &str, property: Value) -> bool {
 }
 
 /// One schema for `name` in all the branches that have it, which says which those are.
-fn property(name: &str, branches: &[Value], tag: Option<&(&str, Vec<&Value>)>) -> Value {
-    let owners: Vec<_> = (0..branches.len())
-        .filter(|index| branches[*index]["properties"].get(name).is_some())
-        .collect();
+fn property(
+    name: &str,
+    Usage { owners, requirers }: &Usage,
+    branches: &[Value],
+    tag: Option<&(&str, Vec<&Value>)>,
+) -> Value {
     let forms = distinct(owners.iter().map(|at| &branches[*at]["properties"][name]));
     let constants: Option<Vec<_>> = forms.iter().map(|form| constant(form)).collect();
     let mut schema = match (forms.as_slice(), constants) {
@@ -226,8 +259,7 @@ fn property(name: &str, branches: &[Value], tag: Option<&(&str, Vec<&Value>)>) -
         }
     } else if owners.len() < branches.len() {
         let tags = distinct(owners.iter().map(|at| values[*at].to_string())).join(" or ");
-        let is_required = |at: &usize| required(&branches[*at]).any(|own| own == name);
-        let when = if owners.iter().all(is_required) {
+        let when = if owners.iter().all(|at| requirers.contains(at)) {
             "Required when, and only when,"
         } else {
             "Only when"
@@ -245,10 +277,4 @@ fn describe_tags(values: &[&Value], branches: &[Value]) -> Vec<String> {
     let own = described.iter().filter(|(_, text)| is_own(*text));
     own.filter_map(|(value, text)| Some(super::portable::describe_value(value, (*text)?)))
         .collect()
-}
-
-fn distinct<T: Clone + Eq + std::hash::Hash>(values: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = foldhash::HashSet::default();
-    let is_new = |value: &T| seen.insert(value.clone());
-    values.into_iter().filter(is_new).collect()
 }

@@ -32,7 +32,8 @@ pub(super) fn upgrade(schema: &mut Keywords, is_root: bool) {
         "$defs" | "definitions" | "$id" | "id" | "$dynamicAnchor" | "$recursiveAnchor" => false,
         "$vocabulary" | "contentSchema" => false,
         "$schema" => is_root && value == CURRENT_DRAFT,
-        "required" if value.is_boolean() => is_root,
+        "required" if flag(value).is_some() => is_root && value.is_boolean(),
+        "additionalItems" => !value.is_null(),
         _ => read_loosely(name, value),
     });
     if schema.get("items").is_some_and(Value::is_array) {
@@ -68,7 +69,9 @@ pub(super) fn upgrade(schema: &mut Keywords, is_root: bool) {
         }
     }
     match schema.shift_remove("extends") {
-        Some(bases @ Value::Array(_)) => merge_keyword(schema, "allOf", &bases),
+        Some(Value::Array(bases)) if !bases.is_empty() => {
+            merge_keyword(schema, "allOf", &bases.into());
+        }
         Some(base @ Value::Object(_)) => merge_keyword(schema, "allOf", &json!([base])),
         _ => {}
     }
@@ -81,7 +84,7 @@ fn lift_required_flags(schema: &mut Keywords) {
     let names: Vec<_> = properties
         .into_iter()
         .flatten()
-        .filter(|(_, property)| property["required"] == true)
+        .filter(|(_, property)| flag(&property["required"]) == Some(true))
         .map(|(name, _)| name.clone())
         .collect();
     if !names.is_empty() {
@@ -91,13 +94,18 @@ fn lift_required_flags(schema: &mut Keywords) {
 
 /// OpenAPI's `nullable: true` adds null to whatever the rest of the schema allows.
 pub(super) fn spell_out_nullable(schema: &mut Keywords) {
-    if schema.shift_remove("nullable") == Some(Value::Bool(true)) {
+    if schema.shift_remove("nullable").as_ref().and_then(flag) == Some(true) {
         let annotations = take_annotations(schema);
         let rules = std::mem::replace(schema, annotations);
         if !rules.is_empty() {
             schema.insert("anyOf".into(), json!([rules, {"type": "null"}]));
         }
     }
+}
+
+/// A boolean, quoted or not.
+fn flag(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| value.as_str()?.parse().ok())
 }
 
 fn rename(schema: &mut Keywords, old: &str, new: &str) {
@@ -110,7 +118,8 @@ fn rename(schema: &mut Keywords, old: &str, new: &str) {
 fn read_loosely(name: &str, value: &mut Value) -> bool {
     let form = keyword::lookup(name).0;
     if matches!(form, Form::Count | Form::Number | Form::Flag | Form::Schema)
-        && let Some(Ok(unquoted)) = value.as_str().map(str::parse)
+        && let Some(Ok(unquoted @ (Value::Number(_) | Value::Bool(_)))) =
+            value.as_str().map(str::parse)
     {
         *value = unquoted;
     }

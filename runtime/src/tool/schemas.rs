@@ -45,8 +45,7 @@ impl Schemas {
         keywords.entry("type").or_insert_with(|| "object".into());
         let normalised = enforceable(normalise(&given))?;
         let validator = Validator::compile(&normalised, Origin::Foreign);
-        // Beside a draft-07 `$ref`, the `type` is gone.
-        let stated = normalised.schema.get("type").unwrap_or(&given["type"]);
+        let stated = &normalised.schema["type"];
         if stated != "object" || !validator.node(Validator::ROOT).admits.meets(Types::OBJECT) {
             return Err(NOT_AN_OBJECT.to_owned());
         }
@@ -69,7 +68,7 @@ impl Schemas {
             flattened: Vec::new(),
             decoder: None,
         });
-        let shown = Schema::normalised(given, normalised.schema);
+        let shown = Schema::new(given);
         let reasons = normalised.unenforced;
         Self {
             input: Input { shown, contract }.into(),

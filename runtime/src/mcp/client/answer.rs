@@ -8,6 +8,9 @@ use crate::json::Json as _;
 use crate::mcp::content::{add_block, data_of, text_of};
 use crate::{Output, ToolError};
 
+/// A shorter text, such as `ok`, may be in the structured content by chance.
+const MIN_ATTACHED_TEXT: usize = 256;
+
 /// How a tool's value sits in its structured content.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -63,7 +66,8 @@ fn output(structured: Option<&Value>, blocks: &[Value], shape: Shape) -> Result<
     let unwrapped = wrapped.filter(|value| repeats(&texts, value));
     let repeated = whole.or(unwrapped);
     let payloads = blocks.iter().filter_map(|block| {
-        let payload = data_of(block).or(block["resource"]["text"].as_str());
+        let text = block["resource"]["text"].as_str();
+        let payload = data_of(block).or(text.filter(|text| text.len() >= MIN_ATTACHED_TEXT));
         payload.filter(|payload| !payload.is_empty())
     });
     let (start, said) = match repeated.or(structured) {

@@ -69,7 +69,7 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
         let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
             return broken("its answer to tools/list has no array of tools".to_owned());
         };
-        if may_have_ended && entries.starts_with(&tools) {
+        if may_have_ended && names(&tools).is_subset(&names(&entries)) {
             return Ok(entries);
         }
         entries.extend(tools);
@@ -86,6 +86,10 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
     broken(format!(
         "its list of tools has not ended after {MAX_PAGES} pages"
     ))
+}
+
+fn names(entries: &[Value]) -> HashSet<&Value> {
+    entries.iter().map(|entry| &entry["name"]).collect()
 }
 
 pub(super) fn adopt(

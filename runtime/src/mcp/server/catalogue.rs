@@ -113,7 +113,7 @@ pub(crate) fn content_of(output: &Output) -> Vec<ContentBlock> {
 }
 
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    schema["properties"].as_object().into_iter().flatten()
+    crate::schema::entries(&schema["properties"])
 }
 
 fn has_header(schema: &Value) -> bool {

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::provider::{ReplyError, raw};
+pub(super) use crate::schema::items;
 
 pub(super) type Object = Map<String, Value>;
 
@@ -24,11 +25,6 @@ const TEXT_KEYS: &[&str] = &[
 const LABEL_KEYS: &[&str] = &["channel", "format", "id", "role", "type"];
 /// Types of list entry that a stream sends in pieces.
 const FRAGMENT_TYPES: &[&str] = &["text", "thinking", "reasoning.text", "reasoning.summary"];
-
-/// The elements of an array, and none for any other value.
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
 
 /// The elements of the array under `key`, if there is one.
 pub(super) fn items_mut<'a>(value: &'a mut Value, key: &str) -> std::slice::IterMut<'a, Value> {

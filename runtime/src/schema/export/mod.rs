@@ -16,8 +16,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::Value;
 
+use super::normalise::normalise_for_export;
 use super::root::{PlainRoot, plain_root};
-use super::{entries, normalise, portable};
+use super::{entries, portable};
 
 pub(crate) struct Schema {
     given: Value,
@@ -47,13 +48,6 @@ impl Schema {
         }
     }
 
-    pub(crate) fn normalised(given: Value, normalised: Value) -> Self {
-        Self {
-            normalised: normalised.into(),
-            ..Self::new(given)
-        }
-    }
-
     /// As its author wrote it.
     pub(crate) fn given(&self) -> &Value {
         &self.given
@@ -61,7 +55,7 @@ impl Schema {
 
     fn normal(&self) -> &Value {
         self.normalised
-            .get_or_init(|| normalise(&self.given).schema)
+            .get_or_init(|| normalise_for_export(&self.given))
     }
 
     /// For an MCP client that takes any root.

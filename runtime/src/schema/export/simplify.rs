@@ -5,9 +5,11 @@
 use serde_json::{Value, json};
 
 use crate::schema::keyword::{self, Role};
-use crate::schema::merge::merge_keyword;
-use crate::schema::reference::to_definition;
-use crate::schema::{Keywords, definition_name, entries, items, listed, take_annotations};
+use crate::schema::merge::{merge, merge_keyword};
+use crate::schema::reference::{named_properties, to_definition};
+use crate::schema::{
+    Keywords, definition_name, distinct, entries, items, listed, take_annotations, weight,
+};
 
 /// Deepest that resolving references and unions may nest.
 pub(super) const MAX_DEPTH: usize = 64;
@@ -29,12 +31,6 @@ pub(super) fn simplify(portable: &Value) -> (Value, Value) {
     (root, definitions.collect())
 }
 
-/// What a copy of `schema` counts for against a budget of nodes, so that long text counts too.
-pub(super) fn weight(schema: &impl serde::Serialize) -> usize {
-    const BYTES_IN_A_NODE: usize = 1024;
-    serde_json::to_vec(schema).map_or(0, |text| text.len() / BYTES_IN_A_NODE)
-}
-
 fn never() -> Value {
     json!({"not": {}})
 }
@@ -45,19 +41,15 @@ pub(super) fn is_never(schema: &Value) -> bool {
 
 /// The union of `branches`, without repeats, impossible branches or needless nesting.
 pub(super) fn union(branches: impl IntoIterator<Item = Value>) -> Value {
-    let mut seen = foldhash::HashSet::default();
-    let mut distinct = Vec::new();
-    for branch in branches.into_iter().filter(|branch| !is_never(branch)) {
-        let parts = match items(&branch["anyOf"]) {
-            inner @ [_, ..] if entries(&branch).count() == 1 => inner.to_vec(),
-            _ => vec![branch],
-        };
-        distinct.extend(parts.into_iter().filter(|part| seen.insert(part.clone())));
-    }
-    match distinct.len() {
+    let possible = branches.into_iter().filter(|branch| !is_never(branch));
+    let mut parts = distinct(possible.flat_map(|branch| match items(&branch["anyOf"]) {
+        inner @ [_, ..] if entries(&branch).count() == 1 => inner.to_vec(),
+        _ => vec![branch],
+    }));
+    match parts.len() {
         0 => never(),
-        1 => distinct.remove(0),
-        _ => json!({"anyOf": distinct}),
+        1 => parts.remove(0),
+        _ => json!({"anyOf": parts}),
     }
 }
 
@@ -142,7 +134,8 @@ impl Simplifier<'_> {
         let stated = stated.as_ref().and_then(Value::as_str);
         let Some(Value::Array(values)) = keywords.shift_remove("enum") else {
             let implied = keywords.keys().find_map(|name| match keyword::role(name) {
-                Role::Of(subject) => Some(subject),
+                // Numbers have formats too.
+                Role::Of(subject) if name != "format" => Some(subject),
                 _ => None,
             });
             return match stated.or(implied) {
@@ -228,6 +221,12 @@ impl Simplifier<'_> {
                 if is_typed { others.clone() } else { json!({}) }
             });
         }
+        // A dialect that closes objects would forbid what only a condition names.
+        if others.is_null() {
+            for (name, _) in named_properties(schema, self.definitions, &mut self.nodes) {
+                properties.entry(name).or_insert_with(|| json!({}));
+            }
+        }
         properties.retain(|_, property| !is_never(property));
         schema["properties"] = properties.into();
         schema["additionalProperties"] = if is_never(&others) {
@@ -244,12 +243,10 @@ fn gather(schema: &Value, all: &mut Keywords, references: &mut Vec<String>) {
         merge_keyword(all, "not", &json!({}));
     }
     references.extend(definition_name(schema).map(String::from));
-    for (name, value) in entries(schema) {
-        match name.as_str() {
-            "$defs" | "$ref" | "allOf" => {}
-            "const" => merge_keyword(all, "enum", &json!([value])),
-            _ => merge_keyword(all, name, value),
-        }
+    let is_merged = |name: &str| !matches!(name, "$defs" | "$ref" | "allOf" | "const");
+    merge(all, entries(schema).filter(|(name, _)| is_merged(name)));
+    if let Some(only) = schema.get("const") {
+        merge_keyword(all, "enum", &json!([only]));
     }
     for part in items(&schema["allOf"]) {
         gather(part, all, references);

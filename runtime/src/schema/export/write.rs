@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::simplify::{MAX_DEPTH, is_never, simplify, union, used_with, weight};
+use super::simplify::{MAX_DEPTH, is_never, simplify, union, used_with};
 use super::{AnyValue, Objects, Recursion, Rules};
 use crate::schema::reference::{inlined, reachable, to_definition};
-use crate::schema::{Keywords, definition_name, entries, items};
+use crate::schema::{Keywords, definition_name, entries, items, weight};
 
 /// How often a recursive type is written inside itself where there are no references.
 const UNROLLED_LEVELS: usize = 3;
@@ -15,6 +15,10 @@ const UNROLLED_LEVELS: usize = 3;
 const MAX_UNROLLED_NODES: usize = 500;
 /// The same for other references, which can multiply too.
 const MAX_INLINED_NODES: usize = 5000;
+/// The same for everything: a tuple's elements are written twice, at each level.
+const MAX_NODES: usize = 100_000;
+/// How many branches of a union repeat the description that may not stand beside it.
+const MAX_DESCRIBED_BRANCHES: usize = 16;
 /// Every array needs `items`, so the nesting of arrays of any value has to end somewhere.
 const ANY_VALUE_LEVELS: usize = 2;
 
@@ -44,6 +48,7 @@ pub(super) fn write(portable: &Value, rules: &Rules) -> (Value, Option<String>) 
         obstacle: None,
         nodes: 0,
         depth: 0,
+        is_in_note: false,
     };
     let mut root = writer.node(&root);
     let mut written = Keywords::new();
@@ -75,6 +80,8 @@ struct Writer<'a> {
     obstacle: Option<String>,
     nodes: usize,
     depth: usize,
+    /// A note inside a note would double its escapes at each level.
+    is_in_note: bool,
 }
 
 /// A schema being written, with what it has to say in words.
@@ -93,6 +100,9 @@ impl Draft {
 impl Writer<'_> {
     fn node(&mut self, schema: &Value) -> Value {
         self.nodes += 1;
+        if self.nodes > MAX_NODES {
+            return self.any_value().schema;
+        }
         self.depth += 1;
         let own = entries(schema).filter(|(name, _)| !STRUCTURE.contains(&name.as_str()));
         let own: Keywords = own.map(|(k, value)| (k.clone(), value.clone())).collect();
@@ -223,6 +233,7 @@ impl Writer<'_> {
             rest = union(prefix.iter().cloned().chain([rest]));
         }
         if self.rules.has_tuples && !prefix.is_empty() {
+            self.nodes += weight(&rest);
             draft.schema["prefixItems"] = self.nodes_at("[]", prefix).into();
         } else if !prefix.is_empty() && rest.get("anyOf").is_some() {
             let order: Vec<_> = prefix.iter().map(label).collect();
@@ -269,9 +280,12 @@ impl Writer<'_> {
             Objects::AsStated | Objects::ClosedByDefault if *others == false => false.into(),
             Objects::ClosedByDefault if is_map => self.node(others),
             Objects::AsStated if is_typed => self.node(others),
+            _ if is_typed && self.is_in_note => self.node(others),
             _ => {
                 if is_typed {
+                    self.is_in_note = true;
                     let note = format!("any keys, with values of {}", self.node(others));
+                    self.is_in_note = false;
                     draft.notes.push(note);
                 } else if others.is_object() {
                     draft.notes.push("any keys, with any values".into());
@@ -372,7 +386,10 @@ fn isolate_union(schema: &mut Value) {
             Value::Array(inner) => inner.clone(),
             _ => vec![branch],
         });
-    let parts: Vec<_> = parts.map(|part| used_with(part, siblings)).collect();
+    let mut parts: Vec<_> = parts.collect();
+    for part in parts.iter_mut().take(MAX_DESCRIBED_BRANCHES) {
+        *part = used_with(part.take(), siblings);
+    }
     *schema = json!({"anyOf": parts});
 }
 
