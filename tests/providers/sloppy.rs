@@ -11,14 +11,14 @@ use crate::awkward::{self, echo, registry_of};
 use crate::rules::assert_rules_hold;
 use crate::wire::definition_alone;
 
-pub fn with_property(property: &Value) -> Tool {
+pub(crate) fn with_property(property: &Value) -> Tool {
     echo(
         "t",
         json!({"type": "object", "properties": {"p": property}}),
     )
 }
 
-pub fn sent(tool: &Tool, provider: Provider) -> Value {
+pub(crate) fn sent(tool: &Tool, provider: Provider) -> Value {
     tool.schema_for(provider).unwrap()
 }
 

@@ -42,7 +42,7 @@ pub(crate) fn normalise(document: &Value) -> Normalised {
 }
 
 /// For others to read, so it also leaves out each pattern that their validators would refuse or
-/// misread. A pattern that is left out goes into the description.
+/// misread, and puts that in the description.
 pub(super) fn normalise_for_export(document: &Value) -> Value {
     let memory = Memory {
         is_for_export: true,
@@ -177,7 +177,7 @@ impl<'a> Pass<'a> {
         keywords.retain(|name, value| {
             let before = self.loosenings;
             let verdict = self.keyword(name, value, place);
-            let (form, role) = keyword::lookup(name);
+            let form = keyword::lookup(name).0;
             let is_hint = form == Form::Text || (keyword::is_annotation(name) && form != Form::Any);
             if let Err(reason) = &verdict
                 && !is_hint
@@ -193,8 +193,11 @@ impl<'a> Pass<'a> {
             keep_no_narrower(keywords, &name, is_gone);
         }
         if let Some(Value::String(source)) = pattern
-            && self.memory.is_for_export
             && !keywords.contains_key("pattern")
+            && self
+                .memory
+                .patterns
+                .has(&pattern::with_plain_classes(&source))
         {
             append_description(keywords, &format!("pattern: {source}"));
         }
@@ -269,11 +272,10 @@ impl<'a> Pass<'a> {
 
     fn pattern(&mut self, source: &str) -> Result<String, String> {
         let plain = pattern::with_plain_classes(source);
-        let verdict = if self.memory.is_for_export && !pattern::is_standard(&plain) {
-            Err("it is not JavaScript's".to_owned())
-        } else {
-            self.memory.patterns.add(&plain)
-        };
+        let mut verdict = self.memory.patterns.add(&plain);
+        if self.memory.is_for_export && !pattern::is_standard(&plain) {
+            verdict = Err("it is not JavaScript's".to_owned());
+        }
         let source = shorten(source, QUOTED_CHARS);
         verdict.map_err(|reason| format!("the pattern {source:?} cannot be enforced: {reason}"))?;
         Ok(plain)

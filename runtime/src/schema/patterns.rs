@@ -29,6 +29,10 @@ impl Patterns {
         self.failures.get(source).cloned().map_or(Ok(()), Err)
     }
 
+    pub(super) fn has(&self, source: &str) -> bool {
+        self.regexes.contains_key(source)
+    }
+
     fn compile(&mut self, source: &str) -> Result<Regex, String> {
         let mut builder = RegexBuilder::new(&pattern::translate(source));
         let mut reason = String::new();
