@@ -211,5 +211,5 @@ async fn a_number_in_a_calls_arguments_reaches_the_tool_as_it_was_written() {
     registry.register(pin_tool()).unwrap();
     crate::support::run(toolwright_prebuilt::agents::Team::new(model, registry)).await;
     let sent = server.seen()[1].json();
-    assert_has(&sent["messages"][2].to_string(), "pinned 3.10");
+    assert_has(sent["messages"][2].to_string(), "pinned 3.10");
 }
