@@ -1,6 +1,6 @@
 //! What a call costs in Toolwright and in its peers. Needs valgrind.
 //!
-//!     cargo run --release [-- calls | policy | paths | mcp | sizes | registries | builds]..
+//!     cargo run --release [-- calls | policy | paths | mcp | registries | builds | sizes]..
 
 mod generated;
 mod measure;
@@ -17,9 +17,9 @@ const REPORTS: [(&str, Report); 7] = [
     ("policy", reports::policy),
     ("paths", reports::paths),
     ("mcp", reports::mcp),
-    ("sizes", reports::sizes),
     ("registries", generated::registries),
     ("builds", generated::builds),
+    ("sizes", reports::sizes),
 ];
 
 fn main() -> Result<()> {
