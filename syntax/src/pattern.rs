@@ -27,6 +27,7 @@ const POSIX_CLASSES: [(&str, &str); 14] = [
 pub fn with_plain_classes(source: &str) -> String {
     let mut out = String::with_capacity(source.len());
     let (mut in_class, mut follows_class) = (false, false);
+    let mut class_start = 0;
     let mut rest = source;
     loop {
         if in_class && let Some((written, plain)) = leading_class(rest) {
@@ -39,14 +40,15 @@ pub fn with_plain_classes(source: &str) -> String {
             return out;
         };
         if c == '-' && in_class && (follows_class || leading_class(rest).is_some()) {
-            let is_at_edge = out.ends_with('[') || out.ends_with("[^") || rest.starts_with(']');
+            let is_at_edge = matches!(&out[class_start..], "" | "^") || rest.starts_with(']');
             out.extend((!is_at_edge).then_some('\\'));
         }
         follows_class = false;
         out.push(c);
         match c {
             '\\' => out.extend(take_char(&mut rest)),
-            '[' | ']' => in_class = c == '[',
+            '[' if !in_class => (in_class, class_start) = (true, out.len()),
+            ']' => in_class = false,
             _ => {}
         }
     }

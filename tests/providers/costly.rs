@@ -57,6 +57,35 @@ fn many_references_to_one_large_definition_at_the_root() {
 }
 
 #[test]
+fn a_long_name_or_tag_that_would_be_repeated() {
+    let long = "x".repeat(100_000);
+    let many = |schema: Value| -> Value {
+        (0..1000)
+            .map(|n| (format!("p{n}"), schema.clone()))
+            .collect()
+    };
+
+    let mut by_id = json!({"$id": long, "properties": many(json!({"$ref": "#"}))});
+    by_id["properties"]["p0"]["$ref"] = long.clone().into();
+    let tool = echo("t", by_id);
+    assert!(sent(&tool, Provider::OpenAi).to_string().len() < 1 << 20);
+
+    let mut first = json!({"properties": many(json!({})), "required": ["kind"]});
+    first["properties"]["kind"] = json!({"const": long});
+    let second = json!({"properties": {"kind": {"const": "b"}}, "required": ["kind"]});
+    assert_stays_small(&echo("t", json!({"oneOf": [first, second]})));
+}
+
+#[test]
+fn a_union_that_is_too_large_to_outline_refuses_none_of_its_branches() {
+    let branch =
+        |n| json!({"properties": {"kind": {"const": format!("k{n}")}}, "required": ["kind"]});
+    let branches: Value = (0..5000).map(|n| json!({"allOf": [branch(n)]})).collect();
+    let schema = sent(&echo("t", json!({"oneOf": branches})), Provider::OpenAi);
+    assert!(jsonschema::is_valid(&schema, &json!({"kind": "k4999"})));
+}
+
+#[test]
 fn patterns_share_one_budget_of_memory() {
     let with_patterns = |count: usize, body: &str| {
         let property = |n| (format!("p{n}"), json!({"pattern": format!("^{n}{body}$")}));
@@ -67,6 +96,8 @@ fn patterns_share_one_budget_of_memory() {
         })
     };
     assert!(with_patterns(2000, "[a-z]+").is_ok());
-    let error = with_patterns(2000, r"\p{L}{1,30}").unwrap_err().to_string();
-    assert!(error.contains("the schema's patterns need over"), "{error}");
+    for (count, body) in [(2000, r"\p{L}{1,30}"), (1, &r"\p{L}".repeat(100_000))] {
+        let error = with_patterns(count, body).unwrap_err().to_string();
+        assert!(error.contains("the schema's patterns need over"), "{error}");
+    }
 }

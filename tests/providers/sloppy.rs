@@ -87,6 +87,10 @@ fn careless_spellings_go_out_as_what_they_mean() {
             json!({"type": "string", "pattern": r"^[\w\-.][_\-0-9-]$"}),
         ),
         (
+            json!({"type": "string", "pattern": r"^[\[-\w]$"}),
+            json!({"type": "string", "pattern": r"^[\[\-\w]$"}),
+        ),
+        (
             json!({"oneOf": [{"pattern": "(?i)a"}, {"pattern": "(?i)b"}]}),
             json!({"anyOf": [{"description": "pattern: (?i)a"}, {"description": "pattern: (?i)b"}]}),
         ),
@@ -262,6 +266,24 @@ fn a_property_that_only_a_condition_names_is_not_closed_out() {
         let loose = registry_of([tool]).non_strict_tools(Provider::OpenAiStrict);
         assert_eq!(loose.len(), 1);
     }
+}
+
+#[test]
+fn what_a_condition_evaluates_is_not_left_to_unevaluated_properties() {
+    let schema = json!({
+        "properties": {"k": {}},
+        "if": {"required": ["k"]},
+        "then": {"properties": {"n": {"type": "integer"}}},
+        "unevaluatedProperties": {"type": "string"},
+    });
+    let valid = json!({"k": 1, "n": 2});
+    let at_root = sent(&echo("t", schema.clone()), Provider::OpenAi);
+    assert!(jsonschema::is_valid(&at_root, &valid), "{at_root}");
+    let nested = sent(&with_property(&schema), Provider::LlamaCpp);
+    assert!(
+        jsonschema::is_valid(&nested, &json!({"p": valid})),
+        "{nested}"
+    );
 }
 
 #[test]

@@ -17,7 +17,7 @@ const MAX_CHAIN: usize = 32;
 
 const MAX_REPORTS: usize = 1000;
 
-/// Of a key, a reference or a pattern in a report.
+/// Of a key, a reference or a pattern in a report, and of a definition's name.
 const QUOTED_CHARS: usize = 200;
 
 /// The targets of references are copied, and may lie one inside the next.
@@ -331,6 +331,7 @@ fn new_name(uri: &str, taken: &mut HashSet<String>) -> String {
     let last_step = uri.rsplit(['/', '#']).next().unwrap_or_default();
     let mut name = last_step.replace("%20", "_");
     name.retain(|c| c.is_ascii_alphanumeric() || c == '_');
+    name.truncate(QUOTED_CHARS);
     if name.is_empty() {
         name.push_str("Root");
     }

@@ -34,15 +34,17 @@ impl Patterns {
     }
 
     fn compile(&mut self, source: &str) -> Result<Regex, String> {
-        let mut builder = RegexBuilder::new(&pattern::translate(source));
+        let translated = pattern::translate(source);
+        let mut builder = RegexBuilder::new(&translated);
         let mut reason = String::new();
         for limit in SIZE_LIMITS {
-            if self.charged_bytes + limit > MAX_TOTAL_BYTES {
+            let cost = limit + parsing_bytes(&translated);
+            if self.charged_bytes + cost > MAX_TOTAL_BYTES {
                 return Err(format!(
                     "the schema's patterns need over {MAX_TOTAL_BYTES} bytes"
                 ));
             }
-            self.charged_bytes += limit;
+            self.charged_bytes += cost;
             let error = match builder.size_limit(limit).build() {
                 Ok(regex) => return Ok(regex),
                 Err(error) => error,
@@ -57,4 +59,10 @@ impl Patterns {
         }
         Err(reason)
     }
+}
+
+/// The size limit applies only after parsing, which writes out the ranges of each Unicode class.
+fn parsing_bytes(source: &str) -> usize {
+    let unicode_classes = source.matches(r"\p").count() + source.matches(r"\P").count();
+    64 * source.len() + (8 << 10) * unicode_classes
 }

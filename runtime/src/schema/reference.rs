@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::keyword::{self, Role};
 use super::merge::merge;
-use super::{Keywords, entries, items};
+use super::{Keywords, entries, items, weight};
 
 /// How many references one schema that is quoted in a description may have written out.
 const MAX_INLINED: usize = 16;
@@ -97,7 +97,10 @@ pub(super) fn named_properties<'s>(
         pending.extend(operands.map(|(_, operand)| operand));
     }
     declared.extend(mentioned.into_iter().map(|name| (name, &Value::Null)));
-    *work += declared.len();
+    *work += declared
+        .iter()
+        .map(|(name, _)| 1 + weight(name))
+        .sum::<usize>();
     declared
 }
 

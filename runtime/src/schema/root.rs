@@ -8,9 +8,13 @@ use super::keyword::{self, Role};
 use super::merge::{merge, merge_keyword};
 use super::tag::{constant, tags};
 use super::{Keywords, append_description, distinct, entries, items, reference, weight};
+use crate::text::{quote, shorten};
 
 /// Bounds the work on a schema whose references fan out.
 const MAX_PARTS: usize = 4096;
+
+/// A tag's name and value are repeated in the description of each property of its branch.
+const MAX_TAG_CHARS: usize = 100;
 
 pub(super) struct PlainRoot {
     /// Has the properties of all branches.
@@ -30,11 +34,7 @@ pub(super) fn plain_root(root: &Value) -> PlainRoot {
     let mut plain = outliner.outline(root);
     plain.insert("type".into(), "object".into());
     plain.entry("properties").or_insert_with(|| json!({}));
-    if !outliner.is_exact
-        && !plain
-            .get("additionalProperties")
-            .is_some_and(Value::is_object)
-    {
+    if !outliner.is_exact && !root["additionalProperties"].is_object() {
         // What only a condition says of a property is not shown as the property's own schema.
         for (name, property) in reference::named_properties(root, &root["$defs"], &mut 0) {
             let described = entries(property).filter(|(keyword, _)| *keyword == "description");
@@ -144,6 +144,10 @@ impl Outliner<'_> {
     fn add_union(&mut self, plain: &mut Keywords, union: &str, branches: &[Value]) -> bool {
         self.is_exact = false;
         let (branches, has_rules) = self.outlines(branches);
+        // The later branches are empty, and the earlier ones alone would refuse their values.
+        if self.parts_left == 0 {
+            return false;
+        }
         let tag = tags(&branches, self.root).find(|(_, values)| distinct(values).len() > 1);
         let mut is_told = !has_rules && branches.iter().all(only_lists_properties);
 
@@ -258,7 +262,8 @@ fn property(
             append_description(keywords, &line);
         }
     } else if owners.len() < branches.len() {
-        let tags = distinct(owners.iter().map(|at| values[*at].to_string())).join(" or ");
+        let tags = distinct(owners.iter().map(|at| quote_tag(values[*at]))).join(" or ");
+        let tag = shorten(tag, MAX_TAG_CHARS);
         let when = if owners.iter().all(|at| requirers.contains(at)) {
             "Required when, and only when,"
         } else {
@@ -267,6 +272,13 @@ fn property(
         append_description(keywords, &format!("{when} {tag} is {tags}."));
     }
     schema
+}
+
+fn quote_tag(value: &Value) -> String {
+    match value {
+        Value::String(text) => quote(&shorten(text, MAX_TAG_CHARS)),
+        other => shorten(&other.to_string(), MAX_TAG_CHARS).into_owned(),
+    }
 }
 
 /// A line for each value of a tag whose branch has a description of its own.

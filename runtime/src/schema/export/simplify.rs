@@ -191,6 +191,9 @@ impl Simplifier<'_> {
         let Value::Object(keywords) = schema else {
             return;
         };
+        let speaks_of_others = ["additionalProperties", "patternProperties"]
+            .iter()
+            .any(|name| keywords.contains_key(*name));
         let unevaluated = keywords.shift_remove("unevaluatedProperties");
         let others = keywords
             .shift_remove("additionalProperties")
@@ -222,7 +225,7 @@ impl Simplifier<'_> {
             });
         }
         // A dialect that closes objects would forbid what only a condition names.
-        if others.is_null() {
+        if !speaks_of_others {
             for (name, _) in named_properties(schema, self.definitions, &mut self.nodes) {
                 properties.entry(name).or_insert_with(|| json!({}));
             }
