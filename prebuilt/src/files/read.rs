@@ -4,9 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolwright::{ToolContext, ToolError, tool};
 
-use crate::support::charset::{Charset, TextStream};
-use crate::support::fs::errors;
 use crate::support::fs::workspace::Workspace;
+use crate::support::fs::{errors, text};
 use crate::support::wording::{failure, first_chars};
 
 const MAX_CHARS: i64 = 20_000;
@@ -52,9 +51,7 @@ pub(super) fn file_read(
     let file = workspace.open_file(&location)?;
     let path = location.shown;
     let failed = |error| errors::system("read the file", &path, error);
-    let mut stream = TextStream::open(file)
-        .map_err(failed)?
-        .map_err(|reason| errors::not_text(&path, reason))?;
+    let mut stream = text::stream(file, &path, None)?;
 
     let first = start_line.max(1).unsigned_abs();
     let last = match u64::try_from(end_line) {
@@ -76,11 +73,13 @@ pub(super) fn file_read(
     }
 
     let mut excerpt = selection.into_excerpt(path);
-    excerpt.encoding = stream.charset().and_then(Charset::guessed_name);
-    let malformed_in = stream.charset().filter(|_| stream.had_malformed_bytes());
-    excerpt
-        .notes
-        .extend(errors::reading_notes(&excerpt.content, malformed_in));
+    excerpt.encoding = stream.charset().guessed_name();
+    let notes = text::reading_notes(
+        &excerpt.content,
+        stream.charset(),
+        stream.had_malformed_bytes(),
+    );
+    excerpt.notes.extend(notes);
     Ok(excerpt)
 }
 

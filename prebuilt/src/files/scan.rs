@@ -14,7 +14,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use toolwright::{ToolContext, ToolError};
 
 use super::walk::{Entry, Kind, Order, Walk};
-use crate::support::charset::{Charset, NotText};
+use crate::support::charset::Charset;
 use crate::support::fs::errors;
 use crate::support::fs::workspace::{Location, Workspace, open_regular};
 use crate::support::wording::{Examples, failure};
@@ -209,7 +209,9 @@ impl Scan<'_> {
         if let Err(skip) = self.load(path, buffer).unwrap_or(Err(Skip::Unreadable)) {
             return Some(Outcome::Skipped(skip));
         }
-        let charset = Charset::detect(buffer);
+        let Ok(charset) = Charset::detect(&buffer[..], None) else {
+            return Some(Outcome::Skipped(Skip::Binary));
+        };
         let hits = search(TextFile {
             name,
             text: &charset.decode(buffer).0,
@@ -230,7 +232,7 @@ impl Scan<'_> {
         buffer.reserve(metadata.len() as usize);
         // Stopping at the known length saves the read that would only find the end.
         file.take(metadata.len()).read_to_end(buffer)?;
-        Ok(NotText::check(buffer).map_err(|_| Skip::Binary))
+        Ok(Ok(()))
     }
 
     fn summarise<T>(&self, outcomes: Vec<(String, Outcome<T>)>) -> Findings<T> {

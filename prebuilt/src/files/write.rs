@@ -1,21 +1,16 @@
 //! `file_write`.
 
-use std::fs::File;
-use std::io;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolwright::{ToolContext, ToolError, tool};
 
-use crate::support::charset::{Charset, NotText, TextStream};
+use crate::support::charset::{Charset, TextError};
 use crate::support::fs::atomic::{Existing, Slot, already_exists};
-use crate::support::fs::errors;
 use crate::support::fs::workspace::{Location, Workspace};
+use crate::support::fs::{errors, text};
 use crate::support::wording::failure;
 
 const MAX_CHARS: usize = 200_000;
-/// How far a file is read in search of its encoding. One that is ASCII so far counts as UTF-8.
-const MAX_PROBE_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -116,37 +111,26 @@ fn write_over(
     content: &str,
     mode: Mode,
 ) -> Result<Option<String>, ToolError> {
-    let stored = probe(&old.file).map_err(|error| errors::system("read the file", path, error))?;
-    let guess = stored.ok().and_then(Charset::guessed_name);
-    let unencodable = |charset| move |character| errors::unencodable(path, charset, character);
-
     if mode == Mode::Append {
-        let charset = stored.map_err(|reason| errors::not_text(path, reason))?;
-        slot.append(old, &charset.encode(content).map_err(unencodable(charset))?)?;
+        let charset = text::detect(&old.file, path, None)?;
+        slot.append(old, &text::encode(content, charset, path)?)?;
+        let guess = charset.guessed_name();
         return Ok(guess.map(|name| format!("The text was appended in {name}, like the rest.")));
     }
-    // With none of the old bytes left, there is no reason to stake the new text on a guess.
-    let charset = stored
-        .ok()
-        .filter(|_| guess.is_none())
-        .unwrap_or(Charset::PLAIN_UTF8);
-    let bom = charset.bom();
-    let text = content
-        .strip_prefix('\u{FEFF}')
-        .filter(|_| !bom.is_empty())
-        .unwrap_or(content);
-    slot.replace(
-        old,
-        &[bom, &charset.encode(text).map_err(unencodable(charset))?].concat(),
-    )?;
-    Ok(guess.map(|name| format!("The file was in {name} and is now in UTF-8.")))
-}
-
-fn probe(file: &File) -> io::Result<Result<Charset, NotText>> {
-    let mut stream = match TextStream::open(io::Read::take(file, MAX_PROBE_BYTES))? {
-        Ok(stream) => stream,
-        Err(reason) => return Ok(Err(reason)),
+    let stored = match Charset::detect(&old.file, None) {
+        Ok(charset) => charset,
+        Err(TextError::Binary) => Charset::UTF8,
+        Err(TextError::Io(error)) => return Err(errors::system("read the file", path, error)),
     };
-    while stream.charset().is_none() && stream.next_piece()?.is_some() {}
-    Ok(Ok(stream.charset().unwrap_or(Charset::PLAIN_UTF8)))
+    if stored.bom_len() > 0 {
+        let marked = format!(
+            "\u{FEFF}{}",
+            content.strip_prefix('\u{FEFF}').unwrap_or(content)
+        );
+        slot.replace(old, &text::encode(&marked, stored, path)?)?;
+    } else {
+        slot.replace(old, content.as_bytes())?;
+    }
+    let guess = stored.guessed_name();
+    Ok(guess.map(|name| format!("The file was in {name} and is now in UTF-8.")))
 }

@@ -6,41 +6,21 @@ use std::io::{self, Read};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{CoderResult, Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-/// Text is read in blocks of this size. A guess rests on the first block that is not ASCII and
-/// the one after it, so a stream and a whole buffer always get the same answer.
 const BLOCK: usize = 64 * 1024;
-
+/// A file that is ASCII this far counts as UTF-8, so that a huge one is not read twice.
+const MAX_DETECTED_BYTES: u64 = 64 << 20;
 /// Bytes without a BOM are binary when there is a NUL among this many.
 const BINARY_PROBE: usize = 2048;
 
-/// Why some bytes are not text.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum NotText {
+#[derive(Debug)]
+pub(crate) enum TextError {
     Binary,
-    UnmarkedUtf16,
-    Utf32,
+    Io(io::Error),
 }
 
-impl NotText {
-    /// Judges the bytes that a file starts with.
-    pub(crate) fn check(bytes: &[u8]) -> Result<(), Self> {
-        if bytes.starts_with(b"\xFF\xFE\0\0") || bytes.starts_with(b"\0\0\xFE\xFF") {
-            return Err(Self::Utf32);
-        }
-        let head = &bytes[..bytes.len().min(BINARY_PROBE)];
-        if Encoding::for_bom(head).is_some() || !head.contains(&0) {
-            return Ok(());
-        }
-        let pairs = head.chunks_exact(2);
-        let mostly_ascii_at = |side: usize| {
-            let is_ascii = |pair: &&[u8]| pair[1 - side] == 0 && matches!(pair[side], 9..=126);
-            pairs.clone().filter(is_ascii).count() * 4 > pairs.len() * 3
-        };
-        Err(if mostly_ascii_at(0) || mostly_ascii_at(1) {
-            Self::UnmarkedUtf16
-        } else {
-            Self::Binary
-        })
+impl From<io::Error> for TextError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
     }
 }
 
@@ -49,227 +29,190 @@ impl NotText {
 pub(crate) struct Charset {
     encoding: &'static Encoding,
     bom_len: usize,
+    is_guess: bool,
 }
 
 impl Charset {
-    pub(crate) const PLAIN_UTF8: Self = Self {
-        encoding: UTF_8,
-        bom_len: 0,
-    };
+    pub(crate) const UTF8: Self = Self::plain(UTF_8);
 
-    /// The charset that a BOM declares, else UTF-8 if the bytes read as that, else a guess.
-    pub(crate) fn detect(bytes: &[u8]) -> Self {
-        Self::from_bom(bytes).unwrap_or_else(|| {
-            let start = Encoding::ascii_valid_up_to(bytes) / BLOCK * BLOCK;
-            Self::guess(&bytes[start..bytes.len().min(start + 2 * BLOCK)])
-        })
+    const fn plain(encoding: &'static Encoding) -> Self {
+        Self {
+            encoding,
+            bom_len: 0,
+            is_guess: false,
+        }
     }
 
-    fn from_bom(bytes: &[u8]) -> Option<Self> {
-        Encoding::for_bom(bytes).map(|(encoding, bom_len)| Self { encoding, bom_len })
+    /// The charset that a label of the WHATWG Encoding Standard names, such as `latin1`.
+    pub(crate) fn for_label(label: &str) -> Option<Self> {
+        Encoding::for_label_no_replacement(label.as_bytes()).map(Self::plain)
     }
 
-    fn guess(sample: &[u8]) -> Self {
-        let is_whole = sample.len() < 2 * BLOCK;
-        // The end of a sample may cut a character in two.
-        let cut_at = sample
-            .iter()
-            .rposition(|byte| !(0x80..0xC0).contains(byte))
-            .filter(|_| !is_whole);
-        if is_mostly_utf8(&sample[..cut_at.unwrap_or(sample.len())]) {
-            return Self::PLAIN_UTF8;
+    /// The charset of a text: what its BOM says, else `named`, else UTF-8 if it reads as that,
+    /// else chardetng's guess.
+    pub(crate) fn detect(source: impl Read, named: Option<Self>) -> Result<Self, TextError> {
+        let mut source = source.take(MAX_DETECTED_BYTES);
+        let mut sample = Vec::with_capacity(BLOCK);
+        let mut has_more = read_block(&mut source, &mut sample)?;
+        if is_binary(&sample, named) {
+            return Err(TextError::Binary);
+        }
+        if let Some((encoding, bom_len)) = Encoding::for_bom(&sample) {
+            return Ok(Self {
+                bom_len,
+                ..Self::plain(encoding)
+            });
+        }
+        if let Some(named) = named {
+            return Ok(named);
+        }
+        while has_more && sample.is_ascii() {
+            sample.clear();
+            has_more = read_block(&mut source, &mut sample)?;
+        }
+        // The first byte that is not ASCII may be the last of its block.
+        has_more = has_more && read_block(&mut source, &mut sample)?;
+        // The detector would say the same, but a hundred times more slowly.
+        if str::from_utf8(&sample).is_ok() {
+            return Ok(Self::UTF8);
         }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(sample, is_whole);
-        Self {
-            encoding: detector.guess(None, Utf8Detection::Deny),
-            bom_len: 0,
-        }
+        detector.feed(&sample, !has_more && source.limit() > 0);
+        let encoding = detector.guess(None, Utf8Detection::Allow);
+        Ok(Self {
+            is_guess: encoding != UTF_8,
+            ..Self::plain(encoding)
+        })
     }
 
     pub(crate) fn name(self) -> &'static str {
         self.encoding.name()
     }
 
-    /// The name of a legacy encoding. It is only ever a guess, so results state it.
+    /// The encoding's name if it is a guess, which a result must say.
     pub(crate) fn guessed_name(self) -> Option<&'static str> {
-        (self.bom_len == 0 && self.encoding != UTF_8).then(|| self.name())
+        self.is_guess.then(|| self.name())
     }
 
-    /// The byte order mark that the text starts with; empty if it has none.
-    pub(crate) fn bom(self) -> &'static [u8] {
-        match self.bom_len {
-            0 => b"",
-            _ if self.encoding == UTF_16LE => b"\xFF\xFE",
-            _ if self.encoding == UTF_16BE => b"\xFE\xFF",
-            _ => b"\xEF\xBB\xBF",
-        }
+    pub(crate) fn is_utf16(self) -> bool {
+        self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
 
-    /// The text without its BOM, and whether any bytes had to be shown as U+FFFD.
+    /// The length of the byte order mark that the text starts with.
+    pub(crate) fn bom_len(self) -> usize {
+        self.bom_len
+    }
+
+    /// A whole text without its BOM, and whether any bytes had to be shown as U+FFFD.
     pub(crate) fn decode(self, bytes: &[u8]) -> (Cow<'_, str>, bool) {
-        self.encoding
-            .decode_without_bom_handling(&bytes[self.bom_len..])
+        self.encoding.decode_with_bom_removal(bytes)
     }
 
-    /// The bytes of `text` without a BOM, or the first character that the encoding lacks.
+    pub(crate) fn decoder(self) -> Decoder {
+        self.encoding.new_decoder_with_bom_removal()
+    }
+
+    /// The bytes of `text`, or the first character that the encoding lacks.
     pub(crate) fn encode(self, text: &str) -> Result<Cow<'_, [u8]>, char> {
+        // encoding_rs reads UTF-16 but does not write it.
         if self.encoding == UTF_16LE {
             return Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
         }
         if self.encoding == UTF_16BE {
             return Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
         }
-        let (bytes, _, lacks_some) = self.encoding.encode(text);
-        if !lacks_some {
-            return Ok(bytes);
+        // Encoders put something else in place of what they lack, as `\` for `¥` in Shift_JIS.
+        let bytes = self.encoding.encode(text).0;
+        let read_back = self.encoding.decode_without_bom_handling(&bytes).0;
+        let mut pairs = text.chars().zip(read_back.chars());
+        match pairs.find(|(sent, stored)| sent != stored) {
+            Some((lacking, _)) => Err(lacking),
+            None => Ok(bytes),
         }
-        let is_lacking = |c: &char| self.encoding.encode(c.encode_utf8(&mut [0; 4])).2;
-        Err(text
-            .chars()
-            .find(is_lacking)
-            .unwrap_or(char::REPLACEMENT_CHARACTER))
-    }
-
-    /// Where in `bytes` the position `offset` of their decoded `text` lies.
-    ///
-    /// Encoding the text again would not tell: malformed bytes and characters that have two
-    /// spellings do not survive the round trip. `None` if the position is inside a byte sequence.
-    pub(crate) fn byte_offset(self, bytes: &[u8], text: &str, offset: usize) -> Option<usize> {
-        let body = &bytes[self.bom_len..];
-        if body == text.as_bytes() {
-            return Some(self.bom_len + offset);
-        }
-        let (mut low, mut high) = (0, body.len());
-        let mut decoded = String::new();
-        while low < high {
-            let middle = low + (high - low) / 2;
-            decoded.clear();
-            decode_into(&mut self.decoder(), &body[..middle], false, &mut decoded);
-            if decoded.len() < offset {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        // A malformed sequence is known as such only up to three bytes after its end.
-        let decode = |part| self.encoding.decode_without_bom_handling(part).0;
-        (low.saturating_sub(3)..=low)
-            .rev()
-            .find(|&at| {
-                decode(&body[..at]) == text[..offset] && decode(&body[at..]) == text[offset..]
-            })
-            .map(|at| self.bom_len + at)
-    }
-
-    fn decoder(self) -> Decoder {
-        self.encoding.new_decoder_without_bom_handling()
     }
 }
 
-/// A few stray bytes must not turn every accent of a UTF-8 file into two wrong letters.
-fn is_mostly_utf8(sample: &[u8]) -> bool {
-    if Encoding::utf8_valid_up_to(sample) == sample.len() {
+fn is_binary(start: &[u8], named: Option<Charset>) -> bool {
+    // The mark of UTF-32 starts with that of UTF-16.
+    if start.starts_with(b"\xFF\xFE\0\0") {
         return true;
     }
-    let (mut sound, mut malformed) = (0, 0);
-    for chunk in sample.utf8_chunks() {
-        sound += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        malformed += usize::from(!chunk.invalid().is_empty());
-    }
-    sound >= 2 * malformed
+    let may_have_nul = Encoding::for_bom(start).is_some() || named.is_some_and(Charset::is_utf16);
+    !may_have_nul && start[..start.len().min(BINARY_PROBE)].contains(&0)
 }
 
-/// Appends the decoded `bytes` to `text`, and says whether any were malformed.
-pub(crate) fn decode_into(
-    decoder: &mut Decoder,
-    mut bytes: &[u8],
-    last: bool,
-    text: &mut String,
-) -> bool {
-    let mut malformed = false;
-    loop {
-        text.reserve(bytes.len() + 16);
-        let (result, read, replaced) = decoder.decode_to_string(bytes, text, last);
-        malformed |= replaced;
-        bytes = &bytes[read..];
-        if result == CoderResult::InputEmpty {
-            return malformed;
-        }
-    }
+/// Adds a block to `bytes`, and says whether it was a full one.
+fn read_block(source: impl Read, bytes: &mut Vec<u8>) -> io::Result<bool> {
+    Ok(source.take(BLOCK as u64).read_to_end(bytes)? == BLOCK)
 }
 
-/// Decodes a stream of any length in constant memory.
+/// Decodes a stream of any length in constant memory. As a [`Read`] it gives UTF-8 without a BOM.
 pub(crate) struct TextStream<R> {
     source: R,
+    charset: Charset,
+    /// `None` once the source has ended.
+    decoder: Option<Decoder>,
     bytes: Vec<u8>,
     text: String,
-    /// Unset for as long as all is ASCII, which every candidate encoding reads alike.
-    decoding: Option<(Charset, Decoder)>,
-    malformed: bool,
-    finished: bool,
+    /// How much of `text` [`Read`] has handed out.
+    consumed: usize,
+    had_malformed_bytes: bool,
 }
 
 impl<R: Read> TextStream<R> {
-    /// Reads the first block, to judge whether this is text at all.
-    pub(crate) fn open(source: R) -> io::Result<Result<Self, NotText>> {
-        let mut stream = Self {
+    /// `source` must be at the start of the text.
+    pub(crate) fn new(source: R, charset: Charset) -> Self {
+        Self {
             source,
+            charset,
+            decoder: Some(charset.decoder()),
             bytes: Vec::with_capacity(BLOCK),
             text: String::new(),
-            decoding: None,
-            malformed: false,
-            finished: false,
-        };
-        stream.read_block()?;
-        if let Err(reason) = NotText::check(&stream.bytes) {
-            return Ok(Err(reason));
+            consumed: 0,
+            had_malformed_bytes: false,
         }
-        if let Some(charset) = Charset::from_bom(&stream.bytes) {
-            stream.bytes.drain(..charset.bom_len);
-            stream.decoding = Some((charset, charset.decoder()));
-        }
-        Ok(Ok(stream))
     }
 
     /// The next piece of the text, which may end anywhere in a line.
     pub(crate) fn next_piece(&mut self) -> io::Result<Option<&str>> {
-        if self.finished {
+        let Some(decoder) = &mut self.decoder else {
             return Ok(None);
-        }
-        if self.decoding.is_none() && !self.bytes.is_ascii() {
-            self.read_block()?;
-            let charset = Charset::guess(&self.bytes);
-            self.decoding = Some((charset, charset.decoder()));
-        }
-        self.finished = self.bytes.is_empty();
-        self.text.clear();
-        let mut ascii = Charset::PLAIN_UTF8.decoder();
-        let decoder = self
-            .decoding
-            .as_mut()
-            .map_or(&mut ascii, |(_, decoder)| decoder);
-        self.malformed |= decode_into(decoder, &self.bytes, self.finished, &mut self.text);
+        };
         self.bytes.clear();
-        self.read_block()?;
+        self.text.clear();
+        self.consumed = 0;
+        let is_last = !read_block(&mut self.source, &mut self.bytes)?;
+        let mut rest = &self.bytes[..];
+        loop {
+            self.text.reserve(rest.len() + 16);
+            let (result, read, replaced) = decoder.decode_to_string(rest, &mut self.text, is_last);
+            self.had_malformed_bytes |= replaced;
+            rest = &rest[read..];
+            if result == CoderResult::InputEmpty {
+                break;
+            }
+        }
+        if is_last {
+            self.decoder = None;
+        }
         Ok(Some(&self.text))
     }
 
-    /// The charset, once the stream has shown a BOM or something other than ASCII.
-    pub(crate) fn charset(&self) -> Option<Charset> {
-        self.decoding.as_ref().map(|(charset, _)| *charset)
+    pub(crate) fn charset(&self) -> Charset {
+        self.charset
     }
 
     /// Whether any bytes so far had to be shown as U+FFFD.
     pub(crate) fn had_malformed_bytes(&self) -> bool {
-        self.malformed
+        self.had_malformed_bytes
     }
+}
 
-    fn read_block(&mut self) -> io::Result<()> {
-        self.source
-            .by_ref()
-            .take(BLOCK as u64)
-            .read_to_end(&mut self.bytes)
-            .map(drop)
+impl<R: Read> Read for TextStream<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.consumed == self.text.len() && self.next_piece()?.is_some() {}
+        let count = (&self.text.as_bytes()[self.consumed..]).read(buffer)?;
+        self.consumed += count;
+        Ok(count)
     }
 }

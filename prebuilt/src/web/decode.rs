@@ -4,7 +4,7 @@ use encoding_rs::{Encoding, REPLACEMENT, UTF_8, UTF_16BE, UTF_16LE};
 use html5gum::{Token, Tokenizer, naive_next_state};
 
 use super::error::{FetchError, FetchErrorKind, quote};
-use crate::support::charset::{Charset, NotText, decode_into};
+use crate::support::charset::Charset;
 use crate::support::http::Body;
 
 /// The standard asks for `<meta>` within 1 KiB, but many pages put scripts before it.
@@ -36,10 +36,13 @@ pub(super) fn text(body: &Body, content_type: &str) -> Result<Decoded, FetchErro
             .unwrap_or_else(|| undeclared(body, &mut notes));
         (encoding, 0)
     });
-    let mut text = String::new();
+    let mut text = String::with_capacity(3 * bytes.len() + 16);
     let mut decoder = encoding.new_decoder_without_bom_handling();
     // Short of the real end, half a character is held back instead of being called malformed.
-    if decode_into(&mut decoder, &bytes[bom_len..], !body.truncated, &mut text) {
+    if decoder
+        .decode_to_string(&bytes[bom_len..], &mut text, !body.truncated)
+        .2
+    {
         let name = encoding.name();
         notes.push(format!("Bytes that are not {name} are shown as U+FFFD"));
     }
@@ -52,7 +55,7 @@ fn undeclared(body: &Body, notes: &mut Vec<String>) -> &'static Encoding {
         Ok(_) => true,
         Err(fault) => body.truncated && fault.error_len().is_none(),
     };
-    let guess = || Charset::detect(&body.bytes).guessed_name();
+    let guess = || Charset::detect(&body.bytes[..], None).ok()?.guessed_name();
     let Some(name) = (!is_utf8).then(guess).flatten() else {
         return UTF_8;
     };
@@ -106,12 +109,11 @@ fn check_is_text(
     declared: Option<&'static Encoding>,
 ) -> Result<(), FetchError> {
     let is_utf16 = declared.is_some_and(|encoding| [UTF_16LE, UTF_16BE].contains(&encoding));
-    let what = match NotText::check(bytes) {
+    let what = match Charset::detect(bytes, Some(Charset::UTF8)) {
         _ if bytes.is_empty() => return Ok(()),
-        Err(NotText::Utf32) => "is in UTF-32, which is not supported",
+        _ if bytes.starts_with(b"\xFF\xFE\0\0") => "is in UTF-32, which is not supported",
         _ if is_utf16 => return Ok(()),
-        Err(NotText::UnmarkedUtf16) => "looks like UTF-16 but does not declare it",
-        Ok(()) if !looks_binary(bytes, media_type) => return Ok(()),
+        Ok(_) if !looks_binary(bytes, media_type) => return Ok(()),
         _ => "is binary",
     };
     let kind = match media_type {

@@ -6,8 +6,8 @@ use std::io::Read;
 use toolwright::ToolError;
 
 use super::change::Change;
-use crate::support::charset::{Charset, NotText};
-use crate::support::fs::errors;
+use crate::support::charset::Charset;
+use crate::support::fs::{errors, text};
 use crate::support::wording::failure;
 
 const MAX_BYTES: u64 = 10 << 20;
@@ -24,9 +24,8 @@ impl Document {
         let mut bytes = Vec::new();
         let read = file.take(MAX_BYTES + 1).read_to_end(&mut bytes);
         read.map_err(|error| errors::system("read the file", path, error))?;
-        NotText::check(&bytes).map_err(|reason| errors::not_text(path, reason))?;
+        let charset = text::detect(&bytes[..], path, None)?;
         check_size(bytes.len() as u64, path)?;
-        let charset = Charset::detect(&bytes);
         let (text, has_malformed_bytes) = charset.decode(&bytes);
         Ok(Self {
             text: text.into_owned(),
@@ -38,19 +37,20 @@ impl Document {
 
     /// Splices the change into the stored bytes, so that all others stay exactly as they are.
     pub(super) fn bytes_after(&self, change: &Change, path: &str) -> Result<Vec<u8>, ToolError> {
-        let stored_at = |offset| {
-            self.charset
-                .byte_offset(&self.bytes, &self.text, offset)
-                .ok_or_else(|| {
-                    failure(
-                        "old_str starts or ends inside a character",
-                        "Include the text next to it.",
-                    )
-                })
-        };
-        let (start, end) = (stored_at(change.range.start)?, stored_at(change.range.end)?);
-        let new = self.charset.encode(&change.text);
-        let new = new.map_err(|character| errors::unencodable(path, self.charset, character))?;
+        let start = self.charset.bom_len()
+            + text::encode(&self.text[..change.range.start], self.charset, path)?.len();
+        let end = start + text::encode(&self.text[change.range.clone()], self.charset, path)?.len();
+        if self.has_malformed_bytes
+            || *text::encode(&self.text, self.charset, path)?
+                != self.bytes[self.charset.bom_len()..]
+        {
+            let cause = format!(
+                "the file has bytes that are not plain {}",
+                self.charset.name()
+            );
+            return Err(failure(cause, "Nothing was changed."));
+        }
+        let new = text::encode(&change.text, self.charset, path)?;
         let bytes = [&self.bytes[..start], &new, &self.bytes[end..]].concat();
         check_size(bytes.len() as u64, path)?;
         Ok(bytes)

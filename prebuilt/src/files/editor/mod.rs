@@ -12,8 +12,8 @@ use self::change::Change;
 use self::document::Document;
 use super::write::{Mode, check_target};
 use crate::support::fs::atomic::Slot;
-use crate::support::fs::errors;
 use crate::support::fs::workspace::{Location, Workspace};
+use crate::support::fs::{errors, text};
 use crate::support::wording::failure;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -45,8 +45,7 @@ impl Report {
     }
 
     fn about(document: &Document, content: String) -> Self {
-        let malformed_in = document.has_malformed_bytes.then_some(document.charset);
-        let notes = errors::reading_notes(&content, malformed_in);
+        let notes = text::reading_notes(&content, document.charset, document.has_malformed_bytes);
         Self {
             content,
             encoding: document.charset.guessed_name(),

@@ -2,4 +2,6 @@
 
 pub(crate) mod atomic;
 pub(crate) mod errors;
+#[cfg(feature = "files")]
+pub(crate) mod text;
 pub(crate) mod workspace;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use toolwright::{ToolContext, ToolError};
 
-use crate::support::charset::{Charset, NotText};
+use crate::support::charset::Charset;
 
 const MAX_BYTES: usize = 16 << 20;
 const LOCK_NAME: &str = ".toolwright-notes.lock";
@@ -55,9 +55,10 @@ impl NotesFile {
             Ok(old) if old.len() > MAX_BYTES as u64 => return Err(too_large()),
             Ok(old) => (Some(old), fs::read(&path)?),
         };
-        let charset = Charset::detect(&bytes);
+        let charset = Charset::detect(&bytes[..], None)
+            .map_err(|_| io::Error::other("it is not valid text; save it as UTF-8"))?;
         let (text, is_malformed) = charset.decode(&bytes);
-        if is_malformed || NotText::check(&bytes).is_err() {
+        if is_malformed {
             return Err(io::Error::other("it is not valid text; save it as UTF-8"));
         }
         let text = text.into_owned();
@@ -77,7 +78,13 @@ impl NotesFile {
 
     /// Keeps the file's encoding, permissions and owner.
     pub(super) fn save(&self, text: &str) -> Result<(), ToolError> {
-        let bytes = self.charset.encode(text).map_err(|lacking| {
+        let bom = if self.charset.bom_len() > 0 {
+            "\u{FEFF}"
+        } else {
+            ""
+        };
+        let text = format!("{bom}{text}");
+        let bytes = self.charset.encode(&text).map_err(|lacking| {
             let encoding = self.charset.name();
             cannot_change(
                 self.name,
@@ -86,7 +93,7 @@ impl NotesFile {
         })?;
         let draft = self.path.with_file_name(DRAFT_NAME);
         let _ = fs::remove_file(&draft);
-        let saving = self.write(&draft, &[self.charset.bom(), &bytes].concat());
+        let saving = self.write(&draft, &bytes);
         if let Err(error) = saving.and_then(|()| fs::rename(&draft, &self.path)) {
             let _ = fs::remove_file(&draft);
             return Err(cannot_change(self.name, error));
