@@ -5,7 +5,7 @@
 //! | Feature | Tools |
 //! |---|---|
 //! | `data` (default) | `safe_calculator`, `calculator`, `stats`, `current_time`, `json_transform`, `csv_parse`, `text_extract`, `html_to_markdown` |
-//! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor` |
+//! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor`, `file_move`, `file_delete` |
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
 //! | `js` | `sandboxed_js` |

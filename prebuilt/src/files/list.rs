@@ -42,7 +42,7 @@ pub(super) fn list_files(
     let start = workspace.locate(path)?;
     if !workspace
         .metadata(&start)?
-        .ok_or_else(|| errors::missing_directory(&start.shown))?
+        .ok_or_else(|| workspace.missing_directory(&start))?
         .is_dir()
     {
         let cause = format!("Path is not a directory: {}", start.shown);

@@ -18,8 +18,8 @@
 
 mod editor;
 mod list;
+mod manage;
 mod read;
-mod scan;
 mod search;
 mod walk;
 mod write;
@@ -38,12 +38,12 @@ pub fn file_write() -> Tool {
 
 /// `file_search`: finds literal text in file names and contents, ignoring case.
 pub fn file_search() -> Tool {
-    search::file_search_tool()
+    search::literal::file_search_tool()
 }
 
 /// `search_files`: finds the lines that match a regular expression.
 pub fn search_files() -> Tool {
-    search::search_files_tool()
+    search::pattern::search_files_tool()
 }
 
 /// `list_files`: the files and directories in a directory.
@@ -54,4 +54,14 @@ pub fn list_files() -> Tool {
 /// `str_replace_editor`: views a file with line numbers, or changes a part of it.
 pub fn str_replace_editor() -> Tool {
     editor::str_replace_editor_tool()
+}
+
+/// `file_move`: moves or renames a file or a directory. It is not discovered.
+pub fn file_move() -> Tool {
+    manage::file_move_tool()
+}
+
+/// `file_delete`: deletes a file or a directory. It is not discovered.
+pub fn file_delete() -> Tool {
+    manage::file_delete_tool()
 }

@@ -1,12 +1,14 @@
 //! `file_read`.
 
+use std::ops::RangeInclusive;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use toolwright::{ToolContext, ToolError, tool};
 
 use crate::support::fs::workspace::Workspace;
 use crate::support::fs::{errors, text};
-use crate::support::wording::{failure, first_chars};
+use crate::support::wording::{clamp_chars, failure, first_chars};
 
 const MAX_CHARS: i64 = 20_000;
 
@@ -22,7 +24,10 @@ pub(super) struct Excerpt {
     /// The `start_line` that continues a cut result.
     #[serde(skip_serializing_if = "Option::is_none")]
     next_start_line: Option<u64>,
-    /// The legacy encoding that the file was taken to be in.
+    /// The `start_char` that continues a cut result exactly, even within a line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_start_char: Option<u64>,
+    /// A guess at the encoding of a file that is not UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     encoding: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -44,6 +49,12 @@ pub(super) fn file_read(
     /// Most characters to return, up to 20000. A cut result says where to continue.
     #[arg(default = MAX_CHARS)]
     max_chars: i64,
+    /// Skip all before this character, counting from 0 at the top of the file. To continue a cut
+    /// result, repeat the call with its next_start_char.
+    #[arg(default = 0)]
+    start_char: i64,
+    /// Such as "windows-1252", for a file without a byte order mark. Guessed if left out.
+    encoding: Option<&str>,
     ctx: &ToolContext,
 ) -> Result<Excerpt, ToolError> {
     let workspace = Workspace::open(ctx)?;
@@ -51,7 +62,7 @@ pub(super) fn file_read(
     let file = workspace.open_file(&location)?;
     let path = location.shown;
     let failed = |error| errors::system("read the file", &path, error);
-    let mut stream = text::stream(file, &path, None)?;
+    let mut stream = text::stream(file, &path, text::named_charset(encoding)?)?;
 
     let first = start_line.max(1).unsigned_abs();
     let last = match u64::try_from(end_line) {
@@ -62,11 +73,12 @@ pub(super) fn file_read(
             return Err(failure(cause, "Use 0 to read to the end."));
         }
     };
-    let max_chars = max_chars.clamp(1, MAX_CHARS) as usize;
-    let mut selection = Selection::new(first, last, max_chars);
+    let first_char = start_char.max(0).unsigned_abs();
+    let mut selection = Selection::new(first..=last, first_char, clamp_chars(max_chars));
     while selection.wants_more() {
         errors::check_cancelled(ctx)?;
         let Some(piece) = stream.next_piece().map_err(failed)? else {
+            selection.finish();
             break;
         };
         selection.feed(piece);
@@ -83,88 +95,143 @@ pub(super) fn file_read(
     Ok(excerpt)
 }
 
-/// Keeps the wanted lines of a text that arrives in pieces, and little more than fits.
-struct Selection {
-    first: u64,
-    last: u64,
-    max_chars: usize,
-    /// The line that the next character belongs to.
+/// A place in the text. A CRLF counts as one character, as it is shown.
+#[derive(Clone, Copy)]
+struct Position {
     line: u64,
+    chars: u64,
+}
+
+/// Keeps the wanted part of a text that arrives in pieces, and little more than fits.
+struct Selection {
+    lines: RangeInclusive<u64>,
+    first_char: u64,
+    max_chars: usize,
+    /// Where the next character is.
+    next: Position,
     line_has_begun: bool,
-    /// The selected lines, with their own line ends.
+    /// Whether the last piece ended in a CR, which may be half of a CRLF.
+    holds_return: bool,
+    /// Where `kept` starts.
+    start: Option<Position>,
     kept: String,
 }
 
 impl Selection {
-    fn new(first: u64, last: u64, max_chars: usize) -> Self {
+    fn new(lines: RangeInclusive<u64>, first_char: u64, max_chars: usize) -> Self {
         Self {
-            first,
-            last,
+            lines,
+            first_char,
             max_chars,
-            line: 1,
+            next: Position { line: 1, chars: 0 },
             line_has_begun: false,
+            holds_return: false,
+            start: None,
             kept: String::new(),
         }
     }
 
     fn wants_more(&self) -> bool {
         // A character takes at most four bytes, so by then more is kept than can be returned.
-        self.line <= self.last && self.kept.len() <= 4 * (self.max_chars + 2)
+        self.next.line <= *self.lines.end() && self.kept.len() <= 4 * (self.max_chars + 2)
     }
 
     fn feed(&mut self, piece: &str) {
-        for part in piece.split_inclusive('\n') {
+        let held = if self.holds_return { "\r" } else { "" };
+        let mut text = [held, piece].concat();
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n");
+        }
+        self.holds_return = text.ends_with('\r');
+        for part in text
+            .strip_suffix('\r')
+            .unwrap_or(&text)
+            .split_inclusive('\n')
+        {
             if !self.wants_more() {
                 return;
             }
-            if self.line >= self.first {
-                self.kept.push_str(part);
-            }
-            self.line_has_begun = !part.ends_with('\n');
-            self.line += u64::from(!self.line_has_begun);
+            self.take(part);
         }
     }
 
+    fn finish(&mut self) {
+        if self.holds_return {
+            self.take("\r");
+        }
+    }
+
+    /// Takes a line, or a part of one.
+    fn take(&mut self, part: &str) {
+        let chars = part.chars().count() as u64;
+        let skipped = self.first_char.saturating_sub(self.next.chars);
+        if self.lines.contains(&self.next.line) && skipped < chars {
+            self.start.get_or_insert(Position {
+                line: self.next.line,
+                chars: self.next.chars + skipped,
+            });
+            self.kept
+                .push_str(&part[first_chars(part, skipped as usize).len()..]);
+        }
+        self.line_has_begun = !part.ends_with('\n');
+        self.next.line += u64::from(!self.line_has_begun);
+        self.next.chars += chars;
+    }
+
     fn into_excerpt(self, path: String) -> Excerpt {
-        let lines_seen = self.line - u64::from(!self.line_has_begun);
-        let selected = self.kept.lines().collect::<Vec<_>>().join("\n");
-        let fitting = first_chars(&selected, self.max_chars);
+        let lines_seen = self.next.line - u64::from(!self.line_has_begun);
+        let selected = self.kept.strip_suffix('\n').unwrap_or(&self.kept);
+        let fitting = first_chars(selected, self.max_chars);
         let mut excerpt = Excerpt {
             path,
-            start_line: self.first,
+            start_line: self.start.map_or(*self.lines.start(), |start| start.line),
             end_line: lines_seen,
             content: fitting.to_owned(),
             truncated: fitting.len() < selected.len(),
             next_start_line: None,
+            next_start_char: None,
             encoding: None,
             notes: Vec::new(),
         };
-        if excerpt.truncated {
-            excerpt.describe_cut(selected[fitting.len()..].starts_with('\n'));
-        } else if self.first > lines_seen.max(1) {
-            excerpt
-                .notes
-                .push(format!("The file ends at line {lines_seen}."));
+        match self.start {
+            Some(start) if excerpt.truncated => {
+                excerpt.describe_cut(start, selected[fitting.len()..].starts_with('\n'));
+            }
+            None if *self.lines.start() > lines_seen.max(1) => {
+                excerpt
+                    .notes
+                    .push(format!("The file ends at line {lines_seen}."));
+            }
+            None if self.first_char > 0 => {
+                let end = self.next.chars;
+                excerpt.notes.push(format!(
+                    "Line {lines_seen}, the last one asked for, ends at character {end}."
+                ));
+            }
+            _ => {}
         }
         excerpt
     }
 }
 
 impl Excerpt {
-    fn describe_cut(&mut self, at_line_end: bool) {
+    fn describe_cut(&mut self, start: Position, at_line_end: bool) {
         let at_line_start = !at_line_end && self.content.ends_with('\n');
-        if at_line_start {
+        let line_breaks = self.content.matches('\n').count() as u64;
+        self.end_line = start.line + line_breaks - u64::from(at_line_start);
+        // A newline that is all there is must stay, or `next_start_char` would not advance.
+        if at_line_start && self.content.len() > 1 {
             self.content.pop();
         }
+        self.next_start_char = Some(start.chars + self.content.chars().count() as u64);
         let between_lines = at_line_end || at_line_start;
-        self.end_line = self.start_line + self.content.matches('\n').count() as u64;
         // Sending the reader back to the only line shown would have it read that for ever.
-        let is_overlong = !between_lines && self.end_line == self.start_line;
+        let is_overlong = !between_lines && self.end_line == start.line;
         self.next_start_line = Some(self.end_line + u64::from(between_lines || is_overlong));
         if is_overlong {
             let line = self.end_line;
             self.notes.push(format!(
-                "Line {line} is longer than max_chars; only its start is shown."
+                "Line {line} is longer than max_chars. next_start_char continues it; next_start_line skips its rest."
             ));
         }
     }

@@ -7,7 +7,7 @@ use toolwright::{ToolContext, ToolError, tool};
 use crate::support::charset::{Charset, TextError};
 use crate::support::fs::atomic::{Existing, Slot, already_exists};
 use crate::support::fs::workspace::{Location, Workspace};
-use crate::support::fs::{errors, text};
+use crate::support::fs::{errors, lookalike, text};
 use crate::support::wording::failure;
 
 const MAX_CHARS: usize = 200_000;
@@ -51,6 +51,9 @@ pub(super) fn file_write(
     /// Create missing parent directories.
     #[arg(default)]
     create_dirs: bool,
+    /// Such as "utf-8" or "windows-1252". If left out, a new file is UTF-8 and an append is in the
+    /// file's own encoding.
+    encoding: Option<&str>,
     ctx: &ToolContext,
 ) -> Result<Written, ToolError> {
     let workspace = Workspace::open(ctx)?;
@@ -60,9 +63,10 @@ pub(super) fn file_write(
         return Err(failure("content is too large", hint));
     }
     check_target(&workspace, &location, path, mode)?;
-    if create_dirs && let Some(parent) = location.real.parent() {
-        let made = workspace.dir().create_dir_all(parent);
-        made.map_err(|error| workspace.explain("create the parent directory", &location, error))?;
+    let named = text::named_charset(encoding)?;
+    let mut notes = Vec::from_iter(twin_note(&workspace, &location));
+    if create_dirs {
+        workspace.create_parents(&location)?;
     }
 
     let slot = Slot::claim(&workspace, &location, ctx)?;
@@ -71,12 +75,19 @@ pub(super) fn file_write(
     } else {
         slot.existing()?
     };
-    let note = match existing {
-        Some(old) => write_over(&slot, old, &location.shown, content, mode)?,
-        None => slot.create(content.as_bytes()).map(|()| None)?,
-    };
+    let path = &location.shown;
+    match existing {
+        Some(old) if mode == Mode::Append => {
+            notes.extend(append(&slot, old, path, content, named)?)
+        }
+        Some(old) => notes.extend(overwrite(&slot, old, path, content, named)?),
+        None => slot.create(&text::encode_file(
+            content,
+            named.unwrap_or(Charset::UTF8),
+            path,
+        )?)?,
+    }
     drop(slot);
-    let notes = Vec::from_iter(note);
     Ok(Written {
         status: Status::Written,
         path: location.shown,
@@ -103,34 +114,57 @@ pub(super) fn check_target(
     }
 }
 
-/// Overwrites or appends to a file in its own encoding, and gives a note if that was a guess.
-fn write_over(
+/// Warns that a new file is about to stand beside one whose name looks the same.
+pub(super) fn twin_note(workspace: &Workspace, location: &Location) -> Option<String> {
+    // An ASCII name has one spelling, which saves most writes a listing of their directory.
+    if location.shown.is_ascii() {
+        return None;
+    }
+    let twin = lookalike::describe(workspace.dir(), &location.real)?;
+    Some(format!("This is a new file. {twin}"))
+}
+
+/// Appends in the file's own encoding, and gives a note if that was a guess.
+fn append(
     slot: &Slot<'_>,
     old: Existing,
     path: &str,
     content: &str,
-    mode: Mode,
+    named: Option<Charset>,
 ) -> Result<Option<String>, ToolError> {
-    if mode == Mode::Append {
-        let charset = text::detect(&old.file, path, None)?;
+    // ASCII is the same in every encoding that could be guessed, so a long log need not be read.
+    let named = named.or(content.is_ascii().then_some(Charset::UTF8));
+    let charset = text::detect(&old.file, path, named)?;
+    if old.metadata.len() == 0 {
+        slot.append(old, &text::encode_file(content, charset, path)?)?;
+    } else {
         slot.append(old, &text::encode(content, charset, path)?)?;
-        let guess = charset.guessed_name();
-        return Ok(guess.map(|name| format!("The text was appended in {name}, like the rest.")));
     }
-    let stored = match Charset::detect(&old.file, None) {
+    Ok(charset.guessed_name().map(|name| {
+        format!("The text was appended in {name}, a guess at the file's encoding. Set encoding to choose another.")
+    }))
+}
+
+/// Keeps a BOM and its encoding, unless another is named. With none of the old bytes left, there
+/// is no reason to stake the new text on a guess.
+fn overwrite(
+    slot: &Slot<'_>,
+    old: Existing,
+    path: &str,
+    content: &str,
+    named: Option<Charset>,
+) -> Result<Option<String>, ToolError> {
+    let stored = match Charset::detect(&old.file, named) {
         Ok(charset) => charset,
         Err(TextError::Binary) => Charset::UTF8,
         Err(TextError::Io(error)) => return Err(errors::system("read the file", path, error)),
     };
-    if stored.bom_len() > 0 {
-        let marked = format!(
-            "\u{FEFF}{}",
-            content.strip_prefix('\u{FEFF}').unwrap_or(content)
-        );
-        slot.replace(old, &text::encode(&marked, stored, path)?)?;
-    } else {
-        slot.replace(old, content.as_bytes())?;
-    }
     let guess = stored.guessed_name();
-    Ok(guess.map(|name| format!("The file was in {name} and is now in UTF-8.")))
+    let charset = match named {
+        Some(named) if named.name() != stored.name() => named,
+        None if guess.is_some() => Charset::UTF8,
+        _ => stored,
+    };
+    slot.replace(old, &text::encode_file(content, charset, path)?)?;
+    Ok(guess.map(|name| format!("The file was in {name}, at a guess, and is now in UTF-8.")))
 }

@@ -150,6 +150,19 @@ impl Root {
     pub(crate) fn call(&self, name: &str, arguments: Value) -> Reply {
         call_with(name, arguments, &rooted_at(&self.dir()))
     }
+
+    /// Calls a tool that is not discovered.
+    pub(crate) fn call_tool(&self, tool: Tool, arguments: Value) -> Reply {
+        let mut registry = Registry::new();
+        registry.register(tool.clone()).unwrap();
+        let ctx = rooted_at(&self.dir());
+        let reply =
+            Reply(RUNTIME.block_on(registry.call(tool.name(), arguments.to_string(), &ctx)));
+        if !reply.is_error() {
+            jsonschema::validate(tool.output_schema().unwrap(), &reply.ok()).unwrap();
+        }
+        reply
+    }
 }
 
 pub(crate) fn rooted_at(dir: &Path) -> ToolContext {

@@ -114,5 +114,7 @@ pub(crate) fn worker_registry() -> Result<Registry, String> {
     let mut config: Config = serde_json::from_str(&tables).map_err(|error| error.to_string())?;
     let mut registry = Registry::discover().map_err(|clash| clash.to_string())?;
     config.register_code(&mut registry)?;
+    // The host sends calls only for the tools that it offers itself.
+    crate::register_move_and_delete(&mut registry)?;
     Ok(registry)
 }

@@ -24,6 +24,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use toolwright::{Registry, ToolContext, cli};
+use toolwright_prebuilt::files;
 
 use self::config::Config;
 
@@ -42,6 +43,9 @@ struct Program {
     /// The directory that the file tools are confined to
     #[arg(long, value_name = "DIR", default_value = ".", value_parser = directory)]
     root: String,
+    /// Add file_move and file_delete, which move and delete files and directories in the root
+    #[arg(long)]
+    allow_delete: bool,
     /// Let the fetching tools reach private and local addresses
     #[cfg(feature = "web")]
     #[arg(long)]
@@ -96,10 +100,19 @@ fn directory(path: &str) -> Result<String, String> {
     }
 }
 
+fn register_move_and_delete(registry: &mut Registry) -> Result<(), String> {
+    registry
+        .register_all([files::file_move(), files::file_delete()])
+        .map_err(|clash| clash.to_string())
+}
+
 impl Program {
     /// The discovered tools, and those that the options add or change, with their context.
     fn registry(&self) -> Result<(Registry, ToolContext), String> {
         let mut registry = Registry::discover().map_err(|clash| clash.to_string())?;
+        if self.allow_delete {
+            register_move_and_delete(&mut registry)?;
+        }
         let in_file = |fault: String| match &self.config {
             Some(path) => format!("{}: {fault}", path.display()),
             None => fault,

@@ -5,9 +5,12 @@ use std::ops::Range;
 
 use toolwright::{ToolContext, ToolError};
 
+use super::document::MAX_BYTES;
 use super::view::{line_at, numbered};
+use crate::support::fs::lookalike::fold;
 use crate::support::wording::{failure, first_chars};
 
+const MAX_REPLACEMENTS: usize = 1_000_000;
 const MAX_LISTED_OCCURRENCES: usize = 20;
 /// How much of `old_str` the search for the nearest lines compares.
 const COMPARED_LINES: usize = 20;
@@ -21,27 +24,50 @@ pub(super) struct Change {
 }
 
 impl Change {
+    /// The changes that replace the one occurrence of `old`, or `all` of them. There is at least one.
     pub(super) fn replace(
         file: &str,
         old: &str,
         new: &str,
+        all: bool,
         ctx: &ToolContext,
-    ) -> Result<Self, ToolError> {
+    ) -> Result<Vec<Self>, ToolError> {
         // A model is shown every line end as LF, so that is the form in which texts are compared.
         let (flat_file, flat_old) = (with_lf(file), with_lf(old));
-        let starts = occurrences(&flat_file, &flat_old);
-        let start = match starts[..] {
-            _ if old == new => return Err(no_change()),
-            [] => return Err(not_found(&flat_file, &flat_old, ctx)),
-            [start] => start,
-            _ => return Err(ambiguous(&flat_file, &starts)),
+        let starts = if all {
+            every_occurrence(&flat_file, &flat_old, new)?
+        } else {
+            occurrences(&flat_file, &flat_old)
         };
-        let range = offset_with_crlf(file, start)..offset_with_crlf(file, start + flat_old.len());
-        let text = with_line_ends(new, line_end_near(file, range.start));
-        if text == file[range.clone()] {
+        match starts.len() {
+            _ if old == new => return Err(no_change()),
+            0 => return Err(not_found(&flat_file, &flat_old, ctx)),
+            2.. if !all => return Err(ambiguous(&flat_file, &starts)),
+            _ => {}
+        }
+        let mut offset_in_file = offsets_with_crlf(file);
+        let mut changes = Vec::new();
+        // Worked out once a line, or many occurrences in one long line would take quadratic time.
+        let (mut next_line, mut text) = (0, String::new());
+        for start in starts {
+            let range = offset_in_file(start)..offset_in_file(start + flat_old.len());
+            if range.start >= next_line {
+                let rest = file[range.start..].find('\n');
+                next_line = rest.map_or(file.len(), |ahead| range.start + ahead + 1);
+                text = with_line_ends(new, line_end_near(file, range.start));
+            }
+            changes.push(Self {
+                range,
+                text: text.clone(),
+            });
+        }
+        if changes
+            .iter()
+            .all(|change| change.text == file[change.range.clone()])
+        {
             return Err(no_change());
         }
-        Ok(Self { range, text })
+        Ok(changes)
     }
 
     pub(super) fn insert(file: &str, after_line: i64, lines: &str) -> Result<Self, ToolError> {
@@ -102,15 +128,34 @@ fn line_end_near(file: &str, offset: usize) -> &'static str {
     }
 }
 
-/// Maps an offset in `with_lf(file)` back to `file`, never to the middle of a CRLF.
-fn offset_with_crlf(file: &str, mut offset: usize) -> usize {
-    for (at, _) in file.match_indices("\r\n") {
-        if at >= offset {
-            break;
+/// Maps rising offsets in `with_lf(file)` back to `file`, never to the middle of a CRLF.
+fn offsets_with_crlf(file: &str) -> impl FnMut(usize) -> usize {
+    let mut line_ends = file.match_indices("\r\n").peekable();
+    let mut returns = 0;
+    move |offset| {
+        while line_ends
+            .next_if(|(at, _)| *at < offset + returns)
+            .is_some()
+        {
+            returns += 1;
         }
-        offset += 1;
+        offset + returns
     }
-    offset
+}
+
+/// Where `old` starts, from left to right without overlaps, unless the result would be too large.
+fn every_occurrence(file: &str, old: &str, new: &str) -> Result<Vec<usize>, ToolError> {
+    let starts = file.match_indices(old).map(|(start, _)| start);
+    let starts: Vec<_> = starts.take(MAX_REPLACEMENTS + 1).collect();
+    if starts.len() > MAX_REPLACEMENTS {
+        let cause = format!("old_str occurs more than {MAX_REPLACEMENTS} times");
+        return Err(failure(cause, "Include more of the surrounding text."));
+    }
+    if starts.len().saturating_mul(new.chars().count()) > MAX_BYTES {
+        let cause = "the file would be over the editor's limit of 10 MiB";
+        return Err(failure(cause, "Nothing was changed."));
+    }
+    Ok(starts)
 }
 
 /// Where `wanted` starts, overlaps included, up to one more than an error lists.
@@ -149,19 +194,23 @@ fn ambiguous(file: &str, starts: &[usize]) -> ToolError {
     };
     failure(
         cause,
-        "Include more of the surrounding text, so that it occurs once.",
+        "Include more of the surrounding text, so that it occurs once, or set replace_all.",
     )
 }
 
 fn not_found(file: &str, old: &str, ctx: &ToolContext) -> ToolError {
+    let hint = if file.contains('\r') && old.contains('\n') {
+        "The file has carriage returns without a line feed. Copy them as \\r, not as \\n."
+    } else if fold(file).contains(&fold(old)) {
+        "The file has this text in another case, or with accents or spaces that only look the same."
+    } else {
+        "Copy the text exactly as a view shows it, with its whitespace and without the line numbers."
+    };
     let wanted: Vec<_> = old.lines().map(str::trim).take(COMPARED_LINES).collect();
     let Some(first) =
         most_equal_lines(file, &wanted).or_else(|| most_similar_line(file, &wanted, ctx))
     else {
-        return failure(
-            "old_str was not found in the file",
-            "View the file and copy the text from there.",
-        );
+        return failure("old_str was not found in the file", hint);
     };
     let nearest = numbered(
         file,
@@ -170,7 +219,7 @@ fn not_found(file: &str, old: &str, ctx: &ToolContext) -> ToolError {
     );
     failure(
         format!("old_str was not found in the file. The nearest lines are:\n{nearest}"),
-        "Copy the text exactly, with its whitespace and without the line numbers.",
+        hint,
     )
 }
 

@@ -10,10 +10,11 @@ use toolwright::{ToolContext, ToolError, tool};
 
 use self::change::Change;
 use self::document::Document;
-use super::write::{Mode, check_target};
+use super::write::{Mode, check_target, twin_note};
+use crate::support::charset::Charset;
 use crate::support::fs::atomic::Slot;
+use crate::support::fs::text;
 use crate::support::fs::workspace::{Location, Workspace};
-use crate::support::fs::{errors, text};
 use crate::support::wording::failure;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -28,7 +29,10 @@ pub(super) enum Command {
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Report {
     content: String,
-    /// The legacy encoding that the file was taken to be in.
+    /// How many occurrences `replace_all` replaced. `content` shows the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replacements: Option<usize>,
+    /// A guess at the encoding of a file that is not UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     encoding: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -39,6 +43,7 @@ impl Report {
     fn plain(content: String) -> Self {
         Self {
             content,
+            replacements: None,
             encoding: None,
             notes: Vec::new(),
         }
@@ -48,6 +53,7 @@ impl Report {
         let notes = text::reading_notes(&content, document.charset, document.has_malformed_bytes);
         Self {
             content,
+            replacements: None,
             encoding: document.charset.guessed_name(),
             notes,
         }
@@ -79,24 +85,32 @@ pub(super) fn str_replace_editor(
     new_str: Option<&str>,
     /// For insert: the line to add after. 0 is the top of the file.
     insert_line: Option<i64>,
+    /// For str_replace: replace every occurrence of old_str, however many there are.
+    #[arg(default)]
+    replace_all: bool,
+    /// Such as "windows-1252", for a file without a byte order mark. Guessed if left out.
+    encoding: Option<&str>,
     ctx: &ToolContext,
 ) -> Result<Report, ToolError> {
     let workspace = Workspace::open(ctx)?;
     let location = workspace.locate(path)?;
+    let named = text::named_charset(encoding)?;
     match command {
         Command::View => {
             let range = view_range.and_then(|range| <[i64; 2]>::try_from(range).ok());
-            view::path(&workspace, &location, range, ctx)
+            view::path(&workspace, &location, range, named, ctx)
         }
         Command::Create => {
-            let text = required(file_text, "file_text", "create")?;
-            document::check_size(text.len() as u64, &location.shown)?;
+            let content = required(file_text, "file_text", "create")?;
+            let bytes =
+                text::encode_file(content, named.unwrap_or(Charset::UTF8), &location.shown)?;
+            document::check_size(bytes.len(), &location.shown)?;
             check_target(&workspace, &location, path, Mode::Create)?;
-            Slot::claim(&workspace, &location, ctx)?.create(text.as_bytes())?;
-            Ok(Report::plain(format!(
-                "File created successfully at: {}",
-                location.shown
-            )))
+            let mut report =
+                Report::plain(format!("File created successfully at: {}", location.shown));
+            report.notes.extend(twin_note(&workspace, &location));
+            Slot::claim(&workspace, &location, ctx)?.create(&bytes)?;
+            Ok(report)
         }
         Command::StrReplace => {
             let old = required(
@@ -110,16 +124,17 @@ pub(super) fn str_replace_editor(
                 return Err(failure(cause, "Send the replacement as new_str."));
             }
             let new = new_str.unwrap_or_default();
-            edit(&workspace, &location, ctx, |text| {
-                Change::replace(text, old, new, ctx)
-            })
+            let (mut report, count) = edit(&workspace, &location, named, ctx, |text| {
+                Change::replace(text, old, new, replace_all, ctx)
+            })?;
+            report.replacements = replace_all.then_some(count);
+            Ok(report)
         }
         Command::Insert => {
             let after = required(insert_line, "insert_line", "insert")?;
             let lines = required(new_str, "new_str", "insert")?;
-            edit(&workspace, &location, ctx, |text| {
-                Change::insert(text, after, lines)
-            })
+            let plan = |text: &str| Ok(vec![Change::insert(text, after, lines)?]);
+            Ok(edit(&workspace, &location, named, ctx, plan)?.0)
         }
     }
 }
@@ -133,22 +148,25 @@ fn required<T>(value: Option<T>, parameter: &str, command: &str) -> Result<T, To
 }
 
 /// Reads, changes and replaces a file under one lock, so that no other edit is lost in between.
+/// Gives the number of changes too.
 fn edit(
     workspace: &Workspace,
     location: &Location,
+    named: Option<Charset>,
     ctx: &ToolContext,
-    plan: impl FnOnce(&str) -> Result<Change, ToolError>,
-) -> Result<Report, ToolError> {
+    plan: impl FnOnce(&str) -> Result<Vec<Change>, ToolError>,
+) -> Result<(Report, usize), ToolError> {
     let path = &location.shown;
     workspace.open_file(location)?;
     let slot = Slot::claim(workspace, location, ctx)?;
-    let old = slot.existing()?.ok_or_else(|| errors::missing_file(path))?;
-    let document = Document::load(&old.file, path)?;
-    let change = plan(&document.text)?;
-    slot.replace(old, &document.bytes_after(&change, path)?)?;
+    let old = slot
+        .existing()?
+        .ok_or_else(|| workspace.missing_file(location))?;
+    let document = Document::load(&old.file, path, named)?;
+    let changes = plan(&document.text)?;
+    let (bytes, new_text) = document.after(&changes, path)?;
+    slot.replace(old, &bytes)?;
     drop(slot);
-    Ok(Report::about(
-        &document,
-        view::change(&document.text, &change, path),
-    ))
+    let content = view::change(&document.text, &new_text, &changes[0], path);
+    Ok((Report::about(&document, content), changes.len()))
 }

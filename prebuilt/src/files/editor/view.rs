@@ -9,6 +9,7 @@ use super::change::Change;
 use super::document::Document;
 use crate::files::list::is_directory;
 use crate::files::walk::{Entry, Kind, Order, Walk};
+use crate::support::charset::Charset;
 use crate::support::fs::errors;
 use crate::support::fs::workspace::{Location, Workspace};
 use crate::support::wording::{failure, first_chars};
@@ -23,6 +24,7 @@ pub(super) fn path(
     workspace: &Workspace,
     location: &Location,
     range: Option<[i64; 2]>,
+    named: Option<Charset>,
     ctx: &ToolContext,
 ) -> Result<Report, ToolError> {
     if workspace
@@ -37,7 +39,7 @@ pub(super) fn path(
         }
         return directory(workspace, location, ctx).map(Report::plain);
     }
-    let document = Document::load(&workspace.open_file(location)?, &location.shown)?;
+    let document = Document::load(&workspace.open_file(location)?, &location.shown, named)?;
     let line_count = document.text.lines().count();
     let lines = range.map_or(Ok(1..=line_count), |range| checked_range(range, line_count))?;
     Ok(Report::about(
@@ -75,21 +77,20 @@ fn checked_range(
 }
 
 /// The changed lines as they are now, with a few on each side.
-pub(super) fn change(old_text: &str, change: &Change, path: &str) -> String {
+pub(super) fn change(old_text: &str, text: &str, change: &Change, path: &str) -> String {
     let Change { range, text: new } = change;
-    let text = [&old_text[..range.start], new, &old_text[range.end..]].concat();
     // A line break that opens a pure insertion only ends the line before it.
     let opens_with_break =
         range.is_empty() && range.start == old_text.len() && !old_text.ends_with('\n');
-    let first = line_at(&text, range.start) + usize::from(opens_with_break && !old_text.is_empty());
+    let first = line_at(text, range.start) + usize::from(opens_with_break && !old_text.is_empty());
     let last = line_at(
-        &text,
+        text,
         range.start + new.strip_suffix('\n').unwrap_or(new).len(),
     );
     let heading = format!("The file {path} has been edited:\n");
     let shown = first.saturating_sub(CONTEXT_LINES).max(1)..=last + CONTEXT_LINES;
     let room = MAX_CHARS - heading.chars().count();
-    heading + &numbered(&text, shown, room)
+    heading + &numbered(text, shown, room)
 }
 
 /// The number of the line that `offset` is in.
@@ -105,7 +106,7 @@ pub(super) fn numbered(text: &str, lines: RangeInclusive<usize>, max_chars: usiz
     fit(rows, max_chars, |whole_rows| {
         match lines.start() + whole_rows {
             line if whole_rows == 0 => {
-                format!("[Truncated: line {line} is too long to show in full.]")
+                format!("[Truncated: line {line} is too long to show in full. file_read can.]")
             }
             line => format!("[Truncated. View from line {line} to continue.]"),
         }

@@ -1,23 +1,21 @@
 //! Changes to a file that are all-or-nothing, and happen one at a time.
 
-use std::fs::{self, TryLockError};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{Dir, OpenOptions};
 use toolwright::{ToolContext, ToolError};
 
 use super::errors;
-use super::workspace::{Location, Workspace, is_missing, open_regular, or_dot};
+use super::lock::Lock;
+use super::workspace::{Location, Workspace, open_regular};
 use crate::support::wording::failure;
 
 /// One name serves a whole directory, since its lock admits one writer. So the next write clears
 /// away whatever a killed process left behind.
 const DRAFT_NAME: &str = ".toolwright-draft";
-const LOCK_RETRY: Duration = Duration::from_millis(2);
 
 /// The sole right to change one file, which need not exist yet.
 pub(crate) struct Slot<'a> {
@@ -34,33 +32,6 @@ pub(crate) struct Existing {
     pub(crate) metadata: fs::Metadata,
 }
 
-/// The lock is on the directory, since replacing a file would leave a lock on it behind.
-enum Lock {
-    /// Binds other processes too, sandboxed calls among them.
-    Directory(fs::File),
-    /// Where directories cannot be locked.
-    Process { _guard: MutexGuard<'static, ()> },
-}
-
-impl Lock {
-    fn take(parent: &Dir, ctx: &ToolContext) -> Result<Self, ToolError> {
-        static WRITER: Mutex<()> = Mutex::new(());
-        if let Ok(directory) = parent.open(".").map(cap_std::fs::File::into_std) {
-            loop {
-                match directory.try_lock() {
-                    Ok(()) => return Ok(Self::Directory(directory)),
-                    Err(TryLockError::WouldBlock) => errors::check_cancelled(ctx)?,
-                    Err(TryLockError::Error(_)) => break,
-                }
-                std::thread::sleep(LOCK_RETRY);
-            }
-        }
-        Ok(Self::Process {
-            _guard: WRITER.lock().unwrap_or_else(PoisonError::into_inner),
-        })
-    }
-}
-
 impl<'a> Slot<'a> {
     /// Waits until no other call is changing a file in the same directory.
     pub(crate) fn claim(
@@ -68,27 +39,13 @@ impl<'a> Slot<'a> {
         location: &'a Location,
         ctx: &'a ToolContext,
     ) -> Result<Self, ToolError> {
-        let shown = &location.shown;
-        let (Some(parent), Some(name)) = (location.real.parent(), location.real.file_name()) else {
-            return Err(errors::not_a_file(shown));
-        };
-        if name == DRAFT_NAME {
-            return Err(
-                failure("that file name is reserved", "Choose another.").with("path", &**shown)
-            );
-        }
-        let parent = workspace.dir().open_dir(or_dot(parent)).map_err(|error| {
-            if is_missing(&error) {
-                let hint = "file_write makes missing directories when create_dirs is true.";
-                return failure("parent directory does not exist", hint);
-            }
-            workspace.explain("open the parent directory", location, error)
-        })?;
+        check_not_reserved(location)?;
+        let (parent, name) = workspace.open_parent(location)?;
         let lock = Lock::take(&parent, ctx)?;
         Ok(Self {
             parent,
-            name: Path::new(name),
-            shown,
+            name,
+            shown: &location.shown,
             lock,
             ctx,
         })
@@ -98,13 +55,7 @@ impl<'a> Slot<'a> {
     ///
     /// A rename would get past the file's own permissions, so they are checked here.
     pub(crate) fn existing(&self) -> Result<Option<Existing>, ToolError> {
-        let read_only = || {
-            failure(
-                "file is read-only",
-                "Its permissions have to be changed first.",
-            )
-            .with("path", self.shown)
-        };
+        let read_only = || errors::read_only(self.shown);
         let mut options = OpenOptions::new();
         options.read(true).append(true).follow(FollowSymlinks::No);
         match open_regular(&self.parent, self.name, &mut options) {
@@ -129,7 +80,7 @@ impl<'a> Slot<'a> {
             Err(_) => self.rename(&draft)?,
         }
         drop(draft);
-        self.sync_directory();
+        self.lock.sync_directory();
         Ok(())
     }
 
@@ -137,26 +88,37 @@ impl<'a> Slot<'a> {
     pub(crate) fn replace(&self, old: Existing, content: &[u8]) -> Result<(), ToolError> {
         drop(old.file);
         self.rename(&self.draft(content, Some(&old.metadata))?)?;
-        self.sync_directory();
+        self.lock.sync_directory();
         Ok(())
     }
 
     /// Appends in place, so that the cost does not grow with the file and `tail -f` keeps working.
     pub(crate) fn append(&self, mut old: Existing, content: &[u8]) -> Result<(), ToolError> {
         errors::check_cancelled(self.ctx)?;
-        old.file
-            .write_all(content)
-            .and_then(|()| old.file.sync_data())
-            .map_err(|error| {
-                let _ = old.file.set_len(old.metadata.len());
-                self.failed(error)
-            })
+        let written = old.file.write_all(content);
+        let Err(error) = written.and_then(|()| old.file.sync_data()) else {
+            return Ok(());
+        };
+        if self.truncate(old.metadata.len()).is_ok() {
+            return Err(self.failed(error));
+        }
+        let hint = "A part of the text may have been appended. Read the end of the file.";
+        Err(errors::system("write the file", self.shown, error).with("hint", hint))
+    }
+
+    /// Opens the file again, since Windows lets no handle that appends change the length.
+    fn truncate(&self, len: u64) -> io::Result<()> {
+        let mut options = OpenOptions::new();
+        options.write(true).follow(FollowSymlinks::No);
+        let opened = open_regular(&self.parent, self.name, &mut options)?;
+        opened.ok_or(ErrorKind::NotFound)?.0.set_len(len)
     }
 
     fn draft(&self, content: &[u8], like: Option<&fs::Metadata>) -> Result<Draft<'_>, ToolError> {
-        let name = match self.lock {
-            Lock::Directory(_) => DRAFT_NAME.to_owned(),
-            Lock::Process { .. } => format!("{DRAFT_NAME}-{}", std::process::id()),
+        let name = if self.lock.binds_other_processes() {
+            DRAFT_NAME.to_owned()
+        } else {
+            format!("{DRAFT_NAME}-{}", std::process::id())
         };
         let draft = Draft {
             parent: &self.parent,
@@ -175,16 +137,18 @@ impl<'a> Slot<'a> {
             .map_err(|error| self.failed(error))
     }
 
-    /// The change is made by now, so a failure to flush it must not be reported as no change.
-    fn sync_directory(&self) {
-        if let Lock::Directory(directory) = &self.lock {
-            let _ = directory.sync_all();
-        }
-    }
-
     fn failed(&self, error: io::Error) -> ToolError {
         errors::system("write the file", self.shown, error).with("hint", "Nothing was changed.")
     }
+}
+
+/// The next write in its directory would remove a file that is named like a draft.
+pub(crate) fn check_not_reserved(location: &Location) -> Result<(), ToolError> {
+    if location.real.ends_with(DRAFT_NAME) {
+        let refusal = failure("that file name is reserved", "Choose another.");
+        return Err(refusal.with("path", &*location.shown));
+    }
+    Ok(())
 }
 
 pub(crate) fn already_exists(path: &str) -> ToolError {

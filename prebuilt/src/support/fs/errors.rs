@@ -1,17 +1,29 @@
 //! The failures that more than one file tool reports.
 
 use std::io;
+use std::path::Path;
 
 use toolwright::{ToolContext, ToolError};
 
 use crate::support::wording::failure;
 
-pub(crate) fn missing_file(path: &str) -> ToolError {
-    failure(
-        "file does not exist",
-        "Paths start at the root. List the directory to see what is there.",
-    )
-    .with("path", path)
+/// Linux's own limit.
+const MAX_PATH_BYTES: usize = 4096;
+
+/// Refuses what cannot be a path at all.
+pub(crate) fn check_path(path: &str) -> Result<&Path, ToolError> {
+    if path.trim().is_empty() {
+        let hint = "Give a path from the root, which is \".\".";
+        return Err(failure("path is required", hint));
+    }
+    if path.len() > MAX_PATH_BYTES {
+        let cause = format!("path is longer than {MAX_PATH_BYTES} bytes");
+        return Err(ToolError::new(cause));
+    }
+    if path.contains('\0') {
+        return Err(ToolError::new("path must not contain a NUL character"));
+    }
+    Ok(Path::new(path))
 }
 
 pub(crate) fn not_a_file(path: &str) -> ToolError {
@@ -22,11 +34,9 @@ pub(crate) fn not_a_file(path: &str) -> ToolError {
     .with("path", path)
 }
 
-pub(crate) fn missing_directory(path: &str) -> ToolError {
-    failure(
-        format!("Directory not found: {path}"),
-        "Paths start at the root, which is \".\".",
-    )
+pub(crate) fn read_only(path: &str) -> ToolError {
+    let hint = "Its permissions have to be changed first.";
+    failure("file is read-only", hint).with("path", path)
 }
 
 /// A refusal by the operating system, as in `cannot read the file: permission denied`.

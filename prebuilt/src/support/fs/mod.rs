@@ -2,6 +2,8 @@
 
 pub(crate) mod atomic;
 pub(crate) mod errors;
+pub(crate) mod lock;
+pub(crate) mod lookalike;
 #[cfg(feature = "files")]
 pub(crate) mod text;
 pub(crate) mod workspace;

@@ -70,6 +70,17 @@ pub(crate) fn encode<'a>(
     })
 }
 
+/// The bytes of a whole file. UTF-16 always gets a BOM, without which it would count as binary.
+pub(crate) fn encode_file(text: &str, charset: Charset, path: &str) -> Result<Vec<u8>, ToolError> {
+    let needs_bom = charset.bom_len() > 0 || charset.is_utf16();
+    let bom = if needs_bom && !text.starts_with('\u{FEFF}') {
+        "\u{FEFF}"
+    } else {
+        ""
+    };
+    Ok([encode(bom, charset, path)?, encode(text, charset, path)?].concat())
+}
+
 /// Says that the encoding is a guess, if it is one.
 pub(crate) fn guess_note(charset: Charset) -> Option<String> {
     let name = charset.guessed_name()?;

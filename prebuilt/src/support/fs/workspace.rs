@@ -14,13 +14,12 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use toolwright::{ToolContext, ToolError};
 
-use super::errors;
+use super::{errors, lookalike};
 use crate::support::root::configured_root;
 use crate::support::wording::failure;
 
-/// Linux's own limits.
+/// Linux's own limit.
 const MAX_LINKS: usize = 40;
-const MAX_PATH_BYTES: usize = 4096;
 
 pub(crate) struct Workspace {
     dir: Dir,
@@ -58,21 +57,7 @@ impl Workspace {
 
     /// Locates a path that a model sent. It need not exist.
     pub(crate) fn locate(&self, path: &str) -> Result<Location, ToolError> {
-        if path.trim().is_empty() {
-            return Err(failure(
-                "path is required",
-                "Give a path from the root, which is \".\".",
-            ));
-        }
-        if path.len() > MAX_PATH_BYTES {
-            return Err(ToolError::new(format!(
-                "path is longer than {MAX_PATH_BYTES} bytes"
-            )));
-        }
-        if path.contains('\0') {
-            return Err(ToolError::new("path must not contain a NUL character"));
-        }
-        let relative = self.relative(Path::new(path))?;
+        let relative = self.relative(errors::check_path(path)?)?;
         let real = self.resolve(&relative)?;
         // After a link, `..` does not undo the name before it, so only the real path is truthful.
         let climbs = relative
@@ -152,7 +137,7 @@ impl Workspace {
         // Asking first matters, since merely opening a device can have an effect.
         if !self
             .metadata(location)?
-            .ok_or_else(|| errors::missing_file(path))?
+            .ok_or_else(|| self.missing_file(location))?
             .is_file()
         {
             return Err(errors::not_a_file(path));
@@ -162,6 +147,48 @@ impl Workspace {
             Ok(None) => Err(errors::not_a_file(path)),
             Err(error) => Err(self.explain("read the file", location, error)),
         }
+    }
+
+    /// Opens the directory that holds a location, and gives the name in it.
+    pub(crate) fn open_parent<'a>(
+        &self,
+        location: &'a Location,
+    ) -> Result<(Dir, &'a Path), ToolError> {
+        let (Some(parent), Some(name)) = (location.real.parent(), location.real.file_name()) else {
+            return Err(errors::not_a_file(&location.shown));
+        };
+        match self.dir.open_dir(or_dot(parent)) {
+            Ok(parent) => Ok((parent, Path::new(name))),
+            Err(error) if is_missing(&error) => {
+                let hint = "file_write makes missing directories when create_dirs is true.";
+                Err(self.not_found("parent directory does not exist", hint, location))
+            }
+            Err(error) => Err(self.explain("open the parent directory", location, error)),
+        }
+    }
+
+    pub(crate) fn create_parents(&self, location: &Location) -> Result<(), ToolError> {
+        let parent = location.real.parent().unwrap_or(Path::new(""));
+        self.dir
+            .create_dir_all(parent)
+            .map_err(|error| self.explain("create the parent directory", location, error))
+    }
+
+    /// An error about a missing path. If another path looks the same, the hint names that instead.
+    pub(crate) fn not_found(&self, cause: &str, hint: &str, location: &Location) -> ToolError {
+        let lookalike = lookalike::describe(&self.dir, &location.real);
+        failure(cause, lookalike.as_deref().unwrap_or(hint))
+    }
+
+    pub(crate) fn missing_file(&self, location: &Location) -> ToolError {
+        let hint = "Paths start at the root. List the directory to see what is there.";
+        self.not_found("file does not exist", hint, location)
+            .with("path", &*location.shown)
+    }
+
+    pub(crate) fn missing_directory(&self, location: &Location) -> ToolError {
+        let cause = format!("Directory not found: {}", location.shown);
+        self.not_found(&cause, "Paths start at the root, which is \".\".", location)
     }
 
     /// Words an error from an operation on [`Self::dir`].

@@ -15,7 +15,7 @@ use crate::support::{PROGRAM, Root, call_with, rooted_at, run};
 const VICTIM_ROOT: &str = "TOOLWRIGHT_VICTIM_ROOT";
 const KILLS: u64 = 60;
 
-fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+pub(super) fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let (start, work) = (&Barrier::new(count), &work);
     thread::scope(|scope| {
         let begin = |index| scope.spawn(move || (start.wait(), work(index)).1);
@@ -58,6 +58,22 @@ fn a_hundred_edits_at_once_lose_none() {
         root.call("str_replace_editor", finishing(index)).ok()
     });
     assert_eq!(root.text("a.txt"), tasks("done", 100));
+}
+
+#[test]
+fn six_hundred_appends_at_once_all_arrive() {
+    let root = Root::new();
+    at_once(600, |index| {
+        let arguments = json!({"path": "log", "content": format!("{index}\n"), "mode": "append"});
+        root.call("file_write", arguments).ok()
+    });
+    let mut arrived: Vec<usize> = root
+        .text("log")
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
+    arrived.sort_unstable();
+    assert_eq!(arrived, Vec::from_iter(0..600));
 }
 
 #[test]

@@ -285,3 +285,46 @@ fn refuses_what_is_not_a_text_file_of_up_to_10_mib() {
     assert_eq!(replace(&root, "full", "a", "bb").error(), too_large);
     replace(&root, "full", "a", "b").ok();
 }
+
+fn replace_all(root: &Root, old: &str, new: &str) -> crate::support::Reply {
+    let arguments = super::with(
+        super::replacement("a", old, new),
+        json!({"replace_all": true}),
+    );
+    root.call("str_replace_editor", arguments)
+}
+
+#[test]
+fn replace_all_counts_and_keeps_the_end_of_each_line() {
+    for (before, old, new, after, count) in [
+        ("a b a\r\na\n", "a", "x\ny", "x\r\ny b x\r\ny\r\nx\ny\n", 3),
+        ("aaaaa", "aa", "a", "aaa", 2),
+        ("é\r\né\r\n", "é\n", "", "", 2),
+        ("one", "n", "nn", "onne", 1),
+    ] {
+        let root = Root::with("a", before);
+        assert_eq!(replace_all(&root, old, new).ok()["replacements"], count);
+        assert_eq!(root.text("a"), after);
+    }
+}
+
+#[test]
+fn replace_all_is_bounded() {
+    let text = "a".repeat(1_000_000) + "b";
+    let root = Root::with("a", &text);
+    assert!(
+        replace_all(&root, "c", "d")
+            .error()
+            .starts_with("old_str was not found")
+    );
+    assert_eq!(
+        replace_all(&root, "a", &"x".repeat(100_000)).error(),
+        "the file would be over the editor's limit of 10 MiB"
+    );
+    assert_eq!(root.text("a"), text);
+    assert_eq!(replace_all(&root, "a", "b").ok()["replacements"], 1_000_000);
+    assert_eq!(
+        replace_all(&root, "b", "c").error(),
+        "old_str occurs more than 1000000 times"
+    );
+}

@@ -4,7 +4,7 @@ use encoding_rs::{EUC_KR, Encoding, GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::replace;
+use super::{replace, replacement, with};
 use crate::support::{Root, seeded};
 
 const FRENCH: &str = "Le café coûte 3 € à Besançon, où l’été est très agréable.";
@@ -113,7 +113,8 @@ fn overwriting_keeps_a_bom_but_not_a_guess() {
                 save("ñ😀")
             }
         );
-        let note = encoding.map(|name| format!("The file was in {name} and is now in UTF-8."));
+        let note = encoding
+            .map(|name| format!("The file was in {name}, at a guess, and is now in UTF-8."));
         assert_eq!(result["notes"][0].as_str(), note.as_deref());
     }
 }
@@ -179,6 +180,17 @@ fn lines_that_end_in_cr_alone_are_pointed_out() {
         .ok()["notes"],
         notes
     );
+    assert_eq!(
+        root.call("file_search", json!({"query": "two"})).ok()["notes"],
+        json!(["Has carriage returns without a line feed, which end no line: a"])
+    );
+    let failure = replace(&root, "a", "one\ntwo", "three").failure();
+    assert!(
+        failure["hint"]
+            .as_str()
+            .unwrap()
+            .contains("carriage returns")
+    );
 }
 
 #[test]
@@ -188,13 +200,20 @@ fn bytes_that_an_edit_does_not_name_survive() {
     assert_eq!(root.bytes("legacy"), b"n\xE9\nx=2\n");
 
     root.write("damaged", ["déjà ".as_bytes(), b"\xE9x=1"].concat());
-    let read = root.call("file_read", json!({"path": "damaged"})).ok();
+    let read = root
+        .call("file_read", json!({"path": "damaged", "encoding": "utf-8"}))
+        .ok();
     assert_eq!(read["content"], "déjà \u{FFFD}x=1");
     assert_eq!(
         read["notes"],
         json!(["Bytes that are not valid UTF-8 are shown as \u{FFFD}."])
     );
-    replace(&root, "damaged", "x=1", "x=2").ok();
+    replace(&root, "damaged", "x=1", "x=3").ok();
+    let edit = with(
+        replacement("damaged", "x=3", "x=2"),
+        json!({"encoding": "utf-8"}),
+    );
+    root.call("str_replace_editor", edit).ok();
     assert_eq!(
         root.bytes("damaged"),
         ["déjà ".as_bytes(), b"\xE9x=2"].concat()
@@ -221,22 +240,162 @@ fn text_that_the_encoding_cannot_hold_is_refused() {
 #[test]
 fn an_encoding_that_cannot_be_read_is_named() {
     for (bytes, cause) in [
+        (utf16(FRENCH, u16::to_le_bytes), "set encoding to utf-16le"),
+        (b"\xFF\xFE\0\0a\0\0\0".to_vec(), "UTF-32 is not supported"),
+        (b"\0\0\xFE\xFF\0\0\0a".to_vec(), "UTF-32 is not supported"),
+    ] {
+        let failure = Root::with("a", bytes)
+            .call("file_read", json!({"path": "a"}))
+            .failure();
+        assert!(failure["hint"].as_str().unwrap().contains(cause));
+    }
+}
+
+#[test]
+fn a_guess_is_called_one_even_where_it_hides_a_match() {
+    let root = Root::with("a", b"price: \xA33\n");
+    for (tool, arguments) in [
+        ("file_read", json!({"path": "a"})),
+        ("file_search", json!({"query": "£3"})),
+        ("search_files", json!({"path": "a", "regex": "£3"})),
         (
-            utf16(FRENCH, u16::to_le_bytes),
-            "It looks like UTF-16 without a byte order mark. Convert it to UTF-8.",
+            "str_replace_editor",
+            json!({"command": "view", "path": "a"}),
         ),
+        ("str_replace_editor", replacement("a", "price", "cost")),
         (
-            b"\xFF\xFE\0\0a\0\0\0".to_vec(),
-            "It is UTF-32, which is not supported. Convert it to UTF-8.",
+            "file_write",
+            json!({"path": "a", "content": "é", "mode": "append"}),
         ),
     ] {
-        assert_eq!(
-            Root::with("a", bytes)
-                .call("file_read", json!({"path": "a"}))
-                .failure()["hint"],
-            cause
+        let result = root.call(tool, arguments).ok();
+        assert!(
+            result["notes"][0].as_str().unwrap().contains("guess"),
+            "{result}"
         );
     }
+}
+
+#[test]
+fn a_named_encoding_settles_it_in_every_tool() {
+    let forms: [(&str, Save); 3] = [
+        (
+            "cp1252",
+            Box::new(|text| WINDOWS_1252.encode(text).0.into()),
+        ),
+        ("UTF-16LE", Box::new(|text| utf16(text, u16::to_le_bytes))),
+        ("utf-16be", Box::new(|text| utf16(text, u16::to_be_bytes))),
+    ];
+    for (label, save) in forms {
+        let root = Root::with("a", save("£3\r\n£3\r\n"));
+        root.write("b", "£3 in UTF-8");
+        let call = |tool, arguments| {
+            let result = root
+                .call(tool, with(arguments, json!({"encoding": label})))
+                .ok();
+            assert_eq!((result.get("encoding"), result.get("notes")), (None, None));
+            result
+        };
+        assert_eq!(call("file_read", json!({"path": "a"}))["content"], "£3\n£3");
+        assert_eq!(
+            call("file_search", json!({"query": "£3", "path": "a"}))["results"][1]["line"],
+            2
+        );
+        assert_eq!(
+            call("search_files", json!({"path": ".", "regex": "£3"}))["output"],
+            "a:1:£3\na:2:£3\nb:1:£3 in UTF-8"
+        );
+        call(
+            "str_replace_editor",
+            with(replacement("a", "£3", "€4"), json!({"replace_all": true})),
+        );
+        call(
+            "file_write",
+            json!({"path": "a", "content": "£5", "mode": "append"}),
+        );
+        assert_eq!(root.bytes("a"), save("€4\r\n€4\r\n£5"));
+
+        root.write("empty", "");
+        call(
+            "file_write",
+            json!({"path": "empty", "content": "£", "mode": "append"}),
+        );
+        call(
+            "file_write",
+            json!({"path": "b", "content": "£", "mode": "overwrite"}),
+        );
+        call("file_write", json!({"path": "c", "content": "£"}));
+        call(
+            "str_replace_editor",
+            json!({"command": "create", "path": "d", "file_text": "£"}),
+        );
+        let whole = save(if label == "cp1252" {
+            "£"
+        } else {
+            "\u{FEFF}£"
+        });
+        assert!(
+            ["empty", "b", "c", "d"]
+                .iter()
+                .all(|name| root.bytes(name) == whole)
+        );
+    }
+}
+
+#[test]
+fn a_log_with_a_stray_byte_takes_any_text_once_it_is_called_utf8() {
+    let root = Root::with("log", b"ok \xFF\n");
+    let append = json!({"path": "log", "content": "✓", "mode": "append"});
+    let failure = root.call("file_write", append.clone()).failure();
+    assert!(
+        failure["hint"]
+            .as_str()
+            .unwrap()
+            .starts_with("That encoding is a guess")
+    );
+    root.call("file_write", with(append, json!({"encoding": "utf-8"})))
+        .ok();
+    assert_eq!(root.bytes("log"), [b"ok \xFF\n", "✓".as_bytes()].concat());
+}
+
+#[test]
+fn a_bom_outranks_a_label_unless_the_file_is_overwritten() {
+    let root = Root::with("a", "\u{FEFF}£");
+    let read = |label| root.call("file_read", json!({"path": "a", "encoding": label}));
+    assert_eq!(read("latin1").ok()["content"], "£");
+    assert_eq!(read("klingon").error(), r#"unknown encoding "klingon""#);
+    for (label, bytes) in [("utf-8", "\u{FEFF}é".as_bytes()), ("latin1", b"\xE9")] {
+        root.call(
+            "file_write",
+            json!({"path": "a", "content": "é", "mode": "overwrite", "encoding": label}),
+        )
+        .ok();
+        assert_eq!(root.bytes("a"), bytes);
+    }
+}
+
+#[test]
+fn an_edit_neither_respells_its_neighbours_nor_joins_them() {
+    let edit = |root: &Root, old, new, label| {
+        root.call(
+            "str_replace_editor",
+            with(replacement("a", old, new), json!({"encoding": label})),
+        )
+    };
+    // Shift_JIS has a second spelling of this sign, which is the one that an encoder writes.
+    let root = Root::with("a", b"\x87\x90=1");
+    edit(&root, "=1", "=2", "shift_jis").ok();
+    let lacking = edit(&root, "=", "¥", "shift_jis").error();
+    assert_eq!(lacking, "the file's encoding, Shift_JIS, cannot hold '¥'");
+    assert_eq!(root.bytes("a"), b"\x87\x90=2");
+
+    let root = Root::with("a", b"\xC3x\xA9");
+    let joining = edit(&root, "x", "", "utf-8").error();
+    assert_eq!(
+        joining,
+        "in UTF-8, the edit would also change the bytes next to it"
+    );
+    assert_eq!(root.bytes("a"), b"\xC3x\xA9");
 }
 
 proptest! {

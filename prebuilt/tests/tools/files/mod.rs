@@ -4,6 +4,10 @@ mod durability;
 mod editor;
 mod encodings;
 mod list;
+// Other systems treat the spellings of a name as one.
+#[cfg(target_os = "linux")]
+mod lookalikes;
+mod manage;
 #[cfg(unix)]
 mod obstacles;
 mod read;

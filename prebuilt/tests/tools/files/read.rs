@@ -79,7 +79,9 @@ fn a_2_mb_line_is_cut_at_20000_characters() {
     assert_eq!(result["truncated"], true);
     assert_eq!(
         result["notes"],
-        json!(["Line 1 is longer than max_chars; only its start is shown."])
+        json!([
+            "Line 1 is longer than max_chars. next_start_char continues it; next_start_line skips its rest."
+        ])
     );
 }
 
@@ -165,6 +167,90 @@ fn the_root_is_file_tool_root_else_workspace_root() {
             .error()
             .starts_with("cannot open the configured root: ")
     );
+}
+
+/// Follows `next_start_char` to the end, and joins the pieces.
+fn read_in_pieces(root: &Root, arguments: &Value) -> String {
+    let (mut whole, mut start) = (String::new(), Some(0));
+    while let Some(start_char) = start {
+        let piece = root
+            .call(
+                "file_read",
+                with(arguments.clone(), json!({"start_char": start_char})),
+            )
+            .ok();
+        whole.push_str(piece["content"].as_str().unwrap());
+        start = piece["next_start_char"].as_u64();
+        assert_eq!(piece["truncated"], start.is_some());
+        assert!(start.is_none_or(|next| next > start_char));
+    }
+    whole
+}
+
+#[test]
+fn all_of_a_long_line_can_be_reached() {
+    let line = json!(Vec::from_iter(0..20_000)).to_string();
+    assert_eq!(
+        read_in_pieces(&Root::with("a", &line), &json!({"path": "a"})),
+        line
+    );
+}
+
+#[test]
+fn start_char_counts_from_the_top_of_the_file() {
+    let text = "ab\r\ncd\r\nef\r\n";
+    for (arguments, start_line, content) in [
+        (json!({"start_char": 4}), 2, "d\nef"),
+        (
+            json!({"start_char": 4, "start_line": 2, "end_line": 2}),
+            2,
+            "d",
+        ),
+        (json!({"start_char": 4, "start_line": 3}), 3, "ef"),
+        (json!({"start_char": -1, "end_line": 1}), 1, "ab"),
+    ] {
+        let result = read(text, arguments).ok();
+        assert_eq!(
+            json!([result["start_line"], result["content"]]),
+            json!([start_line, content])
+        );
+    }
+    let past = read(text, json!({"start_char": i64::MAX})).ok();
+    assert_eq!(past["content"], "");
+    assert_eq!(
+        past["notes"],
+        json!(["Line 3, the last one asked for, ends at character 9."])
+    );
+}
+
+const SCRIPTS: &str = "([a éß€яשعก日한😀\u{301}\u{200D}\r\n]|\r\n){0,40}";
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn pieces_of_any_size_make_exactly_the_whole(
+        text in SCRIPTS,
+        // A first line that is left out moves the text across the end of a block of the decoder.
+        padding in prop_oneof![0..2_usize, 32_740..32_768_usize, 65_490..65_536_usize],
+        form in 0..5_usize,
+        max_chars in prop_oneof![1..4, 4..50],
+        line_count in 0..4_usize,
+    ) {
+        let stored = format!("{}\n{text}", "x".repeat(padding));
+        let marked = format!("\u{FEFF}{stored}");
+        let (bytes, encoding): (Vec<u8>, _) = match form {
+            0 => (stored.into(), None),
+            1 => (marked.into(), None),
+            2 => (marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), None),
+            3 => (stored.encode_utf16().flat_map(u16::to_be_bytes).collect(), Some("utf-16be")),
+            _ => (encoding_rs::GB18030.encode(&stored).0.into(), Some("gb18030")),
+        };
+        let (end_line, taken) = if line_count == 0 { (0, usize::MAX) } else { (1 + line_count, line_count) };
+        let arguments = json!({"path": "a", "start_line": 2, "end_line": end_line, "max_chars": max_chars, "encoding": encoding});
+        let expected = text.lines().take(taken).collect::<Vec<_>>().join("\n");
+        prop_assert_eq!(read_in_pieces(&Root::with("a", bytes), &arguments), expected);
+    }
 }
 
 proptest! {

@@ -294,3 +294,137 @@ fn errors_name_their_cause() {
     root.call("file_search", json!({"query": "a", "glob": nested}))
         .assert_answered();
 }
+
+#[test]
+fn a_file_that_is_named_is_searched_whatever_its_size() {
+    let text = lines(200_000).replace('\n', "\r\n") + &"x".repeat(2_000_000) + "needle";
+    let utf16 = format!("\u{FEFF}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for bytes in [text.into_bytes(), utf16] {
+        let root = Root::with("big.log", bytes);
+        let found = search(&root, "NEEDLE", json!({"path": "big.log"}));
+        assert_eq!(found["results"][0]["line"], 200_001);
+        assert_eq!(
+            grep(
+                &root,
+                "^line 199999$",
+                json!({"path": "big.log", "context_lines": 1})
+            ),
+            json!({"output": "big.log-199998-line 199998\nbig.log:199999:line 199999\nbig.log-200000-line 200000", "truncated": false})
+        );
+    }
+}
+
+#[test]
+fn a_line_too_long_to_hold_is_an_error() {
+    let root = Root::with("a", "x".repeat((64 << 20) + 1));
+    assert_eq!(
+        root.call("search_files", json!({"path": "a", "regex": "y"}))
+            .error(),
+        "cannot search the file: a line is over 67108864 bytes long"
+    );
+}
+
+#[test]
+fn context_is_shown_once_with_a_mark_at_each_gap() {
+    let root = Root::with("a", lines(9));
+    root.write("b", "line 1\nend");
+    assert_eq!(
+        grep(&root, "[139]", json!({"context_lines": 1}))["output"],
+        "a:1:line 1\na-2-line 2\na:3:line 3\na-4-line 4\n--\na-8-line 8\na:9:line 9\n--\nb:1:line 1\nb-2-end"
+    );
+    let root = Root::with("a", lines(1000));
+    let line_count = |result: &Value| result["output"].as_str().unwrap().lines().count();
+    assert_eq!(
+        line_count(&grep(&root, "line 500", json!({"context_lines": i64::MAX}))),
+        41
+    );
+    assert_eq!(
+        line_count(&grep(&root, "line 500", json!({"context_lines": -1}))),
+        1
+    );
+    let result = grep(&root, "0$", json!({"context_lines": 9}));
+    assert_eq!(
+        (line_count(&result), &result["truncated"]),
+        (500, &json!(true))
+    );
+}
+
+#[test]
+fn case_can_be_ignored_and_names_shown_alone() {
+    let root = Root::with("a", "ÉTÉ\n".repeat(600));
+    root.write("b", "hiver");
+    root.write("c", "été".repeat(600));
+    assert_eq!(
+        grep(&root, "été", json!({"names_only": true}))["output"],
+        "c"
+    );
+    assert_eq!(
+        grep(
+            &root,
+            "été",
+            json!({"names_only": true, "ignore_case": true, "context_lines": 2})
+        ),
+        json!({"output": "a\nc", "truncated": false})
+    );
+}
+
+#[test]
+fn gitignore_files_in_the_root_apply_on_request() {
+    let root = needles_in(&[
+        "a.log",
+        "a.rs",
+        "out/b.rs",
+        "sub/c.log",
+        "sub/keep.log",
+        "sub/out/d.rs",
+        "sub/tmp/e.rs",
+        "tmp",
+    ]);
+    root.write("../.gitignore", "*.rs\n");
+    root.write(
+        ".gitignore",
+        "\u{FEFF}*.log\r\n# a.rs\r\n[z-a]\r\n/out\r\ntmp/\r\n",
+    );
+    root.write("sub/.gitignore", "!/keep.log\n");
+    let found = |path: &str, respect: bool| {
+        grep(
+            &root,
+            "needle",
+            json!({"path": path, "names_only": true, "respect_gitignore": respect}),
+        )
+    };
+    assert_eq!(
+        found(".", true)["output"],
+        "a.rs\nsub/keep.log\nsub/out/d.rs\ntmp"
+    );
+    assert_eq!(
+        found(".", true)["notes"][0],
+        "Skipped, in .gitignore: a.log, out, sub/c.log, sub/tmp"
+    );
+    assert_eq!(found("sub", true)["output"], "sub/keep.log\nsub/out/d.rs");
+    assert_eq!(found("out", true)["output"], "out/b.rs");
+    assert_eq!(found("a.log", true)["output"], "a.log");
+    assert_eq!(
+        found(".", false)["output"]
+            .as_str()
+            .unwrap()
+            .lines()
+            .count(),
+        8
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_gitignore_that_links_out_of_the_root_is_not_read() {
+    let root = needles_in(&["a.rs"]);
+    root.write("../rules", "*.rs\n");
+    std::os::unix::fs::symlink("../rules", root.path(".gitignore")).unwrap();
+    assert_eq!(
+        grep(&root, "needle", json!({"respect_gitignore": true}))["output"],
+        "a.rs:1:needle"
+    );
+}
