@@ -163,7 +163,12 @@ fn edit(
         .existing()?
         .ok_or_else(|| workspace.missing_file(location))?;
     let document = Document::load(&old.file, path, named)?;
-    let changes = plan(&document.text)?;
+    // A wrong guess may be why the text was not found.
+    let changes =
+        plan(&document.text).map_err(|error| match text::guess_note(document.charset) {
+            Some(note) => error.with("notes", [note]),
+            None => error,
+        })?;
     let (bytes, new_text) = document.after(&changes, path)?;
     slot.replace(old, &bytes)?;
     drop(slot);

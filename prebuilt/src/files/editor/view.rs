@@ -106,7 +106,7 @@ pub(super) fn numbered(text: &str, lines: RangeInclusive<usize>, max_chars: usiz
     fit(rows, max_chars, |whole_rows| {
         match lines.start() + whole_rows {
             line if whole_rows == 0 => {
-                format!("[Truncated: line {line} is too long to show in full. file_read can.]")
+                format!("[Truncated: line {line} is too long to show in full.]")
             }
             line => format!("[Truncated. View from line {line} to continue.]"),
         }

@@ -254,6 +254,8 @@ fn an_encoding_that_cannot_be_read_is_named() {
 #[test]
 fn a_guess_is_called_one_even_where_it_hides_a_match() {
     let root = Root::with("a", b"price: \xA33\n");
+    let failure = replace(&root, "a", "€3", "€4").failure();
+    assert!(failure["notes"][0].as_str().unwrap().contains("guess"));
     for (tool, arguments) in [
         ("file_read", json!({"path": "a"})),
         ("file_search", json!({"query": "£3"})),
