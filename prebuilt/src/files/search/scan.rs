@@ -285,6 +285,7 @@ impl Scan<'_> {
         search: impl Fn(TextFile<'_>) -> Vec<T>,
     ) -> Outcome<T> {
         let mut has_lone_returns = false;
+        #[expect(clippy::manual_inspect, reason = "`map` also shortens the lifetime")]
         let lines = lines.take_while(|_| !self.ctx.is_cancelled()).map(|line| {
             has_lone_returns |= line.contains('\r');
             line
