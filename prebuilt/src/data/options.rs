@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use toolwright::{State, ToolError};
 
+use crate::support::options::options;
 use crate::support::wording::failure;
 
 const MAX_INPUT_BYTES: usize = 5 << 20;
@@ -31,93 +32,31 @@ impl CurrentTimeOptions {
     }
 }
 
-/// Options of [`csv_parse`](super::csv_parse).
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct CsvParseOptions {
-    pub(super) max_rows: usize,
-    pub(super) max_input_bytes: usize,
-}
-
-impl Default for CsvParseOptions {
-    fn default() -> Self {
-        Self {
-            max_rows: 1000,
-            max_input_bytes: MAX_INPUT_BYTES,
-        }
+options! {
+    /// Options of [`csv_parse`](super::csv_parse).
+    CsvParseOptions {
+        /// The ceiling on a call's `limit`. Default: 1000.
+        max_rows: usize = 1000,
+        /// The size of the largest input. Default: 5 MiB.
+        max_input_bytes: usize = MAX_INPUT_BYTES,
     }
 }
 
-impl CsvParseOptions {
-    /// The ceiling on a call's `limit`. Default: 1000.
-    #[must_use]
-    pub fn max_rows(mut self, rows: usize) -> Self {
-        self.max_rows = rows;
-        self
-    }
-
-    /// The size of the largest input. Default: 5 MiB.
-    #[must_use]
-    pub fn max_input_bytes(mut self, bytes: usize) -> Self {
-        self.max_input_bytes = bytes;
-        self
+options! {
+    /// Options of [`text_extract`](super::text_extract).
+    TextExtractOptions {
+        /// The most matches that a call returns. Default: 100.
+        max_matches: usize = 100,
+        /// How long a call may spend matching. Default: 2000.
+        regex_timeout_ms: u64 = 2000,
     }
 }
 
-/// Options of [`text_extract`](super::text_extract).
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct TextExtractOptions {
-    pub(super) max_matches: usize,
-    pub(super) regex_timeout_ms: u64,
-}
-
-impl Default for TextExtractOptions {
-    fn default() -> Self {
-        Self {
-            max_matches: 100,
-            regex_timeout_ms: 2000,
-        }
-    }
-}
-
-impl TextExtractOptions {
-    /// The most matches that a call returns. Default: 100.
-    #[must_use]
-    pub fn max_matches(mut self, matches: usize) -> Self {
-        self.max_matches = matches;
-        self
-    }
-
-    /// How long a call may spend matching. Default: 2000.
-    #[must_use]
-    pub fn regex_timeout_ms(mut self, milliseconds: u64) -> Self {
-        self.regex_timeout_ms = milliseconds;
-        self
-    }
-}
-
-/// Options of [`html_to_markdown`](super::html_to_markdown).
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct HtmlToMarkdownOptions {
-    pub(super) max_input_bytes: usize,
-}
-
-impl Default for HtmlToMarkdownOptions {
-    fn default() -> Self {
-        Self {
-            max_input_bytes: MAX_INPUT_BYTES,
-        }
-    }
-}
-
-impl HtmlToMarkdownOptions {
-    /// The size of the largest input. Default: 5 MiB.
-    #[must_use]
-    pub fn max_input_bytes(mut self, bytes: usize) -> Self {
-        self.max_input_bytes = bytes;
-        self
+options! {
+    /// Options of [`html_to_markdown`](super::html_to_markdown).
+    HtmlToMarkdownOptions {
+        /// The size of the largest input. Default: 5 MiB.
+        max_input_bytes: usize = MAX_INPUT_BYTES,
     }
 }
 

@@ -1,19 +1,20 @@
 //! Works out how a table was saved: its delimiter, and where its header is.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use super::records::{Record, Records};
+use crate::support::wording::{Examples, shorten};
 
 /// How many rows the guesses rest on.
 const SAMPLE_ROWS: usize = 100;
 const MAX_TITLE_ROWS: usize = 20;
+const CODE_FENCE: &str = "```";
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-pub(in crate::data) enum Delimiter {
+pub(crate) enum Delimiter {
     #[serde(rename = ",", alias = "comma")]
     Comma,
     #[serde(rename = ";", alias = "semicolon")]
@@ -39,7 +40,7 @@ impl Delimiter {
     /// A tie goes to the later one, which is less likely to be part of a value such as `1,5`.
     const CANDIDATES: [Self; 4] = [Self::Pipe, Self::Comma, Self::Semicolon, Self::Tab];
 
-    pub(super) fn character(self) -> char {
+    pub(crate) fn character(self) -> char {
         match self {
             Self::Comma => ',',
             Self::Semicolon => ';',
@@ -48,7 +49,7 @@ impl Delimiter {
         }
     }
 
-    pub(super) fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::Comma => "comma",
             Self::Semicolon => "semicolon",
@@ -57,86 +58,182 @@ impl Delimiter {
         }
     }
 
-    /// Excel's `sep=;` first line: the delimiter that it names, and the text after it.
-    pub(super) fn declared(text: &str) -> Option<(Self, &str)> {
-        let (line, rest) = text.split_at(text.find(['\r', '\n']).unwrap_or(text.len()));
-        let (keyword, value) = line.trim_matches('"').split_at_checked("sep=".len())?;
-        let is_named = |delimiter: &Self| {
-            !value.is_empty() && value.chars().all(|c| c == delimiter.character())
+    /// The delimiter that Excel's `sep=;` line names.
+    fn declared(line: &str) -> Option<Self> {
+        let line = line.trim_matches('"').to_ascii_lowercase();
+        let value = line
+            .strip_prefix("sep=")
+            .filter(|value| !value.is_empty())?;
+        Self::CANDIDATES
+            .into_iter()
+            .find(|delimiter| value.chars().all(|c| c == delimiter.character()))
+    }
+}
+
+/// What a record is to its table.
+pub(crate) enum Role {
+    LeftOut,
+    Header,
+    Data,
+}
+
+/// Is given each record of a table in turn, and says which are its header and its data.
+#[derive(Default)]
+pub(crate) struct Layout {
+    has_header: bool,
+    is_fenced: bool,
+    /// Lines at the top that are no part of the table.
+    skipped_lines: usize,
+    /// Title rows that are still to come.
+    titles: usize,
+    /// Fields in the header, or in the first row without one.
+    width: usize,
+    notes: Vec<String>,
+    title_texts: Examples,
+    blank_lines: Examples,
+    short_lines: Examples,
+    long_lines: Examples,
+}
+
+impl Layout {
+    /// Judges by the start of a text. `header_line` is 0 for no header, or `None` to find it.
+    pub(crate) fn detect(
+        text: &str,
+        given: Option<Delimiter>,
+        header_line: Option<usize>,
+    ) -> (Self, Delimiter) {
+        let first_line = text.split(['\r', '\n']).next().unwrap_or_default();
+        let declared = Delimiter::declared(first_line);
+        let mut layout = Self {
+            has_header: header_line != Some(0),
+            is_fenced: first_line.starts_with(CODE_FENCE)
+                && first_line[3..].trim().chars().all(char::is_alphanumeric),
+            ..Self::default()
         };
-        let delimiter = Self::CANDIDATES.into_iter().find(is_named)?;
-        let rest = rest.strip_prefix('\r').unwrap_or(rest);
-        keyword
-            .eq_ignore_ascii_case("sep=")
-            .then(|| (delimiter, rest.strip_prefix('\n').unwrap_or(rest)))
-    }
-
-    /// The delimiter that makes the most regular table, and a rival that does just as well.
-    pub(super) fn detect(text: &str, has_header: bool) -> (Self, Option<Self>) {
-        let mut fits = Self::CANDIDATES.map(|delimiter| {
-            (
-                Fit::of(Records::new(text, delimiter.character(), 1), has_header),
-                delimiter,
-            )
-        });
-        fits.sort_by_key(|(fit, _)| *fit);
-        match fits {
-            [.., (rival_fit, rival), (Some(fit), best)] => {
-                let is_as_regular =
-                    rival_fit.is_some_and(|rival_fit| rival_fit.regular_rows == fit.regular_rows);
-                (best, is_as_regular.then_some(rival))
-            }
-            _ => (Self::Comma, None),
+        if let Some(name) = declared.map(Delimiter::name) {
+            layout.notes.push(format!(
+                "Left out the sep= line, which declares the {name}."
+            ));
+        } else if layout.is_fenced {
+            layout
+                .notes
+                .push("Left out the code fence around the text.".to_owned());
         }
+        let preamble = usize::from(declared.is_some() || layout.is_fenced);
+        layout.skipped_lines = header_line.unwrap_or(0).saturating_sub(1).max(preamble);
+        let delimiter = given
+            .or(declared)
+            .unwrap_or_else(|| layout.best_delimiter(text));
+        if header_line.is_none() {
+            layout.titles = title_count(&layout.sample(text, delimiter));
+        }
+        (layout, delimiter)
     }
-}
 
-/// The text inside a Markdown code fence, if that is all there is.
-pub(super) fn inside_code_fence(text: &str) -> Option<&str> {
-    let (language, rest) = text.strip_prefix("```")?.split_once('\n')?;
-    let inside = rest.trim_end().strip_suffix("```")?;
-    (language.trim().chars().all(char::is_alphanumeric) && inside.ends_with('\n')).then_some(inside)
-}
+    pub(crate) fn role(&mut self, record: &Record<'_>) -> Role {
+        let width = record.fields.len();
+        if width == 0 || self.is_outside(record) {
+            return Role::LeftOut;
+        }
+        // In a single column, `""` or a space is a value.
+        if record.is_blank() && (width > 1 || self.width != 1) {
+            self.blank_lines.add(record.line);
+            return Role::LeftOut;
+        }
+        if self.titles > 0 {
+            self.titles -= 1;
+            let title = record.filled_fields().collect::<Vec<_>>().join(" ");
+            self.title_texts
+                .add(format_args!("\"{}\"", shorten(&title, 200)));
+            return Role::LeftOut;
+        }
+        if self.width == 0 {
+            self.width = width;
+            if self.has_header {
+                return Role::Header;
+            }
+        }
+        if self.has_header && width < self.width {
+            self.short_lines.add(record.line);
+        } else if self.has_header && width > self.width {
+            self.long_lines.add(record.line);
+        }
+        Role::Data
+    }
 
-/// How well a delimiter splits a text; greater is better.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
-    /// Per thousand rows, those that are as wide as the first and cleanly quoted.
-    regular_rows: usize,
-    /// The first row's delimiters, but for those that may be part of a value: `1,5` or `Doe, Jo`.
-    firm_splits: usize,
-}
+    /// What was detected, left out or irregular.
+    pub(crate) fn into_notes(self) -> Vec<String> {
+        let irregular = [
+            self.title_texts.note("Left out above the header"),
+            self.blank_lines
+                .note("Left out rows without values, at lines"),
+            self.short_lines
+                .note("Padded rows that are shorter than the header, at lines"),
+            self.long_lines
+                .note("Found more fields than the header has, at lines"),
+        ];
+        self.notes
+            .into_iter()
+            .chain(irregular.into_iter().flatten())
+            .collect()
+    }
 
-impl Fit {
-    /// `None` if the delimiter does not make a table at all.
-    fn of(records: Records<'_>, has_header: bool) -> Option<Self> {
-        let sample = sample(records);
-        let titles = if has_header { title_count(&sample) } else { 0 };
-        let table = &sample[titles..];
-        let width = match has_header {
-            true => table.first()?.record.fields.len(),
-            false => usual_width(table)?,
+    fn is_outside(&self, record: &Record<'_>) -> bool {
+        record.line <= self.skipped_lines || (self.is_fenced && record.fields == [CODE_FENCE])
+    }
+
+    /// The first rows that are not blank.
+    fn sample<'a>(&self, text: &'a str, delimiter: Delimiter) -> Vec<Row<'a>> {
+        let records = Records::new(text, delimiter.character(), 1).map_while(Result::ok);
+        let mut rows = Vec::new();
+        let mut follows_gap = false;
+        for record in records.filter(|record| !self.is_outside(record)) {
+            let is_blank = record.is_blank();
+            if !is_blank {
+                rows.push(Row {
+                    record,
+                    follows_gap,
+                });
+            }
+            if rows.len() == SAMPLE_ROWS {
+                break;
+            }
+            follows_gap = is_blank;
+        }
+        rows
+    }
+
+    /// The delimiter that makes the most regular table.
+    fn best_delimiter(&mut self, text: &str) -> Delimiter {
+        let mut fits = Delimiter::CANDIDATES
+            .map(|delimiter| (self.regularity(&self.sample(text, delimiter)), delimiter));
+        fits.sort_by_key(|(fit, _)| *fit);
+        let [.., (rival_fit, rival), (Some(fit), best)] = fits else {
+            return Delimiter::Comma;
+        };
+        let name = best.name();
+        if rival_fit == Some(fit) {
+            let rival = rival.name();
+            self.notes.push(format!(
+                "Split at the {name}, but the {rival} fits too. Set delimiter to choose."
+            ));
+        } else if best != Delimiter::Comma {
+            self.notes
+                .push(format!("Detected the {name} as the delimiter."));
+        }
+        best
+    }
+
+    /// Per thousand rows, those that are cleanly quoted and as wide as the table. `None` for one column.
+    fn regularity(&self, sample: &[Row<'_>]) -> Option<usize> {
+        let width = if self.has_header {
+            sample.get(title_count(sample))?.record.fields.len()
+        } else {
+            usual_width(sample)?
         };
         let is_regular =
             |row: &&Row<'_>| row.record.fields.len() == width && !row.record.has_stray_quotes;
-        // Title rows count against it, or one odd value could pass for the header of a short table.
-        let regular_rows = table.iter().filter(is_regular).count() * 1000 / sample.len();
-        let is_firm = |pair: &&[Cow<'_, str>]| {
-            let is_digit = |c: char| c.is_ascii_digit();
-            !(pair[1].starts_with(' ')
-                || (pair[0].ends_with(is_digit) && pair[1].starts_with(is_digit)))
-        };
-        let firm_splits = table
-            .first()?
-            .record
-            .fields
-            .windows(2)
-            .filter(is_firm)
-            .count();
-        (width > 1).then_some(Self {
-            regular_rows,
-            firm_splits,
-        })
+        (width > 1).then(|| sample.iter().filter(is_regular).count() * 1000 / sample.len())
     }
 }
 
@@ -145,80 +242,44 @@ struct Row<'a> {
     follows_gap: bool,
 }
 
-/// The first rows that are not blank.
-fn sample(records: Records<'_>) -> Vec<Row<'_>> {
-    let mut follows_gap = false;
-    let rows = records
-        .map_while(Result::ok)
-        .take(SAMPLE_ROWS * 100)
-        .filter_map(|record| {
-            let follows_gap = std::mem::replace(&mut follows_gap, record.is_blank());
-            (!record.is_blank()).then_some(Row {
-                record,
-                follows_gap,
-            })
-        });
-    rows.take(SAMPLE_ROWS).collect()
-}
-
 fn usual_width(rows: &[Row<'_>]) -> Option<usize> {
-    let mut counts = BTreeMap::<usize, usize>::new();
-    rows.iter()
-        .for_each(|row| *counts.entry(row.record.fields.len()).or_default() += 1);
-    counts
-        .into_iter()
-        .max_by_key(|&(width, count)| (count, width))
-        .map(|(width, _)| width)
+    let widths = || rows.iter().map(|row| row.record.fields.len());
+    widths().max_by_key(|&width| (widths().filter(|&other| other == width).count(), width))
 }
 
-/// How many rows that are not blank stand above the header.
-pub(super) fn title_rows(records: Records<'_>) -> usize {
-    title_count(&sample(records))
-}
-
+/// How many rows stand above the header.
 fn title_count(sample: &[Row<'_>]) -> usize {
-    let filled = |row: &Row<'_>| row.record.filled_fields().count();
+    let is_name = |field: &str| field.contains(char::is_alphabetic);
+    let is_all_names = |row: &Row<'_>| row.record.filled_fields().all(is_name);
     // A double-spaced file has a gap everywhere, so there it sets nothing apart.
-    let gaps_tell = sample.iter().skip(1).any(|row| !row.follows_gap);
-    for (index, row) in sample.iter().enumerate().take(MAX_TITLE_ROWS + 1).skip(1) {
-        let (above, table) = sample.split_at(index);
-        let width = row.record.fields.len();
-        let has_names = row
-            .record
-            .filled_fields()
-            .any(|field| field.contains(char::is_alphabetic));
-        let heads_rows = usual_width(&table[1..]).is_some_and(|usual| (2..=width).contains(&usual));
-        if filled(row) < 2 || !has_names || !heads_rows {
-            continue;
-        }
-        let is_set_apart = row.follows_gap && gaps_tell;
-        let is_title = |title: &Row<'_>| {
-            let first = title.record.fields[0].trim();
-            let is_remark = first.starts_with('#') || first.ends_with(':');
-            let is_narrow = title.record.fields.len() < width;
-            match filled(title) {
-                // `name,` may well head two columns, and `,name` does.
-                1 if width == 2 && !is_narrow && !is_remark && !is_set_apart => {
-                    !first.is_empty() && !row.record.filled_fields().any(is_figure)
-                }
-                // One column of values like `Doe, Jo`, saved without quotes.
-                1 if width == 2 && !is_remark && !is_set_apart => {
-                    !row.record.fields[1].starts_with(' ')
-                }
-                1 => true,
-                count => {
-                    count < filled(row)
-                        && (is_remark || (is_set_apart && (is_narrow || count * 2 <= width)))
-                }
-            }
+    let is_double_spaced = sample.iter().skip(1).all(|row| row.follows_gap);
+    let is_header = |&index: &usize| {
+        let header = &sample[index].record;
+        let width = header.fields.len();
+        let names = header.filled_fields().count();
+        let is_set_apart = sample[index].follows_gap && !is_double_spaced;
+        // A spreadsheet pads a title to the table's width, so that it looks like the header `id,,`.
+        // Only names that stand over figures tell the two apart.
+        let names_figures = is_all_names(&sample[index]) && !is_all_names(&sample[index + 1]);
+        // One column of values like `Doe, Jo`, saved without quotes.
+        let is_one_value = width == 2 && header.fields[1].starts_with(' ');
+        let is_title = |Row { record, .. }: &Row<'_>| {
+            let first = record.fields[0].trim();
+            let values = record.filled_fields().count();
+            let is_narrow = record.fields.len() < width;
+            let is_remark = (values == 1 && !first.is_empty())
+                || first.starts_with('#')
+                || first.ends_with(':');
+            let stands_apart = is_set_apart && (is_narrow || is_remark || values * 2 <= width);
+            values < names
+                && (stands_apart || (is_remark && !is_one_value && (is_narrow || names_figures)))
         };
-        if above.iter().all(is_title) {
-            return index;
-        }
-    }
-    0
-}
-
-fn is_figure(field: &str) -> bool {
-    !field.contains(char::is_alphabetic)
+        sample[..index].iter().all(is_title)
+            && header.filled_fields().any(is_name)
+            && usual_width(&sample[index + 1..]).is_some_and(|usual| (2..=width).contains(&usual))
+    };
+    (1..sample.len().saturating_sub(1))
+        .take(MAX_TITLE_ROWS)
+        .find(is_header)
+        .unwrap_or(0)
 }

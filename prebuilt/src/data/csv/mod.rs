@@ -1,23 +1,25 @@
 //! `csv_parse`.
 
-mod layout;
-mod records;
+pub(crate) mod layout;
+pub(crate) mod records;
 
 use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
-use serde::Serialize;
-use serde::ser::{SerializeMap, Serializer};
+use serde::{Serialize, Serializer};
 use toolwright::{State, ToolError, tool};
 
-use self::layout::Delimiter;
-use self::records::{MAX_FIELDS, Malformed, Record, Records};
+use self::layout::{Delimiter, Layout, Role};
+use self::records::{Record, Records};
 use super::options::{CsvParseOptions, check_input_size, or_default};
-use crate::support::wording::{Examples, failure, shorten};
+use crate::support::wording::{Examples, failure};
 
 /// Keeps a result under the registry's default cap, which would cut it in the middle of a row.
 const MAX_ROW_BYTES: usize = 1_500_000;
-const EXTRA_KEY: &str = "_extra";
+pub(crate) const EXTRA_KEY: &str = "_extra";
+const FILE_EXTENSIONS: [&str; 9] = [
+    "csv", "tsv", "tab", "psv", "txt", "dat", "gz", "xls", "xlsx",
+];
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -53,11 +55,7 @@ enum Cell {
 }
 
 fn as_object<S: Serializer>(cells: &[(String, Cell)], serializer: S) -> Result<S::Ok, S::Error> {
-    let mut object = serializer.serialize_map(Some(cells.len()))?;
-    cells
-        .iter()
-        .try_for_each(|(column, cell)| object.serialize_entry(column, cell))?;
-    object.end()
+    serializer.collect_map(cells.iter().map(|(column, cell)| (column, cell)))
 }
 
 /// Parse CSV or TSV text into rows of strings. Copes with quoted fields, title rows and empty rows,
@@ -79,202 +77,93 @@ pub(super) fn csv_parse(
 ) -> Result<Table, ToolError> {
     let options = or_default(options);
     check_input_size("CSV", csv, options.max_input_bytes)?;
-    let mut notes = Vec::new();
-    let records = open(csv, delimiter, has_header, &mut notes)?;
-    let titles = if has_header {
-        layout::title_rows(records.clone())
-    } else {
-        0
-    };
+    check_is_table(csv)?;
+    let text = csv.trim_start_matches('\u{FEFF}');
+    let header_line = if has_header { None } else { Some(0) };
+    let (mut layout, delimiter) = Layout::detect(text, delimiter, header_line);
 
-    let mut builder = TableBuilder {
-        has_header,
-        titles,
-        limit: limit.min(options.max_rows),
-        ..Default::default()
-    };
-    for record in records {
-        builder.add(record?);
+    let mut notes = Vec::new();
+    let mut columns = None;
+    let mut rows = Vec::new();
+    let mut row_bytes = 0;
+    let mut total_rows = 0;
+    for record in Records::new(text, delimiter.character(), 1) {
+        let record = record?;
+        match layout.role(&record) {
+            Role::LeftOut => {}
+            Role::Header => {
+                notes = header_notes(&record);
+                columns = Some(column_names(&record));
+            }
+            Role::Data => {
+                total_rows += 1;
+                if rows.len() < limit.min(options.max_rows) && row_bytes <= MAX_ROW_BYTES {
+                    let row = to_row(record, columns.as_ref());
+                    row_bytes += serde_json::to_string(&row).map_or(0, |json| json.len());
+                    if row_bytes <= MAX_ROW_BYTES || rows.is_empty() {
+                        rows.push(row);
+                    }
+                }
+            }
+        }
     }
-    if limit > options.max_rows && builder.total_rows > options.max_rows {
+
+    let truncated = rows.len() < total_rows;
+    if truncated && row_bytes > MAX_ROW_BYTES {
+        notes.push(format!(
+            "Only the rows that fit in {MAX_ROW_BYTES} bytes are returned."
+        ));
+    } else if truncated && limit > options.max_rows {
         notes.push(format!(
             "At most {} rows are returned a call.",
             options.max_rows
         ));
-    }
-    Ok(builder.finish(notes))
-}
-
-/// Gets past what comes before the first record, and settles the delimiter.
-fn open<'a>(
-    csv: &'a str,
-    given: Option<Delimiter>,
-    has_header: bool,
-    notes: &mut Vec<String>,
-) -> Result<Records<'a>, ToolError> {
-    if csv.contains('\0') {
-        let hint = "It is a spreadsheet file, or UTF-16 read as another encoding. Send it as decoded CSV text.";
-        return Err(failure("CSV input contains NUL characters", hint));
     }
     if csv.contains(char::REPLACEMENT_CHARACTER) {
         notes.push(
             "The text contains \u{FFFD}, so it was probably read in the wrong encoding.".to_owned(),
         );
     }
-    // The second is a BOM that was read as Windows-1252.
-    let text = csv
-        .trim_start_matches('\u{FEFF}')
-        .trim_start_matches("\u{EF}\u{BB}\u{BF}");
-    let mut first_line = 1;
-    let text = layout::inside_code_fence(text).map_or(text, |inside| {
-        notes.push("Left out the code fence around the text.".to_owned());
-        first_line += 1;
-        inside
-    });
-    if let Some((declared, rest)) = Delimiter::declared(text) {
-        notes.push(format!(
-            "Left out the sep= line, which declares the {}.",
-            declared.name()
+    Ok(Table {
+        headers: has_header.then(|| columns.map(|(names, _)| names).unwrap_or_default()),
+        rows,
+        total_rows,
+        truncated,
+        notes: [layout.into_notes(), notes].concat(),
+    })
+}
+
+/// Refuses what is sent in place of a table's text.
+fn check_is_table(csv: &str) -> Result<(), ToolError> {
+    if csv.contains('\0') {
+        let hint = "It is a spreadsheet file, or UTF-16 read as another encoding. Send it as decoded CSV text.";
+        return Err(failure("CSV input contains NUL characters", hint));
+    }
+    let text = csv.trim().trim_matches(['"', '\'']).to_ascii_lowercase();
+    let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_location = FILE_EXTENSIONS.contains(&extension) || text.contains("://");
+    if is_location && !text.contains(['\r', '\n', ',', ';', '\t', '|']) {
+        let hint = "Read or fetch the file first, and pass its content.";
+        return Err(failure(
+            "csv is a file name or URL, not the file's content",
+            hint,
         ));
-        return Ok(Records::new(
-            rest,
-            given.unwrap_or(declared).character(),
-            first_line + 1,
-        ));
     }
-    let delimiter = given.unwrap_or_else(|| {
-        let (best, rival) = Delimiter::detect(text, has_header);
-        let name = best.name();
-        notes.extend(match rival {
-            Some(rival) => Some(format!(
-                "Split at the {name}, but the {} fits too. Set delimiter to choose.",
-                rival.name()
-            )),
-            None => {
-                (best != Delimiter::Comma).then(|| format!("Detected the {name} as the delimiter."))
-            }
-        });
-        best
-    });
-    Ok(Records::new(text, delimiter.character(), first_line))
+    Ok(())
 }
 
-impl From<Malformed> for ToolError {
-    fn from(malformed: Malformed) -> Self {
-        match malformed {
-            Malformed::UnterminatedQuote { line } => {
-                let hint = "Close the quote that opens on this line. A quote inside a field is written twice.";
-                failure("unterminated quoted field", hint).with("line", line)
-            }
-            Malformed::TooManyFields { line } => failure(
-                format!("a row has more than {MAX_FIELDS} fields"),
-                "Check the line breaks.",
-            )
-            .with("line", line),
-        }
+/// `columns` are the header's names and the key for surplus fields.
+fn to_row(record: Record<'_>, columns: Option<&(Vec<String>, String)>) -> Row {
+    let mut fields = record.fields.into_iter().map(String::from);
+    let Some((names, extra_key)) = columns else {
+        return Row::Plain(fields.collect());
+    };
+    let cell = |name: &String| (name.clone(), Cell::Field(fields.next().unwrap_or_default()));
+    let mut cells: Vec<_> = names.iter().map(cell).collect();
+    if fields.len() > 0 {
+        cells.push((extra_key.clone(), Cell::Surplus(fields.collect())));
     }
-}
-
-#[derive(Default)]
-struct TableBuilder {
-    has_header: bool,
-    /// Title rows that are still to come.
-    titles: usize,
-    limit: usize,
-    /// The header's names, then the key for surplus fields.
-    columns: Option<(Vec<String>, String)>,
-    /// Fields in the header, or in the first row without one.
-    width: usize,
-    rows: Vec<Row>,
-    row_bytes: usize,
-    total_rows: usize,
-    header_notes: Vec<String>,
-    title_texts: Examples,
-    blank_lines: Examples,
-    short_lines: Examples,
-    long_lines: Examples,
-}
-
-impl TableBuilder {
-    fn add(&mut self, record: Record<'_>) {
-        if record.fields.is_empty() {
-            return;
-        }
-        // In a single column, `""` or a space is a value.
-        if record.is_blank() && (record.fields.len() > 1 || self.width != 1) {
-            return self.blank_lines.add(record.line);
-        }
-        if self.titles > 0 {
-            self.titles -= 1;
-            let title = record.filled_fields().collect::<Vec<_>>().join(" ");
-            return self
-                .title_texts
-                .add(format_args!("\"{}\"", shorten(&title, 200)));
-        }
-        if self.width == 0 {
-            self.width = record.fields.len();
-            if self.has_header {
-                self.header_notes = header_notes(&record);
-                self.columns = Some(column_names(&record));
-                return;
-            }
-        }
-        if self.has_header && record.fields.len() != self.width {
-            let lines = if record.fields.len() < self.width {
-                &mut self.short_lines
-            } else {
-                &mut self.long_lines
-            };
-            lines.add(record.line);
-        }
-        self.total_rows += 1;
-        if self.rows.len() < self.limit && self.row_bytes <= MAX_ROW_BYTES {
-            let row = self.row(record);
-            self.row_bytes += serde_json::to_string(&row).map_or(0, |json| json.len());
-            if self.row_bytes <= MAX_ROW_BYTES || self.rows.is_empty() {
-                self.rows.push(row);
-            }
-        }
-    }
-
-    fn row(&self, record: Record<'_>) -> Row {
-        let mut fields = record.fields.into_iter().map(String::from);
-        let Some((names, extra_key)) = &self.columns else {
-            return Row::Plain(fields.collect());
-        };
-        let cell = |name: &String| (name.clone(), Cell::Field(fields.next().unwrap_or_default()));
-        let mut cells: Vec<_> = names.iter().map(cell).collect();
-        if fields.len() > 0 {
-            cells.push((extra_key.clone(), Cell::Surplus(fields.collect())));
-        }
-        Row::Named(cells)
-    }
-
-    fn finish(self, mut notes: Vec<String>) -> Table {
-        let truncated = self.rows.len() < self.total_rows;
-        let irregular = [
-            self.title_texts.note("Left out above the header"),
-            self.blank_lines
-                .note("Left out rows without values, at lines"),
-            self.short_lines
-                .note("Padded rows that are shorter than the header, at lines"),
-            self.long_lines
-                .note("Found more fields than the header has, at lines"),
-            (truncated && self.row_bytes > MAX_ROW_BYTES)
-                .then(|| format!("Only the rows that fit in {MAX_ROW_BYTES} bytes are returned.")),
-        ];
-        notes.extend(irregular.into_iter().flatten().chain(self.header_notes));
-        let headers = self
-            .has_header
-            .then(|| self.columns.map(|(names, _)| names).unwrap_or_default());
-        Table {
-            headers,
-            rows: self.rows,
-            total_rows: self.total_rows,
-            truncated,
-            notes,
-        }
-    }
+    Row::Named(cells)
 }
 
 /// Points out what makes a header's names differ from those that its author had in mind.
@@ -285,9 +174,7 @@ fn header_notes(header: &Record<'_>) -> Vec<String> {
             unnamed.add(column);
         }
     }
-    let is_spaced =
-        header.fields.len() > 1 && header.fields[1..].iter().all(|name| name.starts_with(' '));
-    let spaced = is_spaced.then(|| {
+    let spaced = header.is_spaced().then(|| {
         "The space after each delimiter is kept, and a quote after it is plain text.".to_owned()
     });
     unnamed

@@ -4,51 +4,78 @@
 
 use std::borrow::Cow;
 
-/// Excel's limit is 16,384.
-pub(super) const MAX_FIELDS: usize = 20_000;
+use toolwright::ToolError;
 
-pub(super) struct Record<'a> {
+use crate::support::wording::failure;
+
+/// Excel's limit is 16,384.
+const MAX_FIELDS: usize = 20_000;
+
+pub(crate) struct Record<'a> {
     /// The line that it starts on.
-    pub(super) line: usize,
+    pub(crate) line: usize,
     /// Empty for an empty line.
-    pub(super) fields: Vec<Cow<'a, str>>,
+    pub(crate) fields: Vec<Cow<'a, str>>,
     /// Quotes that do not enclose a whole field, which are a sign of the wrong delimiter.
-    pub(super) has_stray_quotes: bool,
+    pub(crate) has_stray_quotes: bool,
 }
 
 impl Record<'_> {
-    pub(super) fn filled_fields(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn filled_fields(&self) -> impl Iterator<Item = &str> {
         self.fields
             .iter()
             .map(|field| field.trim())
             .filter(|field| !field.is_empty())
     }
 
-    pub(super) fn is_blank(&self) -> bool {
+    pub(crate) fn is_blank(&self) -> bool {
         self.filled_fields().next().is_none()
+    }
+
+    /// Whether a space follows each delimiter.
+    pub(crate) fn is_spaced(&self) -> bool {
+        self.fields.len() > 1 && self.fields[1..].iter().all(|field| field.starts_with(' '))
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Malformed {
+pub(crate) enum Malformed {
     UnterminatedQuote { line: usize },
     TooManyFields { line: usize },
 }
 
+impl From<Malformed> for ToolError {
+    fn from(malformed: Malformed) -> Self {
+        match malformed {
+            Malformed::UnterminatedQuote { line } => {
+                let hint = "Close the quote that opens on this line. A quote inside a field is written twice.";
+                failure("unterminated quoted field", hint).with("line", line)
+            }
+            Malformed::TooManyFields { line } => {
+                let cause = format!("a row has more than {MAX_FIELDS} fields");
+                failure(cause, "Check the line breaks.").with("line", line)
+            }
+        }
+    }
+}
+
 /// Ends after its first error.
-#[derive(Clone)]
-pub(super) struct Records<'a> {
-    rest: &'a str,
+pub(crate) struct Records<'a> {
+    /// What is still to be read, and the line that it starts on.
+    pub(crate) rest: &'a str,
+    pub(crate) line: usize,
+    /// Whether spaces after a delimiter are passed over.
+    pub(crate) skips_spaces: bool,
     delimiter: char,
-    line: usize,
 }
 
 impl<'a> Records<'a> {
-    pub(super) fn new(text: &'a str, delimiter: char, first_line: usize) -> Self {
+    pub(crate) fn new(text: &'a str, delimiter: char, first_line: usize) -> Self {
         Self {
             rest: text,
             delimiter,
             line: first_line,
+            skips_spaces: false,
         }
     }
 
@@ -68,6 +95,9 @@ impl<'a> Records<'a> {
             record.has_stray_quotes |= bare.contains('"') || (quoted.is_some() && !bare.is_empty());
             record.fields.push(quoted.unwrap_or_default() + bare);
             has_field = self.skip(self.delimiter);
+            if self.skips_spaces {
+                self.rest = self.rest.trim_start_matches(' ');
+            }
         }
         self.skip('\r');
         self.skip('\n');
@@ -100,9 +130,11 @@ impl<'a> Records<'a> {
     }
 
     fn bare(&mut self) -> &'a str {
+        let is_end = |byte: u8| matches!(byte, b'\r' | b'\n') || byte == self.delimiter as u8;
         let end = self
             .rest
-            .find([self.delimiter, '\r', '\n'])
+            .bytes()
+            .position(is_end)
             .unwrap_or(self.rest.len());
         let (bare, rest) = self.rest.split_at(end);
         self.rest = rest;

@@ -106,6 +106,10 @@ fn a_table_as_people_save_it_gives_the_rows_of_a_clean_one() {
             Some(r#"Left out above the header: "Price list", "March""#),
         ),
         (
+            format!("Price list;;\n{clean}"),
+            Some(r#"Left out above the header: "Price list""#),
+        ),
+        (
             format!("Prices, March\n\n{clean}"),
             Some("Left out above the header: \"Prices"),
         ),
@@ -169,6 +173,53 @@ fn a_real_header_is_not_taken_for_a_title() {
     ] {
         assert_eq!(parse(csv)["headers"], headers, "{csv:?}");
     }
+}
+
+#[test]
+fn a_header_with_unnamed_columns_keeps_every_row() {
+    for (csv, first_name) in [
+        ("id,,\n1,Alice,x\n2,Bob,y", "id"),
+        ("id;;\r\n\r\n1;Alice;x\r\n\r\n2;Bob;y", "id"),
+        ("name,,\nAlice,Paris,x\nBob,Rome,y", "name"),
+        ("name,\nAlice,Paris\nBob,Rome", "name"),
+        ("#,name,\n1,Alice,x\n2,Bob,y", "#"),
+        ("Name:,Age:,\nAlice,31,x\nBob,42,y", "Name:"),
+        (",,score\nAlice,Paris,none\nBob,Rome,3", ""),
+    ] {
+        let table = parse(csv);
+        assert_eq!(table["headers"][0], first_name, "{csv:?}");
+        assert_eq!(table["totalRows"], 2, "{csv:?}");
+    }
+}
+
+#[test]
+fn a_file_name_in_place_of_the_text_is_an_error() {
+    for csv in [
+        "data/sales.csv",
+        "Sales 2026.TSV\n",
+        r#""C:\Users\jo\sales.xlsx""#,
+        "https://example.com/export?id=1",
+    ] {
+        for has_header in [true, false] {
+            let failure = call("csv_parse", json!({"csv": csv, "hasHeader": has_header})).failure();
+            assert_eq!(
+                failure["error"],
+                "csv is a file name or URL, not the file's content"
+            );
+            assert_eq!(
+                failure["hint"],
+                "Read or fetch the file first, and pass its content."
+            );
+        }
+    }
+    assert_eq!(
+        parse("file\nsales.csv")["rows"],
+        json!([{"file": "sales.csv"}])
+    );
+    assert_eq!(
+        parse_headless("1,sales.csv")["rows"],
+        json!([["1", "sales.csv"]])
+    );
 }
 
 #[test]
