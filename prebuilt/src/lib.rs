@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `data` (default) | `safe_calculator`, `calculator`, `stats`, `current_time`, `json_transform`, `csv_parse`, `text_extract`, `html_to_markdown` |
 //! | `files` | `file_read`, `file_write`, `file_search`, `search_files`, `list_files`, `str_replace_editor` |
+//! | `query` | `query_file`, and those of `data` |
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
 //! | `js` | `sandboxed_js` |
@@ -34,6 +35,8 @@ pub mod files;
 pub mod js;
 #[cfg(feature = "memory")]
 pub mod memory;
+#[cfg(feature = "query")]
+pub mod query;
 #[cfg(feature = "search")]
 pub mod search;
 #[cfg(feature = "shell")]

@@ -1,8 +1,13 @@
 //! What the families share.
 
-#[cfg(any(feature = "files", feature = "memory", feature = "web"))]
+#[cfg(any(
+    feature = "files",
+    feature = "memory",
+    feature = "web",
+    feature = "query"
+))]
 pub(crate) mod charset;
-#[cfg(any(feature = "browser", feature = "files"))]
+#[cfg(any(feature = "browser", feature = "files", feature = "query"))]
 pub(crate) mod fs;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 pub(crate) mod html;

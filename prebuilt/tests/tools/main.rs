@@ -6,6 +6,7 @@ mod files;
 #[cfg(target_os = "linux")]
 mod javascript;
 mod program;
+mod query;
 #[cfg(target_os = "linux")]
 mod sandboxed;
 #[cfg(target_os = "linux")]

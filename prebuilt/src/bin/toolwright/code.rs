@@ -13,7 +13,12 @@ use toolwright::sandbox::{Local, Remote};
 use crate::config::Config;
 
 /// The tables that a worker is given. It learns nothing of the others, which may hold secrets.
-const WORKER_TABLES: [&str; 3] = ["terminal_execute", "python_execute", "browser_action"];
+const WORKER_TABLES: [&str; 4] = [
+    "terminal_execute",
+    "python_execute",
+    "browser_action",
+    "query_file",
+];
 const TABLES_VARIABLE: &str = "TOOLWRIGHT_WORKER_TABLES";
 /// The browser needs several seconds to free a tab that hangs.
 const BROWSER_GRACE: Duration = Duration::from_secs(10);
@@ -114,5 +119,6 @@ pub(crate) fn worker_registry() -> Result<Registry, String> {
     let mut config: Config = serde_json::from_str(&tables).map_err(|error| error.to_string())?;
     let mut registry = Registry::discover().map_err(|clash| clash.to_string())?;
     config.register_code(&mut registry)?;
+    config.register(&mut registry)?;
     Ok(registry)
 }

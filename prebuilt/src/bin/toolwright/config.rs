@@ -11,6 +11,8 @@ use toolwright_prebuilt::browser;
 use toolwright_prebuilt::data;
 #[cfg(feature = "js")]
 use toolwright_prebuilt::js;
+#[cfg(feature = "query")]
+use toolwright_prebuilt::query;
 #[cfg(feature = "search")]
 use toolwright_prebuilt::search;
 #[cfg(feature = "shell")]
@@ -28,6 +30,8 @@ pub(crate) struct Config {
     current_time: Option<data::CurrentTimeOptions>,
     html_to_markdown: Option<data::HtmlToMarkdownOptions>,
     text_extract: Option<data::TextExtractOptions>,
+    #[cfg(feature = "query")]
+    query_file: Option<query::QueryFileOptions>,
 
     #[cfg(feature = "web")]
     fetch_url: Option<web::FetchUrlOptions>,
@@ -137,6 +141,8 @@ impl Config {
     /// Adds the configured tools, which replace the discovered ones of the same names.
     pub(crate) fn register(self, registry: &mut Registry) -> Result<(), String> {
         register_tables!(self, registry, data: csv_parse, current_time, html_to_markdown, text_extract);
+        #[cfg(feature = "query")]
+        register_tables!(self, registry, query: query_file);
         #[cfg(feature = "web")]
         register_tables!(self, registry, web: fetch_url, http_request, web_fetch);
         #[cfg(feature = "search")]

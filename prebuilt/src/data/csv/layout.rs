@@ -226,14 +226,21 @@ impl Layout {
 
     /// Per thousand rows, those that are cleanly quoted and as wide as the table. `None` for one column.
     fn regularity(&self, sample: &[Row<'_>]) -> Option<usize> {
+        let titles = if self.has_header {
+            title_count(sample)
+        } else {
+            0
+        };
         let width = if self.has_header {
-            sample.get(title_count(sample))?.record.fields.len()
+            sample.get(titles)?.record.fields.len()
         } else {
             usual_width(sample)?
         };
         let is_regular =
             |row: &&Row<'_>| row.record.fields.len() == width && !row.record.has_stray_quotes;
-        (width > 1).then(|| sample.iter().filter(is_regular).count() * 1000 / sample.len())
+        let regular = sample[titles..].iter().filter(is_regular).count();
+        // A title counts half, or one odd value could pass for the header of a short table.
+        (width > 1).then(|| (regular * 1000 + titles * 500) / sample.len())
     }
 }
 

@@ -2,6 +2,6 @@
 
 pub(crate) mod atomic;
 pub(crate) mod errors;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "files", feature = "query"))]
 pub(crate) mod text;
 pub(crate) mod workspace;
