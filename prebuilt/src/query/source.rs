@@ -37,6 +37,7 @@ pub(super) struct Source {
     /// CSV only: settles whether 1,234 is a fraction. Leave out to detect it.
     pub(super) decimal_separator: Option<DecimalSeparator>,
     /// Columns to keep as text though they look like numbers, such as version numbers.
+    #[schemars(length(max = 2000))]
     pub(super) text_columns: Option<Vec<String>>,
 }
 
