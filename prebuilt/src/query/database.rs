@@ -70,11 +70,7 @@ impl Database {
         if !statement.readonly() || statement.column_count() == 0 || statement.is_explain() != 0 {
             return Err(not_a_select());
         }
-        let columns: Vec<_> = statement
-            .column_names()
-            .into_iter()
-            .map(str::to_owned)
-            .collect();
+        let columns: Vec<_> = statement.column_names().map(str::to_owned).collect();
         let mut rows = Vec::new();
         let mut bytes = 0;
         let mut cursor = statement.query([]).map_err(failed)?;
