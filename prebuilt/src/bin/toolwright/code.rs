@@ -13,7 +13,12 @@ use toolwright::sandbox::{Local, Remote};
 use crate::config::Config;
 
 /// The tables that a worker is given. It learns nothing of the others, which may hold secrets.
-const WORKER_TABLES: [&str; 3] = ["terminal_execute", "python_execute", "browser_action"];
+const WORKER_TABLES: [&str; 4] = [
+    "terminal_execute",
+    "python_execute",
+    "browser_action",
+    "query_file",
+];
 const TABLES_VARIABLE: &str = "TOOLWRIGHT_WORKER_TABLES";
 /// The browser needs several seconds to free a tab that hangs.
 const BROWSER_GRACE: Duration = Duration::from_secs(10);
@@ -116,5 +121,6 @@ pub(crate) fn worker_registry() -> Result<Registry, String> {
     config.register_code(&mut registry)?;
     // The host sends calls only for the tools that it offers itself.
     crate::register_move_and_delete(&mut registry)?;
+    config.register(&mut registry)?;
     Ok(registry)
 }

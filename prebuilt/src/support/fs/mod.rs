@@ -4,6 +4,6 @@ pub(crate) mod atomic;
 pub(crate) mod errors;
 pub(crate) mod lock;
 pub(crate) mod lookalike;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "files", feature = "query"))]
 pub(crate) mod text;
 pub(crate) mod workspace;
