@@ -2,11 +2,18 @@
 
 /// Declares a struct that can be read from TOML, with its defaults. Each field of the first block
 /// gets a setter with its name and its doc comment. Those of the second need a setter of their own.
+///
+/// A setter takes the field's type, unless a conversion follows the default:
+/// `ca_file: Option<PathBuf> = None => |path: impl Into<PathBuf>| Some(path.into()),`
 macro_rules! options {
     (
         $(#[$attribute:meta])*
         $name:ident {
-            $($(#[$doc:meta])* $option:ident: $type:ty = $default:expr,)*
+            $(
+                $(#[$doc:meta])*
+                $option:ident: $type:ty = $default:expr
+                $(=> |$argument:ident: $argument_type:ty| $value:expr)?,
+            )*
         } $(and {
             $($(#[$field_attribute:meta])* $field:ident: $field_type:ty,)*
         })?
@@ -29,13 +36,34 @@ macro_rules! options {
         }
 
         impl $name {$(
-            $(#[$doc])*
-            #[must_use]
-            pub fn $option(self, $option: $type) -> Self {
-                Self { $option, ..self }
+            $crate::support::options::setter! {
+                $(#[$doc])* $option: $type $(=> |$argument: $argument_type| $value)?
             }
         )*}
     };
 }
 
-pub(crate) use options;
+/// One setter of [`options!`].
+macro_rules! setter {
+    ($(#[$doc:meta])* $option:ident: $type:ty) => {
+        $crate::support::options::setter! { $(#[$doc])* $option: $type => |$option: $type| $option }
+    };
+    (
+        $(#[$doc:meta])*
+        $option:ident: $type:ty => |$argument:ident: $argument_type:ty| $value:expr
+    ) => {
+        $(#[$doc])*
+        #[must_use]
+        pub fn $option(mut self, $argument: $argument_type) -> Self {
+            self.$option = $value;
+            self
+        }
+    };
+}
+
+pub(crate) use {options, setter};
+
+/// The value of an option that is a list of names.
+pub(crate) fn strings(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    names.into_iter().map(Into::into).collect()
+}

@@ -22,6 +22,12 @@ pub(super) enum DefaultHeaders {
     Table(BTreeMap<String, Secret>),
 }
 
+impl Default for DefaultHeaders {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
 impl DefaultHeaders {
     pub(super) const NONE: Self = Self::Table(BTreeMap::new());
 

@@ -10,6 +10,7 @@ use super::guard::Resolver;
 use super::operator_headers::DefaultHeaders;
 use super::request::Method;
 use crate::support::http::USER_AGENT;
+use crate::support::options::{options, strings};
 
 const TIMEOUT_MS: u64 = 15_000;
 
@@ -26,90 +27,38 @@ pub(super) struct Network {
 
 /// Declares a struct with the [`Network`] options and some of its own. With serde's `flatten`, a
 /// misspelt key would be reported without its line and without the keys that exist.
-macro_rules! options {
-    ($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty = $default:expr,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        pub struct $name {
-            allowed_hosts: Option<Vec<String>>,
-            allow_private_hosts: bool,
-            allowed_addresses: Vec<String>,
-            max_response_bytes: usize,
-            user_agent: String,
-            ca_file: Option<PathBuf>,
-            #[serde(skip)]
-            resolver: Resolver,
-            $(pub(super) $field: $type,)*
-        }
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self {
-                    allowed_hosts: None,
-                    allow_private_hosts: false,
-                    allowed_addresses: Vec::new(),
-                    max_response_bytes: 1 << 20,
-                    user_agent: USER_AGENT.to_owned(),
-                    ca_file: None,
-                    resolver: Resolver::default(),
-                    $($field: $default,)*
-                }
+macro_rules! network_options {
+    ($(#[$doc:meta])* $name:ident { $($own:tt)* } $(and { $($without_setter:tt)* })?) => {
+        options! {
+            $(#[$doc])*
+            $name {
+                /// The only hosts that may be reached. `example.com` matches that whole name on any
+                /// port, `example.com:8443` one port, and `https://example.com` one origin. The
+                /// address checks still apply. Default: any host.
+                allowed_hosts: Option<Vec<String>> = None
+                    => |hosts: impl IntoIterator<Item = impl Into<String>>| Some(strings(hosts)),
+                /// Lifts the address checks, for local development. Default: `false`.
+                allow_private_hosts: bool = false,
+                /// Exempts single addresses from the address checks: `10.0.0.5` on any port, or
+                /// `10.0.0.5:8080` on one. Default: none.
+                allowed_addresses: Vec<String> = Vec::new()
+                    => |addresses: impl IntoIterator<Item = impl ToString>|
+                        addresses.into_iter().map(|address| address.to_string()).collect(),
+                /// How much of a body is read, counted after decompression. Default: 1 MiB.
+                max_response_bytes: usize = 1 << 20,
+                /// The `user-agent` header. Default: `toolwright/` and the version.
+                user_agent: String = USER_AGENT.to_owned() => |name: impl Into<String>| name.into(),
+                /// A PEM file of certificate authorities to trust besides the system's.
+                ca_file: Option<PathBuf> = None => |path: impl Into<PathBuf>| Some(path.into()),
+                $($own)*
+            } and {
+                #[serde(skip)]
+                resolver: Resolver,
+                $($($without_setter)*)?
             }
         }
 
         impl $name {
-            /// The only hosts that may be reached. `example.com` matches that whole name on any
-            /// port, `example.com:8443` one port, and `https://example.com` one origin. The address
-            /// checks still apply. Default: any host.
-            #[must_use]
-            pub fn allowed_hosts(
-                mut self,
-                hosts: impl IntoIterator<Item = impl Into<String>>,
-            ) -> Self {
-                self.allowed_hosts = Some(hosts.into_iter().map(Into::into).collect());
-                self
-            }
-
-            /// Lifts the address checks, for local development. Default: `false`.
-            #[must_use]
-            pub fn allow_private_hosts(mut self, allow: bool) -> Self {
-                self.allow_private_hosts = allow;
-                self
-            }
-
-            /// Exempts single addresses from the address checks: `10.0.0.5` on any port, or
-            /// `10.0.0.5:8080` on one. Default: none.
-            #[must_use]
-            pub fn allowed_addresses(
-                mut self,
-                addresses: impl IntoIterator<Item = impl ToString>,
-            ) -> Self {
-                self.allowed_addresses = addresses.into_iter().map(|a| a.to_string()).collect();
-                self
-            }
-
-            /// How much of a body is read, counted after decompression. Default: 1 MiB.
-            #[must_use]
-            pub fn max_response_bytes(mut self, bytes: usize) -> Self {
-                self.max_response_bytes = bytes;
-                self
-            }
-
-            /// The `user-agent` header. Default: `toolwright/` and the version.
-            #[must_use]
-            pub fn user_agent(mut self, user_agent: impl Into<String>) -> Self {
-                self.user_agent = user_agent.into();
-                self
-            }
-
-            /// A PEM file of certificate authorities to trust besides the system's.
-            #[must_use]
-            pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
-                self.ca_file = Some(path.into());
-                self
-            }
-
             /// Replaces the system's lookup of host names. Its answers are checked like any other.
             #[must_use]
             pub fn resolver<F>(
@@ -138,86 +87,61 @@ macro_rules! options {
     };
 }
 
-options! {
+network_options! {
     /// Options of [`GuardedClient`](super::GuardedClient).
     ClientOptions {
+        /// The deadline for the lookup, all redirects and the body together. Default: 15000.
         timeout_ms: u64 = TIMEOUT_MS,
-        default_headers: DefaultHeaders = DefaultHeaders::NONE,
+    } and {
+        default_headers: DefaultHeaders,
     }
 }
 
-options! {
+network_options! {
     /// Options of [`fetch_url`](super::fetch_url).
     FetchUrlOptions {}
 }
 
-options! {
+network_options! {
     /// Options of [`web_fetch`](super::web_fetch).
     WebFetchOptions {
+        /// The deadline for the lookup, all redirects and the body together. Default: 15000.
         timeout_ms: u64 = TIMEOUT_MS,
+        /// What becomes of an HTML body. Default: [`Extract::Raw`].
         extract: Extract = Extract::Raw,
     }
 }
 
-options! {
+network_options! {
     /// Options of [`http_request`](super::http_request), which needs
     /// [`allowed_hosts`](Self::allowed_hosts).
     HttpRequestOptions {
+        /// The deadline for the lookup, all redirects and the body together. Default: 15000.
         timeout_ms: u64 = TIMEOUT_MS,
-        allowed_methods: Vec<Method> = vec![Method::Get, Method::Post],
-        default_headers: DefaultHeaders = DefaultHeaders::NONE,
+        /// The methods that a model may use. Default: GET and POST.
+        allowed_methods: Vec<Method> = vec![Method::Get, Method::Post]
+            => |methods: impl IntoIterator<Item = Method>| methods.into_iter().collect(),
+    } and {
+        default_headers: DefaultHeaders,
     }
 }
 
-macro_rules! timeout_setter {
-    ($($name:ident),*) => {$(
-        impl $name {
-            /// The deadline for the lookup, all redirects and the body together. Default: 15000.
-            #[must_use]
-            pub fn timeout_ms(mut self, milliseconds: u64) -> Self {
-                self.timeout_ms = milliseconds;
-                self
-            }
-        }
-    )*};
-}
-
-macro_rules! header_setter {
-    ($($name:ident),*) => {$(
-        impl $name {
-            /// Adds a header to every request, in place of a caller's header of that name. It goes
-            /// to any of the allowed hosts, is dropped at a redirect to another origin, and is
-            /// redacted if a server echoes it.
-            #[must_use]
-            pub fn default_header(
-                mut self,
-                name: impl Into<String>,
-                value: impl Into<String>,
-            ) -> Self {
-                self.default_headers.insert(name.into(), value.into());
-                self
-            }
-        }
-    )*};
-}
-
-timeout_setter!(ClientOptions, WebFetchOptions, HttpRequestOptions);
-header_setter!(ClientOptions, HttpRequestOptions);
-
-impl WebFetchOptions {
-    /// What becomes of an HTML body. Default: [`Extract::Raw`].
+impl ClientOptions {
+    /// Adds a header to every request, in place of a caller's header of that name. It goes to any
+    /// of the allowed hosts, is dropped at a redirect to another origin, and is redacted if a
+    /// server echoes it.
     #[must_use]
-    pub fn extract(mut self, extract: Extract) -> Self {
-        self.extract = extract;
+    pub fn default_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.default_headers.insert(name.into(), value.into());
         self
     }
 }
 
 impl HttpRequestOptions {
-    /// The methods that a model may use. Default: GET and POST.
+    /// As [`ClientOptions::default_header`].
     #[must_use]
-    pub fn allowed_methods(mut self, methods: impl IntoIterator<Item = Method>) -> Self {
-        self.allowed_methods = methods.into_iter().collect();
+    pub fn default_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.default_headers.insert(name.into(), value.into());
         self
     }
 }
