@@ -1,16 +1,13 @@
-//! Finds Google's application default credentials, and gets tokens with them.
-//!
-//! Google's library gets and renews the tokens. The search for credentials is ours, because the
-//! library's ends in a request to the metadata server on any machine, where a model should be told
-//! at once which variable is missing.
+//! Gets Google access tokens, with a credentials file or with the application default credentials.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use google_cloud_auth::credentials::service_account::AccessSpecifier;
 use google_cloud_auth::credentials::{
-    CacheableResource, Credentials, external_account, external_account_authorized_user,
-    impersonated, mds, service_account, user_account,
+    Builder, CacheableResource, Credentials, external_account, external_account_authorized_user,
+    impersonated, service_account, user_account,
 };
 use reqwest::header::HeaderMap;
 use serde_json::Value;
@@ -23,17 +20,9 @@ use crate::support::http::{self, Redactor, Secret};
 use crate::support::wording::{failure, shorten};
 
 const SCOPES: [&str; 1] = ["https://www.googleapis.com/auth/cloud-platform"];
-const GCLOUD_FILE: &str = "application_default_credentials.json";
 const MAX_FILE_BYTES: u64 = 1 << 20;
-
-/// The first names a metadata server. Cloud Run, Cloud Functions and App Engine set the others.
-const ON_GOOGLE_CLOUD: [&str; 5] = [
-    "GCE_METADATA_HOST",
-    "K_SERVICE",
-    "CLOUD_RUN_JOB",
-    "FUNCTION_TARGET",
-    "GAE_SERVICE",
-];
+/// Off Google Cloud, the library's request to the metadata server may never be answered.
+const DEFAULT_CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Whom the tool acts as.
 pub(super) enum Identity {
@@ -47,6 +36,11 @@ pub(super) enum Identity {
 
 pub(super) struct Account {
     credentials: Credentials,
+    /// `None` if the library found the credentials itself.
+    file: Option<FileDetails>,
+}
+
+struct FileDetails {
     project: Option<String>,
     secrets: Redactor,
 }
@@ -114,55 +108,43 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[derive(Debug, PartialEq)]
-enum Source {
-    /// With the setting that led to it.
-    File(PathBuf, &'static str),
-    MetadataServer,
+/// The file that a setting names, with that setting. The library would quote
+/// `GOOGLE_APPLICATION_CREDENTIALS` in errors, drop its project, and ignore `CLOUDSDK_CONFIG`.
+fn named_file(option: Option<PathBuf>) -> Option<(PathBuf, &'static str)> {
+    const NAMED: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+    if let Some(path) = option {
+        return Some((path, "the option `credentials_file`"));
+    }
+    if let Some(path) = variable(NAMED) {
+        return Some((path.into(), NAMED));
+    }
+    let login =
+        Path::new(&variable("CLOUDSDK_CONFIG")?).join("application_default_credentials.json");
+    login.exists().then_some((login, "CLOUDSDK_CONFIG"))
 }
 
-fn find(variable: impl Fn(&str) -> Option<String>) -> Option<Source> {
-    const NAMED: &str = "GOOGLE_APPLICATION_CREDENTIALS";
-    if let Some(path) = variable(NAMED) {
-        return Some(Source::File(path.into(), NAMED));
-    }
-    let (home, folder) = match cfg!(windows) {
-        true => ("APPDATA", "gcloud"),
-        false => ("HOME", ".config/gcloud"),
-    };
-    let gcloud = variable("CLOUDSDK_CONFIG")
-        .map(PathBuf::from)
-        .or_else(|| Some(Path::new(&variable(home)?).join(folder)));
-    match gcloud.map(|folder| folder.join(GCLOUD_FILE)) {
-        Some(path) if path.exists() => Some(Source::File(path, "gcloud's login")),
-        _ => (ON_GOOGLE_CLOUD.iter())
-            .any(|name| variable(name).is_some())
-            .then_some(Source::MetadataServer),
-    }
+/// It has no detail, since the library's errors may quote secrets that only the library has read.
+fn no_default_credentials() -> ToolError {
+    failure(
+        "No Google credentials: set the environment variable GOOGLE_APPLICATION_CREDENTIALS to a \
+         credentials file, or run `gcloud auth application-default login`",
+        "Neither a gcloud login nor a metadata server gave a token. A login may have expired.",
+    )
 }
 
 impl Account {
     fn load(file: Option<PathBuf>) -> Result<Self, ToolError> {
-        let named = file.map(|path| Source::File(path, "the option `credentials_file`"));
-        match named.or_else(|| find(variable)) {
-            // The path is not quoted: people put the JSON itself in the variable.
-            Some(Source::File(path, setting)) => Self::from_file(&path).map_err(|why| {
-                format!("The Google credentials file from {setting} cannot be used: {why}").into()
-            }),
-            Some(Source::MetadataServer) => Ok(Self {
-                credentials: (mds::Builder::default().with_scopes(SCOPES).build())
-                    .map_err(ToolError::new)?,
-                project: None,
-                secrets: Redactor::default(),
-            }),
-            None => Err(failure(
-                "No Google credentials: set the environment variable \
-                 GOOGLE_APPLICATION_CREDENTIALS to a credentials file, or run \
-                 `gcloud auth application-default login`",
-                "On Compute Engine or GKE, the operator can set \
-                 GCE_METADATA_HOST=metadata.google.internal instead.",
-            )),
-        }
+        let Some((path, setting)) = named_file(file) else {
+            let built = Builder::default().with_scopes(SCOPES).build();
+            return Ok(Self {
+                credentials: built.map_err(|_| no_default_credentials())?,
+                file: None,
+            });
+        };
+        // The path is not quoted: people put the JSON itself in the variable.
+        Self::from_file(&path).map_err(|why| {
+            format!("The Google credentials file from {setting} cannot be used: {why}").into()
+        })
     }
 
     fn from_file(path: &Path) -> Result<Self, String> {
@@ -191,17 +173,26 @@ impl Account {
         };
         Ok(Self {
             credentials: built.map_err(|error| secrets.redact(http::root_cause(&error)))?,
-            project,
-            secrets,
+            file: Some(FileDetails { project, secrets }),
         })
     }
 
     async fn access(&self) -> Result<Access, ToolError> {
-        let cause = match self.credentials.headers(Default::default()).await {
+        let headers = self.credentials.headers(Default::default());
+        let Some(file) = &self.file else {
+            let outcome = tokio::time::timeout(DEFAULT_CREDENTIALS_TIMEOUT, headers).await;
+            let Ok(Ok(CacheableResource::New { data: headers, .. })) = outcome else {
+                return Err(no_default_credentials());
+            };
+            let billed = headers.get("x-goog-user-project");
+            let project = billed.and_then(|id| Some(id.to_str().ok()?.to_owned()));
+            return Ok(Access { headers, project });
+        };
+        let cause = match headers.await {
             Ok(CacheableResource::New { data, .. }) => {
                 return Ok(Access {
                     headers: data,
-                    project: self.project.clone(),
+                    project: file.project.clone(),
                 });
             }
             Ok(CacheableResource::NotModified) => "none was returned".to_owned(),
@@ -212,7 +203,7 @@ impl Account {
             "The operator must check `credentials_file` or GOOGLE_APPLICATION_CREDENTIALS, or log \
              in again.",
         );
-        Err(error.with("detail", shorten(&self.secrets.redact(cause), 1000)))
+        Err(error.with("detail", shorten(&file.secrets.redact(cause), 1000)))
     }
 }
 
@@ -236,40 +227,5 @@ fn add_secrets(json: &Value, secrets: &mut Redactor) {
             }
             _ => add_secrets(value, secrets),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{GCLOUD_FILE, Source, find};
-
-    fn find_with(variables: &[(&str, &str)]) -> Option<Source> {
-        let variable = |name: &str| variables.iter().find(|(known, _)| *known == name);
-        find(|name| Some(variable(name)?.1.to_owned()))
-    }
-
-    #[test]
-    fn the_metadata_server_comes_last_and_only_where_the_environment_tells_of_one() {
-        let gcloud = tempfile::tempdir().unwrap();
-        let config = ("CLOUDSDK_CONFIG", gcloud.path().to_str().unwrap());
-        let cloud_run = ("K_SERVICE", "shop");
-        assert_eq!(find_with(&[]), None);
-        assert_eq!(find_with(&[config]), None);
-        assert_eq!(
-            find_with(&[config, cloud_run]),
-            Some(Source::MetadataServer)
-        );
-
-        let login = gcloud.path().join(GCLOUD_FILE);
-        std::fs::write(&login, "{}").unwrap();
-        let named = ("GOOGLE_APPLICATION_CREDENTIALS", "key.json");
-        assert_eq!(
-            find_with(&[config, cloud_run]),
-            Some(Source::File(login, "gcloud's login"))
-        );
-        assert_eq!(
-            find_with(&[config, cloud_run, named]),
-            Some(Source::File("key.json".into(), named.0))
-        );
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! No test sends anything elsewhere. Every host name goes to a resolver of the test's own, other
 //! addresses are only ever given to `GuardedClient::check`, which does not connect, and every search
-//! tool has a base URL and credentials, or runs in a program whose environment is empty.
+//! tool has a base URL and credentials, or runs in a program whose environment names a local
+//! metadata server.
 
 mod catalogue;
 mod config;

@@ -27,15 +27,27 @@ fn tool_with(file: &File, vertex: &Server) -> Tool {
     search::vertex_ai_search(vertex_options(vertex).credentials_file(file.path())).unwrap()
 }
 
-/// Calls a discovered tool, whose only settings are these variables and a local base URL.
+/// Calls a discovered tool on a machine whose metadata server has no token.
 async fn discovered(tool: &str, server: &Server, variables: &[(&str, &str)]) -> Exit {
+    let metadata = Server::always(Answer::status(404)).await;
+    discovered_beside(&metadata, tool, server, variables).await
+}
+
+/// Calls a discovered tool, whose only settings are these variables and these local servers.
+async fn discovered_beside(
+    metadata: &Server,
+    tool: &str,
+    server: &Server,
+    variables: &[(&str, &str)],
+) -> Exit {
     let mut arguments = json!({"query": "tea"});
     if tool == "vertex_ai_search" {
         arguments["datastore"] = DATASTORE.into();
     }
     let url = server.url("");
     let base_urls = ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"].map(|name| (name, &*url));
-    let variables = [&base_urls, variables].concat();
+    let host = metadata.address.to_string();
+    let variables = [&base_urls, variables, &[("GCE_METADATA_HOST", &*host)]].concat();
     program(&["call", tool, &arguments.to_string()], &variables).await
 }
 
@@ -94,6 +106,7 @@ async fn default_credentials_come_from_the_variable_or_from_gclouds_folder() {
     std::fs::write(&path, login(&tokens).to_string()).unwrap();
 
     let in_home = [("HOME", home.path().to_str().unwrap())];
+    let moved = [("CLOUDSDK_CONFIG", path.parent().unwrap().to_str().unwrap())];
     let named = [
         ("GOOGLE_APPLICATION_CREDENTIALS", path.to_str().unwrap()),
         ("GOOGLE_CLOUD_PROJECT", "shop"),
@@ -102,6 +115,7 @@ async fn default_credentials_come_from_the_variable_or_from_gclouds_folder() {
     ];
     for (variables, place, billed) in [
         (&in_home[..], "/projects/payer/locations/global/", "payer"),
+        (&moved, "/projects/payer/locations/global/", "payer"),
         (&named, "/projects/shop/locations/us-east4/", "other"),
     ] {
         (discovered("vertex_ai_search", &vertex, variables).await).json(0);
@@ -116,6 +130,39 @@ async fn default_credentials_come_from_the_variable_or_from_gclouds_folder() {
     std::fs::write(&path, no_project.to_string()).unwrap();
     let exit = discovered("vertex_ai_search", &vertex, &in_home).await;
     assert_has(&exit.json(1)["error"], "GOOGLE_CLOUD_PROJECT");
+}
+
+#[tokio::test]
+async fn without_a_file_the_token_comes_from_the_metadata_server() {
+    let metadata = Server::always(token("machine-token")).await;
+    let vertex = Server::always(empty()).await;
+    let project = [("GOOGLE_CLOUD_PROJECT", "shop")];
+    let exit = discovered_beside(&metadata, "vertex_ai_search", &vertex, &project).await;
+    exit.json(0);
+    assert_has(metadata.last().target, "/service-accounts/default/token");
+    assert_eq!(
+        vertex.last().header("authorization"),
+        Some("Bearer machine-token")
+    );
+
+    let silent = Server::always(Answer::silent()).await;
+    let exit = discovered_beside(&silent, "vertex_ai_search", &vertex, &project).await;
+    assert_has(&exit.json(1)["error"], "No Google credentials");
+}
+
+#[tokio::test]
+async fn the_refusal_of_a_gcloud_login_is_not_quoted() {
+    let tokens = Server::always(Answer::json(400, json!({"error": KEY}))).await;
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join(".config/gcloud");
+    std::fs::create_dir_all(&folder).unwrap();
+    let path = folder.join("application_default_credentials.json");
+    std::fs::write(path, login(&tokens).to_string()).unwrap();
+    let variables = [("HOME", home.path().to_str().unwrap())];
+    let exit = discovered("vertex_ai_search", &tokens, &variables).await;
+    assert_has(&exit.json(1)["hint"], "may have expired");
+    assert_eq!(tokens.last().target, "/token");
+    assert!(!exit.stdout.contains(KEY) && !exit.stderr.contains(KEY));
 }
 
 #[tokio::test]
