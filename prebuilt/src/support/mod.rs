@@ -1,7 +1,8 @@
 //! What the families share.
 
-#[cfg(any(feature = "files", feature = "memory", feature = "web"))]
+#[cfg(any(feature = "files", feature = "memory"))]
 pub(crate) mod charset;
+pub(crate) mod excerpt;
 #[cfg(any(feature = "browser", feature = "files"))]
 pub(crate) mod fs;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]

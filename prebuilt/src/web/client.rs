@@ -15,7 +15,7 @@ use super::options::{ClientOptions, Network};
 use super::request::{Method, Request, parse_url};
 use super::response::Response;
 use crate::OptionsError;
-use crate::support::http::{self, Redactor};
+use crate::support::http::{self, Body, Redactor};
 use crate::support::wording::shorten;
 
 const MAX_REDIRECTS: usize = 5;
@@ -121,6 +121,10 @@ impl GuardedClient {
         self.0.guard.allowed_hosts()
     }
 
+    pub(super) fn max_response_bytes(&self) -> usize {
+        self.0.max_response_bytes
+    }
+
     pub(super) fn sets_header(&self, name: &str) -> bool {
         self.0.operator_headers.contains_key(name)
     }
@@ -168,6 +172,30 @@ impl GuardedClient {
         Ok(Response::new(&head, body, self.0.secrets.clone()))
     }
 
+    /// As much of the body as arrives within `wait`.
+    pub(super) async fn read_briefly(
+        &self,
+        mut head: reqwest::Response,
+        wait: Duration,
+    ) -> Response {
+        let mut body = Body {
+            bytes: Vec::new(),
+            truncated: true,
+        };
+        let deadline = tokio::time::Instant::now() + wait;
+        while body.bytes.len() < self.0.max_response_bytes
+            && let Ok(Ok(chunk)) = tokio::time::timeout_at(deadline, head.chunk()).await
+        {
+            let Some(chunk) = chunk else {
+                body.truncated = false;
+                break;
+            };
+            let room = self.0.max_response_bytes - body.bytes.len();
+            body.bytes.extend(chunk.iter().take(room));
+        }
+        Response::new(&head, body, self.0.secrets.clone())
+    }
+
     async fn send_hop(&self, hop: &Hop) -> Result<reqwest::Response, FetchError> {
         let pool = self.0.guard.pool(&hop.url)?;
         let client = pool.client().await.map_err(FetchError::transport)?;
@@ -192,11 +220,12 @@ impl GuardedClient {
             FetchError::new(FetchErrorKind::Redirect, message)
         };
         let holds_secret = self.0.secrets.finds(location);
-        let next = parse_url(location, Some(&hop.url)).map_err(|error| match holds_secret {
+        let next = match parse_url(location, Some(&hop.url)) {
+            Ok(next) => next,
             // The quote may be cut in the middle of the secret.
-            true => refuse("its URL is invalid"),
-            false => refuse(&error.to_string()),
-        })?;
+            Err(_) if holds_secret => return Err(refuse("its URL is invalid")),
+            Err(error) => return Err(refuse(&error.to_string())),
+        };
         if next.origin() != hop.url.origin() {
             if holds_secret {
                 return Err(refuse("it would take a secret to another origin"));

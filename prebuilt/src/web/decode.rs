@@ -1,19 +1,18 @@
 //! Turns a body into text, or finds that it is none.
 
-use encoding_rs::{Encoding, REPLACEMENT, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, REPLACEMENT, UTF_8};
 use html5gum::{Token, Tokenizer, naive_next_state};
 
 use super::error::{FetchError, FetchErrorKind, quote};
-use crate::support::charset::{Charset, NotText, decode_into};
 use crate::support::http::Body;
 
 /// The standard asks for `<meta>` within 1 KiB, but many pages put scripts before it.
 const META_PROBE: usize = 64 * 1024;
-const CONTROL_PROBE: usize = 1024;
+const BINARY_PROBE: usize = 2048;
 
 pub(super) struct Decoded {
     pub(super) text: String,
-    /// What was guessed or lost on the way.
+    /// What was lost on the way.
     pub(super) notes: Vec<String>,
 }
 
@@ -25,39 +24,28 @@ pub(super) fn text(body: &Body, content_type: &str) -> Result<Decoded, FetchErro
     let bytes = &body.bytes[..];
     let content_type = content_type.to_ascii_lowercase();
     let media_type = content_type.split(';').next().unwrap_or_default().trim();
-    let declared = charset_parameter(&content_type);
-    check_is_text(bytes, media_type, declared)?;
+    let may_be_html = is_html(&content_type) || media_type.is_empty();
+    let declared =
+        charset_parameter(&content_type).or_else(|| may_be_html.then(|| meta_charset(bytes))?);
 
-    let mut notes = Vec::new();
-    let (encoding, bom_len) = Encoding::for_bom(bytes).unwrap_or_else(|| {
-        let may_be_html = is_html(&content_type) || media_type.is_empty();
-        let encoding = declared
-            .or_else(|| may_be_html.then(|| meta_charset(bytes))?)
-            .unwrap_or_else(|| undeclared(body, &mut notes));
-        (encoding, 0)
-    });
-    let mut text = String::new();
-    let mut decoder = encoding.new_decoder_without_bom_handling();
+    // A byte order mark overrides the decoder's encoding.
+    let mut decoder = declared.unwrap_or(UTF_8).new_decoder();
+    let capacity = decoder.max_utf8_buffer_length(bytes.len());
+    let mut text = String::with_capacity(capacity.unwrap_or_default());
     // Short of the real end, half a character is held back instead of being called malformed.
-    if decode_into(&mut decoder, &bytes[bom_len..], !body.truncated, &mut text) {
-        let name = encoding.name();
-        notes.push(format!("Bytes that are not {name} are shown as U+FFFD"));
+    let (_, _, is_malformed) = decoder.decode_to_string(bytes, &mut text, !body.truncated);
+    if is_binary(&text, media_type) {
+        return Err(binary(media_type));
     }
+    let name = decoder.encoding().name();
+    let note = is_malformed.then(|| match declared {
+        Some(_) => format!("Bytes that are not {name} are shown as U+FFFD"),
+        None => {
+            format!("No known charset is declared; bytes that are not {name} are shown as U+FFFD")
+        }
+    });
+    let notes = Vec::from_iter(note);
     Ok(Decoded { text, notes })
-}
-
-/// UTF-8, unless the bytes plainly are something else.
-fn undeclared(body: &Body, notes: &mut Vec<String>) -> &'static Encoding {
-    let is_utf8 = match std::str::from_utf8(&body.bytes) {
-        Ok(_) => true,
-        Err(fault) => body.truncated && fault.error_len().is_none(),
-    };
-    let guess = || Charset::detect(&body.bytes).guessed_name();
-    let Some(name) = (!is_utf8).then(guess).flatten() else {
-        return UTF_8;
-    };
-    notes.push(format!("No charset is declared; {name} was guessed"));
-    encoding_named(name).unwrap_or(UTF_8)
 }
 
 fn encoding_named(label: &str) -> Option<&'static Encoding> {
@@ -100,43 +88,30 @@ fn meta_charset(bytes: &[u8]) -> Option<&'static Encoding> {
     None
 }
 
-fn check_is_text(
-    bytes: &[u8],
-    media_type: &str,
-    declared: Option<&'static Encoding>,
-) -> Result<(), FetchError> {
-    let is_utf16 = declared.is_some_and(|encoding| [UTF_16LE, UTF_16BE].contains(&encoding));
-    let what = match NotText::check(bytes) {
-        _ if bytes.is_empty() => return Ok(()),
-        Err(NotText::Utf32) => "is in UTF-32, which is not supported",
-        _ if is_utf16 => return Ok(()),
-        Err(NotText::UnmarkedUtf16) => "looks like UTF-16 but does not declare it",
-        Ok(()) if !looks_binary(bytes, media_type) => return Ok(()),
-        _ => "is binary",
-    };
-    let kind = match media_type {
-        "" => "no content type".to_owned(),
-        _ => format!("content type {}", quote(media_type)),
-    };
-    let message = format!("Response body {what} ({kind})");
-    Err(FetchError::new(FetchErrorKind::NotText, message).with_hint("Only text can be read."))
+fn is_binary(text: &str, media_type: &str) -> bool {
+    let (family, format) = media_type.split_once('/').unwrap_or_default();
+    let text_formats = ["json", "xml", "html", "yaml", "script", "mpegurl"];
+    let mut start = text.bytes().take(BINARY_PROBE);
+    if text.starts_with("%PDF-") {
+        true
+    } else if family == "text" || text_formats.iter().any(|known| format.ends_with(known)) {
+        start.any(|byte| byte == 0)
+    } else if matches!(family, "image" | "audio" | "video" | "font") || format == "pdf" {
+        !text.is_empty()
+    } else {
+        // Source code and logs are often served as `application/octet-stream`, so the bytes decide.
+        start.any(|byte| matches!(byte, 0..=8 | 0x0B | 0x0E..=0x1A | 0x1C..=0x1F))
+    }
 }
 
-fn looks_binary(bytes: &[u8], media_type: &str) -> bool {
-    let (family, format) = media_type.split_once('/').unwrap_or_default();
-    let is_structured_text = ["json", "xml", "html", "yaml", "script", "mpegurl"]
-        .iter()
-        .any(|suffix| format.ends_with(suffix));
-    if bytes.starts_with(b"%PDF-") {
-        return true;
-    }
-    if family == "text" || is_structured_text {
-        return false;
-    }
-    if matches!(family, "image" | "audio" | "video" | "font") || format == "pdf" {
-        return true;
-    }
-    // Source code and logs are often served as `application/octet-stream`, so the bytes decide.
-    let is_control = |byte: &u8| matches!(byte, 0..=8 | 0x0B | 0x0E..=0x1A | 0x1C..=0x1F);
-    Encoding::for_bom(bytes).is_none() && bytes.iter().take(CONTROL_PROBE).any(is_control)
+fn binary(media_type: &str) -> FetchError {
+    let message = match media_type {
+        "" => "Response body is binary (no content type)".to_owned(),
+        _ => format!(
+            "Response body is binary (content type {})",
+            quote(media_type)
+        ),
+    };
+    FetchError::new(FetchErrorKind::NotText, message)
+        .with_hint("Only text can be read. UTF-16 must be declared, and UTF-32 is not supported.")
 }

@@ -4,13 +4,18 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolwright::{State, ToolError, tool};
+use toolwright::{State, ToolContext, ToolError, tool};
 
 use super::page::{Conversion, Page};
-use super::{FetchError, FetchErrorKind, GuardedClient, Method, Request, default_client};
-use crate::support::wording::{clamp_chars, first_chars};
+use super::{FetchError, FetchErrorKind, GuardedClient, Method, Request, Response, default_client};
+use crate::support::excerpt::excerpt;
+use crate::support::html::Format;
+use crate::support::wording::{clamp_chars, shorten};
 
 pub(super) const MAX_TIMEOUT_MS: u64 = 30_000;
+/// The status is the answer, so a slow body must not hold it up for long.
+const ERROR_BODY_WAIT: Duration = Duration::from_secs(1);
+const MAX_ERROR_BODY_CHARS: usize = 2000;
 
 pub(super) struct FetchUrl(pub(super) GuardedClient);
 
@@ -23,13 +28,16 @@ pub(super) struct Fetched {
     content: String,
     /// Whether the end of the content is missing.
     truncated: bool,
-    /// What was guessed or replaced.
+    /// The start_index that reads on from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_start_index: Option<usize>,
+    /// What was replaced or left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
 }
 
-/// Fetch a web page or a text file and return its text. HTML is reduced to its words, without
-/// scripts, styles or link targets.
+/// Fetch a web page or a text file and return its text, without scripts or styles. A long one comes
+/// in pieces: call again with the result's next_start_index as start_index.
 #[tool(tags = ["web", "fetch", "network"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, timeout_ms = 35000, overridable)]
 pub(super) async fn fetch_url(
     /// An absolute http or https URL.
@@ -40,30 +48,68 @@ pub(super) async fn fetch_url(
     /// The most characters to return, from 1 to 20000.
     #[arg(default = 20000)]
     max_chars: i64,
+    /// The character to start at: the next_start_index of a result that was cut.
+    #[arg(default = 0)]
+    start_index: usize,
+    /// What HTML is converted to. "markdown" also has the links, as absolute URLs.
+    #[arg(default = Format::Text)]
+    format: Format,
+    ctx: &ToolContext,
     configured: Option<State<FetchUrl>>,
 ) -> Result<Fetched, ToolError> {
     let client = configured.as_ref().map_or(default_client(), |tool| &tool.0);
     let limit = Duration::from_secs_f64(timeout.clamp(1.0, MAX_TIMEOUT_MS as f64 / 1000.0));
     let exchange = async {
         let head = client.open(Request::new(Method::Get, url)).await?;
-        Ok(match head.status() {
-            status if status.is_success() => Ok(client.read(head).await?),
-            status => Err(status.as_u16()),
-        })
+        if !head.status().is_success() {
+            return Ok(Answer::Failure(head));
+        }
+        Ok(Answer::Success(client.read(head).await?))
     };
-    let response = (client.within(limit, exchange).await.map_err(reword)?)
-        .map_err(|code| ToolError::new(format!("HTTP error: {code}")).with("status_code", code))?;
-    let page = (Page::read(response, Conversion::Words).await).map_err(reword)?;
+    let response = match client.within(limit, exchange).await.map_err(reword)? {
+        Answer::Success(response) => response,
+        Answer::Failure(head) => {
+            let response = client.read_briefly(head, ERROR_BODY_WAIT).await;
+            return Err(http_error(response, ctx).await);
+        }
+    };
+    let is_capped = response.is_truncated();
+    let page = Page::read(response, Conversion::AllText(format), ctx).await;
+    let mut page = page.map_err(reword)?;
 
-    let kept = first_chars(&page.body, clamp_chars(max_chars));
+    let piece = excerpt(&page.body, start_index, clamp_chars(max_chars))?;
+    if is_capped && piece.next_start_index.is_none() {
+        let cap = client.max_response_bytes();
+        let note = format!("The response goes on, but only its first {cap} bytes can be read");
+        page.notes.push(note);
+    }
     Ok(Fetched {
         url: page.url,
         status_code: page.status,
         content_type: page.content_type,
-        content: kept.to_owned(),
-        truncated: page.truncated || kept.len() < page.body.len(),
+        content: piece.text.to_owned(),
+        truncated: page.truncated || piece.next_start_index.is_some(),
+        next_start_index: piece.next_start_index,
         notes: page.notes,
     })
+}
+
+enum Answer {
+    Success(Response),
+    /// With its body still to be read.
+    Failure(reqwest::Response),
+}
+
+/// The status, with the start of the body, which is where an API says what was wrong.
+async fn http_error(response: Response, ctx: &ToolContext) -> ToolError {
+    let status = response.status();
+    let error = ToolError::new(format!("HTTP error: {status}")).with("status_code", status);
+    match Page::read(response, Conversion::Content(Format::Text), ctx).await {
+        Ok(page) if !page.body.trim().is_empty() => {
+            error.with("body", shorten(page.body.trim(), MAX_ERROR_BODY_CHARS))
+        }
+        _ => error,
+    }
 }
 
 fn reword(error: FetchError) -> ToolError {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
-use toolwright::{State, ToolError, tool};
+use toolwright::{State, ToolContext, ToolError, tool};
 
 use super::page::{Conversion, Page};
 use super::request::is_reserved;
@@ -35,6 +35,7 @@ pub(super) async fn http_request(
     /// The request body, for any method but GET. Without a content-type header it is sent as
     /// application/json if it is a JSON object or array, else as text/plain.
     body: Option<&str>,
+    ctx: &ToolContext,
     tool: State<HttpRequest>,
 ) -> Result<Page, ToolError> {
     if !tool.methods.contains(&method) {
@@ -44,7 +45,9 @@ pub(super) async fn http_request(
         ));
     }
     let headers = headers.unwrap_or_default();
-    let has_type = (headers.keys()).any(|name| name.eq_ignore_ascii_case("content-type"));
+    let has_type = headers
+        .keys()
+        .any(|name| name.eq_ignore_ascii_case("content-type"));
     let mut request = Request::new(method, url);
     let mut ignored = Examples::default();
     for (name, value) in headers {
@@ -67,12 +70,12 @@ pub(super) async fn http_request(
             error.kind(),
             FetchErrorKind::Timeout | FetchErrorKind::Transport
         );
-        match is_unknown && method != Method::Get {
-            true => error.with_hint("The server may have acted on it; check before repeating it."),
-            false => error,
+        if is_unknown && method != Method::Get {
+            return error.with_hint("The server may have acted on it; check before repeating it.");
         }
+        error
     })?;
-    let mut page = Page::read_or_report(response, Conversion::None).await?;
+    let mut page = Page::read_as_result(response, Conversion::None, &tool.client, ctx).await?;
     page.notes.append(&mut notes);
     Ok(page)
 }

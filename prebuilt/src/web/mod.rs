@@ -51,7 +51,7 @@ use crate::support::html::Format;
 use crate::support::http::backstop;
 use crate::support::wording::adding;
 
-/// `fetch_url`: the text of a page, in at most 20,000 characters.
+/// `fetch_url`: the text of a page, in pieces of at most 20,000 characters.
 ///
 /// # Errors
 /// If an option is malformed or zero.
@@ -72,11 +72,11 @@ pub fn web_fetch(options: WebFetchOptions) -> Result<Tool, OptionsError> {
     let (conversion, told) = match options.extract {
         Extract::Raw => (Conversion::None, ""),
         Extract::Markdown => (
-            Conversion::To(Format::Markdown),
+            Conversion::Content(Format::Markdown),
             " HTML is converted to Markdown, without navigation.",
         ),
         Extract::Text => (
-            Conversion::To(Format::Text),
+            Conversion::Content(Format::Text),
             " HTML is converted to plain text, without navigation.",
         ),
     };

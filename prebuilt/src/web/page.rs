@@ -2,13 +2,15 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolwright::ToolError;
+use toolwright::{ToolContext, ToolError};
 use url::Url;
 
+use super::client::GuardedClient;
 use super::decode::is_html;
 use super::error::FetchError;
 use super::response::Response;
-use crate::support::html::{self, Format};
+use crate::support::excerpt::{MAX_JSON_BYTES, fitting_in_json};
+use crate::support::html::{self, Format, Scope, Settings};
 
 /// A page that is nothing but tags would otherwise take forty times its size in memory.
 const MIN_BYTES_PER_NODE: usize = 10;
@@ -19,9 +21,9 @@ const NODES_ALWAYS_ALLOWED: usize = 100_000;
 pub(super) enum Conversion {
     None,
     /// The page's content, as `html_to_markdown` writes it.
-    To(Format),
-    /// All its words, on one line.
-    Words,
+    Content(Format),
+    /// All its text, with the title and the navigation.
+    AllText(Format),
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -34,7 +36,7 @@ pub(super) struct Page {
     pub(super) body: String,
     /// Whether the end of the body is missing.
     pub(super) truncated: bool,
-    /// What was guessed, replaced or left out.
+    /// What was replaced or left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) notes: Vec<String>,
 }
@@ -44,9 +46,12 @@ impl Page {
     pub(super) async fn read(
         response: Response,
         conversion: Conversion,
+        ctx: &ToolContext,
     ) -> Result<Self, FetchError> {
+        let ctx = ctx.clone();
         // A megabyte of HTML is too much work for a thread that other calls are waiting for.
-        let work = tokio::task::spawn_blocking(move || Self::read_in_place(&response, conversion));
+        let work =
+            tokio::task::spawn_blocking(move || Self::read_in_place(&response, conversion, &ctx));
         match work.await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(page) => page,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
@@ -54,7 +59,11 @@ impl Page {
         }
     }
 
-    fn read_in_place(response: &Response, conversion: Conversion) -> Result<Self, FetchError> {
+    fn read_in_place(
+        response: &Response,
+        conversion: Conversion,
+        ctx: &ToolContext,
+    ) -> Result<Self, FetchError> {
         let decoded = response.decode()?;
         let mut page = Self {
             url: response.url().to_owned(),
@@ -64,33 +73,52 @@ impl Page {
             truncated: response.is_truncated(),
             notes: decoded.notes,
         };
-        let converted = match conversion {
+        let (format, scope, max_nodes) = match conversion {
             _ if !is_html(&page.content_type) => return Ok(page),
             Conversion::None => return Ok(page),
-            Conversion::Words => html::words(&page.body),
-            Conversion::To(format) => {
-                let base = Url::parse(&page.url).ok();
+            Conversion::Content(format) => {
                 let max_nodes = NODES_ALWAYS_ALLOWED.max(page.body.len() / MIN_BYTES_PER_NODE);
-                let converted = html::convert_within(&page.body, format, base.as_ref(), max_nodes);
-                page.truncated |= converted.truncated;
-                converted.content
+                (format, Scope::Content, max_nodes)
             }
+            // No `start_index` could reach what a limit on nodes left out.
+            Conversion::AllText(format) => (format, Scope::AllText, usize::MAX),
         };
-        if converted.is_empty() && !page.body.trim().is_empty() {
+        let url = Url::parse(&page.url).ok();
+        let settings = Settings {
+            format,
+            scope,
+            url: url.as_ref(),
+            max_nodes,
+            is_cancelled: &|| ctx.is_cancelled(),
+        };
+        let converted = html::convert_with(&page.body, &settings);
+        page.notes.extend(converted.notes());
+        if converted.content.is_empty() && !page.body.trim().is_empty() {
             let note = "The page has no text of its own; it may need JavaScript";
             page.notes.push(note.to_owned());
         }
-        page.body = converted;
+        page.truncated |= converted.truncated;
+        page.body = converted.content;
         Ok(page)
     }
 
-    /// Like [`read`](Self::read), but an error still tells how the server took the request.
-    pub(super) async fn read_or_report(
+    /// Like [`read`](Self::read), as a tool's whole result. An error still tells how the server
+    /// took the request.
+    pub(super) async fn read_as_result(
         response: Response,
         conversion: Conversion,
+        client: &GuardedClient,
+        ctx: &ToolContext,
     ) -> Result<Self, ToolError> {
         let status = response.status();
-        let page = Self::read(response, conversion).await;
-        page.map_err(|error| ToolError::from(error).with("status", status))
+        let page = Self::read(response, conversion, ctx).await;
+        let mut page = page.map_err(|error| ToolError::from(error).with("status", status))?;
+        // An operator who asks for larger bodies has to raise the registry's limit to match.
+        if client.max_response_bytes() <= MAX_JSON_BYTES {
+            let kept = fitting_in_json(&page.body).len();
+            page.truncated |= kept < page.body.len();
+            page.body.truncate(kept);
+        }
+        Ok(page)
     }
 }

@@ -59,7 +59,7 @@ impl Response {
     }
 
     /// The body, decoded by its byte order mark, the header's charset or its `<meta>` charset,
-    /// else as UTF-8, else in the encoding that it looks to be in.
+    /// else as UTF-8. Bytes that do not decode become U+FFFD.
     ///
     /// # Errors
     /// If it is binary, or compressed in a way that was not asked for.

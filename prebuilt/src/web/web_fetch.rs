@@ -1,6 +1,6 @@
 //! `web_fetch`.
 
-use toolwright::{State, ToolError, tool};
+use toolwright::{State, ToolContext, ToolError, tool};
 
 use super::page::{Conversion, Page};
 use super::{GuardedClient, default_client};
@@ -16,11 +16,12 @@ pub(super) struct WebFetch {
 pub(super) async fn web_fetch(
     /// An absolute http or https URL.
     url: &str,
+    ctx: &ToolContext,
     configured: Option<State<WebFetch>>,
 ) -> Result<Page, ToolError> {
     let (client, conversion) = match &configured {
         Some(tool) => (&tool.client, tool.conversion),
         None => (default_client(), Conversion::None),
     };
-    Page::read_or_report(client.get(url).await?, conversion).await
+    Page::read_as_result(client.get(url).await?, conversion, client, ctx).await
 }

@@ -19,7 +19,7 @@ const CATALOGUE: [(&str, &str, &str, &str, u64); 14] = [
     ("file_read", "path start_line=1 end_line=0 max_chars=20000", "file filesystem read", "read_files", 30),
     ("file_search", r#"query path="" glob="**/*" max_results=20"#, "file filesystem search", "read_files", 30),
     ("file_write", r#"path content mode="create" create_dirs=false"#, "file filesystem write", "write_files", 30),
-    ("html_to_markdown", r#"html mode="markdown" baseUrl?"#, "data html", "", 10),
+    ("html_to_markdown", r#"html mode="markdown" baseUrl? start_index?"#, "data html", "", 10),
     ("json_transform", "data path? pick?", "data", "", 5),
     ("list_files", "path recursive=false", "file filesystem read", "read_files", 30),
     ("safe_calculator", "expression precision?", "math calculator", "calculate", 5),

@@ -11,7 +11,7 @@ use crate::support::KEY;
 /// its own deadline in seconds.
 #[rustfmt::skip]
 const CATALOGUE: [(&str, &str, &str, bool, u64); 6] = [
-    ("fetch_url", "url timeout=10.0 max_chars=20000", "web fetch network", true, 30),
+    ("fetch_url", r#"url timeout=10.0 max_chars=20000 start_index=0 format="text""#, "web fetch network", true, 30),
     ("web_fetch", "url", "web fetch network", true, 15),
     ("http_request", r#"url method="GET" headers? body?"#, "web http network", false, 15),
     ("web_search", "query maxResults?", "web search", false, 15),

@@ -1,28 +1,49 @@
 //! Reads HTML into a shallow tree of only the elements that shape its text.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use html5gum::{StartTag, Token, Tokenizer, naive_next_state};
+
+use super::math::{self, Math};
+use super::numbering::Numbering;
+use super::style::Style;
+use super::{Scope, Settings};
 
 /// Deeper elements lose their formatting and keep their text. It bounds all recursion over the
 /// tree. Wrappers such as `div` and `span` are not in the tree, and do not count.
 const MAX_DEPTH: usize = 48;
+/// Exponents and formulas mean something else as bare text, so they are followed further.
+const MAX_INLINE_DEPTH: usize = 2 * MAX_DEPTH;
 
 #[rustfmt::skip]
 const VOID: &[&str] = &[
     "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source",
     "track", "wbr",
 ];
+/// These hold code, markup that the tokenizer does not read, or a second form of their neighbour.
 #[rustfmt::skip]
-const DROPPED: &[&str] = &[
-    "annotation", "aside", "audio", "button", "canvas", "datalist", "footer", "iframe", "nav",
-    "noembed", "noframes", "noscript", "rp", "script", "select", "style", "svg", "template",
+const NEVER_TEXT: &[&str] = &[
+    "annotation", "annotation-xml", "iframe", "noembed", "noframes", "noscript", "rp", "script",
+    "style",
+];
+/// These are not part of [`Scope::Content`], with the exceptions in [`Builder::peripheral`].
+#[rustfmt::skip]
+const PERIPHERAL: &[&str] = &[
+    "aside", "audio", "button", "canvas", "datalist", "footer", "nav", "select", "svg", "template",
     "textarea", "title", "video",
 ];
-/// These hold code, or markup that the tokenizer does not read.
-const NEVER_TEXT: &[&str] = &[
-    "iframe", "noembed", "noframes", "noscript", "script", "style",
+/// An aside or a footer in one of these is about the content, and not about the site.
+const CONTENT: &[&str] = &[
+    "article",
+    "blockquote",
+    "figure",
+    "main",
+    "section",
+    BY_ROLE,
 ];
+/// Stands among the open tags for one of [`CONTENT_ROLES`]. No tag can have this name.
+const BY_ROLE: &str = "[role]";
+const CONTENT_ROLES: &[&str] = &["alert", "article", "main", "note"];
 #[rustfmt::skip]
 const BLOCKS: &[&str] = &[
     "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog",
@@ -33,22 +54,14 @@ const BLOCKS: &[&str] = &[
 const HEADINGS: &[&str] = &["h1", "h2", "h3", "h4", "h5", "h6"];
 const LISTS: &[&str] = &["ul", "ol", "menu", "table"];
 const TABLE: &[&str] = &["table"];
-
-/// How much of a page is kept.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Scope {
-    /// Leaves out navigation, form controls and whatever is hidden.
-    #[default]
-    Content,
-    /// Keeps all the text and none of its shape, so the tree is one node.
-    AllText,
-}
+const ROW_GROUPS: &[&str] = &["tr", "thead", "tbody", "tfoot"];
 
 pub(super) struct Document {
     pub(super) nodes: Vec<Node>,
     pub(super) base_href: Option<String>,
-    /// Whether the page went on beyond the limit on nodes.
+    /// Whether reading stopped before the end.
     pub(super) truncated: bool,
+    pub(super) left_out: BTreeSet<&'static str>,
 }
 
 pub(super) enum Node {
@@ -57,6 +70,9 @@ pub(super) enum Node {
     Boundary,
     LineBreak,
     Rule,
+    Checkbox {
+        is_checked: bool,
+    },
     Image {
         alt: String,
         src: Option<String>,
@@ -67,26 +83,39 @@ pub(super) enum Node {
 pub(super) enum Kind {
     Heading(usize),
     Quote,
-    List { start: Option<u32> },
-    Item,
-    Preformatted { language: Option<String> },
+    List(Option<Numbering>),
+    Item {
+        value: Option<i32>,
+    },
+    Preformatted {
+        language: Option<String>,
+    },
     Table,
     Row,
-    Cell { columns: usize, rows: usize },
-    Link { href: String },
-    Emphasis(&'static str),
-    Code { language: Option<String> },
+    Cell {
+        columns: usize,
+        rows: usize,
+        is_header: bool,
+    },
+    Link {
+        href: String,
+    },
+    Styled(Style),
+    Math(Math),
+    Code {
+        language: Option<String>,
+    },
 }
 
-pub(super) fn parse(html: &str, scope: Scope, max_nodes: usize) -> Document {
+pub(super) fn parse(html: &str, settings: &Settings<'_>) -> Document {
     let mut builder = Builder {
-        scope,
+        scope: settings.scope,
         ..Builder::default()
     };
     let mut truncated = false;
     let mut tokens = Tokenizer::new(html);
     while let Some(Ok(token)) = tokens.next() {
-        if builder.node_count > max_nodes {
+        if builder.node_count > settings.max_nodes || (settings.is_cancelled)() {
             truncated = true;
             break;
         }
@@ -98,10 +127,10 @@ pub(super) fn parse(html: &str, scope: Scope, max_nodes: usize) -> Document {
                 }
                 builder.start(&Tag(tag));
             }
-            Token::EndTag(tag) => builder.end(&String::from_utf8_lossy(&tag.name)),
-            Token::String(text) => builder.push(Node::Text(
-                String::from_utf8_lossy(&text.value).replace('\0', ""),
-            )),
+            Token::EndTag(tag) => builder.end(&element_name(&tag.name)),
+            Token::String(text) => {
+                builder.text(String::from_utf8_lossy(&text.value).replace('\0', ""));
+            }
             _ => {}
         }
     }
@@ -110,7 +139,12 @@ pub(super) fn parse(html: &str, scope: Scope, max_nodes: usize) -> Document {
         nodes: builder.nodes,
         base_href: builder.base_href,
         truncated,
+        left_out: builder.left_out,
     }
+}
+
+fn element_name(name: &[u8]) -> String {
+    math::without_prefix(&String::from_utf8_lossy(name)).to_owned()
 }
 
 struct Tag(StartTag<()>);
@@ -121,6 +155,11 @@ impl Tag {
             .attributes
             .get(name.as_bytes())
             .map(|value| String::from_utf8_lossy(&value.value).into_owned())
+    }
+
+    fn has(&self, name: &str, value: &str) -> bool {
+        let found = self.attribute(name);
+        found.is_some_and(|found| found.trim().eq_ignore_ascii_case(value))
     }
 
     fn number<N: std::str::FromStr>(&self, name: &str) -> Option<N> {
@@ -138,36 +177,66 @@ impl Tag {
             .then(|| language.to_owned())
     }
 
+    fn has_content_role(&self) -> bool {
+        // The `doc-` roles are those of footnotes, tips and the like.
+        self.attribute("role")
+            .is_some_and(|role| CONTENT_ROLES.contains(&&*role) || role.starts_with("doc-"))
+    }
+
+    fn is_tex(&self, name: &str) -> bool {
+        match name {
+            "annotation" => self.has("encoding", "application/x-tex"),
+            "script" => self
+                .attribute("type")
+                .is_some_and(|kind| kind.starts_with("math/tex")),
+            _ => false,
+        }
+    }
+
+    fn math(&self, name: &str) -> Math {
+        match name {
+            _ if self.is_tex(name) => Math::Source,
+            "mfenced" => Math::Fenced {
+                open: self.attribute("open").unwrap_or("(".to_owned()),
+                close: self.attribute("close").unwrap_or(")".to_owned()),
+            },
+            "mfrac" if self.has("linethickness", "0") => Math::Stack,
+            _ => Math::Named(name.to_owned()),
+        }
+    }
+
     fn kind(&self, name: &str) -> Option<Kind> {
+        if let Some(style) = Style::of_element(name) {
+            return Some(Kind::Styled(style));
+        }
         Some(match name {
             "blockquote" => Kind::Quote,
-            "ul" | "menu" => Kind::List { start: None },
-            "ol" => Kind::List {
-                start: Some(
-                    self.number("start")
-                        .filter(|&start| start < 100_000_000)
-                        .unwrap_or(1),
-                ),
+            "ul" | "menu" => Kind::List(None),
+            "ol" => Kind::List(Some(Numbering {
+                start: self.number("start"),
+                is_reversed: self.attribute("reversed").is_some(),
+                symbol: self.attribute("type").and_then(|kind| kind.parse().ok()),
+            })),
+            "li" => Kind::Item {
+                value: self.number("value"),
             },
-            "li" => Kind::Item,
-            "pre" => Kind::Preformatted {
+            "pre" | "listing" | "textarea" | "xmp" => Kind::Preformatted {
                 language: self.language(),
             },
             "table" => Kind::Table,
             "tr" => Kind::Row,
             "td" | "th" => {
-                let span = |name| self.number(name).unwrap_or(1).clamp(1, 1000);
+                // The limits are the standard's.
+                let span = |name, max| self.number(name).unwrap_or(1).clamp(1, max);
                 Kind::Cell {
-                    columns: span("colspan"),
-                    rows: span("rowspan"),
+                    columns: span("colspan", 1000),
+                    rows: span("rowspan", 65_534),
+                    is_header: name == "th",
                 }
             }
             "a" => Kind::Link {
                 href: self.attribute("href")?,
             },
-            "b" | "strong" => Kind::Emphasis("**"),
-            "i" | "em" => Kind::Emphasis("*"),
-            "del" | "s" | "strike" => Kind::Emphasis("~~"),
             "code" | "kbd" | "samp" | "tt" => Kind::Code {
                 language: self.language(),
             },
@@ -179,6 +248,7 @@ impl Tag {
 /// What an open tag did, to be undone when it closes.
 enum Effect {
     None,
+    Spaces,
     Bounds,
     Hides,
     Nests,
@@ -198,30 +268,37 @@ struct Builder {
     positions: Vec<Vec<usize>>,
     node_count: usize,
     is_hidden: bool,
+    /// What to report if the hidden element turns out to have text.
+    hidden_as: Option<&'static str>,
+    left_out: BTreeSet<&'static str>,
+    /// Whether a formula has started, and no text has come since its end.
+    follows_math: bool,
     base_href: Option<String>,
 }
 
 impl Builder {
     fn start(&mut self, tag: &Tag) {
-        let name = String::from_utf8_lossy(&tag.0.name).into_owned();
+        let name = element_name(&tag.0.name);
         let is_block = BLOCKS.contains(&&*name);
         self.close_implied(&name, is_block);
-        let is_peripheral = DROPPED.contains(&&*name)
-            || tag
-                .attribute("hidden")
-                .is_some_and(|how| how != "until-found");
-        let is_dropped = match self.scope {
-            Scope::Content => is_peripheral,
-            Scope::AllText => NEVER_TEXT.contains(&&*name),
-        };
+        let peripheral = self.peripheral(&name, tag);
+        // KaTeX and Wikipedia follow each formula with a drawing of it.
+        let repeats_math = self.follows_math && tag.has("aria-hidden", "true");
+        let is_never_text = repeats_math || (NEVER_TEXT.contains(&&*name) && !tag.is_tex(&name));
+        let is_dropped = is_never_text || (peripheral.is_some() && self.scope == Scope::Content);
         if VOID.contains(&&*name) {
             if !is_dropped {
                 self.void(&name, tag);
             }
             return;
         }
+        if name == "svg" && !is_never_text {
+            // An icon may be all that a cell says.
+            let alt = tag.attribute("aria-label").unwrap_or_default();
+            self.push(Node::Image { alt, src: None });
+        }
         if matches!(&*name, "html" | "head" | "body")
-            || (tag.0.self_closing && (is_dropped || self.is_hidden))
+            || (tag.0.self_closing && (is_dropped || self.is_hidden || peripheral.is_some()))
         {
             return;
         }
@@ -233,12 +310,76 @@ impl Builder {
                 self.push(Node::Boundary);
             }
             self.is_hidden = true;
-            return self.remember(name, Effect::Hides);
+            self.hidden_as = peripheral.filter(|&name| !is_never_text && name != "title");
+            self.remember(name, Effect::Hides);
+        } else if name == "math" || tag.is_tex(&name) || self.is_in(&["math"]) {
+            self.start_math(name, tag);
+        } else {
+            let is_page_title = name == "title" && !self.is_in(&["svg"]);
+            self.start_html(name, tag, is_block || is_page_title);
         }
-        let kind = tag.kind(&name).filter(|_| self.scope == Scope::Content);
-        // Where a title, a button or a choice is kept, it must not run into the next word.
-        let is_set_off = self.scope == Scope::AllText && (is_peripheral || name == "option");
-        self.enter(name, kind, is_block || is_set_off);
+    }
+
+    /// What to call an element that is not part of the content.
+    fn peripheral(&self, name: &str, tag: &Tag) -> Option<&'static str> {
+        if tag.attribute("hidden").is_some() && !tag.has("hidden", "until-found") {
+            return Some("hidden");
+        }
+        let is_content = match name {
+            "aside" | "footer" => self.is_in(CONTENT) || tag.has_content_role(),
+            // The title of a section that folds, or of a column that sorts.
+            "button" => self.is_in(HEADINGS) || self.is_in(&["dt", "summary", "th"]),
+            _ => false,
+        };
+        let known = PERIPHERAL.iter().find(|known| **known == name);
+        known.filter(|_| !is_content).copied()
+    }
+
+    fn start_math(&mut self, name: String, tag: &Tag) {
+        let position = self.open.len();
+        self.follows_math |= !self.is_hidden;
+        let kind = Kind::Math(tag.math(&name));
+        self.enter(name, Some(kind), false);
+        if tag.0.self_closing {
+            self.close_from(position);
+        }
+    }
+
+    /// What the attributes imply is opened just inside the element, so that it closes with it.
+    fn start_html(&mut self, name: String, tag: &Tag, is_block: bool) {
+        // Anything between these and their children would hide the rows or the items.
+        let holds_text = !LISTS.contains(&&*name) && !ROW_GROUPS.contains(&&*name);
+        let css = tag.attribute("style").and_then(|css| Style::of_css(&css));
+        let has_style = Style::of_element(&name).is_some_and(|own| Some(own) == css);
+        // Where a button, a choice or a label is kept, it must not run into the next word.
+        let is_set_off = PERIPHERAL.contains(&&*name) || matches!(&*name, "option" | "text");
+        match tag.kind(&name) {
+            None if is_set_off && !is_block => {
+                self.push(Node::Text(" ".to_owned()));
+                self.remember(name, Effect::Spaces);
+            }
+            kind => self.enter(name, kind, is_block),
+        }
+        if tag.has_content_role() {
+            self.remember(BY_ROLE.to_owned(), Effect::None);
+        }
+        if let Some(style) = css
+            && holds_text
+            && !has_style
+        {
+            self.enter(String::new(), Some(Kind::Styled(style)), false);
+        }
+    }
+
+    fn text(&mut self, text: String) {
+        if !text.trim().is_empty() {
+            if self.is_hidden {
+                self.left_out.extend(self.hidden_as);
+            } else if self.follows_math {
+                self.follows_math = self.is_in(&["math"]);
+            }
+        }
+        self.push(Node::Text(text));
     }
 
     fn void(&mut self, name: &str, tag: &Tag) {
@@ -249,14 +390,24 @@ impl Builder {
                 alt: tag.attribute("alt").unwrap_or_default(),
                 src: tag.attribute("src"),
             }),
+            // Elsewhere it is a form control, but here it is a task's state or a table's answer.
+            "input" if tag.has("type", "checkbox") && self.is_in(&["li", "td"]) => {
+                let is_checked = tag.attribute("checked").is_some();
+                self.push(Node::Checkbox { is_checked });
+            }
             "base" if self.base_href.is_none() => self.base_href = tag.attribute("href"),
             _ => {}
         }
     }
 
     fn enter(&mut self, name: String, kind: Option<Kind>, is_block: bool) {
+        let max_depth = match kind {
+            Some(Kind::Styled(Style::Bold | Style::Italic)) => MAX_DEPTH,
+            Some(Kind::Styled(_) | Kind::Math(_)) => MAX_INLINE_DEPTH,
+            _ => MAX_DEPTH,
+        };
         let effect = match kind {
-            Some(kind) if self.parents.len() < MAX_DEPTH && !self.is_hidden => {
+            Some(kind) if self.parents.len() < max_depth && !self.is_hidden => {
                 self.node_count += 1;
                 self.parents.push((kind, std::mem::take(&mut self.nodes)));
                 Effect::Nests
@@ -282,15 +433,16 @@ impl Builder {
     /// Closes the elements whose end tags HTML lets an author leave out before this one.
     fn close_implied(&mut self, name: &str, is_block: bool) {
         if is_block {
+            self.close(&["math"], &["annotation-xml"]);
             self.close(&["p"], &["table", "button"]);
         }
         match name {
             "li" => self.close(&["li"], LISTS),
             "dt" | "dd" => self.close(&["dt", "dd"], &["dl", "table"]),
             "td" | "th" => self.close(&["td", "th", "caption"], TABLE),
-            "tr" | "thead" | "tbody" | "tfoot" => self.close(&["tr", "caption"], TABLE),
+            _ if ROW_GROUPS.contains(&name) => self.close(&["tr", "caption"], TABLE),
             "a" | "button" => self.close(&[name], TABLE),
-            "rt" => self.close(&["rp"], &["ruby"]),
+            "rb" | "rp" | "rt" => self.close(&["rp", "rt"], &["ruby"]),
             _ if HEADINGS.contains(&name) => self.close(HEADINGS, TABLE),
             _ => {}
         }
@@ -302,7 +454,12 @@ impl Builder {
             "table" => self.close(TABLE, &[]),
             "li" => self.close(&["li"], LISTS),
             _ if HEADINGS.contains(&name) => self.close(HEADINGS, TABLE),
-            _ if BLOCKS.contains(&name) || DROPPED.contains(&name) => self.close(&[name], TABLE),
+            _ if [BLOCKS, PERIPHERAL, NEVER_TEXT]
+                .iter()
+                .any(|names| names.contains(&name)) =>
+            {
+                self.close(&[name], TABLE);
+            }
             // A stray `</span>` must not end the list or the navigation bar that it is in.
             _ => self.close(&[name], &["table", "li", "nav", "aside", "footer", "pre"]),
         }
@@ -318,6 +475,10 @@ impl Builder {
         {
             self.close_from(position);
         }
+    }
+
+    fn is_in(&self, names: &[&str]) -> bool {
+        self.innermost(names).is_some()
     }
 
     fn innermost(&self, names: &[&str]) -> Option<usize> {
@@ -336,6 +497,7 @@ impl Builder {
             self.positions[number].pop();
             match effect {
                 Effect::None => {}
+                Effect::Spaces => self.push(Node::Text(" ".to_owned())),
                 Effect::Bounds => self.push(Node::Boundary),
                 Effect::Hides => self.is_hidden = false,
                 Effect::Nests => {
@@ -355,16 +517,9 @@ impl Builder {
             (&node, self.nodes.last()),
             (Node::Boundary, Some(Node::Boundary))
         );
-        if self.is_hidden || repeats_boundary {
-            return;
-        }
-        match (self.scope, self.nodes.last_mut(), node) {
-            (Scope::AllText, Some(Node::Text(all)), Node::Text(text)) => all.push_str(&text),
-            (Scope::AllText, Some(Node::Text(all)), _) => all.push(' '),
-            (_, _, node) => {
-                self.node_count += 1;
-                self.nodes.push(node);
-            }
+        if !self.is_hidden && !repeats_boundary {
+            self.node_count += 1;
+            self.nodes.push(node);
         }
     }
 }

@@ -3,6 +3,8 @@
 //! Spaces, breaks, list markers and emphasis are all written only when a word follows. So empty
 //! elements leave no trace, and emphasis never starts or ends with a space.
 
+use std::rc::Rc;
+
 use super::Format;
 use super::links::starts_entity;
 
@@ -17,10 +19,11 @@ pub(super) enum Gap {
     Paragraph,
 }
 
-/// Emphasis or a link.
+/// A style or a link.
 struct Mark {
     opening: &'static str,
-    closing: String,
+    /// Shared, since every heading and cell inside a link needs it, and it may be very long.
+    closing: Rc<str>,
     is_written: bool,
 }
 
@@ -116,7 +119,7 @@ impl Writer {
         }
     }
 
-    /// Writes inline Markdown as it is.
+    /// Writes a word without escaping it.
     pub(super) fn markup(&mut self, markup: &str) {
         // The backticks of two code spans must not run together.
         if markup.starts_with('`') && self.out.ends_with('`') {
@@ -135,10 +138,10 @@ impl Writer {
         self.gap = Gap::Line;
     }
 
-    /// Returns whether it did; the same mark cannot be opened inside itself.
-    pub(super) fn open_mark(&mut self, opening: &'static str, closing: String) -> bool {
-        let opens = self.format == Format::Markdown
-            && self.marks.iter().all(|mark| mark.opening != opening);
+    /// Returns whether it did. Emphasis and links cannot be opened inside themselves.
+    pub(super) fn open_mark(&mut self, opening: &'static str, closing: Rc<str>) -> bool {
+        let can_nest = !opening.starts_with(['*', '~', '[']);
+        let opens = can_nest || self.marks.iter().all(|mark| mark.opening != opening);
         if opens {
             self.marks.push(Mark {
                 opening,
@@ -152,7 +155,7 @@ impl Writer {
     pub(super) fn close_mark(&mut self) {
         if let Some(mark) = self.marks.pop().filter(|mark| mark.is_written) {
             self.out.push_str(&mark.closing);
-            self.just_closed = (mark.opening == mark.closing).then_some(mark.opening);
+            self.just_closed = (mark.opening == &*mark.closing).then_some(mark.opening);
         }
     }
 

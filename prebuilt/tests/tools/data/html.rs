@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use pulldown_cmark::{Event, Options, Parser, Tag};
-use serde_json::json;
+use serde_json::{Value, json};
 use toolwright_prebuilt::data::{self, HtmlToMarkdownOptions};
 
 use super::jumble;
@@ -24,6 +24,14 @@ fn assert_markdown(cases: &[(&str, &str)]) {
             *markdown,
             "{html}"
         );
+    }
+}
+
+#[track_caller]
+fn assert_both(cases: &[(&str, &str, &str)]) {
+    for (html, markdown, text) in cases {
+        assert_markdown(&[(html, markdown)]);
+        assert_eq!(convert(html, "text", None), *text, "{html}");
     }
 }
 
@@ -180,6 +188,155 @@ fn scripts_controls_and_chrome_are_dropped() {
 }
 
 #[test]
+fn raised_lowered_and_struck_text_keeps_its_meaning() {
+    #[rustfmt::skip]
+    assert_both(&[
+        ("10<sup>6</sup>", "10<sup>6</sup>", "10^(6)"),
+        ("H<sub>2</sub>O<sup> </sup>", "H<sub>2</sub>O", "H_(2)O"),
+        ("2<sup>2<sup>n</sup>+1</sup>", "2<sup>2<sup>n</sup>+1</sup>", "2^(2^(n)+1)"),
+        ("<del>$20</del> $10", "~~$20~~ $10", "~~$20~~ $10"),
+        ("<s>20</s><ins>10</ins>", "~~20~~10", "~~20~~10"),
+        ("<p style='color:red; text-decoration: line-through'>20<p>10", "~~20~~\n\n10", "~~20~~\n\n10"),
+        ("m<span style=vertical-align:super>2</span>", "m<sup>2</sup>", "m^(2)"),
+        ("m<sup style=vertical-align:super>2</sup>", "m<sup>2</sup>", "m^(2)"),
+        ("<code>2<sup>32</sup></code>", "`2^(32)`", "2^(32)"),
+        ("<pre><del>a</del>b</pre>", "```\n~~a~~b\n```", "~~a~~b"),
+        ("<h1>10<sup>6</sup></h1>", "# 10<sup>6</sup>", "10^(6)"),
+        ("He said <q>no</q>", "He said “no”", "He said “no”"),
+        ("<ruby>漢<rp>(<rt>kan<rp>)</ruby>字", "漢(kan)字", "漢(kan)字"),
+    ]);
+    let deep = "<b>".repeat(1000) + "10<sup>6</sup>";
+    assert_eq!(convert(&deep, "text", None), "10^(6)");
+}
+
+#[test]
+fn mathml_becomes_tex() {
+    #[rustfmt::skip]
+    let formulas = [
+        ("<msup><mn>10</mn><mn>6</mn></msup>", "10^{6}"),
+        ("<mn>2</mn>\n <mfrac> <mn>1</mn> <mn>2</mn> </mfrac>", r"2 \frac{1}{2}"),
+        ("<msup><mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow><mn>2</mn></msup>", "{a + b}^{2}"),
+        ("<msub><mrow/><mn>2</mn></msub><mspace/><mo>&InvisibleTimes;</mo><mi>x</mi>", "{}_{2} x"),
+        ("<msqrt><mi>x</mi></msqrt><mroot><mi>x</mi><mn>3</mn></mroot>", r"\sqrt{x} \sqrt[3]{x}"),
+        ("<munderover><mo>∑</mo><mn>1</mn><mi>n</mi></munderover>", "∑_{1}^{n}"),
+        ("<mfenced><mfrac linethickness=0><mi>n</mi><mi>k</mi></mfrac></mfenced>", r"({n \atop k})"),
+        ("<mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr><mtr><mtd>3</mtd></mtr></mtable>", r"\begin{matrix} 1 & 2 \\ 3 \end{matrix}"),
+        ("<apply><plus/><cn>1</cn><cn>2</cn></apply>", "apply(plus, 1, 2)"),
+        ("<semantics><mi>x</mi><annotation encoding=application/x-tex>\\vec x</annotation></semantics>", r"\vec x"),
+        ("<semantics><mi>x</mi><annotation-xml><p>y</p></annotation-xml></semantics>", "x"),
+    ];
+    for (mathml, tex) in formulas {
+        let html = format!("Is <math>{mathml}</math>.");
+        assert_both(&[(&html, &format!("Is $`{tex}`$."), &format!("Is ${tex}$."))]);
+    }
+    #[rustfmt::skip]
+    assert_markdown(&[
+        ("<m:math><m:msub><m:mi>a</m:mi><m:mn>1</m:mn></m:msub></m:math>", "$`a_{1}`$"),
+        ("<script type=math/tex>a<b</script>", "$`a<b`$"),
+        ("<span><math><mi>x</mi></math></span><span aria-hidden=true>x</span> a <i aria-hidden=true>b</i>", "$`x`$ a *b*"),
+        ("<math><mi>x</mi><h1>Not closed</h1>", "$`x`$\n\n# Not closed"),
+    ]);
+}
+
+#[test]
+fn items_keep_their_state_and_their_labels() {
+    for (html, expected) in [
+        (
+            "<ul><li><input type=checkbox checked disabled> a<li><p><input type=CHECKBOX>b</ul>",
+            "- [x] a\n- [ ] b",
+        ),
+        ("<ol reversed><li>a<li>b<li>c</ol>", "3. a\n2. b\n1. c"),
+        ("<ol><li>a<li value=7>b<li>c</ol>", "1. a\n7. b\n8. c"),
+        ("<ol type=a start=26><li>x<li>y</ol>", "- (z) x\n- (aa) y"),
+        ("<ol type=I start=1994><li>x</ol>", "- (MCMXCIV) x"),
+        ("<ol start=-1><li>x<li>y</ol>", "- (-1) x\n0. y"),
+    ] {
+        assert_both(&[(html, expected, expected)]);
+    }
+}
+
+#[test]
+fn a_table_stays_a_table_whatever_its_cells_hold() {
+    #[rustfmt::skip]
+    let cells = [
+        ("<pre>if a | b:\n\tc\n</pre>", r"`if a \| b:`<br>`    c`", "if a | b: ↵     c"),
+        ("<ol><li>a<li>b</ol>", "1. a<br>2. b", "1. a 2. b"),
+        ("<input type=checkbox checked>", "[x]", "[x]"),
+        ("<svg aria-label=Yes><path/></svg>", "Yes", "Yes"),
+        ("<table><tr><td>1<td>2<tr><td>3<td>4</table>", r"1 \| 2<br>3 \| 4", "1 | 2 3 | 4"),
+    ];
+    for (cell, markdown, text) in cells {
+        assert_both(&[(
+            &format!("<table><tr><th>A<th>B<tr><td>{cell}<td>z</table>"),
+            &format!("| A | B |\n| --- | --- |\n| {markdown} | z |"),
+            &format!("A\tB\n{text}\tz"),
+        )]);
+    }
+    #[rustfmt::skip]
+    assert_markdown(&[
+        ("<table><tr><td>a<td><pre>b</pre></table>", "| a | `b` |\n| --- | --- |"),
+        // A listing beside its line numbers.
+        ("<table><tr><td><pre>1\n2</pre><td><pre>a\nb</pre></table>", "```\n1\n2\n```\n\n```\na\nb\n```"),
+    ]);
+    let wide = "<table><tr><td colspan=70>a<td rowspan=2>b<tr><td colspan=70>c<td>d</table>";
+    let expected = format!("a{0}b\nc{0}\td", "\t".repeat(70));
+    assert_eq!(convert(wide, "text", None), expected);
+}
+
+#[test]
+fn what_belongs_to_the_content_is_kept_and_the_rest_is_named() {
+    #[rustfmt::skip]
+    assert_markdown(&[
+        ("<main>a<aside>Warning</aside></main><aside>Advert</aside>", "a\n\nWarning"),
+        ("<article><aside>a</aside><footer>By me</footer></article>", "a\n\nBy me"),
+        ("<div role=main><aside>a</aside></div><aside>b</aside>", "a"),
+        ("<aside role=doc-footnote>a</aside>", "a"),
+        ("<blockquote>a<footer>b</footer></blockquote>", "> a\n>\n> b"),
+        ("<h2><button>Question</button></h2>Answer", "## Question\n\nAnswer"),
+    ]);
+    let html = "<title>t</title><script>s</script><nav>n</nav>a<aside>b</aside><p hidden>c</p><footer> </footer>";
+    assert_eq!(
+        call("html_to_markdown", json!({"html": html})).ok(),
+        json!({"content": "a", "notes": ["Text was left out of these elements: aside, hidden, nav"]})
+    );
+}
+
+#[test]
+fn a_page_too_long_for_one_result_comes_as_valid_pieces() {
+    // Each quote and control character takes more room in JSON than in the page.
+    for whole in ["word ".repeat(600_000) + "end", "\"é\u{1}".repeat(300_000)] {
+        let (mut read, mut start) = (String::new(), json!(0));
+        while start != Value::Null {
+            let piece = call(
+                "html_to_markdown",
+                json!({"html": whole, "start_index": start}),
+            )
+            .ok();
+            read += piece["content"].as_str().unwrap();
+            start = piece["next_start_index"].clone();
+            assert_eq!(piece["truncated"] == true, read.len() < whole.len());
+        }
+        assert!(read == whole);
+    }
+}
+
+#[test]
+fn a_long_link_around_many_blocks_gives_bounded_output() {
+    let link = format!("<a href=/{}>", "x".repeat(100_000));
+    let empty = format!("{link}{}</a>end", "<h1></h1>".repeat(10_000));
+    assert_eq!(convert(&empty, "markdown", None), "end");
+    let html = link + &"<h1>a</h1>".repeat(10_000);
+    let result = call("html_to_markdown", json!({"html": html})).ok();
+    assert_eq!(result["truncated"], true);
+    assert!(
+        result["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("its end is missing")
+    );
+}
+
+#[test]
 fn malformed_html_is_never_an_error() {
     assert_markdown(&[
         ("</div>a < b <p>c<b>d</i></p", "a < b\n\nc**d**"),
@@ -286,6 +443,13 @@ const MARKUP: &[&str] = &[
     "<br>",
     "<hr>",
     "<blockquote>",
+    "<sup>",
+    "<del>",
+    "<math>",
+    "<msup>",
+    "<th>",
+    "<ol reversed type=i>",
+    "<input type=checkbox>",
     "<nav>",
     "</nav>",
     "<img alt=é src=y>",

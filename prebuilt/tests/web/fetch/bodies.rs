@@ -48,11 +48,10 @@ async fn the_bom_outranks_the_header_which_outranks_the_meta_tag() {
 }
 
 #[tokio::test]
-async fn a_guess_or_a_loss_is_noted() {
-    let latin1 = b"Le th\xE9 est d\xE9j\xE0 pr\xEAt";
-    let page = fetch(Answer::text(latin1), identity).await.ok();
-    assert_eq!(page["body"], "Le thé est déjà prêt");
-    assert_has(&page["notes"], "windows-1252 was guessed");
+async fn bytes_that_do_not_decode_are_noted_and_never_guessed_at() {
+    let page = fetch(Answer::text(b"\xA33"), identity).await.ok();
+    assert_eq!(page["body"], "\u{FFFD}3");
+    assert_has(&page["notes"], "No known charset is declared");
 
     let answer = Answer::typed("text/plain; charset=utf-8", b"th\xE9!");
     let page = fetch(answer, identity).await.ok();
@@ -77,7 +76,7 @@ async fn binary_data_is_an_error_that_names_its_type() {
     let untyped = fetch(Answer::status(200).body(b"\0\0\x01"), identity).await;
     assert_has(untyped.error(), "no content type");
     let unmarked = fetch(Answer::text(utf16("plain")), identity).await;
-    assert_has(unmarked.error(), "UTF-16");
+    assert_has(&unmarked.failure()["hint"], "UTF-16");
 }
 
 #[tokio::test]
@@ -109,6 +108,13 @@ async fn an_endless_body_stops_at_one_mebibyte() {
     let answer = Answer::text("").endless("x".repeat(100_000));
     let page = fetch(answer, identity).await.ok();
     assert_eq!(page["body"].as_str().unwrap().len(), 1 << 20);
+    assert_eq!(page["truncated"], true);
+}
+
+#[tokio::test]
+async fn a_body_that_outgrows_a_result_when_escaped_is_cut_to_valid_json() {
+    let page = fetch(Answer::text([1; 500_000]), identity).await.ok();
+    assert_eq!(page["body"].as_str().unwrap().len(), 2_000_000 / 6);
     assert_eq!(page["truncated"], true);
 }
 

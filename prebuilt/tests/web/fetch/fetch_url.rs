@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use toolwright::Tool;
 use toolwright_prebuilt::web;
 
 use crate::server::{Answer, Server};
@@ -12,7 +13,7 @@ async fn fetch(answer: Answer, mut arguments: Value) -> Reply {
 }
 
 #[tokio::test]
-async fn html_becomes_one_line_of_its_words() {
+async fn html_becomes_text_with_its_lines() {
     let page = b"<meta charset=windows-1252><style>p{}</style><script>a<b</script>\
         <noscript>Enable it</noscript><h1>Caf&eacute;</h1>\n\n<p>th\xE9 &amp;\t <b>milk</b><pre>a\n b";
     let server = Server::https(move |_| Answer::html(page)).await;
@@ -23,21 +24,137 @@ async fn html_becomes_one_line_of_its_words() {
             "url": server.url("/"),
             "status_code": 200,
             "content_type": "text/html",
-            "content": "Café thé & milk a b",
+            "content": "Café\n\nthé & milk\n\na\n b",
             "truncated": false,
         })
     );
 }
 
 #[tokio::test]
-async fn no_words_are_left_out_or_run_together_and_no_markers_are_added() {
+async fn no_words_are_left_out_or_run_together() {
     let page = "<title>Shop</title><nav><a href=/>Home</a></nav><ol><li>un<b>cut</b><li>two</ol>\
         <table><tr><th>a<th>b<tr><td>1<td>2</table>x<br>y<button>Buy</button>\
         <select><option>S<option>M</select><aside>Note</aside><footer>Legal</footer>";
     assert_eq!(
         fetch(Answer::html(page), json!({})).await.ok()["content"],
-        "Shop Home uncut two a b 1 2 x y Buy S M Note Legal"
+        "Shop\n\nHome\n\n1. uncut\n2. two\n\na\tb\n1\t2\n\nx\ny Buy S M\n\nNote\n\nLegal"
     );
+}
+
+#[tokio::test]
+async fn markdown_has_links_that_are_absolute_from_the_final_url() {
+    let page =
+        "<nav><a href=/>Home</a></nav><h1>10<sup>6</sup></h1><a href=c>Next</a><pre>a\n b</pre>";
+    let server = Server::in_turn([Answer::redirect(302, "/a/b"), Answer::html(page)]).await;
+    let tool = web::fetch_url(fetch_url_options(&server)).unwrap();
+    let page = call(&tool, json!({"url": server.url("/"), "format": "markdown"})).await;
+    let root = server.url("/");
+    assert_eq!(
+        page.ok()["content"],
+        format!("[Home]({root})\n\n# 10<sup>6</sup>\n\n[Next]({root}a/c)\n\n```\na\n b\n```")
+    );
+}
+
+/// All the content, by following `next_start_index`.
+async fn read_in_pieces(tool: &Tool, mut arguments: Value, size: usize) -> String {
+    arguments["max_chars"] = size.into();
+    let mut whole = String::new();
+    loop {
+        let piece = call(tool, arguments.clone()).await.ok();
+        let content = piece["content"].as_str().unwrap();
+        whole += content;
+        assert_eq!(piece["truncated"], piece.get("next_start_index").is_some());
+        let Some(next) = piece.get("next_start_index") else {
+            return whole;
+        };
+        assert_eq!(content.chars().count(), size);
+        arguments["start_index"] = next.clone();
+    }
+}
+
+#[tokio::test]
+async fn the_pieces_of_any_page_make_exactly_the_whole() {
+    #[rustfmt::skip]
+    let parts = [
+        "word", " ", "\n", "\r\n", "\t", "é", "e\u{301}", "日本語", "ภาษาไทย", "עברית", "हिन्दी", "👩‍👩‍👧", "𝒳",
+        "\"", "\\", "&amp;", "<p>", "<pre>", "</pre>", "<li>", "<table><td>", "<td>", "<sup>", "<a href=x>",
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    let pages = Vec::from_iter((0..60).map(|_| {
+        let length = random.usize(0..40);
+        String::from_iter((0..length).map(|_| parts[random.usize(..parts.len())]))
+    }));
+    let served = pages.clone();
+    let server = Server::new(move |seen| {
+        let (kind, number) = seen.target[1..].split_once('/').unwrap();
+        Answer::typed(
+            &format!("text/{kind}"),
+            &served[number.parse::<usize>().unwrap()],
+        )
+    })
+    .await;
+    let tool = web::fetch_url(fetch_url_options(&server)).unwrap();
+    for (number, page) in pages.iter().enumerate() {
+        for (kind, format) in [("plain", "text"), ("html", "text"), ("html", "markdown")] {
+            let url = server.url(&format!("/{kind}/{number}"));
+            let arguments = json!({"url": url, "format": format});
+            let whole = read_in_pieces(&tool, arguments.clone(), 20_000).await;
+            assert!(kind == "html" || whole == *page);
+            let largest = random.choice([3, 30, whole.chars().count() + 1]).unwrap();
+            let size = random.usize(1..=largest);
+            assert_eq!(
+                read_in_pieces(&tool, arguments, size).await,
+                whole,
+                "{size}: {page:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_long_page_of_small_cells_can_be_read_to_its_end() {
+    let rows = || (0..12_000).map(|row| row % 10);
+    let html = String::from_iter(rows().map(|n| format!("<tr><td>{n}<td>a<td>b<td>é")));
+    let server = Server::always(Answer::html(format!("<table>{html}"))).await;
+    let tool = web::fetch_url(fetch_url_options(&server)).unwrap();
+    let read = read_in_pieces(&tool, json!({"url": server.url("/")}), 20_000).await;
+    assert!(read == Vec::from_iter(rows().map(|n| format!("{n}\ta\tb\té"))).join("\n"));
+}
+
+#[tokio::test]
+async fn a_start_past_the_end_says_where_the_end_is() {
+    let from = |start: i64| fetch(Answer::text("thé"), json!({"start_index": start}));
+    assert_eq!(from(3).await.ok()["content"], "");
+    assert_eq!(
+        from(4).await.error(),
+        "start_index 4 is past the end, which is at 3"
+    );
+    from(-1).await.assert_invalid("start_index");
+}
+
+#[tokio::test]
+async fn an_error_status_comes_with_the_start_of_its_body() {
+    let html = Answer::status(404).header("content-type", "text/html");
+    for (answer, expected) in [
+        (
+            Answer::json(400, json!({"need": "q"})),
+            json!(r#"{"need":"q"}"#),
+        ),
+        (html.body("<style>p{}</style><h1>Gone</h1>"), json!("Gone")),
+        (Answer::status(503).body("busy").dripping(), json!("busy")),
+        (
+            Answer::status(500).endless("é".repeat(9999)),
+            json!("é".repeat(1997) + "..."),
+        ),
+        (Answer::status(500).body(b"\0\0"), Value::Null),
+    ] {
+        let failure = fetch(answer, json!({})).await.failure();
+        assert_eq!(
+            failure["error"],
+            format!("HTTP error: {}", failure["status_code"])
+        );
+        assert_eq!(failure["body"], expected);
+    }
 }
 
 #[tokio::test]
@@ -70,6 +187,7 @@ async fn the_byte_cap_sets_truncated_even_when_the_text_is_short() {
     let answer = Answer::html("<p>Short<script>").endless("x".repeat(100_000));
     let page = fetch(answer, json!({})).await.ok();
     assert_eq!(page["content"], "Short");
+    assert_has(&page["notes"], "only its first 1048576 bytes");
     assert_eq!(page["truncated"], true);
 }
 
@@ -90,7 +208,7 @@ async fn the_timeout_is_ten_seconds_by_default_and_thirty_at_most() {
 }
 
 #[tokio::test]
-async fn a_final_status_outside_2xx_is_an_error_without_waiting_for_its_body() {
+async fn a_final_status_outside_2xx_is_an_error_even_if_its_body_never_ends() {
     for status in [302, 404, 500] {
         assert_eq!(
             (fetch(Answer::status(status).dripping(), json!({})).await).failure(),
