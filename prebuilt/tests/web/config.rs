@@ -136,6 +136,110 @@ async fn a_file_sets_the_options_of_every_family() {
 }
 
 #[tokio::test]
+async fn one_list_of_hosts_covers_every_tool_that_fetches() {
+    let listed = Server::always(Answer::text("reached")).await;
+    let other = Server::always(Answer::text("reached")).await;
+    let host = listed.address;
+    let config = File::with(format!(
+        "[fetching]\nallowed_hosts = ['{host}']\n[http_request]\nallowed_hosts = ['{host}']"
+    ));
+    let options = ["--allow-private-hosts", "--config", config.path()];
+    for tool in ["fetch_url", "web_fetch", "http_request"] {
+        let exit = call(&options, tool, json!({"url": listed.url("/")})).await;
+        assert_has(exit.json(0), "reached");
+        assert_eq!(exit.stderr, "");
+        let exit = call(&options, tool, json!({"url": other.url("/")})).await;
+        assert_has(&exit.json(1)["error"], "allowed hosts");
+    }
+    assert_eq!(other.connections(), 0);
+    let command = [
+        &options[..],
+        &["--allow-code", "--no-sandbox", "schema", "browser_action"],
+    ];
+    assert_has(
+        program(&command.concat(), &[]).await.stdout,
+        &host.to_string(),
+    );
+}
+
+#[tokio::test]
+async fn a_tools_own_list_may_only_narrow_the_shared_one() {
+    for (shared, own, code) in [
+        ("a.test", "https://A.test:8443", 0),
+        ("https://a.test", "https://a.test", 0),
+        ("https://a.test", "a.test", 2),
+        ("a.test", "b.test", 2),
+    ] {
+        let config = File::with(format!(
+            "fetching.allowed_hosts = ['{shared}']\nweb_fetch.allowed_hosts = ['{own}']"
+        ));
+        let exit = program(&["--config", config.path(), "list"], &[]).await;
+        assert_eq!(exit.code, code, "{own}: {}", exit.stderr);
+        assert_eq!(exit.stderr.contains("[fetching] does not allow"), code == 2);
+    }
+}
+
+#[tokio::test]
+async fn a_table_that_does_less_than_it_seems_to_is_warned_of() {
+    let limited = "[web_fetch]\nallowed_hosts = ['a.test']";
+    #[rustfmt::skip]
+    let cases: [(&str, &[&str], &str); 5] = [
+        (limited, &[], "fetch_url can reach any public host"),
+        (limited, &["--without", "fetch_url"], ""),
+        ("[terminal_execute]", &[], "[terminal_execute] has no effect without --allow-code"),
+        ("[terminal_execute]", &["--allow-code", "--no-sandbox"], ""),
+        ("", &["--allow-private-hosts"], ""),
+    ];
+    for (text, flags, warning) in cases {
+        let config = File::with(text);
+        let exit = program(&[flags, &["--config", config.path(), "list"]].concat(), &[]).await;
+        assert_eq!(
+            (exit.code, exit.stderr.is_empty()),
+            (0, warning.is_empty()),
+            "{}",
+            exit.stderr
+        );
+        assert_has(exit.stderr, warning);
+    }
+}
+
+#[tokio::test]
+async fn tools_are_picked_and_dropped_by_name() {
+    let flags = [
+        "--only",
+        "stats,fetch_url",
+        "--only",
+        "file_read",
+        "--without",
+        "fetch_url",
+    ];
+    let listed = program(&[&flags[..], &["list", "--json"]].concat(), &[])
+        .await
+        .json(0);
+    let names = Vec::from_iter(listed.as_array().unwrap().iter().map(|tool| &tool["name"]));
+    assert_eq!(names, ["file_read", "stats"]);
+
+    let values = json!({"values": [1]});
+    call(&[], "stats", values.clone()).await.json(0);
+    assert_ne!(call(&["--without", "stats"], "stats", values).await.code, 0);
+    let misspelt = program(&["--without", "fetch_ur", "list"], &[]).await;
+    assert_eq!(misspelt.code, 2);
+    assert_has(
+        misspelt.stderr,
+        "--without: there is no tool named fetch_ur",
+    );
+}
+
+#[tokio::test]
+async fn a_larger_cap_on_bodies_gives_whole_results() {
+    let server = Server::always(Answer::text("a".repeat(3_000_000))).await;
+    let config = File::with("[web_fetch]\nmax_response_bytes = 4000000");
+    let options = ["--allow-private-hosts", "--config", config.path()];
+    let exit = call(&options, "web_fetch", json!({"url": server.url("/")})).await;
+    assert_eq!(exit.json(0)["body"].as_str().unwrap().len(), 3_000_000);
+}
+
+#[tokio::test]
 async fn a_mistake_in_the_file_is_placed_and_explained_without_quoting_a_secret() {
     let utf16 = b"\xFF\xFE[\0a\0]\0".to_vec();
     #[rustfmt::skip]
@@ -145,6 +249,8 @@ async fn a_mistake_in_the_file_is_placed_and_explained_without_quoting_a_secret(
         ("[web_fetch]\nextract = 'html'".into(), "`raw`, `markdown`, `text`"),
         ("[csv_parse]\nmax_rows = 0".into(), "[csv_parse]: option `max_rows` must be at least 1"),
         ("[http_request]".into(), "[http_request]: option `allowed_hosts`"),
+        ("[fetching]\nallowed_hosts = ['*.test']".into(), "[fetching]: option `allowed_hosts`"),
+        ("[fetching]\nallowed_hosts = ['a.test']\n[http_request]".into(), "[http_request]: option `allowed_hosts`"),
         ("[web_search]".into(), "missing field `provider`"),
         ("[google_web_search]\napi_key = { env = 'UNSET' }".into(), "variable UNSET"),
         (format!("[google_web_search]\napi_key = '{KEY}").into_bytes(), "line 2"),

@@ -19,6 +19,16 @@ use toolwright_prebuilt::shell;
 use toolwright_prebuilt::web;
 
 use crate::code::SandboxTable;
+#[cfg(feature = "web")]
+use crate::fetching::{self, FetchingTable};
+
+/// The tools that only `--allow-code` adds.
+const CODE_TOOLS: [&str; 4] = [
+    "browser_action",
+    "python_execute",
+    "sandboxed_js",
+    "terminal_execute",
+];
 
 /// A family adds a field for each of its tools here, and a line for each to [`Config::register`].
 #[derive(Default, Deserialize)]
@@ -29,6 +39,8 @@ pub(crate) struct Config {
     html_to_markdown: Option<data::HtmlToMarkdownOptions>,
     text_extract: Option<data::TextExtractOptions>,
 
+    #[cfg(feature = "web")]
+    fetching: Option<FetchingTable>,
     #[cfg(feature = "web")]
     fetch_url: Option<web::FetchUrlOptions>,
     #[cfg(feature = "web")]
@@ -91,29 +103,25 @@ impl Config {
         Ok(Self { tables, ..config })
     }
 
-    /// Turns the option on for every tool that has it.
+    /// With what `[fetching]` and `--allow-private-hosts` say written into each tool's options.
     #[cfg(feature = "web")]
-    pub(crate) fn allowing_private_hosts(mut self) -> Self {
-        if cfg!(feature = "browser") {
-            let table = self
-                .tables
-                .entry("browser_action")
-                .or_insert(Map::new().into());
-            if let Value::Object(table) = table {
-                table.insert("allow_private_hosts".to_owned(), true.into());
-            }
+    pub(crate) fn with_fetching_rules(self, allow_private_hosts: bool) -> Result<Self, String> {
+        let mut tables = self.tables;
+        if let Some(shared) = self.fetching {
+            shared.apply(&mut tables)?;
         }
-        Self {
-            #[cfg(feature = "browser")]
-            browser_action: Some(
-                self.browser_action
-                    .unwrap_or_default()
-                    .allow_private_hosts(true),
-            ),
-            fetch_url: Some(self.fetch_url.unwrap_or_default().allow_private_hosts(true)),
-            web_fetch: Some(self.web_fetch.unwrap_or_default().allow_private_hosts(true)),
-            http_request: self.http_request.map(|tool| tool.allow_private_hosts(true)),
-            ..self
+        if allow_private_hosts {
+            fetching::allow_private_hosts(&mut tables);
+        }
+        let config = Self::deserialize(&tables).map_err(|error| error.to_string())?;
+        Ok(Self { tables, ..config })
+    }
+
+    pub(crate) fn warn_of_code_tables(&self) {
+        for tool in CODE_TOOLS {
+            if self.tables.contains_key(tool) {
+                print_error!("warning: [{tool}] has no effect without --allow-code");
+            }
         }
     }
 
@@ -150,6 +158,10 @@ fn register(
     table: &str,
     tool: Option<Result<Tool, OptionsError>>,
 ) -> Result<(), String> {
-    let tool = (tool.transpose()).map_err(|error| format!("[{table}]: {error}"))?;
-    (registry.register_all(tool)).map_err(|clash| clash.to_string())
+    let tool = tool
+        .transpose()
+        .map_err(|error| format!("[{table}]: {error}"))?;
+    registry
+        .register_all(tool)
+        .map_err(|clash| clash.to_string())
 }

@@ -12,10 +12,13 @@ macro_rules! print_error {
 
 mod code;
 mod config;
+#[cfg(feature = "web")]
+mod fetching;
 #[cfg(feature = "memory")]
 mod memory;
 #[cfg(feature = "agents")]
 mod run;
+mod selection;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -54,6 +57,8 @@ struct Program {
     config: Option<PathBuf>,
     #[command(flatten)]
     code: code::CodeFlags,
+    #[command(flatten)]
+    selection: selection::Selection,
     #[command(subcommand)]
     command: Command,
 }
@@ -105,13 +110,18 @@ impl Program {
             None => fault,
         };
         let config = self.config.as_deref().map(Config::read).transpose();
-        let config = config.map_err(in_file)?.unwrap_or_default();
+        let mut config = config.map_err(in_file)?.unwrap_or_default();
+        if !self.code.allow_code {
+            config.warn_of_code_tables();
+        }
         #[cfg(feature = "web")]
-        let config = match self.allow_private_hosts {
-            true => config.allowing_private_hosts(),
-            false => config,
+        let tables = {
+            config = config
+                .with_fetching_rules(self.allow_private_hosts)
+                .map_err(in_file)?;
+            registry = registry.with_limits(fetching::limits(&config.tables));
+            config.tables.clone()
         };
-        let mut config = config;
         if self.code.allow_code {
             config.register_code(&mut registry).map_err(in_file)?;
         }
@@ -130,6 +140,9 @@ impl Program {
             .register(config.memory.as_ref(), &self.command, &mut registry)
             .map_err(|error| error.to_string())?;
         config.register(&mut registry).map_err(in_file)?;
+        self.selection.apply(&mut registry)?;
+        #[cfg(feature = "web")]
+        fetching::warn_of_open_tools(&tables, &registry);
         Ok((registry, ctx))
     }
 }
