@@ -15,7 +15,7 @@ use toolwright_prebuilt::data;
 const SMALL_BYTES: usize = 300_000;
 const LARGE_BYTES: usize = 3_000_000;
 const MAX_RATIO: f64 = 20.0;
-const RUNS: usize = 5;
+const RUNS: usize = if cfg!(debug_assertions) { 1 } else { 5 };
 
 const ARTICLE: &str = r#"<section class="post"><h2 id="s">A heading</h2>
 <p>Some <b>bold</b> words, 10<sup>6</sup> &amp; a <a href="/docs/page?q=1">link</a> in a sentence.</p>

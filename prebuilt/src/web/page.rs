@@ -14,6 +14,8 @@ use crate::support::html::{self, Format, Scope, Settings};
 
 /// A page that is nothing but tags would otherwise take forty times its size in memory.
 const MIN_BYTES_PER_NODE: usize = 10;
+/// With all the text, even a table of single digits must be readable to its end.
+const MIN_BYTES_PER_NODE_OF_ALL_TEXT: usize = 5;
 const NODES_ALWAYS_ALLOWED: usize = 100_000;
 
 /// What becomes of an HTML body.
@@ -73,22 +75,18 @@ impl Page {
             truncated: response.is_truncated(),
             notes: decoded.notes,
         };
-        let (format, scope, max_nodes) = match conversion {
+        let (format, scope, bytes_per_node) = match conversion {
             _ if !is_html(&page.content_type) => return Ok(page),
             Conversion::None => return Ok(page),
-            Conversion::Content(format) => {
-                let max_nodes = NODES_ALWAYS_ALLOWED.max(page.body.len() / MIN_BYTES_PER_NODE);
-                (format, Scope::Content, max_nodes)
-            }
-            // No `start_index` could reach what a limit on nodes left out.
-            Conversion::AllText(format) => (format, Scope::AllText, usize::MAX),
+            Conversion::Content(format) => (format, Scope::Content, MIN_BYTES_PER_NODE),
+            Conversion::AllText(format) => (format, Scope::AllText, MIN_BYTES_PER_NODE_OF_ALL_TEXT),
         };
         let url = Url::parse(&page.url).ok();
         let settings = Settings {
             format,
             scope,
             url: url.as_ref(),
-            max_nodes,
+            max_nodes: NODES_ALWAYS_ALLOWED.max(page.body.len() / bytes_per_node),
             is_cancelled: &|| ctx.is_cancelled(),
         };
         let converted = html::convert_with(&page.body, &settings);

@@ -5,10 +5,8 @@ use super::tree::{Kind, Node};
 pub(super) enum Math {
     /// The formula as its author typed it, which many pages carry beside the MathML.
     Source,
-    Fenced {
-        open: String,
-        close: String,
-    },
+    /// The opening and the closing bracket, boxed so that every node stays small.
+    Fenced(Box<(String, String)>),
     /// A fraction without its bar, as in a binomial coefficient.
     Stack,
     Named(String),
@@ -31,7 +29,7 @@ pub(super) fn tex(element: &Math, children: &[Node]) -> String {
     let parts = parts(children);
     let name = match element {
         Math::Source => return parts.join(" "),
-        Math::Fenced { open, close } => return format!("{open}{}{close}", parts.join(", ")),
+        Math::Fenced(fences) => return format!("{}{}{}", fences.0, parts.join(", "), fences.1),
         Math::Stack => return format!("{{{}}}", parts.join(r" \atop ")),
         Math::Named(name) => name.as_str(),
     };

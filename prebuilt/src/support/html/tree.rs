@@ -196,10 +196,10 @@ impl Tag {
     fn math(&self, name: &str) -> Math {
         match name {
             _ if self.is_tex(name) => Math::Source,
-            "mfenced" => Math::Fenced {
-                open: self.attribute("open").unwrap_or("(".to_owned()),
-                close: self.attribute("close").unwrap_or(")".to_owned()),
-            },
+            "mfenced" => Math::Fenced(Box::new((
+                self.attribute("open").unwrap_or("(".to_owned()),
+                self.attribute("close").unwrap_or(")".to_owned()),
+            ))),
             "mfrac" if self.has("linethickness", "0") => Math::Stack,
             _ => Math::Named(name.to_owned()),
         }
@@ -378,6 +378,9 @@ impl Builder {
             } else if self.follows_math {
                 self.follows_math = self.is_in(&["math"]);
             }
+        } else if let Some(Node::Element(Kind::Cell { .. } | Kind::Row, _)) = self.nodes.last() {
+            // The space between cells would be a third of a large table's nodes.
+            return;
         }
         self.push(Node::Text(text));
     }

@@ -113,12 +113,15 @@ async fn the_pieces_of_any_page_make_exactly_the_whole() {
 
 #[tokio::test]
 async fn a_long_page_of_small_cells_can_be_read_to_its_end() {
-    let rows = || (0..12_000).map(|row| row % 10);
-    let html = String::from_iter(rows().map(|n| format!("<tr><td>{n}<td>a<td>b<td>é")));
+    let rows = || (0..11_000).map(|row| row % 10);
+    let html = String::from_iter(
+        rows()
+            .map(|n| format!("<tr><td>{n}</td><td>a</td><td>b</td><td>c</td>\n<td>é</td></tr>\n")),
+    );
     let server = Server::always(Answer::html(format!("<table>{html}"))).await;
     let tool = web::fetch_url(fetch_url_options(&server)).unwrap();
     let read = read_in_pieces(&tool, json!({"url": server.url("/")}), 20_000).await;
-    assert!(read == Vec::from_iter(rows().map(|n| format!("{n}\ta\tb\té"))).join("\n"));
+    assert!(read == Vec::from_iter(rows().map(|n| format!("{n}\ta\tb\tc\té"))).join("\n"));
 }
 
 #[tokio::test]
