@@ -2,5 +2,6 @@
 
 mod api;
 mod prebuilt;
+mod reference;
 mod snapshot;
 mod tools;
