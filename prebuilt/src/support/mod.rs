@@ -1,13 +1,9 @@
 //! What the families share.
 
-#[cfg(any(
-    feature = "files",
-    feature = "memory",
-    feature = "web",
-    feature = "query"
-))]
+#[cfg(any(feature = "browser", feature = "files", feature = "memory", feature = "query"))]
 pub(crate) mod charset;
-#[cfg(any(feature = "browser", feature = "files", feature = "query"))]
+pub(crate) mod excerpt;
+#[cfg(any(feature = "browser", feature = "files", feature = "memory", feature = "query"))]
 pub(crate) mod fs;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 pub(crate) mod html;
