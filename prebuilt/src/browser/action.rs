@@ -36,48 +36,63 @@ pub(super) enum Action {
     Close,
 }
 
-pub(super) struct Arguments<'a> {
-    pub(super) url: Option<&'a str>,
-    pub(super) coordinate: Option<&'a str>,
-    pub(super) text: Option<&'a str>,
-    pub(super) tab_id: Option<&'a str>,
-    pub(super) js_code: Option<&'a str>,
-    pub(super) key: Option<&'a str>,
-    pub(super) file_path: Option<&'a str>,
-    pub(super) duration: Option<f64>,
-    pub(super) clear: bool,
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Arguments {
+    /// What to do.
+    action: Action,
+    /// An http or https URL: for goto, and optionally for launch and new_tab.
+    url: Option<String>,
+    /// "x,y" in pixels from the top left of the viewport: for click, double_click and hover.
+    coordinate: Option<String>,
+    /// What to type into the focused element: for type.
+    text: Option<String>,
+    /// A tab, such as tab_1: for switch_tab and close_tab. Other actions default to the current one.
+    pub(super) tab_id: Option<String>,
+    /// JavaScript, whose last expression is the result: for execute_js.
+    js_code: Option<String>,
+    /// A key such as Enter, Tab, ArrowDown or Control+a: for press_key.
+    key: Option<String>,
+    /// Where to write the file, inside the root: for save_pdf.
+    file_path: Option<String>,
+    /// Seconds: for wait.
+    #[schemars(range(min = 0, max = 25))]
+    duration: Option<f64>,
+    /// Empty the console after reading it: for get_console_logs.
+    #[serde(default)]
+    clear: bool,
 }
 
-pub(super) enum Request<'a> {
+pub(super) enum Request {
     ListTabs,
     Close,
     /// Something to do in a tab, after which the tab is shown.
-    Show(Step<'a>),
+    Show(Step),
 }
 
-pub(super) enum Step<'a> {
+pub(super) enum Step {
     Launch(Option<Url>),
     NewTab(Option<Url>),
     Goto(Url),
     Travel(isize),
     /// With the number of clicks.
     Point(Point, u8),
-    Type(&'a str),
+    Type(String),
     Press(Key),
     Scroll(i8),
     SwitchTab,
     CloseTab,
     Wait(Duration),
-    Execute(&'a str),
+    Execute(String),
     ViewSource,
     ConsoleLogs {
         clear: bool,
     },
-    SavePdf(&'a str),
+    SavePdf(String),
 }
 
-impl<'a> Arguments<'a> {
-    pub(super) fn request(&self, action: Action) -> Result<Request<'a>, ToolError> {
+impl Arguments {
+    pub(super) fn request(&self) -> Result<Request, ToolError> {
+        let action = self.action;
         let missing = |parameter: &str| {
             let action = serde_json::json!(action);
             let action = action.as_str().unwrap_or_default();
@@ -85,9 +100,11 @@ impl<'a> Arguments<'a> {
                 "{parameter} parameter is required for {action} action"
             ))
         };
-        let need = |name, value: Option<&'a str>| given(value).ok_or_else(|| missing(name));
-        let url = || given(self.url).map(parse_url).transpose();
-        let point = || Point::parse(need("coordinate", self.coordinate)?);
+        let need = |name, value: &Option<String>| {
+            given(value).map(str::to_owned).ok_or_else(|| missing(name))
+        };
+        let url = || given(&self.url).map(parse_url).transpose();
+        let point = || Point::parse(&need("coordinate", &self.coordinate)?);
         Ok(Request::Show(match action {
             Action::ListTabs => return Ok(Request::ListTabs),
             Action::Close => return Ok(Request::Close),
@@ -99,26 +116,26 @@ impl<'a> Arguments<'a> {
             Action::Hover => Step::Point(point()?, 0),
             Action::Click => Step::Point(point()?, 1),
             Action::DoubleClick => Step::Point(point()?, 2),
-            Action::Type => Step::Type(need("text", self.text)?),
-            Action::PressKey => Step::Press(Key::parse(need("key", self.key)?)?),
+            Action::Type => Step::Type(need("text", &self.text)?),
+            Action::PressKey => Step::Press(Key::parse(&need("key", &self.key)?)?),
             Action::ScrollDown => Step::Scroll(1),
             Action::ScrollUp => Step::Scroll(-1),
-            Action::SwitchTab => need("tab_id", self.tab_id).map(|_| Step::SwitchTab)?,
-            Action::CloseTab => need("tab_id", self.tab_id).map(|_| Step::CloseTab)?,
+            Action::SwitchTab => need("tab_id", &self.tab_id).map(|_| Step::SwitchTab)?,
+            Action::CloseTab => need("tab_id", &self.tab_id).map(|_| Step::CloseTab)?,
             Action::Wait => Step::Wait(Duration::from_secs_f64(
                 self.duration.ok_or_else(|| missing("duration"))?,
             )),
-            Action::ExecuteJs => Step::Execute(need("js_code", self.js_code)?),
+            Action::ExecuteJs => Step::Execute(need("js_code", &self.js_code)?),
             Action::ViewSource => Step::ViewSource,
             Action::GetConsoleLogs => Step::ConsoleLogs { clear: self.clear },
-            Action::SavePdf => Step::SavePdf(need("file_path", self.file_path)?),
+            Action::SavePdf => Step::SavePdf(need("file_path", &self.file_path)?),
         }))
     }
 }
 
 /// Some models send an empty string for each parameter that they do not use.
-pub(super) fn given(value: Option<&str>) -> Option<&str> {
-    value.filter(|text| !text.is_empty())
+pub(super) fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().filter(|text| !text.is_empty())
 }
 
 fn parse_url(text: &str) -> Result<Url, ToolError> {

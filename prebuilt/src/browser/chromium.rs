@@ -8,18 +8,20 @@ use serde_json::json;
 use tempfile::TempDir;
 use toolwright::{ToolContext, ToolError};
 
-use super::events::Heard;
-use super::link::{Fault, Link};
+use super::events::BrowserState;
+use super::link::{CommandError, Link};
 use super::proxy::Proxy;
 use super::{BrowserOptions, VIEWPORT};
-use crate::process::{Deadline, Environment, Process, Program, START_TIME, is_root};
+use crate::process::{Deadline, Environment, Process, Program, START_TIMEOUT, is_root};
 use crate::web::GuardedClient;
 
-const NAMES: [&str; 4] = [
+const NAMES: [&str; 6] = [
     "chromium",
     "chromium-browser",
     "google-chrome",
     "google-chrome-stable",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
 
 /// Chromium reads commands from descriptor 3 and answers on 4.
@@ -69,7 +71,7 @@ const PREFERENCES: &str = r#"{"browser": {"enable_spellchecking": false},
     "spellcheck": {"dictionaries": [], "dictionary": ""}}"#;
 
 pub(super) struct Chromium {
-    pub(super) process: Process<Heard>,
+    pub(super) process: Process<BrowserState>,
     pub(super) proxy: Proxy,
     _profile: TempDir,
 }
@@ -100,7 +102,7 @@ impl Chromium {
         arguments.extend(is_root().then(|| "--no-sandbox".into()));
         let inside =
             ["TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"].map(|name| (name, &*directory));
-        let process = Process::start(&Program {
+        let program = Program {
             path: Path::new("/bin/sh").to_owned(),
             arguments,
             directory: profile.path(),
@@ -108,28 +110,28 @@ impl Chromium {
             memory_limit_bytes: options.memory_limit_bytes,
             terminal: None,
             scratch: Some(profile.path()),
-        })?;
+        };
 
         let chromium = Self {
-            process,
+            process: Process::start(&program, BrowserState::default())?,
             proxy,
             _profile: profile,
         };
-        let link = Link::new(&chromium, Deadline::after(START_TIME).or_cancelled(ctx));
+        let link = Link::new(&chromium, Deadline::after(START_TIMEOUT).or_cancelled(ctx));
         if set_up(&link).is_err() {
-            let said = chromium.process.with(|heard| heard.stderr());
-            return Err(ToolError::new("The browser did not start").with("stderr", said));
+            let stderr = chromium.process.with(|state| state.stderr());
+            return Err(ToolError::new("The browser did not start").with("stderr", stderr));
         }
         Ok(chromium)
     }
 }
 
-fn set_up(link: &Link<'_>) -> Result<(), Fault> {
-    link.tell(
+fn set_up(link: &Link<'_>) -> Result<(), CommandError> {
+    link.send(
         "Browser.setDownloadBehavior",
         json!({"behavior": "deny", "eventsEnabled": true}),
     )?;
-    link.tell(
+    link.send(
         "Target.setAutoAttach",
         json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true,
                "filter": [{"type": "page"}]}),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::VIEWPORT;
 use super::console::Console;
-use crate::process::{Event, Listener};
+use crate::process::{Event, Listener, replace_lone_surrogates};
 use crate::wording::shorten;
 
 pub(super) const MAX_TABS: usize = 50;
@@ -13,7 +13,7 @@ const MAX_NOTES: usize = 20;
 const MAX_STDERR_BYTES: usize = 2000;
 
 #[derive(Default)]
-pub(super) struct Heard {
+pub(super) struct BrowserState {
     /// Oldest first.
     pub(super) tabs: Vec<Tab>,
     pub(super) tabs_ever: u32,
@@ -60,12 +60,16 @@ struct Rejection {
     message: String,
 }
 
-impl Listener for Heard {
-    fn hear(&mut self, event: Event<'_>, reply: &mut Vec<u8>) {
+impl Message {
+    fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_str(&replace_lone_surrogates(&String::from_utf8_lossy(bytes)))
+    }
+}
+
+impl Listener for BrowserState {
+    fn on_event(&mut self, event: Event<'_>, reply: &mut Vec<u8>) {
         match event {
-            Event::Message(bytes) => match serde_json::from_slice(bytes)
-                .or_else(|_| serde_json::from_str(&without_lone_surrogates(bytes)))
-            {
+            Event::Message(bytes) => match Message::parse(bytes) {
                 Ok(message) => _ = self.follow(message, reply),
                 Err(_)
                     if bytes.starts_with(format!("{{\"id\":{},", self.awaited_id).as_bytes()) =>
@@ -84,7 +88,7 @@ impl Listener for Heard {
     }
 }
 
-impl Heard {
+impl BrowserState {
     pub(super) fn tab(&mut self, target: &str) -> Option<&mut Tab> {
         self.tabs.iter_mut().find(|tab| tab.target == target)
     }
@@ -228,23 +232,4 @@ impl Heard {
             ..Tab::default()
         });
     }
-}
-
-/// JavaScript strings may hold half of a surrogate pair, whose escape serde_json refuses.
-fn without_lone_surrogates(json: &[u8]) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let json = String::from_utf8_lossy(json);
-    let (mut rest, mut mended) = (&*json, String::new());
-    while let Some(start) = rest.find('\\') {
-        mended += &rest[..start];
-        rest = &rest[start..];
-        let (length, is_lone) = match unit(rest) {
-            Some(0xd800..0xdc00) if matches!(unit(&rest[6..]), Some(0xdc00..0xe000)) => (12, false),
-            Some(0xd800..0xe000) => (6, true),
-            _ => (1 + usize::from(rest.starts_with("\\\\")), false),
-        };
-        mended += if is_lone { "\\ufffd" } else { &rest[..length] };
-        rest = &rest[length..];
-    }
-    mended + rest
 }

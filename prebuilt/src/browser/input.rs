@@ -4,7 +4,7 @@ use serde_json::json;
 use toolwright::ToolError;
 
 use super::VIEWPORT;
-use super::link::{Fault, Link};
+use super::link::{CommandError, Link};
 use crate::wording::{failure, shorten};
 
 /// Longer text is inserted at once, as if pasted, since each key takes a round trip.
@@ -154,8 +154,8 @@ impl Key {
 
 impl Link<'_> {
     /// Moves the mouse, and clicks `count` times.
-    pub(super) fn click(&self, Point { x, y }: Point, count: u8) -> Result<(), Fault> {
-        self.tell(
+    pub(super) fn click(&self, Point { x, y }: Point, count: u8) -> Result<(), CommandError> {
+        self.send(
             "Input.dispatchMouseEvent",
             json!({"type": "mouseMoved", "x": x, "y": y}),
         )?;
@@ -163,23 +163,23 @@ impl Link<'_> {
             for kind in ["mousePressed", "mouseReleased"] {
                 let event =
                     json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": click});
-                self.tell("Input.dispatchMouseEvent", event)?;
+                self.send("Input.dispatchMouseEvent", event)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn press(&self, key: &Key) -> Result<(), Fault> {
+    pub(super) fn press(&self, key: &Key) -> Result<(), CommandError> {
         for (kind, text) in [("keyDown", key.text()), ("keyUp", "")] {
             let event = json!({"type": kind, "key": key.name, "code": key.position(), "text": text,
                                "windowsVirtualKeyCode": key.code, "modifiers": key.modifiers});
-            self.tell("Input.dispatchKeyEvent", event)?;
+            self.send("Input.dispatchKeyEvent", event)?;
         }
         Ok(())
     }
 
-    pub(super) fn type_text(&self, text: &str) -> Result<(), Fault> {
-        let insert = |text: &str| self.tell("Input.insertText", json!({"text": text}));
+    pub(super) fn type_text(&self, text: &str) -> Result<(), CommandError> {
+        let insert = |text: &str| self.send("Input.insertText", json!({"text": text}));
         if text.chars().count() > MAX_TYPED_CHARS {
             return insert(text);
         }

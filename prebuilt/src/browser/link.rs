@@ -5,11 +5,11 @@ use serde_json::Value;
 use toolwright::ToolError;
 
 use super::chromium::Chromium;
-use super::events::{Heard, Tab};
+use super::events::{BrowserState, Tab};
 use crate::process::{Deadline, Stop};
 
 /// Why a command has no answer.
-pub(super) enum Fault {
+pub(super) enum CommandError {
     Stopped(Stop),
     TabCrashed,
     TabClosed,
@@ -19,7 +19,7 @@ pub(super) enum Fault {
     Failed(ToolError),
 }
 
-impl From<ToolError> for Fault {
+impl From<ToolError> for CommandError {
     fn from(error: ToolError) -> Self {
         Self::Failed(error)
     }
@@ -61,46 +61,51 @@ impl<'a> Link<'a> {
         }
     }
 
-    pub(super) fn ask<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T, Fault> {
+    pub(super) fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<T, CommandError> {
         let session = self
             .tab
             .as_ref()
             .map(|_| self.with_tab(|tab| tab.session.clone()));
         let session = session.transpose()?;
-        let command = self.with(|heard| heard.awaited_command(session.as_deref(), method, params));
+        let command = self.with(|state| state.awaited_command(session.as_deref(), method, params));
         self.chromium.process.send(&command);
         let answer = self
-            .wait(|heard| heard.answer.take())?
-            .map_err(Fault::Rejected)?;
-        serde_json::from_value(answer)
-            .map_err(|error| Fault::Rejected(format!("its answer to {method} is odd: {error}")))
+            .wait(|state| state.answer.take())?
+            .map_err(CommandError::Rejected)?;
+        serde_json::from_value(answer).map_err(|error| {
+            CommandError::Rejected(format!("its answer to {method} is odd: {error}"))
+        })
     }
 
-    pub(super) fn tell(&self, method: &str, params: Value) -> Result<(), Fault> {
-        self.ask::<IgnoredAny>(method, params).map(drop)
+    pub(super) fn send(&self, method: &str, params: Value) -> Result<(), CommandError> {
+        self.call::<IgnoredAny>(method, params).map(drop)
     }
 
     /// Waits for as long as the tab, if this is one, is there to wait for.
     pub(super) fn wait<T>(
         &self,
-        mut ready: impl FnMut(&mut Heard) -> Option<T>,
-    ) -> Result<T, Fault> {
-        let waited = self.chromium.process.wait(self.deadline, |heard| {
-            match self.tab.as_deref().map(|target| heard.tab(target)) {
-                Some(None) => Some(Err(Fault::TabClosed)),
-                Some(Some(tab)) if tab.has_crashed => Some(Err(Fault::TabCrashed)),
-                _ => ready(heard).map(Ok),
+        mut ready: impl FnMut(&mut BrowserState) -> Option<T>,
+    ) -> Result<T, CommandError> {
+        let waited = self.chromium.process.wait(self.deadline, |state| {
+            match self.tab.as_deref().map(|target| state.tab(target)) {
+                Some(None) => Some(Err(CommandError::TabClosed)),
+                Some(Some(tab)) if tab.has_crashed => Some(Err(CommandError::TabCrashed)),
+                _ => ready(state).map(Ok),
             }
         });
-        waited.map_err(Fault::Stopped)?
+        waited.map_err(CommandError::Stopped)?
     }
 
-    pub(super) fn with<T>(&self, work: impl FnOnce(&mut Heard) -> T) -> T {
+    pub(super) fn with<T>(&self, work: impl FnOnce(&mut BrowserState) -> T) -> T {
         self.chromium.process.with(work)
     }
 
-    pub(super) fn with_tab<T>(&self, work: impl FnOnce(&mut Tab) -> T) -> Result<T, Fault> {
-        self.with(|heard| heard.tab(self.tab.as_deref()?).map(work))
-            .ok_or(Fault::TabClosed)
+    pub(super) fn with_tab<T>(&self, work: impl FnOnce(&mut Tab) -> T) -> Result<T, CommandError> {
+        self.with(|state| state.tab(self.tab.as_deref()?).map(work))
+            .ok_or(CommandError::TabClosed)
     }
 }

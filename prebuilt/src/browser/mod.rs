@@ -33,7 +33,7 @@ use toolwright::Tool;
 
 pub use self::options::BrowserOptions;
 use crate::OptionsError;
-use crate::process::{START_TIME, Sessions};
+use crate::process::{START_TIMEOUT, Sessions};
 use crate::wording::adding;
 
 const VIEWPORT: view::Size = view::Size {
@@ -50,7 +50,7 @@ pub fn browser_action(options: BrowserOptions) -> Result<Tool, OptionsError> {
     let hosts = (options.allowed_hosts.as_ref())
         .map(|hosts| format!(" Allowed hosts: {}.", hosts.join(", ")));
     // The tool's own deadline comes first, with time to start Chromium or to recover a tab.
-    let backstop = Duration::from_millis(options.timeout_ms) + START_TIME;
+    let backstop = Duration::from_millis(options.timeout_ms) + START_TIMEOUT;
     Ok(
         adding(tool::browser_action_tool(), &hosts.unwrap_or_default())
             .with_timeout(backstop)

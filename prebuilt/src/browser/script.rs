@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::link::{Fault, Link};
+use super::link::{CommandError, Link};
 use crate::wording::{first_chars, shorten};
 
 const MAX_RESULT_CHARS: usize = 5000;
@@ -75,24 +75,24 @@ impl Link<'_> {
         &self,
         function: &str,
         argument: Value,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, CommandError> {
         let world = json!({"frameId": self.tab, "worldName": "toolwright"});
-        let world: World = self.ask("Page.createIsolatedWorld", world)?;
-        let done: Evaluation = self.ask(
+        let world: World = self.call("Page.createIsolatedWorld", world)?;
+        let done: Evaluation = self.call(
             "Runtime.callFunctionOn",
             json!({"functionDeclaration": function, "arguments": [{"value": argument}],
                    "executionContextId": world.execution_context_id,
                    "returnByValue": true, "awaitPromise": true}),
         )?;
         match done.exception_details {
-            Some(thrown) => Err(Fault::Rejected(thrown.exception.describe())),
+            Some(thrown) => Err(CommandError::Rejected(thrown.exception.describe())),
             None => serde_json::from_value(done.result.value)
-                .map_err(|e| Fault::Rejected(e.to_string())),
+                .map_err(|e| CommandError::Rejected(e.to_string())),
         }
     }
 
     /// The value of the model's `code`, or what it threw.
-    pub(super) fn execute(&self, code: &str) -> Result<Value, Fault> {
+    pub(super) fn execute(&self, code: &str) -> Result<Value, CommandError> {
         let mut done = self.evaluate(code)?;
         let thrown = done
             .exception_details
@@ -108,7 +108,7 @@ impl Link<'_> {
             .filter(|_| done.exception_details.is_none());
         let is_json = object.is_some();
         if let Some(object) = object {
-            done = self.ask(
+            done = self.call(
                 "Runtime.callFunctionOn",
                 json!({"functionDeclaration": include_str!("scripts/serialise.js"),
                        "objectId": object, "returnByValue": true, "awaitPromise": true}),
@@ -141,8 +141,8 @@ impl Link<'_> {
     }
 
     /// As in the console, where `await` works and a `const` may be declared again.
-    fn evaluate(&self, code: &str) -> Result<Evaluation, Fault> {
+    fn evaluate(&self, code: &str) -> Result<Evaluation, CommandError> {
         let params = json!({"expression": code, "replMode": true, "userGesture": true});
-        self.ask("Runtime.evaluate", params)
+        self.call("Runtime.evaluate", params)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use toolwright::ToolError;
 
 use super::action::Step;
-use super::link::{Fault, Link};
+use super::link::{CommandError, Link};
 use super::pdf;
 use super::view::{Done, Extra, File};
 use crate::process::Stop;
@@ -15,10 +15,10 @@ use crate::wording::failure;
 const MAX_SOURCE_CHARS: usize = 20_000;
 
 impl Link<'_> {
-    pub(super) fn take(&self, step: &Step<'_>, root: &Path) -> Result<Done, Fault> {
+    pub(super) fn take(&self, step: &Step, root: &Path) -> Result<Done, CommandError> {
         if !matches!(step, Step::CloseTab) {
             // A tab in the background is not drawn, and is slow to take input.
-            self.tell("Page.bringToFront", json!({}))?;
+            self.send("Page.bringToFront", json!({}))?;
         }
         // Or else a model could click through the warning about a certificate.
         let is_input = matches!(
@@ -53,18 +53,18 @@ impl Link<'_> {
                 false => "The page scrolls no further",
             },
             Step::SwitchTab => {
-                self.with(|heard| heard.chosen = self.tab.clone().unwrap_or_default());
+                self.with(|state| state.chosen = self.tab.clone().unwrap_or_default());
                 "Tab selected"
             }
-            Step::CloseTab if self.with(|heard| heard.tabs.len()) == 1 => {
+            Step::CloseTab if self.with(|state| state.tabs.len()) == 1 => {
                 return Err(ToolError::new("Cannot close the last tab").into());
             }
             Step::CloseTab => self.close_tab().map(|()| "Tab closed")?,
             Step::Wait(time) => {
                 let pause = self.until(self.deadline.or_after(*time));
                 match pause.wait(|_| None::<()>) {
-                    Ok(()) | Err(Fault::Stopped(Stop::Late)) => "Waited",
-                    Err(fault) => return Err(fault),
+                    Ok(()) | Err(CommandError::Stopped(Stop::TimedOut)) => "Waited",
+                    Err(error) => return Err(error),
                 }
             }
             Step::Execute(code) => {
@@ -86,13 +86,13 @@ impl Link<'_> {
                         "The {} oldest console entries are left out",
                         console.dropped
                     );
-                    self.with(|heard| heard.note(note));
+                    self.with(|state| state.note(note));
                 }
                 extra = Some(Extra::ConsoleLogs(console.entries.into()));
                 "Console read"
             }
             Step::SavePdf(path) => {
-                let file: File = self.ask("Page.printToPDF", json!({"printBackground": true}))?;
+                let file: File = self.call("Page.printToPDF", json!({"printBackground": true}))?;
                 extra = Some(Extra::PdfSaved(pdf::save(root, path, &file.data)?));
                 "PDF saved"
             }

@@ -8,7 +8,7 @@ use toolwright::ToolError;
 use url::Url;
 
 use super::events::MAX_TABS;
-use super::link::{Fault, Link};
+use super::link::{CommandError, Link};
 use crate::process::Deadline;
 use crate::wording::{failure, shorten};
 
@@ -45,28 +45,29 @@ struct HistoryEntry {
 
 impl Link<'_> {
     /// Opens a blank tab, which becomes the current one.
-    pub(super) fn open_tab(&self) -> Result<Self, Fault> {
-        if self.with(|heard| heard.tabs.len()) >= MAX_TABS {
+    pub(super) fn open_tab(&self) -> Result<Self, CommandError> {
+        if self.with(|state| state.tabs.len()) >= MAX_TABS {
             return Err(failure(format!("{MAX_TABS} tabs are open already"), "Close one.").into());
         }
         let browser = self.browser();
-        let created: Created = browser.ask("Target.createTarget", json!({"url": "about:blank"}))?;
+        let created: Created =
+            browser.call("Target.createTarget", json!({"url": "about:blank"}))?;
         let target = created.target_id;
-        browser.wait(|heard| {
-            heard
+        browser.wait(|state| {
+            state
                 .tab(&target)
                 .filter(|tab| tab.setup_id.is_none())
                 .map(drop)
         })?;
-        self.with(|heard| heard.chosen.clone_from(&target));
+        self.with(|state| state.chosen.clone_from(&target));
         Ok(self.to_tab(target))
     }
 
     /// The tab of that name, or else the current one.
-    pub(super) fn find_tab(&self, name: Option<&str>) -> Result<Self, Fault> {
-        let found = self.with(|heard| {
-            let named = |name| heard.tabs.iter().find(|tab| tab.name == name);
-            Some(name.map_or_else(|| heard.current(), named)?.target.clone())
+    pub(super) fn find_tab(&self, name: Option<&str>) -> Result<Self, CommandError> {
+        let found = self.with(|state| {
+            let named = |name| state.tabs.iter().find(|tab| tab.name == name);
+            Some(name.map_or_else(|| state.current(), named)?.target.clone())
         });
         match (found, name) {
             (Some(target), _) => Ok(self.to_tab(target)),
@@ -78,28 +79,28 @@ impl Link<'_> {
         }
     }
 
-    pub(super) fn close_tab(&self) -> Result<(), Fault> {
+    pub(super) fn close_tab(&self) -> Result<(), CommandError> {
         self.browser()
-            .tell("Target.closeTarget", json!({"targetId": self.tab}))?;
-        self.with(|heard| {
-            heard
+            .send("Target.closeTarget", json!({"targetId": self.tab}))?;
+        self.with(|state| {
+            state
                 .tabs
                 .retain(|tab| Some(&tab.target) != self.tab.as_ref())
         });
         Ok(())
     }
 
-    pub(super) fn navigate(&self, url: &Url) -> Result<(), Fault> {
-        let navigation: Navigation = self.ask("Page.navigate", json!({"url": url.as_str()}))?;
+    pub(super) fn navigate(&self, url: &Url) -> Result<(), CommandError> {
+        let navigation: Navigation = self.call("Page.navigate", json!({"url": url.as_str()}))?;
         let Some(cause) = navigation.error_text.filter(|text| !text.is_empty()) else {
             return Ok(());
         };
         self.settle()?;
-        self.with(|heard| heard.notes.clear());
+        self.with(|state| state.notes.clear());
         let last_hop = self.with_tab(|tab| tab.unreachable.clone())?;
         let last_hop = last_hop.filter(|_| cause.contains("ERR_SOCKS"));
         let known = last_hop.and_then(|url| self.chromium.proxy.failure(&url));
-        Err(Fault::Failed(known.unwrap_or_else(
+        Err(CommandError::Failed(known.unwrap_or_else(
             || match navigation.is_download {
                 true => ToolError::new("The URL is a download, and downloads are refused"),
                 false => ToolError::new(format!("The page could not be loaded: {cause}")),
@@ -108,18 +109,18 @@ impl Link<'_> {
     }
 
     /// Moves through the history, and says whether there was a page to move to.
-    pub(super) fn travel(&self, by: isize) -> Result<bool, Fault> {
-        let history: History = self.ask("Page.getNavigationHistory", json!({}))?;
+    pub(super) fn travel(&self, by: isize) -> Result<bool, CommandError> {
+        let history: History = self.call("Page.getNavigationHistory", json!({}))?;
         let index = history.current_index.checked_add_signed(by);
         let Some(entry) = index.and_then(|index| history.entries.get(index)) else {
             return Ok(false);
         };
-        self.tell("Page.navigateToHistoryEntry", json!({"entryId": entry.id}))?;
+        self.send("Page.navigateToHistoryEntry", json!({"entryId": entry.id}))?;
         Ok(true)
     }
 
     /// Waits until a navigation that is under way has its DOM.
-    pub(super) fn settle(&self) -> Result<(), Fault> {
+    pub(super) fn settle(&self) -> Result<(), CommandError> {
         // The first answer shows that the page has dealt with the action, and the pause lets a
         // navigation begin. Chromium holds back the next question until that has a document.
         self.is_ready()?;
@@ -131,18 +132,18 @@ impl Link<'_> {
         }
     }
 
-    fn is_ready(&self) -> Result<bool, Fault> {
+    fn is_ready(&self) -> Result<bool, CommandError> {
         self.across_navigations(|| self.run(include_str!("scripts/ready.js"), Value::Null))
     }
 
     /// Tries `work` again when the document that it was reading goes away.
     pub(super) fn across_navigations<T>(
         &self,
-        work: impl Fn() -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        work: impl Fn() -> Result<T, CommandError>,
+    ) -> Result<T, CommandError> {
         for _ in 0..10 {
             match work() {
-                Err(Fault::Rejected(_)) => std::thread::sleep(PAUSE),
+                Err(CommandError::Rejected(_)) => std::thread::sleep(PAUSE),
                 outcome => return outcome,
             }
         }
@@ -153,39 +154,39 @@ impl Link<'_> {
     pub(super) fn revive(&self) -> bool {
         let soon = || self.until(Deadline::after(PROBE_TIME));
         let answers = || soon().settle().is_ok();
-        let _ = soon().tell("Page.stopLoading", json!({}));
-        answers() || (soon().tell("Runtime.terminateExecution", json!({})).is_ok() && answers())
+        let _ = soon().send("Page.stopLoading", json!({}));
+        answers() || (soon().send("Runtime.terminateExecution", json!({})).is_ok() && answers())
     }
 
     /// Puts a blank tab in the place of this one.
-    pub(super) fn replace(&self) -> Result<(), Fault> {
+    pub(super) fn replace(&self) -> Result<(), CommandError> {
         let link = self.until(Deadline::after(REPLACEMENT_TIME));
-        let (chosen, place) = self.with(|heard| {
-            let place = heard
+        let (chosen, place) = self.with(|state| {
+            let place = state
                 .tabs
                 .iter()
                 .position(|tab| Some(&tab.target) == self.tab.as_ref());
             (
-                heard.current().map(|tab| tab.target.clone()),
+                state.current().map(|tab| tab.target.clone()),
                 place.unwrap_or(0),
             )
         });
         let name = self.with_tab(|tab| tab.name.clone())?;
         link.close_tab()?;
         let new = link.open_tab()?;
-        self.with(|heard| {
-            if let Some(index) = heard
+        self.with(|state| {
+            if let Some(index) = state
                 .tabs
                 .iter()
                 .position(|t| Some(&t.target) == new.tab.as_ref())
             {
-                let mut tab = heard.tabs.remove(index);
-                heard.tabs_ever -= u32::from(index == heard.tabs.len());
+                let mut tab = state.tabs.remove(index);
+                state.tabs_ever -= u32::from(index == state.tabs.len());
                 tab.name = name;
-                heard.tabs.insert(place.min(heard.tabs.len()), tab);
+                state.tabs.insert(place.min(state.tabs.len()), tab);
             }
             if let Some(other) = chosen.filter(|chosen| Some(chosen) != self.tab.as_ref()) {
-                heard.chosen = other;
+                state.chosen = other;
             }
         });
         Ok(())

@@ -9,7 +9,7 @@ use toolwright::Output;
 
 use super::VIEWPORT;
 use super::console::Entry;
-use super::link::{Fault, Link};
+use super::link::{CommandError, Link};
 use crate::wording::shorten;
 
 const MAX_ELEMENTS: usize = 200;
@@ -108,13 +108,13 @@ fn from_base64<'de, D: Deserializer<'de>>(text: D) -> Result<Vec<u8>, D::Error> 
 }
 
 impl Link<'_> {
-    pub(super) fn view(&self, done: &Done) -> Result<Output, Fault> {
-        self.tell("Page.bringToFront", json!({}))?;
+    pub(super) fn view(&self, done: &Done) -> Result<Output, CommandError> {
+        self.send("Page.bringToFront", json!({}))?;
         let (survey, screenshot): (Survey, File) = self.across_navigations(|| {
             self.settle()?;
             let survey = self.run(include_str!("scripts/survey.js"), MAX_ELEMENTS.into())?;
             let format = json!({"format": "png"});
-            Ok((survey, self.ask("Page.captureScreenshot", format)?))
+            Ok((survey, self.call("Page.captureScreenshot", format)?))
         })?;
         let (tab_id, unreachable) = self.with_tab(|t| (t.name.clone(), t.unreachable.clone()))?;
         let mut all_tabs = self.pages()?;
@@ -140,9 +140,9 @@ impl Link<'_> {
         Ok(Output::json(&view)?.with_image("image/png", screenshot.data))
     }
 
-    pub(super) fn list_tabs(&self) -> Result<TabList, Fault> {
+    pub(super) fn list_tabs(&self) -> Result<TabList, CommandError> {
         let pages = self.pages()?;
-        let current_tab = self.with(|heard| Some(heard.current()?.name.clone()));
+        let current_tab = self.with(|state| Some(state.current()?.name.clone()));
         let list = |(name, page): (String, Page)| {
             let is_current = Some(&name) == current_tab.as_ref();
             (name, Listing { page, is_current })
@@ -154,10 +154,10 @@ impl Link<'_> {
         })
     }
 
-    fn pages(&self) -> Result<BTreeMap<String, Page>, Fault> {
-        let targets: Targets = self.browser().ask("Target.getTargets", json!({}))?;
+    fn pages(&self) -> Result<BTreeMap<String, Page>, CommandError> {
+        let targets: Targets = self.browser().call("Target.getTargets", json!({}))?;
         let page = |target: &Target| {
-            let name = self.with(|heard| Some(heard.tab(&target.target_id)?.name.clone()))?;
+            let name = self.with(|state| Some(state.tab(&target.target_id)?.name.clone()))?;
             let url = shorten(&target.url, MAX_URL_CHARS).into_owned();
             let title = shorten(&target.title, MAX_TITLE_CHARS).into_owned();
             Some((name, Page { url, title }))
@@ -167,12 +167,12 @@ impl Link<'_> {
 
     /// What has happened since the last view that its picture does not show.
     fn take_notes(&self, unreachable: Option<String>) -> Vec<String> {
-        let failed = self.with(|heard| std::mem::take(&mut heard.failed_urls));
+        let failed = self.with(|state| std::mem::take(&mut state.failed_urls));
         let failures =
             (unreachable.iter().chain(&failed)).filter_map(|url| self.chromium.proxy.failure(url));
         for error in failures {
-            self.with(|heard| heard.note(format!("A request failed: {}", error.message())));
+            self.with(|state| state.note(format!("A request failed: {}", error.message())));
         }
-        self.with(|heard| std::mem::take(&mut heard.notes))
+        self.with(|state| std::mem::take(&mut state.notes))
     }
 }

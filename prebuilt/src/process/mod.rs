@@ -4,11 +4,14 @@
 //! So nothing that it prints can pass for an answer. The work is done on plain threads, since a
 //! program may outlive the async runtime of the call that started it.
 
+mod options;
 #[cfg_attr(not(unix), path = "unsupported.rs")]
 #[cfg_attr(unix, path = "unix/mod.rs")]
 mod os;
 mod program;
 mod sessions;
+mod surrogates;
+mod thread;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -16,17 +19,19 @@ use std::time::{Duration, Instant};
 
 use toolwright::{ToolContext, ToolError};
 
-#[cfg(feature = "browser")]
+pub(crate) use self::options::options;
 pub(crate) use self::os::is_root;
 pub(crate) use self::program::{Environment, Program};
-pub(crate) use self::sessions::{Owner, Sessions};
+pub(crate) use self::sessions::{Owner, Session, Sessions};
+pub(crate) use self::surrogates::replace_lone_surrogates;
+pub(crate) use self::thread::on_thread;
 
 /// How soon a blocked call notices that it was cancelled.
-const CANCELLATION_POLL: Duration = Duration::from_millis(25);
+pub(crate) const CANCELLATION_POLL: Duration = Duration::from_millis(25);
 /// How long a program may take to start. A cold disk on a busy machine needs most of it.
-pub(crate) const START_TIME: Duration = Duration::from_secs(30);
+pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// What a program did. What it printed before a message is heard before that message.
+/// What a program did. What it printed before a message is delivered before that message.
 pub(crate) enum Event<'a> {
     Stdout(&'a [u8]),
     Stderr(&'a [u8]),
@@ -36,16 +41,16 @@ pub(crate) enum Event<'a> {
 }
 
 /// What is known of a program, kept up to date between calls too.
-pub(crate) trait Listener: Default + Send + 'static {
+pub(crate) trait Listener: Send + 'static {
     /// Whatever is put in `reply` is sent to the program.
-    fn hear(&mut self, event: Event<'_>, reply: &mut Vec<u8>);
+    fn on_event(&mut self, event: Event<'_>, reply: &mut Vec<u8>);
 }
 
 /// Why a wait ended without what it was for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stop {
     /// The deadline passed, or the call was cancelled.
-    Late,
+    TimedOut,
     Exited(Option<i32>),
 }
 
@@ -75,15 +80,14 @@ impl<'a> Deadline<'a> {
     }
 
     pub(crate) fn left(&self) -> Duration {
-        match self.call.is_some_and(ToolContext::is_cancelled) {
-            true => Duration::ZERO,
-            false => self.at.saturating_duration_since(Instant::now()),
+        if self.call.is_some_and(ToolContext::is_cancelled) {
+            return Duration::ZERO;
         }
+        self.at.saturating_duration_since(Instant::now())
     }
 }
 
-#[derive(Default)]
-struct Heard<L> {
+struct Shared<L> {
     listener: L,
     exit: Option<Stop>,
 }
@@ -91,25 +95,26 @@ struct Heard<L> {
 /// A running program. Dropping it ends the program and all that it started.
 pub(crate) struct Process<L> {
     child: os::Child,
-    heard: Arc<(Mutex<Heard<L>>, Condvar)>,
+    shared: Arc<(Mutex<Shared<L>>, Condvar)>,
 }
 
 impl<L: Listener> Process<L> {
-    pub(crate) fn start(program: &Program<'_>) -> Result<Self, ToolError> {
-        let heard = Arc::<(Mutex<Heard<L>>, Condvar)>::default();
-        let shared = heard.clone();
+    pub(crate) fn start(program: &Program<'_>, listener: L) -> Result<Self, ToolError> {
+        let exit = None;
+        let shared = Arc::new((Mutex::new(Shared { listener, exit }), Condvar::new()));
+        let for_pump = shared.clone();
         let child = os::Child::spawn(program, move |event, reply| {
-            let mut heard = lock(&shared.0);
+            let mut shared = lock(&for_pump.0);
             match event {
-                Event::Exit(status) => _ = heard.exit.get_or_insert(Stop::Exited(status)),
-                event => heard.listener.hear(event, reply),
+                Event::Exit(status) => _ = shared.exit.get_or_insert(Stop::Exited(status)),
+                event => shared.listener.on_event(event, reply),
             }
-            shared.1.notify_all();
+            for_pump.1.notify_all();
         });
         let path = program.path.display();
         let child =
             child.map_err(|error| ToolError::new(format!("Cannot start {path}: {error}")))?;
-        Ok(Self { child, heard })
+        Ok(Self { child, shared })
     }
 
     /// A program that has ended or stopped reading gets nothing, as the wait for its answer shows.
@@ -122,26 +127,29 @@ impl<L: Listener> Process<L> {
         deadline: Deadline<'_>,
         mut ready: impl FnMut(&mut L) -> Option<T>,
     ) -> Result<T, Stop> {
-        let mut heard = lock(&self.heard.0);
+        let mut shared = lock(&self.shared.0);
         loop {
-            if let Some(found) = ready(&mut heard.listener) {
+            if let Some(found) = ready(&mut shared.listener) {
                 return Ok(found);
             }
             let left = deadline.left();
-            if let Some(stop) = heard.exit.or(left.is_zero().then_some(Stop::Late)) {
+            if let Some(stop) = shared.exit.or(left.is_zero().then_some(Stop::TimedOut)) {
                 return Err(stop);
             }
-            let woken = (self.heard.1).wait_timeout(heard, left.min(CANCELLATION_POLL));
-            heard = woken.unwrap_or_else(PoisonError::into_inner).0;
+            let woken = self
+                .shared
+                .1
+                .wait_timeout(shared, left.min(CANCELLATION_POLL));
+            shared = woken.unwrap_or_else(PoisonError::into_inner).0;
         }
     }
 
     pub(crate) fn with<T>(&self, work: impl FnOnce(&mut L) -> T) -> T {
-        work(&mut lock(&self.heard.0).listener)
+        work(&mut lock(&self.shared.0).listener)
     }
 
     pub(crate) fn is_running(&self) -> bool {
-        lock(&self.heard.0).exit.is_none()
+        lock(&self.shared.0).exit.is_none()
     }
 
     /// Sends SIGINT to the program and to the children in its process group.

@@ -57,21 +57,13 @@ impl Environment {
     /// The inherited variables, then the tool's `defaults`, then the operator's.
     pub(crate) fn over(&self, defaults: &[(&str, &str)]) -> BTreeMap<OsString, OsString> {
         let mut all = BTreeMap::from([("LANG".into(), "C.UTF-8".into())]);
-        all.extend(
-            INHERITED
-                .iter()
-                .filter_map(|n| Some((n.into(), env::var_os(n)?))),
-        );
-        all.extend(
-            defaults
-                .iter()
-                .map(|(name, value)| (name.into(), value.into())),
-        );
-        all.extend(
-            self.0
-                .iter()
-                .map(|(name, value)| (name.into(), value.into())),
-        );
+        for name in INHERITED {
+            all.extend(env::var_os(name).map(|value| (name.into(), value)));
+        }
+        let own = self.0.iter().map(|(name, value)| (&**name, &**value));
+        for (name, value) in defaults.iter().copied().chain(own) {
+            all.insert(name.into(), value.into());
+        }
         all
     }
 
@@ -79,11 +71,12 @@ impl Environment {
     pub(crate) fn find(&self, chose: Option<&Path>, names: &[&str]) -> Result<PathBuf, ToolError> {
         let search_path = self.over(&[]).remove(&OsString::from("PATH"));
         let search_path = search_path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
-        let locate = |name: &&Path| match name.components().count() {
-            1 => (env::split_paths(&search_path).map(|directory| directory.join(name)))
-                .find(|path| path.is_absolute() && path.is_file()),
-            _ => std::path::absolute(name).ok().filter(|path| path.is_file()),
-        };
+        // A relative entry of the `PATH` could name a program that a model has written.
+        let directories = env::split_paths(&search_path).filter(|path| path.is_absolute());
+        let search_path = env::join_paths(directories).ok();
+        let search_path = search_path.filter(|path| !path.is_empty());
+        let current = env::current_dir().unwrap_or_default();
+        let locate = |name| which::which_in(name, search_path.as_ref(), &current).ok();
         let wanted = chose.map_or_else(|| Vec::from_iter(names.iter().map(Path::new)), |c| vec![c]);
         wanted.iter().find_map(locate).ok_or_else(|| {
             failure(

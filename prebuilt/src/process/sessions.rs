@@ -1,13 +1,15 @@
 //! The programs that a tool keeps, by who started them.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, TryLockError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use toolwright::{ToolContext, ToolError};
 
-use super::{CANCELLATION_POLL, lock};
+use super::{lock, on_thread};
 use crate::root::configured_root;
 use crate::wording::failure;
 
@@ -33,76 +35,104 @@ impl Owner {
     }
 }
 
-type Key = (Owner, String);
+/// A program, which counts towards its tool's limit until it is dropped.
+pub(crate) struct Session<S> {
+    program: S,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl<S> Deref for Session<S> {
+    type Target = S;
+
+    fn deref(&self) -> &S {
+        &self.program
+    }
+}
+
+impl<S> DerefMut for Session<S> {
+    fn deref_mut(&mut self) -> &mut S {
+        &mut self.program
+    }
+}
 
 struct Entry<S> {
-    slot: Arc<Mutex<Option<S>>>,
-    used: Instant,
+    session: Arc<tokio::sync::Mutex<Option<Session<S>>>>,
+    last_call: Instant,
+}
+
+impl<S> Entry<S> {
+    fn has_calls(&self) -> bool {
+        Arc::strong_count(&self.session) > 1
+    }
 }
 
 pub(crate) struct Sessions<S> {
-    entries: Mutex<BTreeMap<Key, Entry<S>>>,
+    entries: Mutex<BTreeMap<(Owner, String), Entry<S>>>,
+    permits: Arc<Semaphore>,
     max: usize,
     abandoned_after: Duration,
 }
 
-impl<S> Sessions<S> {
+impl<S: Send + 'static> Sessions<S> {
     pub(crate) fn new(max: usize) -> Self {
         Self {
             entries: Mutex::default(),
+            permits: Arc::new(Semaphore::new(max.min(Semaphore::MAX_PERMITS))),
             max,
             abandoned_after: ABANDONED_AFTER,
         }
     }
 
-    /// Lends out a session's slot once the calls before this one are done with it.
-    pub(crate) fn with<T>(
+    /// Waits, without a thread, for the earlier calls to a session, and then runs the blocking `work`.
+    pub(crate) async fn with<T: Send + 'static>(
         &self,
-        owner: &Owner,
+        owner: Owner,
         id: &str,
         ctx: &ToolContext,
-        work: impl FnOnce(&mut Option<S>) -> Result<T, ToolError>,
+        work: impl FnOnce(&mut Option<Session<S>>, &ToolContext) -> Result<T, ToolError>
+        + Send
+        + 'static,
     ) -> Result<T, ToolError> {
-        let key = (owner.clone(), id.to_owned());
-        let slot = {
+        let session = {
             let mut entries = lock(&self.entries);
-            // An entry that no call holds cannot be locked.
-            entries.retain(|_, e| Arc::strong_count(&e.slot) > 1 || lock(&e.slot).is_some());
-            let entry = entries.entry(key).or_insert_with(|| Entry {
-                slot: Arc::default(),
-                used: Instant::now(),
+            entries.retain(|_, e| e.has_calls() || e.session.try_lock().is_ok_and(|s| s.is_some()));
+            let entry = entries.entry((owner, id.to_owned())).or_insert(Entry {
+                session: Arc::default(),
+                last_call: Instant::now(),
             });
-            entry.used = Instant::now();
-            entry.slot.clone()
+            entry.last_call = Instant::now();
+            entry.session.clone()
         };
-        while !ctx.is_cancelled() {
-            match slot.try_lock() {
-                Ok(mut session) => return work(&mut session),
-                Err(TryLockError::Poisoned(session)) => return work(&mut session.into_inner()),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(CANCELLATION_POLL),
-            }
-        }
-        Err(ToolError::new("The call was cancelled"))
+        let mut session = session.lock_owned().await;
+        on_thread(ctx, move |ctx| work(&mut session, ctx)).await
     }
 
-    /// To be called before an empty slot is filled. `hint` says how a model ends a session.
-    pub(crate) fn make_room(&self, hint: &str) -> Result<(), ToolError> {
-        let mut entries = lock(&self.entries);
-        if entries.len() <= self.max {
-            return Ok(());
+    /// Starts a program if the limit allows it. `hint` says how a model ends a session.
+    pub(crate) fn start(
+        &self,
+        hint: &str,
+        start: impl FnOnce() -> Result<S, ToolError>,
+    ) -> Result<Session<S>, ToolError> {
+        loop {
+            if let Ok(_permit) = self.permits.clone().try_acquire_owned() {
+                return start().map(|program| Session { program, _permit });
+            }
+            if self.remove_abandoned().is_none() {
+                let cause = format!("This tool's limit of {} sessions is reached", self.max);
+                return Err(failure(cause, hint));
+            }
         }
-        let stalest = (entries.iter())
-            .filter(|(_, e)| Arc::strong_count(&e.slot) == 1)
-            .filter(|(_, e)| e.used.elapsed() >= self.abandoned_after)
-            .min_by_key(|(_, e)| e.used)
-            .map(|(key, _)| key.clone());
-        let abandoned = stalest.and_then(|key| entries.remove(&key));
-        // Ending it takes a moment, for which other calls need not wait.
-        drop(entries);
-        abandoned.map(drop).ok_or_else(|| {
-            let cause = format!("This tool's limit of {} sessions is reached", self.max);
-            failure(cause, hint)
-        })
+    }
+
+    /// The caller drops it, so that other calls need not wait while its program ends.
+    fn remove_abandoned(&self) -> Option<Entry<S>> {
+        let mut entries = lock(&self.entries);
+        let (key, _) = entries
+            .iter()
+            .filter(|(_, e)| !e.has_calls() && e.last_call.elapsed() >= self.abandoned_after)
+            .min_by_key(|(_, e)| e.last_call)?;
+        let key = key.clone();
+        entries.remove(&key)
     }
 
     /// The owner's sessions, each with what `read` says of it unless a call is using it.
@@ -113,7 +143,7 @@ impl<S> Sessions<S> {
     ) -> Vec<(String, Option<T>)> {
         let entries = lock(&self.entries);
         let owned = entries.iter().filter(|((of, _), _)| of == owner);
-        let listed = owned.filter_map(|((_, id), entry)| match entry.slot.try_lock() {
+        let listed = owned.filter_map(|((_, id), entry)| match entry.session.try_lock() {
             Ok(session) => Some((id.clone(), Some(read(session.as_ref()?)))),
             Err(_) => Some((id.clone(), None)),
         });
@@ -125,21 +155,21 @@ impl<S> Sessions<S> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_full_table_gives_up_only_its_stalest_abandoned_session() {
+    #[tokio::test]
+    async fn a_full_table_gives_up_only_its_stalest_abandoned_session() {
         let ctx = ToolContext::new();
         let owner = Owner::of(&ctx).unwrap();
-        let open = |sessions: &Sessions<()>, id| {
-            sessions.with(&owner, id, &ctx, |slot| {
-                sessions.make_room("").map(|()| *slot = Some(()))
-            })
+        let open = async |sessions: &Sessions<()>, id| {
+            let started = sessions.start("", || Ok(()))?;
+            let keep = |session: &mut Option<_>, _: &_| Ok(session.replace(started).is_none());
+            sessions.with(owner.clone(), id, &ctx, keep).await
         };
         let mut sessions = Sessions::new(2);
-        open(&sessions, "b").unwrap();
-        open(&sessions, "a").unwrap();
-        assert!(open(&sessions, "c").is_err());
+        open(&sessions, "b").await.unwrap();
+        open(&sessions, "a").await.unwrap();
+        assert!(open(&sessions, "c").await.is_err());
         sessions.abandoned_after = Duration::ZERO;
-        open(&sessions, "c").unwrap();
+        open(&sessions, "c").await.unwrap();
         let left = sessions.list(&owner, |()| ()).into_iter().map(|(id, _)| id);
         assert_eq!(Vec::from_iter(left), ["a", "c"]);
     }

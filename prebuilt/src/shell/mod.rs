@@ -16,6 +16,7 @@
 //! # Ok(()) }
 //! ```
 
+mod excerpt;
 mod options;
 mod python;
 mod terminal;

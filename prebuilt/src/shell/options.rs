@@ -2,37 +2,32 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
-
 use crate::OptionsError;
-use crate::process::Environment;
+use crate::process::{Environment, options};
 
-macro_rules! options {
-    ($(#[$doc:meta])* $name:ident, $default_program:literal) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        pub struct $name {
-            pub(super) executable: Option<PathBuf>,
-            pub(super) env: Environment,
-            pub(super) memory_limit_bytes: u64,
-            pub(super) max_sessions: usize,
-        }
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self {
-                    executable: None,
-                    env: Environment::default(),
-                    memory_limit_bytes: 4 << 30,
-                    max_sessions: 64,
-                }
+macro_rules! shell_options {
+    ($(#[$doc:meta])* $name:ident, $program:literal, $output_chars:literal) => {
+        options! {
+            $(#[$doc])*
+            $name {
+                /// The most memory that any one process may allocate on Linux, or 0 for no limit.
+                /// Default: 4 GiB.
+                memory_limit_bytes: u64 = 4 << 30,
+                /// How many sessions all agents together may have. Default: 64.
+                max_sessions: usize = 64,
+                /// How much output a call returns, from 200 to 1,000,000 characters. More than that
+                /// loses its middle.
+                #[doc = concat!("Default: ", $output_chars, ".")]
+                max_output_chars: usize = $output_chars,
+            } and {
+                executable: Option<PathBuf>,
+                env: Environment,
             }
         }
 
         impl $name {
             /// The program, as a path or as a name on the `PATH`.
-            #[doc = concat!("Default: ", $default_program, ".")]
+            #[doc = concat!("Default: ", $program, ".")]
             #[must_use]
             pub fn executable(mut self, program: impl Into<PathBuf>) -> Self {
                 self.executable = Some(program.into());
@@ -47,35 +42,24 @@ macro_rules! options {
                 self
             }
 
-            /// The most memory that any one process may allocate, or 0 for no limit.
-            /// Default: 4 GiB.
-            #[must_use]
-            pub fn memory_limit_bytes(mut self, bytes: u64) -> Self {
-                self.memory_limit_bytes = bytes;
-                self
-            }
-
-            /// How many sessions all agents together may have. Default: 64.
-            #[must_use]
-            pub fn max_sessions(mut self, count: usize) -> Self {
-                self.max_sessions = count;
-                self
-            }
-
             pub(super) fn check(&self) -> Result<(), OptionsError> {
                 OptionsError::check_positive("max_sessions", self.max_sessions)?;
+                if !(200..=1_000_000).contains(&self.max_output_chars) {
+                    let reason = "must be from 200 to 1000000";
+                    return Err(OptionsError::new("max_output_chars", reason));
+                }
                 self.env.check()
             }
         }
     };
 }
 
-options! {
+shell_options! {
     /// Options of [`terminal_execute`](super::terminal_execute).
-    TerminalOptions, "`bash`"
+    TerminalOptions, "`bash`", 30_000
 }
 
-options! {
+shell_options! {
     /// Options of [`python_execute`](super::python_execute).
-    PythonOptions, "`python3`, or else `python`"
+    PythonOptions, "`python3`, or else `python`", 10_000
 }

@@ -54,6 +54,8 @@ fn options_are_read_from_toml_and_checked() {
         refusal(TerminalOptions::default().max_sessions(0)),
         "`max_sessions`",
     );
+    let too_few = TerminalOptions::default().max_output_chars(199);
+    assert_has(refusal(too_few), "`max_output_chars` must be from 200");
     assert_has(refusal(TerminalOptions::default().env("A=B", "c")), "`env`");
 }
 
@@ -68,6 +70,21 @@ async fn a_missing_program_or_root_is_named() {
     let missing = python.root().join("missing");
     python.ctx = (python.ctx.clone()).with_config("file_tool_root", missing.to_str().unwrap());
     assert_has(python.error(json!({"code": "1"})).await, "/missing");
+}
+
+#[tokio::test]
+#[ignore = "needs bash"]
+async fn a_file_on_the_path_that_cannot_be_run_is_passed_over() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::write(folder.path().join("bash"), "").unwrap();
+    let path = std::env::var("PATH").unwrap();
+    let path = format!("{}:{path}", folder.path().display());
+    let options = TerminalOptions::default().env("PATH", path);
+    let terminal = Bench::new(shell::terminal_execute(options).unwrap());
+    assert_eq!(
+        terminal.ok(json!({"command": "echo 1"})).await["content"],
+        "1"
+    );
 }
 
 #[tokio::test]

@@ -16,3 +16,4 @@ mod server;
 mod signature;
 mod support;
 mod terminal;
+mod waiting;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolwright_prebuilt::shell::{self, PythonOptions};
 
-use crate::support::{Bench, assert_has, text};
+use crate::support::{Bench, assert_has, split_at_cut, text};
 
 fn python() -> Bench {
     let options = PythonOptions::default().memory_limit_bytes(256 << 20);
@@ -110,19 +110,28 @@ async fn long_output_is_cut_with_a_notice() {
     let result = python
         .execute("print('é' * 3_000_000)\n'🦀' * 2_000_000")
         .await;
-    let notice = |all| format!("\n[truncated: the first 10000 of {all} characters]");
-    assert_eq!(result["stdout"], "é".repeat(10_000) + &notice(3_000_001));
-    assert_eq!(
-        result["result"],
-        format!("'{}{}", "🦀".repeat(9_999), notice(2_000_002))
-    );
+    for (key, all, first, last) in [
+        ("stdout", 3_000_001, "éé", "é\n"),
+        ("result", 2_000_002, "'🦀", "🦀'"),
+    ] {
+        let (start, left_out, end) = split_at_cut(text(&result[key]));
+        assert!(start.starts_with(first) && end.ends_with(last));
+        assert_eq!(start.chars().count() + left_out + end.chars().count(), all);
+        assert!((9_900..=10_000).contains(&text(&result[key]).chars().count()));
+    }
 
     let result = python
         .execute("import sys; sys.stderr.write('é' * 99_999); {}['key']")
         .await;
-    let (notice, kept) = text(&result["stderr"]).split_once('\n').unwrap();
-    assert_has(notice, "[truncated: the last 5000 of");
-    assert!(kept.chars().count() == 5000 && kept.ends_with("KeyError: 'key'\n"));
+    let (start, _, end) = split_at_cut(text(&result["stderr"]));
+    assert!(start.starts_with('é') && end.ends_with("KeyError: 'key'\n"));
+    assert!((4_900..=5_000).contains(&text(&result["stderr"]).chars().count()));
+
+    let options = PythonOptions::default().max_output_chars(200);
+    let small = Bench::new(shell::python_execute(options).unwrap());
+    let result = small.execute("for n in range(1000): print(n)").await;
+    let stdout = text(&result["stdout"]);
+    assert!(stdout.len() <= 200 && stdout.starts_with("0\n") && stdout.ends_with("\n999\n"));
     assert_eq!(
         python.execute("print('x' * 9999)").await["stdout"],
         "x".repeat(9999) + "\n"

@@ -95,6 +95,14 @@ pub(crate) fn assert_has(text: impl ToString, part: &str) {
     assert!(text.contains(part), "{part:?} is not in {text}");
 }
 
+/// What comes before the notice of a cut, how many characters it counts, and what comes after it.
+#[track_caller]
+pub(crate) fn split_at_cut(text: &str) -> (&str, usize, &str) {
+    let (start, rest) = text.split_once("\n[truncated: ").unwrap();
+    let (count, end) = rest.split_once(" characters are left out here]\n").unwrap();
+    (start, count.parse().unwrap(), end)
+}
+
 pub(crate) async fn until(what: &str, mut is_so: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_so() {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use toolwright_prebuilt::shell::{self, TerminalOptions};
 
-use crate::support::{Bench, PATIENCE, assert_has, parent_of, text, until};
+use crate::support::{Bench, PATIENCE, assert_has, parent_of, split_at_cut, text, until};
 
 fn terminal() -> Bench {
     terminal_with(TerminalOptions::default())
@@ -273,22 +273,28 @@ async fn output_cannot_fake_completion() {
 
 #[tokio::test]
 #[ignore = "needs bash"]
-async fn a_flood_is_cut_to_its_end() {
+async fn a_flood_keeps_its_first_and_last_lines_within_the_limit() {
+    // Else a slow machine would give the output in parts.
+    let whole = |command| json!({"command": command, "timeout": 60});
+    let small = terminal_with(TerminalOptions::default().max_output_chars(200));
     let bash = terminal();
-    let (content, _) = bash.run("seq 12000").await;
-    let lines = Vec::from_iter(content.lines());
-    assert_eq!(
-        (lines.len(), lines[1], lines[10_000]),
-        (10_001, "2001", "12000")
-    );
-    assert_eq!(lines[0], "[truncated: the first 8893 bytes are left out]");
-
-    let (content, _) = bash
-        .run("yes é | tr -d '\\n' | head -c 2000000; echo .")
+    for (terminal, limit, last) in [(&bash, 30_000, 1_000_000), (&small, 200, 100)] {
+        let (content, _) = terminal.finish(whole(format!("seq 1 {last}"))).await;
+        assert!((limit / 2..=limit).contains(&content.len()), "{content}");
+        let (start, left_out, end) = split_at_cut(&content);
+        let all = String::from_iter((1..=last).map(|n| format!("{n}\n")));
+        assert!(all.starts_with(&format!("{start}\n")) && all.ends_with(&format!("\n{end}\n")));
+        assert_eq!(start.len() + 1 + left_out + end.len() + 1, all.len());
+    }
+    small
+        .prints("printf %0199d 0; echo", &"0".repeat(199))
         .await;
-    let (notice, line) = content.split_once('\n').unwrap();
-    assert!(notice.starts_with("[truncated") && line.len() <= 1_000_000);
-    assert_eq!(line.trim_start_matches('é'), ".");
+
+    let one_line = "printf '<'; yes é | tr -d '\\n' | head -c 2000000; echo '>'";
+    let (content, _) = bash.finish(whole(one_line.to_owned())).await;
+    let (start, _, end) = split_at_cut(&content);
+    assert_eq!([start.trim_matches('é'), end.trim_matches('é')], ["<", ">"]);
+    assert!((29_000..=30_000).contains(&content.chars().count()));
 
     bash.begin("yes", "[truncated").await;
     assert_eq!(bash.run("C-c").await.1, 130);
@@ -343,4 +349,20 @@ async fn the_hosts_variables_and_input_stay_its_own() {
         .await;
     bash.prints("readlink /proc/self/fd/0 | cut -d / -f 3", "pts")
         .await;
+}
+
+#[tokio::test]
+#[ignore = "needs bash and flock"]
+async fn a_lock_on_any_descriptor_is_kept_until_it_is_closed() {
+    let bash = terminal();
+    for number in [3, 9, 10, 11, 12, 99, 200, 201, 202, 254, 300] {
+        let lock = format!("exec {number}>lock; flock {number}");
+        bash.prints(&lock, "").await;
+        let write = format!("echo {number} >&{number}; cat lock; flock -n lock true || echo held");
+        bash.prints(&write, &format!("{number}\nheld")).await;
+        bash.prints(&format!("exec {number}>&-"), "").await;
+        bash.prints("flock -n lock echo free", "free").await;
+    }
+    bash.prints("ulimit -n 64", "").await;
+    bash.prints("test -t 0 && echo still >&2", "still").await;
 }

@@ -49,7 +49,7 @@ impl Sender {
 impl Child {
     pub(super) fn spawn(
         program: &Program<'_>,
-        hear: impl FnMut(Event<'_>, &mut Vec<u8>) + Send + 'static,
+        on_event: impl FnMut(Event<'_>, &mut Vec<u8>) + Send + 'static,
     ) -> io::Result<Self> {
         let (lifeline, their_lifeline) = UnixStream::pair()?;
         let (control, their_control) = UnixStream::pair()?;
@@ -88,7 +88,7 @@ impl Child {
         };
         let thread = std::thread::Builder::new().name("toolwright-process".to_owned());
         thread.spawn(move || {
-            pump.run(hear);
+            pump.run(on_event);
             drop(running);
         })?;
         Ok(child)
@@ -131,14 +131,16 @@ fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
     let has_terminal = program.terminal.is_some();
     // Unlike address space, this counts only memory that can be written to.
     let inherited = process::getrlimit(Resource::Data).current;
-    let memory_limit = Some(program.memory_limit_bytes)
-        .filter(|&bytes| bytes > 0 && inherited.is_none_or(|inherited| bytes < inherited));
+    let limit = program.memory_limit_bytes;
+    // macOS refuses to set it, which would keep the program from starting.
+    let lowers_limit =
+        cfg!(target_os = "linux") && limit > 0 && inherited.is_none_or(|old| limit < old);
     let prepare = move || {
         process::setsid()?;
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
-        if memory_limit.is_some() {
-            let (current, maximum) = (memory_limit, memory_limit);
+        if lowers_limit {
+            let (current, maximum) = (Some(limit), Some(limit));
             process::setrlimit(Resource::Data, Rlimit { current, maximum })?;
         }
         // SAFETY: these calls take no pointers, and the descriptors are this process's own.
@@ -151,10 +153,10 @@ fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
                 || libc::fcntl(LIFELINE, libc::F_SETFD, 0) < 0
                 || (has_terminal && libc::ioctl(1, libc::TIOCSCTTY as _, 0) < 0)
         };
-        match failed {
-            true => Err(io::Error::last_os_error()),
-            false => Ok(()),
+        if failed {
+            return Err(io::Error::last_os_error());
         }
+        Ok(())
     };
     // SAFETY: `prepare` makes only system calls. It neither allocates nor takes a lock.
     unsafe { command.pre_exec(prepare) };

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 
 use super::{Event, Sender};
 
-/// A longer message is heard cut to this.
+/// A longer message is cut to this.
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// What a pipe can be made to hold. To read on would let a flood hold up a message for ever.
 const MAX_BACKLOG_BYTES: usize = 1 << 20;
@@ -40,39 +40,39 @@ impl Pump {
         })
     }
 
-    pub(super) fn run(mut self, mut hear: impl FnMut(Event<'_>, &mut Vec<u8>)) {
+    pub(super) fn run(mut self, mut on_event: impl FnMut(Event<'_>, &mut Vec<u8>)) {
         let sender = self.sender.clone();
-        let mut hear = |event: Event<'_>| {
+        let mut on_event = |event: Event<'_>| {
             let mut reply = Vec::new();
-            hear(event, &mut reply);
+            on_event(event, &mut reply);
             if !reply.is_empty() {
                 sender.send(&reply);
             }
         };
         let (mut buffer, mut spare) = (vec![0; 1 << 16], vec![0; 1 << 16]);
         let mut message = Vec::new();
-        while let Ok((keeper_spoke, program_spoke)) = self.wait() {
-            let control = self.control.as_mut().filter(|_| program_spoke);
+        while let Ok((lifeline_ready, control_ready)) = self.wait() {
+            let control = self.control.as_mut().filter(|_| control_ready);
             let received = control.map(|control| control.read(&mut buffer).unwrap_or(0));
             // Only now is all that was printed before those bytes sure to be there.
-            self.drain(&mut spare, &mut hear);
+            self.drain(&mut spare, &mut on_event);
             match received {
                 Some(0) => {
                     self.control = None;
-                    hear(Event::Exit(None));
+                    on_event(Event::Exit(None));
                 }
-                Some(count) => split(&buffer[..count], &mut message, &mut hear),
-                None if keeper_spoke => match self.lifeline.read(&mut buffer) {
+                Some(count) => split(&buffer[..count], &mut message, &mut on_event),
+                None if lifeline_ready => match self.lifeline.read(&mut buffer) {
                     Ok(0) | Err(_) => break,
                     Ok(count) => {
                         let status = String::from_utf8_lossy(&buffer[..count]);
-                        hear(Event::Exit(status.trim().parse().ok()));
+                        on_event(Event::Exit(status.trim().parse().ok()));
                     }
                 },
                 None => {}
             }
         }
-        hear(Event::Exit(None));
+        on_event(Event::Exit(None));
     }
 
     /// Waits for anything to read, and says whether the lifeline and the control socket have some.
@@ -81,11 +81,11 @@ impl Pump {
         let all = (sockets.map(AsFd::as_fd)).chain(self.outputs.iter().flatten().map(AsFd::as_fd));
         let mut polled = Vec::from_iter(all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
         rustix::io::retry_on_intr(|| poll(&mut polled, None))?;
-        let spoke = |index: usize| !polled[index].revents().is_empty();
-        Ok((spoke(0), self.control.is_some() && spoke(1)))
+        let is_ready = |index: usize| !polled[index].revents().is_empty();
+        Ok((is_ready(0), self.control.is_some() && is_ready(1)))
     }
 
-    fn drain(&mut self, buffer: &mut [u8], hear: &mut impl FnMut(Event<'_>)) {
+    fn drain(&mut self, buffer: &mut [u8], on_event: &mut impl FnMut(Event<'_>)) {
         for (index, output) in self.outputs.iter_mut().enumerate() {
             let mut total = 0;
             while let Some(open) = output.as_ref().filter(|_| total < MAX_BACKLOG_BYTES) {
@@ -94,7 +94,7 @@ impl Pump {
                     Ok(0) | Err(_) => *output = None,
                     Ok(count) => {
                         total += count;
-                        hear(match index {
+                        on_event(match index {
                             0 => Event::Stdout(&buffer[..count]),
                             _ => Event::Stderr(&buffer[..count]),
                         });
@@ -106,10 +106,10 @@ impl Pump {
 }
 
 /// Adds `bytes` to the message so far, and passes on each one that they complete.
-fn split(bytes: &[u8], message: &mut Vec<u8>, hear: &mut impl FnMut(Event<'_>)) {
+fn split(bytes: &[u8], message: &mut Vec<u8>, on_event: &mut impl FnMut(Event<'_>)) {
     for (index, piece) in bytes.split(|&byte| byte == 0).enumerate() {
         if index > 0 {
-            hear(Event::Message(&std::mem::take(message)));
+            on_event(Event::Message(&std::mem::take(message)));
         }
         message.extend_from_slice(&piece[..piece.len().min(MAX_MESSAGE_BYTES - message.len())]);
     }

@@ -17,7 +17,8 @@ import types
 
 sys.path[:] = search_path
 
-MAX_CHARS = 1_000_000
+# Of each end of a text. The host keeps no more, whatever its options are.
+MAX_CHARS = 500_000
 is_executing = False
 
 
@@ -43,8 +44,10 @@ def explain(error: BaseException) -> str:
     return "".join(report.format())
 
 
-def encodable(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()
+def both_ends(text: str) -> dict[str, str | int]:
+    left_out = max(len(text) - 2 * MAX_CHARS, 0)
+    kept = text[:MAX_CHARS] + text[MAX_CHARS + left_out :]
+    return {"kept": kept.encode("utf-8", "backslashreplace").decode(), "left_out": left_out}
 
 
 def serve() -> None:
@@ -60,9 +63,8 @@ def serve() -> None:
     failure, number = "", 0
     while os.getpid() == process_id:
         answer = {
-            "result": None if result is None else encodable(result[:MAX_CHARS]),
-            "result_chars": len(result or ""),
-            "traceback": encodable(failure[-MAX_CHARS:]),
+            "result": None if result is None else both_ends(result),
+            "traceback": both_ends(failure) if failure else None,
         }
         answers.write(dumps(answer).encode() + b"\0")
         answers.flush()

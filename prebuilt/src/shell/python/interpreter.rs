@@ -6,12 +6,10 @@ use std::time::Duration;
 use serde::Deserialize;
 use toolwright::{ToolContext, ToolError};
 
-use super::capture::{Capture, cut};
-use crate::process::{Deadline, Event, Listener, Process, Program, START_TIME, Stop};
+use crate::process::{Deadline, Event, Listener, Process, Program, START_TIMEOUT, Stop};
 use crate::shell::PythonOptions;
+use crate::shell::excerpt::Excerpt;
 
-const MAX_OUTPUT_CHARS: usize = 10_000;
-const MAX_STDERR_CHARS: usize = 5_000;
 /// How long the code has to give way to each of two interrupts.
 const INTERRUPT_WAIT: Duration = Duration::from_millis(1500);
 
@@ -21,20 +19,32 @@ const VARIABLES: [(&str, &str); 2] = [
     ("MPLBACKEND", "Agg"),
 ];
 
-pub(in crate::shell) struct Interpreter(Process<Heard>);
+pub(in crate::shell) struct Interpreter(Process<Received>);
 
-#[derive(Default)]
-struct Heard {
-    stdout: Capture<MAX_OUTPUT_CHARS>,
-    stderr: Capture<MAX_STDERR_CHARS>,
-    answer: Option<Answer>,
+struct Received {
+    stdout: Excerpt,
+    stderr: Excerpt,
+    result: Excerpt,
+    ending: Option<Ending>,
 }
 
 #[derive(Deserialize)]
 struct Answer {
-    result: Option<String>,
-    result_chars: usize,
-    traceback: String,
+    result: Option<BothEnds>,
+    traceback: Option<BothEnds>,
+}
+
+#[derive(Deserialize)]
+struct BothEnds {
+    kept: String,
+    left_out: usize,
+}
+
+impl BothEnds {
+    fn add_to(&self, excerpt: &mut Excerpt) {
+        excerpt.push(self.kept.as_bytes());
+        excerpt.count(self.left_out);
+    }
 }
 
 /// How a piece of code ended.
@@ -48,14 +58,30 @@ pub(super) enum Ending {
     Exited(Option<i32>),
 }
 
-impl Listener for Heard {
-    fn hear(&mut self, event: Event<'_>, _: &mut Vec<u8>) {
+impl Listener for Received {
+    fn on_event(&mut self, event: Event<'_>, _: &mut Vec<u8>) {
         match event {
             Event::Stdout(bytes) => self.stdout.push(bytes),
             Event::Stderr(bytes) => self.stderr.push(bytes),
-            Event::Message(answer) => self.answer = serde_json::from_slice(answer).ok(),
+            Event::Message(message) => {
+                let answer = serde_json::from_slice(message).ok();
+                self.ending = answer.map(|answer| self.read(answer));
+            }
             Event::Exit(_) => {}
         }
+    }
+}
+
+impl Received {
+    fn read(&mut self, answer: Answer) -> Ending {
+        if let Some(traceback) = answer.traceback {
+            traceback.add_to(&mut self.stderr);
+            return Ending::Raised;
+        }
+        Ending::Returned(answer.result.map(|result| {
+            result.add_to(&mut self.result);
+            self.result.take()
+        }))
     }
 }
 
@@ -65,8 +91,9 @@ impl Interpreter {
         root: &Path,
         ctx: &ToolContext,
     ) -> Result<Self, ToolError> {
-        let python = Self(Process::start(&Program {
-            path: (options.env).find(options.executable.as_deref(), &["python3", "python"])?,
+        let executable = options.executable.as_deref();
+        let program = Program {
+            path: options.env.find(executable, &["python3", "python"])?,
             arguments: ["-u", "-c", include_str!("driver.py")]
                 .map(Into::into)
                 .into(),
@@ -75,48 +102,44 @@ impl Interpreter {
             memory_limit_bytes: options.memory_limit_bytes,
             terminal: None,
             scratch: None,
-        })?);
-        match python.answer(Deadline::after(START_TIME).or_cancelled(ctx)) {
+        };
+        let received = Received {
+            stdout: Excerpt::new(options.max_output_chars),
+            stderr: Excerpt::new(options.max_output_chars / 2),
+            result: Excerpt::new(options.max_output_chars),
+            ending: None,
+        };
+        let python = Self(Process::start(&program, received)?);
+        match python.wait(Deadline::after(START_TIMEOUT).or_cancelled(ctx)) {
             Ok(_) => Ok(python),
             Err(_) => Err(ToolError::new("Python did not start").with("stderr", python.output().1)),
         }
     }
 
     pub(super) fn execute(&self, code: &str, deadline: Deadline<'_>) -> Ending {
-        (self.0).send(format!("{}\n", serde_json::Value::from(code)).as_bytes());
-        let mut answer = self.answer(deadline);
-        let is_late = matches!(answer, Err(Stop::Late));
-        for _ in 0..2 {
-            if matches!(answer, Err(Stop::Late)) {
-                self.0.interrupt();
-                answer = self.answer(Deadline::after(INTERRUPT_WAIT));
-            }
-        }
-        match answer {
-            Err(Stop::Exited(status)) if !is_late => Ending::Exited(status),
-            Err(_) => Ending::Stuck,
-            Ok(_) if is_late => Ending::Interrupted,
-            Ok(answer) if !answer.traceback.is_empty() => Ending::Raised,
-            Ok(Answer {
-                result,
-                result_chars,
-                ..
-            }) => Ending::Returned(result.map(|text| cut(&text, MAX_OUTPUT_CHARS, result_chars))),
+        let request = format!("{}\n", serde_json::Value::from(code));
+        self.0.send(request.as_bytes());
+        match self.wait(deadline) {
+            Ok(ending) => ending,
+            Err(Stop::Exited(status)) => Ending::Exited(status),
+            Err(Stop::TimedOut) if self.interrupt() || self.interrupt() => Ending::Interrupted,
+            Err(Stop::TimedOut) => Ending::Stuck,
         }
     }
 
-    fn answer(&self, deadline: Deadline<'_>) -> Result<Answer, Stop> {
-        self.0.wait(deadline, |heard| {
-            let answer = heard.answer.take()?;
-            heard.stderr.push(answer.traceback.as_bytes());
-            Some(answer)
-        })
+    /// Says whether the code stopped.
+    fn interrupt(&self) -> bool {
+        self.0.interrupt();
+        self.wait(Deadline::after(INTERRUPT_WAIT)).is_ok()
     }
 
-    /// The start of stdout since the last call, and the end of stderr, where a traceback is.
+    fn wait(&self, deadline: Deadline<'_>) -> Result<Ending, Stop> {
+        self.0.wait(deadline, |received| received.ending.take())
+    }
+
+    /// Standard output and standard error since the last call.
     pub(super) fn output(&self) -> (String, String) {
-        let heard = self.0.with(std::mem::take);
-        (heard.stdout.start(), heard.stderr.end())
+        self.0.with(|r| (r.stdout.take(), r.stderr.take()))
     }
 
     pub(super) fn is_running(&self) -> bool {

@@ -1,6 +1,5 @@
 //! `python_execute`.
 
-mod capture;
 mod interpreter;
 
 use std::collections::BTreeMap;
@@ -12,7 +11,7 @@ use toolwright::{State, ToolContext, ToolError, tool};
 
 use self::interpreter::{Ending, Interpreter};
 use super::PythonOptions;
-use crate::process::{Deadline, Owner, Sessions, describe_exit};
+use crate::process::{Deadline, Owner, Session, Sessions, describe_exit};
 use crate::wording::failure;
 
 const MAX_TIMEOUT_SECONDS: i64 = 3600;
@@ -63,14 +62,14 @@ pub(super) struct Listing {
 }
 
 /// Run Python code in an interpreter that keeps its variables between calls. The result has what
-/// was printed, and the repr of the last line if that is an expression.
+/// was printed, and the repr of the last line if that is an expression. Long output loses its middle.
 #[tool(tags = ["code", "python"], capabilities = ["execute_code"], destructive, sandbox_execution = true, timeout_ms = 3_660_000, register = false, overridable)]
-pub(super) fn python_execute(
+pub(super) async fn python_execute(
     /// What to do. `execute` starts the session if it is new.
     #[arg(default)]
     action: Action,
     /// The code, for `execute` and optionally for `new_session`.
-    code: Option<&str>,
+    code: Option<String>,
     /// Seconds after which the code is interrupted, from 1 to 3600.
     #[arg(default = 30)]
     timeout: i64,
@@ -90,24 +89,27 @@ pub(super) fn python_execute(
             "code parameter is required for execute action",
         ));
     }
-    tool.sessions.with(&owner, session_id, ctx, |slot| {
-        let session_id = session_id.to_owned();
+    let (state, root) = (tool.clone(), owner.root.clone());
+    let id = session_id;
+    let session_id = id.to_owned();
+    let work = move |session: &mut Option<Session<Interpreter>>, ctx: &ToolContext| {
         let refusal = |what| ToolError::new(format!("Python session '{session_id}' {what}"));
         if action == Action::Close {
-            slot.take().ok_or_else(|| refusal("not found"))?;
+            session.take().ok_or_else(|| refusal("not found"))?;
             return Ok(Report::Closed {
                 session_id,
                 message: "Python session closed",
                 is_running: false,
             });
         }
-        let was_lost = slot.take_if(|python| !python.is_running()).is_some();
-        let python = match slot {
+        let was_lost = session.take_if(|python| !python.is_running()).is_some();
+        let python = match session {
             Some(_) if action == Action::NewSession => return Err(refusal("already exists")),
             Some(python) => python,
             None => {
-                (tool.sessions).make_room("Use a session that you have, or close one.")?;
-                slot.insert(Interpreter::start(&tool.options, &owner.root, ctx)?)
+                let hint = "Use a session that you have, or close one.";
+                let start = || Interpreter::start(&state.options, &root, ctx);
+                session.insert(state.sessions.start(hint, start)?)
             }
         };
         let Some(code) = code else {
@@ -119,10 +121,10 @@ pub(super) fn python_execute(
 
         let seconds = timeout.clamp(1, MAX_TIMEOUT_SECONDS).unsigned_abs();
         let deadline = Deadline::after(Duration::from_secs(seconds)).or_cancelled(ctx);
-        let ending = python.execute(code, deadline);
+        let ending = python.execute(&code, deadline);
         let (stdout, stderr) = python.output();
         if matches!(ending, Ending::Stuck | Ending::Exited(_)) {
-            *slot = None;
+            *session = None;
         }
         match conclude(ending, seconds) {
             Ok((result, message)) => Ok(Report::Executed {
@@ -130,16 +132,19 @@ pub(super) fn python_execute(
                 stdout,
                 stderr,
                 result,
-                message: match was_lost {
-                    true => format!("{message} in a new interpreter, since the last had ended"),
-                    false => message.to_owned(),
+                message: if was_lost {
+                    format!("{message} in a new interpreter, since the last had ended")
+                } else {
+                    message.to_owned()
                 },
             }),
-            Err(error) => Err((error.with("session_id", session_id))
+            Err(error) => Err(error
+                .with("session_id", session_id)
                 .with("stdout", stdout)
                 .with("stderr", stderr)),
         }
-    })
+    };
+    tool.sessions.with(owner, id, ctx, work).await
 }
 
 /// The result and the message of code that ran to its end.

@@ -9,7 +9,9 @@ use std::path::Path;
 use toolwright::{ToolContext, ToolError};
 
 use super::transcript::Transcript;
-use crate::process::{Deadline, Event, Listener, Process, Program, START_TIME, Stop, directory_of};
+use crate::process::{
+    Deadline, Event, Listener, Process, Program, START_TIMEOUT, Stop, directory_of,
+};
 use crate::shell::TerminalOptions;
 
 const ARGUMENTS: [&str; 7] = [
@@ -31,20 +33,29 @@ const VARIABLES: [(&str, &str); 4] = [
 ];
 
 /// The function passes `$?` on, and `&& :` after a call keeps that from tripping `set -e`.
-const SETUP: &str = r#"exec 200>&1 2>/dev/null
+const SETUP: &str = r#"exec 2>/dev/null
 __toolwright() { builtin set -- "$?" "$@"; builtin printf '%s %s %s %s %s\0' "$2" "$3" "$1" "$$" "${PWD-}" >&0; builtin return "$1"; }
 readonly -f __toolwright
 "#;
 
+/// An interactive bash keeps its terminal on descriptor 255, and while a command runs it saves the
+/// two that these replace just above that. So every lower number is free for the command's own use.
+const ON_THE_TERMINAL: &str = "<&255 2>&255";
+
 pub(in crate::shell) struct Bash {
-    process: Process<Heard>,
+    process: Process<Received>,
     /// The number of the latest command. The setup is the first.
     latest: u64,
 }
 
-#[derive(Default)]
-struct Heard {
+struct Received {
     transcript: Transcript,
+    status: Status,
+}
+
+/// What bash has reported.
+#[derive(Default)]
+struct Status {
     begun: u64,
     ended: u64,
     unreported_exit_code: Option<i32>,
@@ -52,18 +63,18 @@ struct Heard {
     directory: String,
 }
 
-impl Listener for Heard {
-    fn hear(&mut self, event: Event<'_>, _: &mut Vec<u8>) {
+impl Listener for Received {
+    fn on_event(&mut self, event: Event<'_>, _: &mut Vec<u8>) {
         match event {
             Event::Stdout(bytes) => self.transcript.push(bytes),
-            Event::Message(report) => _ = self.read(&String::from_utf8_lossy(report)),
+            Event::Message(report) => _ = self.status.update(&String::from_utf8_lossy(report)),
             Event::Stderr(_) | Event::Exit(_) => {}
         }
     }
 }
 
-impl Heard {
-    fn read(&mut self, report: &str) -> Option<()> {
+impl Status {
+    fn update(&mut self, report: &str) -> Option<()> {
         let mut fields = report.splitn(5, ' ');
         let (stage, number) = (fields.next()?, fields.next()?.parse().ok()?);
         let status = fields.next()?.parse().ok()?;
@@ -84,7 +95,7 @@ impl Bash {
         root: &Path,
         ctx: &ToolContext,
     ) -> Result<Self, ToolError> {
-        let process = Process::start(&Program {
+        let program = Program {
             path: options.env.find(options.executable.as_deref(), &["bash"])?,
             arguments: ARGUMENTS.map(Into::into).into(),
             directory: root,
@@ -92,33 +103,40 @@ impl Bash {
             memory_limit_bytes: options.memory_limit_bytes,
             terminal: Some((120, 30)),
             scratch: None,
-        })?;
+        };
+        let received = Received {
+            transcript: Transcript::new(options.max_output_chars),
+            status: Status::default(),
+        };
+        let process = Process::start(&program, received)?;
         let bash = Self { process, latest: 1 };
         bash.process.send(SETUP.as_bytes());
         bash.ask_for_report();
-        let started = bash.wait(Deadline::after(START_TIME).or_cancelled(ctx));
-        let said = bash.take_output();
+        let started = bash.wait(Deadline::after(START_TIMEOUT).or_cancelled(ctx));
+        let output = bash.take_output();
         bash.take_exit_code();
         match started {
             Ok(()) => Ok(bash),
-            Err(_) => Err(ToolError::new("The shell did not start").with("stderr", said)),
+            Err(_) => Err(ToolError::new("The shell did not start").with("stderr", output)),
         }
     }
 
     pub(super) fn run(&mut self, command: &str, ctx: &ToolContext) {
         self.latest += 1;
         self.process.reset_terminal();
-        self.process.with(|heard| heard.transcript.end_sequence());
+        self.process
+            .with(|received| received.transcript.end_sequence());
         let line = format!(
-            "__toolwright begin {} && :; builtin eval -- {} <&200 2>&200 200>&-\n",
+            "__toolwright begin {} && :; builtin eval -- {} {ON_THE_TERMINAL}\n",
             self.latest,
             quote(command)
         );
         self.process.send(line.as_bytes());
         self.ask_for_report();
         // A C-c that came while bash was still reading the line would leave it the rest to run.
-        let deadline = Deadline::after(START_TIME).or_cancelled(ctx);
-        let _ = (self.process).wait(deadline, |heard| (heard.begun >= self.latest).then_some(()));
+        let deadline = Deadline::after(START_TIMEOUT).or_cancelled(ctx);
+        let has_begun = |r: &mut Received| (r.status.begun >= self.latest).then_some(());
+        let _ = self.process.wait(deadline, has_begun);
     }
 
     /// Returns how many bytes could not be sent.
@@ -135,11 +153,12 @@ impl Bash {
 
     /// Waits until no command is in progress.
     pub(super) fn wait(&self, deadline: Deadline<'_>) -> Result<(), Stop> {
-        (self.process).wait(deadline, |heard| (heard.ended >= self.latest).then_some(()))
+        let has_ended = |r: &mut Received| (r.status.ended >= self.latest).then_some(());
+        self.process.wait(deadline, has_ended)
     }
 
     pub(super) fn is_busy(&self) -> bool {
-        self.process.with(|heard| heard.ended < self.latest)
+        self.process.with(|r| r.status.ended < self.latest)
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -151,15 +170,16 @@ impl Bash {
     }
 
     pub(super) fn take_output(&self) -> String {
-        self.process.with(|heard| heard.transcript.take())
+        self.process.with(|received| received.transcript.take())
     }
 
     pub(super) fn take_exit_code(&self) -> Option<i32> {
-        self.process.with(|heard| heard.unreported_exit_code.take())
+        self.process.with(|r| r.status.unreported_exit_code.take())
     }
 
     pub(super) fn directory(&self) -> String {
-        let (id, reported) = (self.process).with(|h| (h.process_id, h.directory.clone()));
+        let id = self.process.with(|r| r.status.process_id);
+        let reported = self.process.with(|r| r.status.directory.clone());
         let actual = self.is_running().then(|| directory_of(id)).flatten();
         actual.map_or(reported, |path| path.to_string_lossy().into_owned())
     }

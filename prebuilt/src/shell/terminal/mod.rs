@@ -12,12 +12,17 @@ use toolwright::{State, ToolContext, ToolError, tool};
 
 use self::bash::Bash;
 use super::TerminalOptions;
-use crate::process::{Deadline, Owner, Sessions, Stop, describe_exit};
+use crate::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
 use crate::wording::{failure, shorten};
 
 const MAX_TIMEOUT_SECONDS: f64 = 60.0;
 const INPUT_WAIT: Duration = Duration::from_millis(1500);
 const MAX_ECHOED_CHARS: usize = 10_000;
+
+const STILL_RUNNING: &str = "The command is still running. Wait with an empty command, send it \
+                             input with is_input, or stop it with C-c.";
+const SHELL_GONE: &str =
+    "Its variables and jobs are gone. The next call starts a new one in the root.";
 
 pub(super) struct Terminals {
     pub(super) options: TerminalOptions,
@@ -43,19 +48,20 @@ enum Status {
     Running,
 }
 
-enum Request<'a> {
-    Run(&'a str),
+enum Request {
+    Run(String),
     Wait,
     Input(String),
     Key(String),
 }
 
 /// Run a command in a bash terminal that keeps its directory, variables and jobs between calls.
-/// The result has the output since the last call. A command that outlasts the timeout goes on, with
+/// The result has the output since the last call; long output loses its middle, so send that to a
+/// file. A command that outlasts the timeout goes on, with
 /// the status "running": then send an empty command to wait again, text with is_input to answer it,
 /// or a key name such as C-c. Start servers with & or in another terminal.
 #[tool(tags = ["code", "terminal"], capabilities = ["execute_code"], destructive, sandbox_execution = true, timeout_ms = 100_000, register = false, overridable)]
-pub(super) fn terminal_execute(
+pub(super) async fn terminal_execute(
     /// A bash command of one or more lines, or input, or one key name: C-x, M-x, S-x, F1 to F12,
     /// Enter, Escape, Space, Tab, BTab, BSpace, DC, IC, Up, Down, Left, Right, Home, End, PageUp,
     /// PageDown.
@@ -82,9 +88,9 @@ pub(super) fn terminal_execute(
         None if is_input && no_enter => Request::Input(command.to_owned()),
         None if is_input => Request::Input(format!("{command}\r")),
         None if command.trim().is_empty() => Request::Wait,
-        None => Request::Run(command),
+        None => Request::Run(command.to_owned()),
     };
-    let timeout = patience(timeout);
+    let timeout = clamp_timeout(timeout);
     let owner = Owner::of(ctx)?;
     let mut report = Report {
         content: String::new(),
@@ -95,42 +101,59 @@ pub(super) fn terminal_execute(
         working_dir: owner.root.to_string_lossy().into_owned(),
         notes: Vec::new(),
     };
-    let outcome = tool.sessions.with(&owner, terminal_id, ctx, |slot| {
-        if slot.take_if(|bash| bash.has_ended_idle()).is_some() {
-            (report.notes).push("The last shell had ended, so this is a new one.".to_owned());
+    let (state, root) = (tool.clone(), owner.root.clone());
+    let work = move |session: &mut Option<Session<Bash>>, ctx: &ToolContext| {
+        if session.take_if(|bash| bash.has_ended_idle()).is_some() {
+            report.note("The last shell had ended, so this is a new one.");
         }
-        let bash = match slot {
+        let bash = match session {
             Some(bash) => bash,
             None => {
-                (tool.sessions).make_room("Use a terminal that you have, or `exit` one.")?;
-                slot.insert(Bash::start(&tool.options, &owner.root, ctx)?)
+                let hint = "Use a terminal that you have, or `exit` one.";
+                let start = || Bash::start(&state.options, &root, ctx);
+                let started = state.sessions.start(hint, start);
+                session.insert(started.map_err(|error| report.attach_to(error))?)
             }
         };
-        let outcome = report.carry_out(request, bash, timeout, ctx);
         report.working_dir = bash.directory();
-        outcome?.map_err(|status| {
-            *slot = None;
-            failure(
-                format!("The shell {}", describe_exit(status)),
-                "Its variables and jobs are gone. The next call starts a new one in the root.",
-            )
-        })
-    });
-    match outcome {
-        Ok(()) => Ok(report),
-        Err(error) => Err(report.into_failure(error)),
-    }
+        let sent = report.send(request, bash, ctx);
+        let timeout = timeout.min(sent.map_err(|error| report.attach_to(error))?);
+        let ended = bash.wait(Deadline::after(timeout).or_cancelled(ctx));
+        if ctx.is_cancelled() {
+            // Nobody will read this result, so the output is kept for the next.
+            return Err(ToolError::new("The call was cancelled"));
+        }
+        report.content = bash.take_output();
+        report.working_dir = bash.directory();
+        match ended {
+            Ok(()) => report.exit_code = Some(bash.take_exit_code().unwrap_or(0)),
+            Err(Stop::TimedOut) => {
+                report.status = Status::Running;
+                report.note(STILL_RUNNING);
+            }
+            Err(Stop::Exited(status)) => {
+                *session = None;
+                let cause = format!("The shell {}", describe_exit(status));
+                return Err(report.attach_to(failure(cause, SHELL_GONE)));
+            }
+        }
+        Ok(report)
+    };
+    tool.sessions.with(owner, terminal_id, ctx, work).await
 }
 
 impl Report {
-    /// The inner error is the status with which the shell itself ended.
-    fn carry_out(
+    fn note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
+    }
+
+    /// Gives the request to the shell, and returns how long to wait for its effect at most.
+    fn send(
         &mut self,
-        request: Request<'_>,
+        request: Request,
         bash: &mut Bash,
-        mut wait: Duration,
         ctx: &ToolContext,
-    ) -> Result<Result<(), Option<i32>>, ToolError> {
+    ) -> Result<Duration, ToolError> {
         match (request, bash.is_busy()) {
             (Request::Run(_), true) if bash.is_running() => {
                 return Err(failure(
@@ -150,62 +173,44 @@ impl Report {
                 let earlier = bash.take_exit_code();
                 let note = |code| format!("The command before this one ended with code {code}.");
                 self.notes.extend(earlier.map(note));
-                bash.run(command, ctx);
+                bash.run(&command, ctx);
             }
             (Request::Key(key), false) if key == keys::END_OF_FILE => bash.run("exit", ctx),
             (Request::Key(_), false) => {
-                (self.notes).push("No command is running, so the key had no effect.".to_owned());
+                self.note("No command is running, so the key had no effect.");
             }
             (Request::Input(text) | Request::Key(text), true) => {
                 let deadline = Deadline::after(INPUT_WAIT).or_cancelled(ctx);
                 let unsent = bash.type_in(&text, deadline);
                 if unsent > 0 {
-                    self.notes.push(format!(
+                    self.note(format!(
                         "The last {unsent} bytes were not sent: the command is not reading them."
                     ));
                 }
-                wait = wait.min(deadline.left());
+                return Ok(deadline.left());
             }
             (Request::Wait | Request::Run(_), _) => {}
         }
-        let ended = bash.wait(Deadline::after(wait).or_cancelled(ctx));
-        if ctx.is_cancelled() {
-            // Nobody will read this result, so the output is kept for the next.
-            return Err(ToolError::new("The call was cancelled"));
-        }
-        self.content = bash.take_output();
-        match ended {
-            Ok(()) => self.exit_code = Some(bash.take_exit_code().unwrap_or(0)),
-            Err(Stop::Exited(status)) => return Ok(Err(status)),
-            Err(Stop::Late) => {
-                self.status = Status::Running;
-                self.notes.push(
-                    "The command is still running. Wait with an empty command, send it input with \
-                     is_input, or stop it with C-c."
-                        .to_owned(),
-                );
-            }
-        }
-        Ok(Ok(()))
+        Ok(Duration::MAX)
     }
 
-    fn into_failure(self, error: ToolError) -> ToolError {
+    fn attach_to(&self, error: ToolError) -> ToolError {
         error
-            .with("content", self.content)
-            .with("command", self.command)
-            .with("terminal_id", self.terminal_id)
+            .with("content", &self.content)
+            .with("command", &self.command)
+            .with("terminal_id", &self.terminal_id)
             .with("status", "error")
             .with("exit_code", ())
-            .with("working_dir", self.working_dir)
+            .with("working_dir", &self.working_dir)
     }
 }
 
-fn patience(seconds: f64) -> Duration {
+fn clamp_timeout(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds.clamp(0.0, MAX_TIMEOUT_SECONDS))
 }
 
 #[test]
 fn a_call_waits_60_seconds_at_most() {
-    let waits = [-1.0, 0.5, 60.0, 1e300].map(|seconds| patience(seconds).as_millis());
+    let waits = [-1.0, 0.5, 60.0, 1e300].map(|seconds| clamp_timeout(seconds).as_millis());
     assert_eq!(waits, [0, 500, 60_000, 60_000]);
 }

@@ -1,32 +1,35 @@
-//! A terminal's output as plain text, of which only the end is kept.
-
-use std::collections::VecDeque;
+//! A terminal's output as plain text.
 
 use vte::{Params, Parser, Perform};
 
-const MAX_LINES: usize = 10_000;
-/// Even with every byte escaped in JSON, this fits a registry's default limit on a result.
-const MAX_BYTES: usize = 1_000_000;
+use crate::shell::excerpt::Excerpt;
+
 /// How far back a carriage return can reach.
 const MAX_OPEN_CHARS: usize = 4096;
 
-#[derive(Default)]
 pub(super) struct Transcript {
     parser: Parser,
     text: Text,
 }
 
-#[derive(Default)]
 struct Text {
-    settled: VecDeque<u8>,
-    settled_lines: usize,
-    dropped_bytes: u64,
+    settled: Excerpt,
     /// The last line, which a progress bar may write over.
     line: Vec<char>,
     cursor: usize,
 }
 
 impl Transcript {
+    pub(super) fn new(max_chars: usize) -> Self {
+        let text = Text {
+            settled: Excerpt::new(max_chars),
+            line: Vec::new(),
+            cursor: 0,
+        };
+        let parser = Parser::default();
+        Self { parser, text }
+    }
+
     pub(super) fn push(&mut self, bytes: &[u8]) {
         self.parser.advance(&mut self.text, bytes);
     }
@@ -37,38 +40,21 @@ impl Transcript {
     }
 
     pub(super) fn take(&mut self) -> String {
-        let mut text = std::mem::take(&mut self.text);
-        if !text.line.is_empty() {
-            text.end_line();
-        }
-        let kept = String::from_utf8_lossy(text.settled.make_contiguous());
-        let kept = kept.trim_end_matches('\n');
-        match text.dropped_bytes {
-            0 => kept.to_owned(),
-            bytes => format!("[truncated: the first {bytes} bytes are left out]\n{kept}"),
-        }
+        self.text.settle();
+        self.text.settled.take().trim_end_matches('\n').to_owned()
     }
 }
 
 impl Text {
     fn end_line(&mut self) {
         self.line.push('\n');
-        self.settled_lines += 1;
         self.settle();
     }
 
     fn settle(&mut self) {
-        self.settled
-            .extend(String::from_iter(self.line.drain(..)).as_bytes());
+        let line = String::from_iter(self.line.drain(..));
+        self.settled.push(line.as_bytes());
         self.cursor = 0;
-        let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
-        while self.settled_lines > MAX_LINES
-            || self.settled.len() > MAX_BYTES
-            || self.settled.front().is_some_and(is_continuation)
-        {
-            self.settled_lines -= usize::from(self.settled.pop_front() == Some(b'\n'));
-            self.dropped_bytes += 1;
-        }
     }
 }
 
