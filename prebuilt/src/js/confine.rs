@@ -49,15 +49,10 @@ fn data_in_use() -> u64 {
     kib.unwrap_or_default() * 1024
 }
 
-fn lower(resource: Resource, most: u64) -> io::Result<()> {
-    let most = Some(most.min(getrlimit(resource).maximum.unwrap_or(most)));
-    Ok(setrlimit(
-        resource,
-        Rlimit {
-            current: most,
-            maximum: most,
-        },
-    )?)
+fn lower(resource: Resource, max: u64) -> io::Result<()> {
+    let current = Some(max.min(getrlimit(resource).maximum.unwrap_or(max)));
+    let maximum = current;
+    Ok(setrlimit(resource, Rlimit { current, maximum })?)
 }
 
 fn filter() -> Result<BpfProgram, seccompiler::BackendError> {

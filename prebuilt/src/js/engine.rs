@@ -7,8 +7,8 @@ use rquickjs::context::EvalOptions;
 use rquickjs::function::Rest;
 use rquickjs::{Coerced, Context, Ctx, Error, Exception, Function, Object, Runtime, Value};
 
-use super::JsOptions;
-use super::protocol::{ENTRY_CHARS, Event, Fault, Job};
+use super::protocol::{Event, Job, MAX_ENTRY_CHARS, Note, ScriptError};
+use super::{JsOptions, json, locale};
 use crate::wording::shorten;
 
 /// Shared memory and fine clocks are the means of timing attacks, and no queued job ever runs.
@@ -21,8 +21,12 @@ const REMOVED: [&str; 4] = [
 const OUT_OF_MEMORY: &str = "out of memory";
 
 /// The value of the last expression, as JSON.
-pub(super) fn run(job: Job, options: &JsOptions, report: fn(&Event)) -> Result<String, Fault> {
-    let unbuilt = |error: Error| Fault::Failed(error.to_string());
+pub(super) fn run(
+    job: Job,
+    options: &JsOptions,
+    report: fn(&Event),
+) -> Result<String, ScriptError> {
+    let unbuilt = |error: Error| ScriptError::Failed(error.to_string());
     let runtime = Runtime::new().map_err(unbuilt)?;
     runtime.set_memory_limit(options.memory_limit_bytes);
     runtime.set_max_stack_size(options.max_stack_bytes);
@@ -34,12 +38,13 @@ pub(super) fn run(job: Job, options: &JsOptions, report: fn(&Event)) -> Result<S
         script.filename = Some("code".to_owned());
         let value = prepare(&ctx, job.input, options.max_log_entries, report)
             .and_then(|()| ctx.eval_with_options(job.code, script))
-            .map_err(|error| Fault::Failed(describe(&ctx, error, true)))?;
-        serialise(&ctx, value).map_err(|error| Fault::Unserialisable(describe(&ctx, error, false)))
+            .map_err(|error| ScriptError::Failed(describe(&ctx, error, true)))?;
+        json::for_result(&ctx, value, report)
+            .map_err(|error| ScriptError::Unserialisable(describe(&ctx, error, false)))
     });
     match outcome {
-        _ if Instant::now() >= deadline => Err(Fault::Deadline),
-        Ok(json) if json.len() > options.max_result_bytes => Err(Fault::TooLarge(json.len())),
+        _ if Instant::now() >= deadline => Err(ScriptError::Deadline),
+        Ok(json) if json.len() > options.max_result_bytes => Err(ScriptError::TooLarge(json.len())),
         outcome => outcome,
     }
 }
@@ -47,7 +52,7 @@ pub(super) fn run(job: Job, options: &JsOptions, report: fn(&Event)) -> Result<S
 fn prepare<'js>(
     ctx: &Ctx<'js>,
     input: Option<String>,
-    most_logs: usize,
+    max_logs: usize,
     report: fn(&Event),
 ) -> rquickjs::Result<()> {
     let globals = ctx.globals();
@@ -55,11 +60,12 @@ fn prepare<'js>(
         .into_iter()
         .try_for_each(|name| globals.remove(name))?;
     globals.set("input", input.map(|json| ctx.json_parse(json)).transpose()?)?;
+    locale::refuse_arguments(ctx, report)?;
     let count = Cell::new(0);
     let log =
         move |ctx: Ctx<'js>, Rest(values): Rest<Value<'js>>| match count.replace(count.get() + 1) {
-            before if before < most_logs => report(&Event::Log(entry(&ctx, values))),
-            before if before == most_logs => report(&Event::MoreLogs),
+            before if before < max_logs => report(&Event::Log(entry(&ctx, values))),
+            before if before == max_logs => report(&Event::Note(Note::MoreLogs)),
             _ => {}
         };
     let console = Object::new(ctx.clone())?;
@@ -70,45 +76,28 @@ fn prepare<'js>(
 fn entry<'js>(ctx: &Ctx<'js>, values: Vec<Value<'js>>) -> String {
     let shown = values
         .into_iter()
-        .take(ENTRY_CHARS + 1)
+        .take(MAX_ENTRY_CHARS + 1)
         .map(|value| show(ctx, value));
-    shorten(&shown.collect::<Vec<_>>().join(" "), ENTRY_CHARS).into_owned()
+    shorten(&shown.collect::<Vec<_>>().join(" "), MAX_ENTRY_CHARS).into_owned()
 }
 
 /// Text as it is and the rest as JSON, or as JavaScript prints it where JSON would say nothing.
 fn show<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> String {
-    // Either may run the script's own code, and throw.
+    // Any of these may run the script's own code, and throw.
     let forget = |_| drop(ctx.catch());
-    let as_text = || Some(value.get::<Coerced<String>>().map_err(forget).ok()?.0);
-    let as_json = || {
-        ctx.json_stringify(&value)
-            .map_err(forget)
-            .ok()??
-            .to_string()
-            .ok()
+    let as_json = |value| json::for_log(ctx, value).map_err(forget).ok().flatten();
+    let as_text = || {
+        let Coerced::<rquickjs::String>(text) = value.get().map_err(forget).ok()?;
+        // JSON has an escape for half of a surrogate pair, which a Rust string cannot hold.
+        text.to_string().ok().or_else(|| as_json(text.into_value()))
     };
-    let shown = match value.is_string() || value.is_error() || value.is_number() {
-        true => as_text().or_else(as_json),
-        false => as_json().or_else(as_text),
+    let shown = if value.is_string() || value.is_error() || value.is_number() {
+        as_text().or_else(|| as_json(value.clone()))
+    } else {
+        as_json(value.clone()).or_else(as_text)
     };
     let shown = shown.unwrap_or_else(|| format!("[{}]", value.type_name()));
-    shorten(&shown, ENTRY_CHARS + 1).into_owned()
-}
-
-fn serialise<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<String> {
-    // JSON would silently make these `{}` or nothing, at any depth.
-    let refuse_lossy = |ctx: Ctx<'js>, _key: Value<'js>, value: Value<'js>| {
-        let reason = if value.is_promise() {
-            "a Promise has no JSON form, and the code must be synchronous"
-        } else if value.is_function() {
-            "a function has no JSON form"
-        } else {
-            return Ok(value);
-        };
-        Err(Exception::throw_type(&ctx, reason))
-    };
-    let json = ctx.json_stringify_replacer(value, Function::new(ctx.clone(), refuse_lossy)?)?;
-    json.map_or_else(|| Ok("null".to_owned()), |json| json.to_string())
+    shorten(&shown, MAX_ENTRY_CHARS + 1).into_owned()
 }
 
 fn describe(ctx: &Ctx<'_>, error: Error, with_place: bool) -> String {

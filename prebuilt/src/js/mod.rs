@@ -20,8 +20,21 @@
 //! ```
 
 #[cfg(target_os = "linux")]
+#[cfg_attr(
+    not(all(
+        target_endian = "little",
+        any(
+            target_arch = "x86_64",
+            target_arch = "aarch64",
+            target_arch = "riscv64"
+        )
+    )),
+    path = "unsupported.rs"
+)]
 mod confine;
 mod engine;
+mod json;
+mod locale;
 mod options;
 mod pool;
 mod protocol;
@@ -36,7 +49,7 @@ use toolwright::{State, Tool, ToolContext, ToolError, tool};
 
 pub use self::options::JsOptions;
 use self::pool::Pool;
-use self::protocol::{Fault, Job};
+use self::protocol::{Job, Note, ScriptError};
 pub use self::worker::init;
 use crate::OptionsError;
 use crate::wording::{adding, failure};
@@ -85,16 +98,16 @@ struct Evaluation {
     result: Value,
     /// One entry for each call of `console.log`.
     logs: Vec<String>,
-    /// Says what was left out.
+    /// Says what was left out or replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
 }
 
 /// Run JavaScript, and get the value of its last expression as JSON, with what `console.log`
 /// printed. The code is synchronous and starts afresh each call. It has the standard built-ins and
-/// the global `input`, but no files, network, modules or timers.
+/// the global `input`, but no files, network, modules, timers or `Intl`. The time zone is UTC.
 #[tool(name = "sandboxed_js", tags = ["code", "javascript"], read_only, register = false, overridable)]
-fn run(
+async fn run(
     /// A script, not a function body: end it with an expression rather than `return`.
     #[arg(min_len = 1)]
     code: String,
@@ -103,7 +116,7 @@ fn run(
     pool: State<Pool>,
     ctx: &ToolContext,
 ) -> Result<Evaluation, ToolError> {
-    let options = pool.options();
+    let options = &pool.options;
     let input = input.map(|input| input.to_string());
     let input_bytes = input.as_ref().map_or(0, String::len);
     if code.len() > options.max_code_bytes {
@@ -115,35 +128,45 @@ fn run(
         return Err(failure(cause, "Send it in parts."));
     }
 
-    let report = pool.run(&Job { code, input }, ctx)?;
-    let note = (report.has_more_logs).then(|| {
-        format!(
-            "Only the first {} log entries are kept.",
-            options.max_log_entries
-        )
-    });
+    let report = Pool::run(pool.clone(), Job { code, input }, ctx).await?;
+    let notes = Vec::from_iter(report.notes.iter().map(|&note| describe(note, options)));
+    let note = (!notes.is_empty()).then(|| notes.join(" "));
     let outcome = report.outcome.and_then(|json| {
-        serde_json::from_str(&json).map_err(|error| Fault::Unserialisable(error.to_string()))
+        serde_json::from_str(&json).map_err(|error| ScriptError::Unserialisable(error.to_string()))
     });
     let logs = report.logs;
     match (outcome, note) {
         (Ok(result), note) => Ok(Evaluation { result, logs, note }),
-        (Err(fault), None) => Err(explain(fault, options).with("logs", logs)),
-        (Err(fault), Some(note)) => Err(explain(fault, options)
+        (Err(error), None) => Err(explain(error, options).with("logs", logs)),
+        (Err(error), Some(note)) => Err(explain(error, options)
             .with("logs", logs)
             .with("note", note)),
     }
 }
 
-fn explain(fault: Fault, options: &JsOptions) -> ToolError {
-    ToolError::new(match fault {
-        Fault::Failed(message) => format!("Execution failed: {message}"),
-        Fault::Deadline => format!(
+fn describe(note: Note, options: &JsOptions) -> String {
+    let count = options.max_log_entries;
+    match note {
+        Note::MoreLogs => format!("Only the first {count} log entries are kept."),
+        Note::NoLocale => "Intl is absent, so localeCompare orders by code point (Z before a), \
+                           and toLocaleString does not group digits."
+            .to_owned(),
+        Note::NotFinite => "NaN and Infinity have no JSON form, and became null.".to_owned(),
+        Note::LoneSurrogate => "A string was cut inside a character, whose half became U+FFFD. \
+                                [...text] splits a string between characters."
+            .to_owned(),
+    }
+}
+
+fn explain(error: ScriptError, options: &JsOptions) -> ToolError {
+    ToolError::new(match error {
+        ScriptError::Failed(message) => format!("Execution failed: {message}"),
+        ScriptError::Deadline => format!(
             "Execution exceeded the {}ms deadline and was interrupted",
             options.deadline_ms
         ),
-        Fault::Unserialisable(reason) => format!("Result serialization failed: {reason}"),
-        Fault::TooLarge(bytes) => over_cap("Result", bytes, options.max_result_bytes),
+        ScriptError::Unserialisable(reason) => format!("Result serialization failed: {reason}"),
+        ScriptError::TooLarge(bytes) => over_cap("Result", bytes, options.max_result_bytes),
     })
 }
 

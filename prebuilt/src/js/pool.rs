@@ -1,90 +1,65 @@
 //! The host's workers: each runs one script at a time, and is killed if that takes too long.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufReader};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
 use std::{env, thread};
 
-use toolwright::{ToolContext, ToolError};
+use tokio::sync::Semaphore;
+use toolwright::{State, ToolContext, ToolError};
 
-use super::protocol::{self, ENTRY_CHARS, Event, Fault, Job, WORKER_FLAG};
+use super::protocol::{self, Event, Job, MAX_ENTRY_CHARS, Note, ScriptError, WORKER_FLAG};
 use super::{JsOptions, worker};
+use crate::process::{CANCELLATION_POLL, Deadline, START_TIMEOUT, Stop, lock, on_thread};
 use crate::wording::shorten;
 
 /// Further calls wait, so that the memory limit means something.
-const MOST_WORKERS: usize = 16;
-const START_LIMIT: Duration = Duration::from_secs(30);
-const CANCELLATION_CHECK: Duration = Duration::from_millis(20);
+const MAX_WORKERS: usize = 16;
 
 pub(super) struct Pool {
-    options: JsOptions,
-    /// The free places, with `None` for each that has no process. The last is taken first.
-    free: Mutex<Vec<Option<Worker>>>,
-    freed: Condvar,
+    pub(super) options: JsOptions,
+    permits: Arc<Semaphore>,
+    idle: Mutex<Vec<Worker>>,
 }
 
 pub(super) struct Report {
-    pub(super) outcome: Result<String, Fault>,
+    pub(super) outcome: Result<String, ScriptError>,
     pub(super) logs: Vec<String>,
-    pub(super) has_more_logs: bool,
+    pub(super) notes: BTreeSet<Note>,
 }
 
 impl Pool {
     pub(super) fn new(options: JsOptions) -> Self {
         Self {
             options,
-            free: Mutex::new((0..MOST_WORKERS).map(|_| None).collect()),
-            freed: Condvar::new(),
+            permits: Arc::new(Semaphore::new(MAX_WORKERS)),
+            idle: Mutex::default(),
         }
     }
 
-    pub(super) fn options(&self) -> &JsOptions {
-        &self.options
-    }
-
-    pub(super) fn run(&self, job: &Job, ctx: &ToolContext) -> Result<Report, ToolError> {
-        let mut place = self.take_place(ctx)?;
-        let mut worker = match place.worker.take_if(|worker| worker.is_alive()) {
-            Some(worker) => worker,
-            None => Worker::start(&self.options, ctx)?,
-        };
-        let (report, is_sound) = worker.run(job, &self.options, ctx);
-        place.worker = is_sound.then_some(worker);
-        Ok(report)
-    }
-
-    fn take_place(&self, ctx: &ToolContext) -> Result<Place<'_>, ToolError> {
-        let mut free = self.free();
-        while !ctx.is_cancelled() {
-            if let Some(worker) = free.pop() {
-                return Ok(Place { pool: self, worker });
+    /// Waits, without a thread, until fewer than [`MAX_WORKERS`] scripts are running.
+    pub(super) async fn run(
+        pool: State<Self>,
+        job: Job,
+        ctx: &ToolContext,
+    ) -> Result<Report, ToolError> {
+        let permit = pool.permits.clone().acquire_owned().await;
+        on_thread(ctx, move |ctx| {
+            let _permit = permit;
+            let mut idle = lock(&pool.idle).pop();
+            let mut worker = match idle.take_if(Worker::is_alive) {
+                Some(worker) => worker,
+                None => Worker::start(&pool.options, ctx)?,
+            };
+            let (report, is_reusable) = worker.run(&job, &pool.options, ctx);
+            if is_reusable {
+                lock(&pool.idle).push(worker);
             }
-            let woken = self.freed.wait_timeout(free, CANCELLATION_CHECK);
-            free = woken.unwrap_or_else(PoisonError::into_inner).0;
-        }
-        Err(ToolError::new("Execution was cancelled"))
-    }
-
-    fn free(&self) -> MutexGuard<'_, Vec<Option<Worker>>> {
-        self.free.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Goes back to the pool when it is dropped.
-struct Place<'a> {
-    pool: &'a Pool,
-    worker: Option<Worker>,
-}
-
-impl Drop for Place<'_> {
-    fn drop(&mut self) {
-        match self.worker.take() {
-            None => self.pool.free().insert(0, None),
-            running => self.pool.free().push(running),
-        }
-        self.pool.freed.notify_one();
+            Ok(report)
+        })
+        .await
     }
 }
 
@@ -93,11 +68,6 @@ struct Worker {
     process: Child,
     jobs: ChildStdin,
     events: Receiver<Event>,
-}
-
-enum Silence {
-    TimeIsUp,
-    Ended,
 }
 
 impl Worker {
@@ -113,7 +83,7 @@ impl Worker {
             return Err(unavailable(&advice));
         }
         let worker = Self::spawn(options).map_err(|error| unavailable(&error))?;
-        match worker.next_event(Instant::now() + START_LIMIT, ctx) {
+        match worker.next_event(Deadline::after(START_TIMEOUT).or_cancelled(ctx)) {
             Ok(Event::Started(Ok(()))) => Ok(worker),
             Ok(Event::Started(Err(reason))) => Err(unavailable(&reason)),
             _ => Err(unavailable(
@@ -123,10 +93,11 @@ impl Worker {
     }
 
     fn spawn(options: &JsOptions) -> io::Result<Self> {
-        let mut command = match cfg!(target_os = "linux") {
+        let mut command = if cfg!(target_os = "linux") {
             // This is still the running program after its file has been replaced.
-            true => Command::new("/proc/self/exe"),
-            false => Command::new(env::current_exe()?),
+            Command::new("/proc/self/exe")
+        } else {
+            Command::new(env::current_exe()?)
         };
         command.args([WORKER_FLAG, &serde_json::to_string(options)?]);
         command.env_clear().env("TZ", "UTC0");
@@ -144,13 +115,13 @@ impl Worker {
         };
 
         // Escaping makes JSON at most twice as long, and a character of text six bytes.
-        let longest = (options.max_result_bytes as u64).saturating_mul(2);
-        let longest = longest.saturating_add(8 * ENTRY_CHARS as u64);
+        let max_bytes = (options.max_result_bytes as u64).saturating_mul(2);
+        let max_bytes = max_bytes.saturating_add(8 * MAX_ENTRY_CHARS as u64);
         thread::Builder::new()
             .name("js-worker".to_owned())
             .spawn(move || {
                 let mut output = BufReader::new(output);
-                std::iter::from_fn(|| protocol::receive(&mut output, longest))
+                std::iter::from_fn(|| protocol::receive(&mut output, max_bytes))
                     .try_for_each(|event| sender.send(event).map_err(drop))
             })?;
         Ok(worker)
@@ -162,46 +133,44 @@ impl Worker {
 
     /// Also says whether the worker can take another job.
     fn run(&mut self, job: &Job, options: &JsOptions, ctx: &ToolContext) -> (Report, bool) {
-        let deadline = Instant::now() + options.hard_deadline();
+        let deadline = Deadline::after(options.hard_deadline()).or_cancelled(ctx);
         // A worker that cannot be written to has ended, which reading shows.
         let _ = protocol::send(&mut self.jobs, job);
-        let (mut logs, mut has_more_logs) = (Vec::new(), false);
-        let (outcome, is_sound) = loop {
-            match self.next_event(deadline, ctx) {
+        let mut logs = Vec::new();
+        let mut notes = BTreeSet::new();
+        let (outcome, is_reusable) = loop {
+            match self.next_event(deadline) {
                 Ok(Event::Log(entry)) if logs.len() < options.max_log_entries => {
-                    logs.push(shorten(&entry, ENTRY_CHARS).into_owned());
+                    logs.push(shorten(&entry, MAX_ENTRY_CHARS).into_owned());
                 }
-                Ok(Event::Log(_) | Event::MoreLogs) => has_more_logs = true,
+                Ok(Event::Log(_)) => _ = notes.insert(Note::MoreLogs),
+                Ok(Event::Note(note)) => _ = notes.insert(note),
                 Ok(Event::Done(outcome)) => break (outcome, true),
-                Err(Silence::TimeIsUp) => break (Err(Fault::Deadline), false),
-                Ok(Event::Started(_)) | Err(Silence::Ended) => {
+                Err(Stop::TimedOut) => break (Err(ScriptError::Deadline), false),
+                Ok(Event::Started(_)) | Err(Stop::Exited(_)) => {
                     let cause = "the engine crashed or ran out of memory".to_owned();
-                    break (Err(Fault::Failed(cause)), false);
+                    break (Err(ScriptError::Failed(cause)), false);
                 }
             }
         };
-        (
-            Report {
-                outcome,
-                logs,
-                has_more_logs,
-            },
-            is_sound,
-        )
+        let report = Report {
+            outcome,
+            logs,
+            notes,
+        };
+        (report, is_reusable)
     }
 
-    fn next_event(&self, deadline: Instant, ctx: &ToolContext) -> Result<Event, Silence> {
-        loop {
-            let left = deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() || ctx.is_cancelled() {
-                return Err(Silence::TimeIsUp);
-            }
-            match self.events.recv_timeout(left.min(CANCELLATION_CHECK)) {
+    fn next_event(&self, deadline: Deadline<'_>) -> Result<Event, Stop> {
+        while !deadline.left().is_zero() {
+            let wait = deadline.left().min(CANCELLATION_POLL);
+            match self.events.recv_timeout(wait) {
                 Ok(event) => return Ok(event),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Err(Silence::Ended),
+                Err(RecvTimeoutError::Disconnected) => return Err(Stop::Exited(None)),
             }
         }
+        Err(Stop::TimedOut)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub(super) const WORKER_FLAG: &str = "--toolwright-js-worker";
 
 /// The most characters in a log entry or an error's message.
-pub(super) const ENTRY_CHARS: usize = 1024;
+pub(super) const MAX_ENTRY_CHARS: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Job {
@@ -24,13 +24,22 @@ pub(super) enum Event {
     /// The worker is confined, or says why it cannot be.
     Started(Result<(), String>),
     Log(String),
-    MoreLogs,
+    Note(Note),
     /// With the result as JSON.
-    Done(Result<String, Fault>),
+    Done(Result<String, ScriptError>),
+}
+
+/// Something that a result does not show.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Note {
+    MoreLogs,
+    NoLocale,
+    NotFinite,
+    LoneSurrogate,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Fault {
+pub(super) enum ScriptError {
     Failed(String),
     Deadline,
     Unserialisable(String),
@@ -46,13 +55,13 @@ pub(super) fn send(mut output: impl Write, message: &impl Serialize) -> io::Resu
     output.flush()
 }
 
-/// The next message, or `None` at the end or after a line of more than `longest` bytes.
-pub(super) fn receive<T: DeserializeOwned>(input: &mut impl BufRead, longest: u64) -> Option<T> {
+/// The next message, or `None` at the end or after a line of more than `max_bytes` bytes.
+pub(super) fn receive<T: DeserializeOwned>(input: &mut impl BufRead, max_bytes: u64) -> Option<T> {
     let mut line = Vec::new();
     loop {
         line.clear();
         (&mut *input)
-            .take(longest)
+            .take(max_bytes)
             .read_until(b'\n', &mut line)
             .ok()?;
         if let Ok(message) = serde_json::from_slice(line.strip_suffix(b"\n")?) {

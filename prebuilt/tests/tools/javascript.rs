@@ -313,3 +313,137 @@ fn a_worker_that_dies_is_replaced() {
     );
     assert_eq!(result(&mut served, "1+1"), 2);
 }
+
+#[test]
+fn a_locale_or_a_time_zone_is_refused_rather_than_ignored() {
+    let served = &mut serve(PATIENT);
+    for code in [
+        "new Date(0).toLocaleString('en-US', {timeZone: 'Asia/Tokyo'})",
+        "new Date(0).toLocaleTimeString(undefined, {timeZone: 'Asia/Tokyo'})",
+        "new Date(0).toLocaleDateString('de-DE')",
+        "[new Date(0)].toLocaleString('de-DE')",
+        "(1234.5).toLocaleString('en-US', {style: 'currency', currency: 'USD'})",
+        "(1234n).toLocaleString('de-DE')",
+        "'a10'.localeCompare('a2', undefined, {numeric: true})",
+        "'i'.toLocaleUpperCase('tr')",
+        "'I'.toLocaleLowerCase('tr')",
+    ] {
+        let error = error(served, code);
+        assert!(error.contains("Intl is absent"), "{code}: {error}");
+        assert!(error.ends_with("(line 1)"), "{code}: {error}");
+    }
+    assert!(error(served, "new Intl.DateTimeFormat()").contains("Intl is not defined"));
+
+    let code = "[new Date(0).toLocaleDateString(), 'é'.toLocaleUpperCase()]";
+    assert_eq!(
+        served.ok(JS, json!({"code": code})),
+        json!({"result": ["01/01/1970", "É"], "logs": []})
+    );
+    for (code, expected) in [
+        (
+            "[...'baC'].sort((a, b) => a.localeCompare(b)).join('')",
+            "Cab",
+        ),
+        ("(1234.5).toLocaleString()", "1234.5"),
+    ] {
+        let answer = served.ok(JS, json!({"code": code}));
+        assert_eq!(answer["result"], expected);
+        assert!(answer["note"].to_string().contains("Intl is absent"));
+    }
+}
+
+#[test]
+fn nothing_becomes_an_empty_object_or_null_unsaid() {
+    let served = &mut serve(PATIENT);
+    for (code, expected) in [
+        (
+            "new Map([['a', 1], [2, new Set('xy')]])",
+            json!([["a", 1], [2, ["x", "y"]]]),
+        ),
+        (
+            "({by: Map.groupBy([1, 2, 3], n => n % 2)})",
+            json!({"by": [[1, [1, 3]], [0, [2]]]}),
+        ),
+        ("new (class extends Set {})([1])", json!([1])),
+        (
+            "[new RangeError('far'), /a+/g]",
+            json!(["RangeError: far", "/a+/g"]),
+        ),
+        (
+            "[{}, Object.create(null), new Map, new Uint8Array(0)]",
+            json!([{}, {}, [], {}]),
+        ),
+    ] {
+        let answer = served.ok(
+            JS,
+            json!({"code": format!("const v = {code}; console.log(v); v")}),
+        );
+        assert_eq!(
+            answer,
+            json!({"result": expected, "logs": [expected.to_string()]})
+        );
+    }
+    for (code, words) in [
+        ("new Map([[1, 2]]).keys()", "Map Iterator] has no JSON form"),
+        ("({all: 'aa'.matchAll(/a/g)})", "Iterator] has no JSON form"),
+        ("(function* () {})()", "Generator] has no JSON form"),
+        ("new WeakMap", "WeakMap] has no JSON form"),
+        ("new ArrayBuffer(2)", "ArrayBuffer] has no JSON form"),
+        ("[Symbol()]", "a symbol has no JSON form"),
+        ("const m = new Map; m.set(1, m)", "call stack"),
+    ] {
+        let error = error(served, code);
+        assert!(error.contains(words), "{code}: {error}");
+    }
+    let answer = served.ok(
+        JS,
+        json!({"code": "console.log([new Set().keys()]); [1 / 0, NaN]"}),
+    );
+    let note = "NaN and Infinity have no JSON form, and became null.";
+    let logs = [r#"["[object Set Iterator]"]"#];
+    assert_eq!(
+        answer,
+        json!({"result": [null, null], "logs": logs, "note": note})
+    );
+}
+
+#[test]
+fn a_string_that_is_cut_inside_a_character_is_a_result() {
+    let served = &mut serve(PATIENT);
+    for (code, expected) in [
+        ("'hi 😀'.slice(0, 4)", json!("hi \u{fffd}")),
+        (
+            "'😀'.split('').reverse().join('')",
+            json!("\u{fffd}\u{fffd}"),
+        ),
+        (
+            "({['😀'[1]]: ['😀😀'.slice(0, 3)]})",
+            json!({"\u{fffd}": ["😀\u{fffd}"]}),
+        ),
+    ] {
+        let answer = served.ok(JS, json!({"code": code}));
+        assert_eq!(answer["result"], expected);
+        assert!(answer["note"].to_string().contains("U+FFFD"));
+    }
+    assert_eq!(
+        served.ok(JS, json!({"code": r"'\\ud83d 😀'"})),
+        json!({"result": r"\ud83d 😀", "logs": []})
+    );
+    let thrown = error(served, "throw new Error('bad 😀'.slice(0, 5))");
+    assert!(thrown.contains("Error: bad "), "{thrown}");
+}
+
+#[test]
+fn calls_that_wait_for_a_worker_hold_no_thread() {
+    let mut served = serve(PATIENT);
+    for _ in 0..60 {
+        served.send(JS, json!({"code": "for (;;);"}));
+    }
+    eventually("every worker", || served.descendants().len() == 16);
+    served.ok("safe_calculator", json!({"expression": "1 + 1"}));
+    let server = format!("/proc/{}", served.process.id());
+    let threads: usize = status(server.as_ref(), "Threads").unwrap().parse().unwrap();
+    let cores = std::thread::available_parallelism().unwrap().get();
+    // Two for each worker, and the runtime's own.
+    assert!(threads <= 2 * 16 + cores + 10, "{threads}");
+}
