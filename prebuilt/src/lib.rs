@@ -45,6 +45,14 @@ pub mod web;
 #[cfg(any(feature = "files", feature = "memory", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod charset;
+/// What the browser needs of the file tools, without the tools, which would be discovered.
+#[cfg(all(feature = "browser", not(feature = "files")))]
+#[allow(dead_code)]
+mod files {
+    pub(crate) mod atomic;
+    mod errors;
+    pub(crate) mod workspace;
+}
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod html;
@@ -58,10 +66,15 @@ mod html;
 mod http;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod options_error;
-#[cfg(any(feature = "browser", feature = "shell"))]
-#[cfg_attr(not(all(feature = "full", unix)), allow(dead_code))]
+#[cfg(any(feature = "browser", feature = "js", feature = "shell"))]
+#[cfg_attr(not(all(feature = "full", unix)), allow(dead_code, unused_imports))]
 mod process;
-#[cfg(any(feature = "browser", feature = "files", feature = "shell"))]
+#[cfg(any(
+    feature = "browser",
+    feature = "files",
+    feature = "js",
+    feature = "shell"
+))]
 mod root;
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod wording;

@@ -73,7 +73,7 @@ const PREFERENCES: &str = r#"{"browser": {"enable_spellchecking": false},
 pub(super) struct Chromium {
     pub(super) process: Process<BrowserState>,
     pub(super) proxy: Proxy,
-    _profile: TempDir,
+    pub(super) profile: TempDir,
 }
 
 impl Chromium {
@@ -115,7 +115,7 @@ impl Chromium {
         let chromium = Self {
             process: Process::start(&program, BrowserState::default())?,
             proxy,
-            _profile: profile,
+            profile,
         };
         let link = Link::new(&chromium, Deadline::after(START_TIMEOUT).or_cancelled(ctx));
         if set_up(&link).is_err() {

@@ -38,6 +38,14 @@ struct Location {
 }
 
 impl Console {
+    pub(super) fn read(&mut self, clear: bool) -> Self {
+        if clear {
+            std::mem::take(self)
+        } else {
+            self.clone()
+        }
+    }
+
     /// From `console.log` and its like.
     pub(super) fn add_call(&mut self, event: &Value) {
         let values = Vec::<RemoteValue>::deserialize(&event["args"]).unwrap_or_default();

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::VIEWPORT;
 use super::console::Console;
+use super::dialog::{Answer, Dialog};
+use super::files::Upload;
 use crate::process::{Event, Listener, replace_lone_surrogates};
-use crate::wording::shorten;
 
 pub(super) const MAX_TABS: usize = 50;
 const MAX_NOTES: usize = 20;
@@ -23,6 +24,12 @@ pub(super) struct BrowserState {
     pub(super) notes: Vec<String>,
     /// What pages asked for and the proxy did not connect to.
     pub(super) failed_urls: Vec<String>,
+    pub(super) dialog_answer: Answer,
+    /// The latest that a page opened, until a call deals with it.
+    pub(super) file_chooser: Option<FileChooser>,
+    pub(super) uploads: Vec<Upload>,
+    /// The number of the newest element reference in any tab.
+    pub(super) last_ref: u64,
     last_id: u64,
     awaited_id: u64,
     stderr: Vec<u8>,
@@ -53,6 +60,13 @@ struct Message {
     #[serde(default)]
     params: Value,
     session_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FileChooser {
+    pub(super) backend_node_id: i64,
+    pub(super) mode: String,
 }
 
 #[derive(Deserialize)]
@@ -95,7 +109,8 @@ impl BrowserState {
 
     /// The chosen tab while it lasts, and then the oldest.
     pub(super) fn current(&self) -> Option<&Tab> {
-        (self.tabs.iter().find(|tab| tab.target == self.chosen)).or(self.tabs.first())
+        let chosen = self.tabs.iter().find(|tab| tab.target == self.chosen);
+        chosen.or(self.tabs.first())
     }
 
     pub(super) fn stderr(&self) -> String {
@@ -115,7 +130,8 @@ impl BrowserState {
         params: Value,
     ) -> Vec<u8> {
         let command = self.command(session, method, params);
-        (self.awaited_id, self.answer) = (self.last_id, None);
+        self.awaited_id = self.last_id;
+        self.answer = None;
         command
     }
 
@@ -160,15 +176,12 @@ impl BrowserState {
                 }
             }
             "Page.javascriptDialogOpening" => {
-                let answer = json!({"accept": true, "promptText": params["defaultPrompt"].as_str().unwrap_or("")});
+                let dialog = Dialog::deserialize(params).unwrap_or_default();
+                let (answer, note) = self.dialog_answer.to(&dialog);
                 reply.extend(self.command(Some(session), "Page.handleJavaScriptDialog", answer));
-                let (kind, text) = (params["type"].as_str()?, params["message"].as_str()?);
-                self.note(format!(
-                    "A dialog was accepted: {kind} {:?}",
-                    shorten(text, 500)
-                ));
+                self.note(note);
             }
-            "Page.fileChooserOpened" => self.note("Files cannot be uploaded".to_owned()),
+            "Page.fileChooserOpened" => self.file_chooser = FileChooser::deserialize(params).ok(),
             _ => {}
         }
         None

@@ -1,5 +1,6 @@
 //! The mouse and the keyboard.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolwright::ToolError;
 
@@ -40,7 +41,7 @@ const NAMED_KEYS: [(&str, &str, u8); 15] = [
     ("Delete", "Del", 46),
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 pub(super) struct Point {
     x: i64,
     y: i64,
@@ -48,7 +49,8 @@ pub(super) struct Point {
 
 impl Point {
     pub(super) fn parse(text: &str) -> Result<Self, ToolError> {
-        let (x, y) = (text.split_once(','))
+        let (x, y) = text
+            .split_once(',')
             .and_then(|(x, y)| Some((x.trim().parse().ok()?, y.trim().parse().ok()?)))
             .ok_or_else(|| {
                 let text = shorten(text, 80);
@@ -89,27 +91,22 @@ impl Key {
         let function = (1..=12)
             .map(|n| (format!("F{n}"), 111 + n))
             .find(|(f, _)| is_it(f));
-        let key = match (
-            named
-                .map(|&(dom, _, code)| (dom.to_owned(), code))
-                .or(function),
-            name.parse(),
-        ) {
-            (Some((name, code)), _) => Self {
+        let named = named.map(|&(dom, _, code)| (dom.to_owned(), code));
+        if let Some((name, code)) = named.or(function) {
+            return Ok(Self {
                 name,
                 code,
                 modifiers,
-            },
-            (None, Ok(character)) => Self::of(character, modifiers),
-            (None, Err(_)) => {
-                return Err(failure(
-                    format!("Unknown key: {}", shorten(text, 80)),
-                    "Give one character or a name such as Enter, Tab, Escape, Backspace, Delete, \
-                     ArrowDown, PageDown, Home or F2, after any of Control+, Shift+, Alt+, Meta+.",
-                ));
-            }
-        };
-        Ok(key)
+            });
+        }
+        let character = name.parse().map_err(|_| {
+            failure(
+                format!("Unknown key: {}", shorten(text, 80)),
+                "Give one character or a name such as Enter, Tab, Escape, Backspace, Delete, \
+                 ArrowDown, PageDown, Home or F2, after any of Control+, Shift+, Alt+, Meta+.",
+            )
+        })?;
+        Ok(Self::of(character, modifiers))
     }
 
     fn of(character: char, modifiers: u8) -> Self {
@@ -178,16 +175,19 @@ impl Link<'_> {
         Ok(())
     }
 
+    pub(super) fn insert_text(&self, text: &str) -> Result<(), CommandError> {
+        self.send("Input.insertText", json!({"text": text}))
+    }
+
     pub(super) fn type_text(&self, text: &str) -> Result<(), CommandError> {
-        let insert = |text: &str| self.send("Input.insertText", json!({"text": text}));
         if text.chars().count() > MAX_TYPED_CHARS {
-            return insert(text);
+            return self.insert_text(text);
         }
         text.replace("\r\n", "\n")
             .chars()
             .try_for_each(|character| match character {
                 // The Tab key would leave the field.
-                '\t' => insert("\t"),
+                '\t' => self.insert_text("\t"),
                 _ => self.press(&Key::of(character, 0)),
             })
     }

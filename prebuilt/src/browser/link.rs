@@ -77,7 +77,9 @@ impl<'a> Link<'a> {
             .wait(|state| state.answer.take())?
             .map_err(CommandError::Rejected)?;
         serde_json::from_value(answer).map_err(|error| {
-            CommandError::Rejected(format!("its answer to {method} is odd: {error}"))
+            CommandError::Rejected(format!(
+                "its answer to {method} is not as expected: {error}"
+            ))
         })
     }
 
@@ -102,6 +104,11 @@ impl<'a> Link<'a> {
 
     pub(super) fn with<T>(&self, work: impl FnOnce(&mut BrowserState) -> T) -> T {
         self.chromium.process.with(work)
+    }
+
+    /// Adds to the `notes` of the next result.
+    pub(super) fn note(&self, note: String) {
+        self.with(|state| state.note(note));
     }
 
     pub(super) fn with_tab<T>(&self, work: impl FnOnce(&mut Tab) -> T) -> Result<T, CommandError> {

@@ -15,12 +15,15 @@
 mod action;
 mod chromium;
 mod console;
+mod dialog;
 mod events;
+mod fields;
+mod files;
 mod input;
 mod link;
 mod options;
-mod pdf;
 mod proxy;
+mod read;
 mod script;
 mod steps;
 mod tabs;
@@ -47,7 +50,9 @@ const VIEWPORT: view::Size = view::Size {
 /// If an option is malformed or zero.
 pub fn browser_action(options: BrowserOptions) -> Result<Tool, OptionsError> {
     let guard = options.check()?;
-    let hosts = (options.allowed_hosts.as_ref())
+    let hosts = options
+        .allowed_hosts
+        .as_ref()
         .map(|hosts| format!(" Allowed hosts: {}.", hosts.join(", ")));
     // The tool's own deadline comes first, with time to start Chromium or to recover a tab.
     let backstop = Duration::from_millis(options.timeout_ms) + START_TIMEOUT;

@@ -145,9 +145,10 @@ async fn greet(browser: &mut TcpStream) -> io::Result<(String, u16)> {
         return Err(io::ErrorKind::Unsupported.into());
     }
     let host = String::from_utf8(read_counted(browser).await?).map_err(io::Error::other)?;
-    let host = match host.contains(':') && !host.starts_with('[') {
-        true => url::Host::parse(&format!("[{host}]")),
-        false => url::Host::parse(&host),
+    let host = if host.contains(':') && !host.starts_with('[') {
+        url::Host::parse(&format!("[{host}]"))
+    } else {
+        url::Host::parse(&host)
     };
     let port = browser.read_u16().await?;
     Ok((format!("{}:{port}", host.map_err(io::Error::other)?), port))

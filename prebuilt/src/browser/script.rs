@@ -5,9 +5,25 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::link::{CommandError, Link};
-use crate::wording::{first_chars, shorten};
+use crate::process::replace_lone_surrogates;
+use crate::wording::{failure, first_chars, shorten};
 
 const MAX_RESULT_CHARS: usize = 5000;
+
+/// Our own functions, which call each other.
+const FUNCTIONS: &str = concat!(
+    include_str!("scripts/ready.js"),
+    include_str!("scripts/scroll.js"),
+    include_str!("scripts/source.js"),
+    include_str!("scripts/survey.js"),
+);
+
+/// Why a function of ours did nothing.
+#[derive(Deserialize)]
+struct Refusal {
+    message: String,
+    hint: String,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -70,25 +86,36 @@ impl RemoteValue {
 }
 
 impl Link<'_> {
-    /// Calls a function of ours.
+    /// Calls one of [`FUNCTIONS`] with an array of arguments, which are passed as data.
     pub(super) fn run<T: DeserializeOwned>(
         &self,
-        function: &str,
-        argument: Value,
+        name: &str,
+        arguments: Value,
     ) -> Result<T, CommandError> {
+        let function = format!(
+            "function (values) {{
+                {FUNCTIONS}
+                try {{
+                    return {{ Ok: {name}(...values) ?? null }};
+                }} catch (error) {{
+                    if (!(error instanceof Refusal)) throw error;
+                    return {{ Err: {{ message: error.message, hint: error.hint }} }};
+                }}
+            }}"
+        );
         let world = json!({"frameId": self.tab, "worldName": "toolwright"});
         let world: World = self.call("Page.createIsolatedWorld", world)?;
         let done: Evaluation = self.call(
             "Runtime.callFunctionOn",
-            json!({"functionDeclaration": function, "arguments": [{"value": argument}],
-                   "executionContextId": world.execution_context_id,
-                   "returnByValue": true, "awaitPromise": true}),
+            json!({"functionDeclaration": function, "arguments": [{"value": arguments}],
+                   "executionContextId": world.execution_context_id, "returnByValue": true}),
         )?;
-        match done.exception_details {
-            Some(thrown) => Err(CommandError::Rejected(thrown.exception.describe())),
-            None => serde_json::from_value(done.result.value)
-                .map_err(|e| CommandError::Rejected(e.to_string())),
+        if let Some(thrown) = done.exception_details {
+            return Err(CommandError::Rejected(thrown.exception.describe()));
         }
+        let outcome: Result<T, Refusal> = serde_json::from_value(done.result.value)
+            .map_err(|error| CommandError::Rejected(error.to_string()))?;
+        outcome.map_err(|refusal| failure(refusal.message, refusal.hint).into())
     }
 
     /// The value of the model's `code`, or what it threw.
@@ -129,7 +156,9 @@ impl Link<'_> {
                 kept if kept.len() < text.len() => {
                     format!("{kept}\n[truncated: the first {MAX_RESULT_CHARS} characters]").into()
                 }
-                _ if is_json => serde_json::from_str(&text).unwrap_or(text.into()),
+                _ if is_json => {
+                    serde_json::from_str(&replace_lone_surrogates(&text)).unwrap_or(text.into())
+                }
                 _ => text.into(),
             },
             // Such as NaN or a BigInt.

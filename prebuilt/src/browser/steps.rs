@@ -1,36 +1,28 @@
 //! Does one step in a tab.
 
-use std::path::Path;
-
 use serde_json::json;
-use toolwright::ToolError;
+use toolwright::{ToolContext, ToolError};
 
 use super::action::Step;
+use super::files;
 use super::link::{CommandError, Link};
-use super::pdf;
 use super::view::{Done, Extra, File};
 use crate::process::Stop;
 use crate::wording::failure;
 
-const MAX_SOURCE_CHARS: usize = 20_000;
-
 impl Link<'_> {
-    pub(super) fn take(&self, step: &Step, root: &Path) -> Result<Done, CommandError> {
+    pub(super) fn take(&self, step: &Step, ctx: &ToolContext) -> Result<Done, CommandError> {
         if !matches!(step, Step::CloseTab) {
             // A tab in the background is not drawn, and is slow to take input.
             self.send("Page.bringToFront", json!({}))?;
         }
         // Or else a model could click through the warning about a certificate.
-        let is_input = matches!(
-            step,
-            Step::Point(..) | Step::Type(_) | Step::Press(_) | Step::Execute(_)
-        );
-        if is_input && self.with_tab(|tab| tab.unreachable.is_some())? {
+        if step.is_input() && self.with_tab(|tab| tab.unreachable.is_some())? {
             let cause = "The tab is showing an error page, which takes no input";
             return Err(failure(cause, "Use goto or back.").into());
         }
-        let mut extra = None;
-        let message = match step {
+        let mut done = Done::default();
+        done.message = match step {
             Step::Launch(url) | Step::NewTab(url) => {
                 url.iter().try_for_each(|url| self.navigate(url))?;
                 match step {
@@ -44,14 +36,26 @@ impl Link<'_> {
                 (true, _) => "Went forward",
                 (false, _) => "There is no page to go to in that direction",
             },
-            Step::Point(point, 0) => self.click(*point, 0).map(|()| "Mouse moved")?,
-            Step::Point(point, clicks) => self.click(*point, *clicks).map(|()| "Clicked")?,
-            Step::Type(text) => self.type_text(text).map(|()| "Text typed")?,
-            Step::Press(key) => self.press(key).map(|()| "Key pressed")?,
-            Step::Scroll(by) => match self.run(include_str!("scripts/scroll.js"), json!(by))? {
-                true => "Scrolled",
-                false => "The page scrolls no further",
-            },
+            Step::Mouse(target, 0) => self.click_on(target, 0).map(|()| "Mouse moved")?,
+            Step::Mouse(target, clicks) => self.click_on(target, *clicks).map(|()| "Clicked")?,
+            Step::Type(target, text) => {
+                self.type_in(target.as_ref(), text).map(|()| "Text typed")?
+            }
+            Step::Fill(target, text) => self.fill(target, text).map(|()| "Field filled")?,
+            Step::Choose(target, options) => {
+                self.choose(target, options).map(|()| "Option chosen")?
+            }
+            Step::Upload(target, paths) => {
+                self.upload(target, paths, ctx).map(|()| "File chosen")?
+            }
+            Step::Press(target, key) => {
+                if target.is_some() {
+                    self.run::<()>("focusOn", json!([target]))?;
+                }
+                self.press(key).map(|()| "Key pressed")?
+            }
+            Step::Scroll(target, by) if self.run("scroll", json!([by, target]))? => "Scrolled",
+            Step::Scroll(..) => "The page scrolls no further",
             Step::SwitchTab => {
                 self.with(|state| state.chosen = self.tab.clone().unwrap_or_default());
                 "Tab selected"
@@ -68,36 +72,37 @@ impl Link<'_> {
                 }
             }
             Step::Execute(code) => {
-                extra = Some(Extra::JsResult(self.execute(code)?));
+                done.extra = Some(Extra::JsResult(self.execute(code)?));
                 "JavaScript executed"
             }
-            Step::ViewSource => {
-                let read = || self.run(include_str!("scripts/source.js"), MAX_SOURCE_CHARS.into());
-                extra = Some(Extra::PageSource(self.across_navigations(read)?));
+            Step::ReadPage { start } => {
+                let piece = self.markdown(*start)?;
+                done.extra = Some(Extra::PageMarkdown(piece.text));
+                done.next_start_index = piece.next_start;
+                done.lists_whole_page = *start == 0;
+                "Page read"
+            }
+            Step::ViewSource { start } => {
+                let piece = self.source(*start)?;
+                done.extra = Some(Extra::PageSource(piece.text));
+                done.next_start_index = piece.next_start;
                 "Page source read"
             }
             Step::ConsoleLogs { clear } => {
-                let console = self.with_tab(|tab| match clear {
-                    true => std::mem::take(&mut tab.console),
-                    false => tab.console.clone(),
-                })?;
+                let console = self.with_tab(|tab| tab.console.read(*clear))?;
                 if console.dropped > 0 {
-                    let note = format!(
-                        "The {} oldest console entries are left out",
-                        console.dropped
-                    );
-                    self.with(|state| state.note(note));
+                    let count = console.dropped;
+                    self.note(format!("The {count} oldest console entries are left out"));
                 }
-                extra = Some(Extra::ConsoleLogs(console.entries.into()));
+                done.extra = Some(Extra::ConsoleLogs(console.entries.into()));
                 "Console read"
             }
             Step::SavePdf(path) => {
                 let file: File = self.call("Page.printToPDF", json!({"printBackground": true}))?;
-                extra = Some(Extra::PdfSaved(pdf::save(root, path, &file.data)?));
+                done.extra = Some(Extra::PdfSaved(files::save_pdf(path, &file.data, ctx)?));
                 "PDF saved"
             }
         };
-        let message = message.to_owned();
-        Ok(Done { message, extra })
+        Ok(done)
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use toolwright::ToolError;
 use url::Url;
 
@@ -96,16 +96,21 @@ impl Link<'_> {
             return Ok(());
         };
         self.settle()?;
-        self.with(|state| state.notes.clear());
+        let notes = self.with(|state| std::mem::take(&mut state.notes));
         let last_hop = self.with_tab(|tab| tab.unreachable.clone())?;
         let last_hop = last_hop.filter(|_| cause.contains("ERR_SOCKS"));
-        let known = last_hop.and_then(|url| self.chromium.proxy.failure(&url));
-        Err(CommandError::Failed(known.unwrap_or_else(
-            || match navigation.is_download {
-                true => ToolError::new("The URL is a download, and downloads are refused"),
-                false => ToolError::new(format!("The page could not be loaded: {cause}")),
-            },
-        )))
+        if let Some(refusal) = last_hop.and_then(|url| self.chromium.proxy.failure(&url)) {
+            return Err(refusal.into());
+        }
+        if navigation.is_download {
+            return Err(ToolError::new("The URL is a download, and downloads are refused").into());
+        }
+        let mut error = ToolError::new(format!("The page could not be loaded: {cause}"));
+        // The cause may be a dialog that was dismissed.
+        if !notes.is_empty() {
+            error = error.with("notes", notes);
+        }
+        Err(error.into())
     }
 
     /// Moves through the history, and says whether there was a page to move to.
@@ -133,7 +138,7 @@ impl Link<'_> {
     }
 
     fn is_ready(&self) -> Result<bool, CommandError> {
-        self.across_navigations(|| self.run(include_str!("scripts/ready.js"), Value::Null))
+        self.across_navigations(|| self.run("ready", json!([])))
     }
 
     /// Tries `work` again when the document that it was reading goes away.

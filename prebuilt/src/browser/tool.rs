@@ -1,17 +1,16 @@
 //! `browser_action`.
 
-use std::path::Path;
 use std::time::Duration;
 
 use serde_json::json;
 use toolwright::{Output, State, ToolContext, ToolError, tool};
 
 use super::BrowserOptions;
-use super::action::{Arguments, Request, Step, given};
+use super::action::{Arguments, Request, Step, TabRequest};
 use super::chromium::Chromium;
 use super::link::{CommandError, Link};
 use super::view::{Done, TabList};
-use crate::process::{Deadline, Owner, Sessions, Stop, describe_exit};
+use crate::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
 use crate::web::GuardedClient;
 use crate::wording::{failure, shorten};
 
@@ -21,97 +20,105 @@ pub(super) struct Browsers {
     pub(super) sessions: Sessions<Chromium>,
 }
 
-/// Use a web browser, starting with the launch action. Most actions return a screenshot of the
-/// 1280x720 viewport, and `elements`: the links, buttons and fields in view, each with the
-/// coordinate to click. To fill in a field, click it and then type. To choose from a list, click it,
-/// type the option and press Enter.
+/// Use a web browser, starting with goto. Most actions return a screenshot of the 1280x720
+/// viewport, and `elements`: the links, buttons and fields in view, each with a `ref` to act on it
+/// by. read_page gives the whole page as Markdown, with the elements that are out of view too.
+/// To complete a form, use fill, select_option, upload_file and click.
 #[tool(tags = ["web", "browser"], capabilities = ["network_access", "write_files"], destructive, taints, sandbox_execution = false, register = false, overridable)]
 pub(super) async fn browser_action(
     #[arg(flatten)] arguments: Arguments,
     tool: State<Browsers>,
     ctx: &ToolContext,
 ) -> Result<Output, ToolError> {
-    let request = arguments.request()?;
-    let owner = Owner::of(ctx)?;
-    let (browsers, root) = (tool.clone(), owner.root.clone());
-    browsers
-        .sessions
-        .with(owner, "", ctx, move |slot, ctx| {
-            let has_ended = slot
-                .take_if(|chromium| !chromium.process.is_running())
-                .is_some();
-            let chromium = match (&mut *slot, &request) {
-                (None, Request::Show(Step::Launch(_))) => {
-                    let hint = "Try again once another agent has closed its browser.";
-                    let start = || Chromium::start(&tool.options, &tool.guard, ctx);
-                    slot.insert(tool.sessions.start(hint, start)?)
-                }
-                (Some(_), Request::Show(Step::Launch(_))) => {
-                    return Err(failure(
-                        "Browser is already launched",
-                        "Use goto or new_tab.",
-                    ));
-                }
-                (Some(chromium), _) => chromium,
-                (None, Request::ListTabs) => return Output::json(&TabList::default()),
-                (None, _) if has_ended => return Err(lost("has ended")),
-                (None, _) => {
-                    return Err(failure(
-                        "Browser not launched",
-                        "Use the launch action first.",
-                    ));
-                }
-            };
-            let timeout_ms = tool.options.timeout_ms;
-            let deadline = Deadline::after(Duration::from_millis(timeout_ms)).or_cancelled(ctx);
-            let mut link = Link::new(chromium, deadline);
-            let outcome = match &request {
-                Request::Close => {
-                    *slot = None;
-                    return Ok(json!({"message": "Browser closed", "is_running": false}).into());
-                }
-                Request::ListTabs => link.list_tabs().and_then(|tabs| Ok(Output::json(&tabs)?)),
-                Request::Show(step) => show(&mut link, step, given(&arguments.tab_id), &root),
-            };
-            let error = match outcome {
-                Ok(output) => return Ok(output),
-                Err(error) => error,
-            };
-            match recover(&link, error, timeout_ms, ctx) {
-                Ok(error)
-                    if matches!(request, Request::Show(Step::Launch(_) | Step::NewTab(_))) =>
-                {
-                    Err(error.with("message", "The browser is launched, so go on with goto."))
-                }
-                Ok(error) => Err(error),
-                Err(error) => {
-                    *slot = None;
-                    Err(error)
-                }
-            }
-        })
-        .await
+    let request = arguments.into_request()?;
+    let browsers = tool.clone();
+    let work = move |session: &mut _, ctx: &_| browsers.serve(session, request, ctx);
+    tool.sessions.with(Owner::of(ctx)?, "", ctx, work).await
 }
 
-/// Takes a step and shows its tab. `link` is left on the tab that a error concerns.
+impl Browsers {
+    fn serve(
+        &self,
+        session: &mut Option<Session<Chromium>>,
+        mut request: Request,
+        ctx: &ToolContext,
+    ) -> Result<Output, ToolError> {
+        let has_ended = session.take_if(|old| !old.process.is_running()).is_some();
+        let step = match &mut request {
+            Request::Show(request) => Some(&mut request.step),
+            Request::ListTabs if session.is_none() => return Output::json(&TabList::default()),
+            _ => None,
+        };
+        let chromium = match (&mut *session, step) {
+            (_, Some(Step::Upload(..))) if !self.options.allow_uploads => {
+                return Err(ToolError::new("The operator has turned uploads off"));
+            }
+            (Some(_), Some(Step::Launch(_))) => {
+                let cause = "Browser is already launched";
+                return Err(failure(cause, "Use goto or new_tab."));
+            }
+            (Some(chromium), _) => chromium,
+            (None, Some(step @ (Step::Launch(_) | Step::NewTab(_) | Step::Goto(_)))) => {
+                // A new browser has one tab, which serves.
+                *step = Step::Launch(step.url().cloned());
+                let hint = "Try again once another agent has closed its browser.";
+                let start = || Chromium::start(&self.options, &self.guard, ctx);
+                session.insert(self.sessions.start(hint, start)?)
+            }
+            (None, _) if has_ended => return Err(lost("has ended")),
+            (None, _) => return Err(failure("Browser not launched", "Use goto or launch first.")),
+        };
+        let timeout_ms = self.options.timeout_ms;
+        let deadline = Deadline::after(Duration::from_millis(timeout_ms)).or_cancelled(ctx);
+        let mut link = Link::new(chromium, deadline);
+        if has_ended {
+            link.note("The last browser had ended, so its tabs and logins are gone".to_owned());
+        }
+        let outcome = match &request {
+            Request::Close => {
+                *session = None;
+                return Ok(json!({"message": "Browser closed", "is_running": false}).into());
+            }
+            Request::ListTabs => link.list_tabs().and_then(|tabs| Ok(Output::json(&tabs)?)),
+            Request::Show(request) => show(&mut link, request, ctx),
+        };
+        let error = match outcome {
+            Ok(output) => return Ok(output),
+            Err(error) => recover(&link, error, timeout_ms, ctx),
+        };
+        let error = error.inspect_err(|_| *session = None)?;
+        match request {
+            Request::Show(TabRequest {
+                step: Step::Launch(_) | Step::NewTab(_),
+                ..
+            }) => Err(error.with("message", "The browser is launched, so go on with goto.")),
+            _ => Err(error),
+        }
+    }
+}
+
+/// Takes a step and shows its tab. `link` is left on the tab that an error concerns.
 fn show(
     link: &mut Link<'_>,
-    step: &Step,
-    tab_id: Option<&str>,
-    root: &Path,
+    request: &TabRequest,
+    ctx: &ToolContext,
 ) -> Result<Output, CommandError> {
-    *link = match step {
+    link.with(|state| state.dialog_answer = request.dialog.clone());
+    *link = match request.step {
         Step::NewTab(_) => link.open_tab(),
         Step::Launch(_) => link.find_tab(None),
-        _ => link.find_tab(tab_id),
+        _ => link.find_tab(request.tab_id.as_deref()),
     }?;
-    let done = match link.take(step, root) {
+    let done = match link.take(&request.step, ctx) {
         Err(CommandError::TabClosed) => Done {
-            message: "The page closed its tab".to_owned(),
-            extra: None,
+            message: "The page closed its tab",
+            ..Done::default()
         },
         done => done?,
     };
+    if !request.unused.is_empty() {
+        link.note(format!("This action ignored {}", request.unused.join(", ")));
+    }
     match link.view(&done) {
         Err(CommandError::TabClosed) => {
             *link = link.find_tab(None)?;
@@ -148,13 +155,13 @@ fn recover(
         }
         CommandError::Stopped(Stop::TimedOut) => {
             let cause = format!("The action timed out after {timeout_ms} ms");
-            match link.tab.is_some() && link.revive() {
-                true => Ok(failure(
+            if link.tab.is_some() && link.revive() {
+                return Ok(failure(
                     cause,
                     "Loading and any running script were stopped.",
-                )),
-                false => replace(cause),
+                ));
             }
+            replace(cause)
         }
     }
 }

@@ -23,17 +23,23 @@ pub(super) struct Size {
 }
 
 /// What an action says of itself.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(super) struct Done {
-    pub(super) message: String,
+    pub(super) message: &'static str,
     #[serde(flatten)]
     pub(super) extra: Option<Extra>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) next_start_index: Option<usize>,
+    /// Whether `elements` is to have those that are out of view too.
+    #[serde(skip)]
+    pub(super) lists_whole_page: bool,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Extra {
     JsResult(Value),
+    PageMarkdown(String),
     PageSource(String),
     ConsoleLogs(Vec<Entry>),
     PdfSaved(String),
@@ -75,10 +81,12 @@ struct Listing {
 
 /// What `survey.js` finds.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Survey {
     title: String,
     elements: Vec<Value>,
     count: usize,
+    last_ref: u64,
 }
 
 #[derive(Deserialize)]
@@ -112,7 +120,10 @@ impl Link<'_> {
         self.send("Page.bringToFront", json!({}))?;
         let (survey, screenshot): (Survey, File) = self.across_navigations(|| {
             self.settle()?;
-            let survey = self.run(include_str!("scripts/survey.js"), MAX_ELEMENTS.into())?;
+            let last_ref = self.with(|state| state.last_ref);
+            let arguments = json!([MAX_ELEMENTS, last_ref, done.lists_whole_page]);
+            let survey: Survey = self.run("survey", arguments)?;
+            self.with(|state| state.last_ref = survey.last_ref);
             let format = json!({"format": "png"});
             Ok((survey, self.call("Page.captureScreenshot", format)?))
         })?;
@@ -168,10 +179,15 @@ impl Link<'_> {
     /// What has happened since the last view that its picture does not show.
     fn take_notes(&self, unreachable: Option<String>) -> Vec<String> {
         let failed = self.with(|state| std::mem::take(&mut state.failed_urls));
-        let failures =
-            (unreachable.iter().chain(&failed)).filter_map(|url| self.chromium.proxy.failure(url));
+        let failures = unreachable
+            .iter()
+            .chain(&failed)
+            .filter_map(|url| self.chromium.proxy.failure(url));
         for error in failures {
-            self.with(|state| state.note(format!("A request failed: {}", error.message())));
+            self.note(format!("A request failed: {}", error.message()));
+        }
+        if self.with(|state| state.file_chooser.take()).is_some() {
+            self.note("A file chooser opened. Use upload_file on that element".to_owned());
         }
         self.with(|state| std::mem::take(&mut state.notes))
     }

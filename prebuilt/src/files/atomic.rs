@@ -20,7 +20,7 @@ const DRAFT_NAME: &str = ".toolwright-draft";
 const LOCK_RETRY: Duration = Duration::from_millis(2);
 
 /// The sole right to change one file, which need not exist yet.
-pub(super) struct Slot<'a> {
+pub(crate) struct Slot<'a> {
     parent: Dir,
     name: &'a Path,
     shown: &'a str,
@@ -29,7 +29,7 @@ pub(super) struct Slot<'a> {
 }
 
 /// A file that is open for reading and appending.
-pub(super) struct Existing {
+pub(crate) struct Existing {
     pub(super) file: fs::File,
     pub(super) metadata: fs::Metadata,
 }
@@ -63,7 +63,7 @@ impl Lock {
 
 impl<'a> Slot<'a> {
     /// Waits until no other call is changing a file in the same directory.
-    pub(super) fn claim(
+    pub(crate) fn claim(
         workspace: &Workspace,
         location: &'a Location,
         ctx: &'a ToolContext,
@@ -97,7 +97,7 @@ impl<'a> Slot<'a> {
     /// Opens the file that is there now, if there is one.
     ///
     /// A rename would get past the file's own permissions, so they are checked here.
-    pub(super) fn existing(&self) -> Result<Option<Existing>, ToolError> {
+    pub(crate) fn existing(&self) -> Result<Option<Existing>, ToolError> {
         let read_only = || {
             failure(
                 "file is read-only",
@@ -118,7 +118,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Makes the file, complete from its first moment, unless something has that name.
-    pub(super) fn create(&self, content: &[u8]) -> Result<(), ToolError> {
+    pub(crate) fn create(&self, content: &[u8]) -> Result<(), ToolError> {
         let draft = self.draft(content, None)?;
         match self.parent.hard_link(&draft.name, &self.parent, self.name) {
             Ok(()) => {}
@@ -134,7 +134,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Swaps in new content, keeping the old file's permissions and owner.
-    pub(super) fn replace(&self, old: Existing, content: &[u8]) -> Result<(), ToolError> {
+    pub(crate) fn replace(&self, old: Existing, content: &[u8]) -> Result<(), ToolError> {
         drop(old.file);
         self.rename(&self.draft(content, Some(&old.metadata))?)?;
         self.sync_directory();

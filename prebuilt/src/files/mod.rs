@@ -16,7 +16,7 @@
 //! # Ok(()) }
 //! ```
 
-mod atomic;
+pub(crate) mod atomic;
 mod editor;
 mod errors;
 mod list;
@@ -24,7 +24,7 @@ mod read;
 mod scan;
 mod search;
 mod walk;
-mod workspace;
+pub(crate) mod workspace;
 mod write;
 
 use toolwright::Tool;

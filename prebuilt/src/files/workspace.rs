@@ -22,7 +22,7 @@ use crate::wording::failure;
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
-pub(super) struct Workspace {
+pub(crate) struct Workspace {
     dir: Dir,
     /// Absolute, but otherwise as the operator spelt it.
     root: PathBuf,
@@ -30,15 +30,15 @@ pub(super) struct Workspace {
 }
 
 /// A path that was inside the root when it was located.
-pub(super) struct Location {
+pub(crate) struct Location {
     /// From the root, with all links resolved.
-    pub(super) real: PathBuf,
+    pub(crate) real: PathBuf,
     /// From the root, as results show it.
-    pub(super) shown: String,
+    pub(crate) shown: String,
 }
 
 impl Workspace {
-    pub(super) fn open(ctx: &ToolContext) -> Result<Self, ToolError> {
+    pub(crate) fn open(ctx: &ToolContext) -> Result<Self, ToolError> {
         let root = configured_root(ctx)?;
         let open = || -> io::Result<Self> {
             let canonical_root = fs::canonicalize(root)?;
@@ -52,12 +52,12 @@ impl Workspace {
         open().map_err(|error| errors::system("open the configured root", root, error))
     }
 
-    pub(super) fn dir(&self) -> &Dir {
+    pub(crate) fn dir(&self) -> &Dir {
         &self.dir
     }
 
     /// Locates a path that a model sent. It need not exist.
-    pub(super) fn locate(&self, path: &str) -> Result<Location, ToolError> {
+    pub(crate) fn locate(&self, path: &str) -> Result<Location, ToolError> {
         if path.trim().is_empty() {
             return Err(failure(
                 "path is required",
@@ -138,7 +138,7 @@ impl Workspace {
     }
 
     /// What is at a location, if anything.
-    pub(super) fn metadata(&self, location: &Location) -> Result<Option<Metadata>, ToolError> {
+    pub(crate) fn metadata(&self, location: &Location) -> Result<Option<Metadata>, ToolError> {
         match self.dir.metadata(or_dot(&location.real)) {
             Ok(metadata) => Ok(Some(metadata)),
             Err(error) if is_missing(&error) => Ok(None),
@@ -147,7 +147,7 @@ impl Workspace {
     }
 
     /// Opens a regular file for reading.
-    pub(super) fn open_file(&self, location: &Location) -> Result<fs::File, ToolError> {
+    pub(crate) fn open_file(&self, location: &Location) -> Result<fs::File, ToolError> {
         let path = &location.shown;
         // Asking first matters, since merely opening a device can have an effect.
         if !self
@@ -165,7 +165,7 @@ impl Workspace {
     }
 
     /// Words an error from an operation on [`Self::dir`].
-    pub(super) fn explain(&self, action: &str, location: &Location, error: io::Error) -> ToolError {
+    pub(crate) fn explain(&self, action: &str, location: &Location, error: io::Error) -> ToolError {
         // This is how `cap_std` reports a way out; the system's own refusals have a code.
         if error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none() {
             return self.escape();

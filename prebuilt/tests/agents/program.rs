@@ -120,6 +120,52 @@ async fn writing_after_a_fetch_needs_approval_which_without_a_terminal_only_yes_
 }
 
 #[tokio::test]
+#[ignore = "needs bash and Chromium"]
+async fn after_a_page_is_read_only_calls_that_write_or_run_code_need_approval() {
+    let page = Server::always(Answer::html("<button>Brew</button>")).await;
+    let browser = |arguments| ("browser_action", arguments);
+    let editor = |arguments| ("str_replace_editor", arguments);
+    let free = [
+        browser(json!({"action": "goto", "url": page.url("/")})),
+        browser(json!({"action": "click", "ref": "e1"})),
+        browser(json!({"action": "read_page"})),
+        editor(json!({"command": "view", "path": "."})),
+        ("python_execute", json!({"action": "list_sessions"})),
+        ("terminal_execute", json!({"command": ""})),
+    ];
+    let guarded = [
+        browser(json!({"action": "save_pdf", "file_path": "a.pdf"})),
+        // Repaired to save_pdf before anyone is asked.
+        browser(json!({"action": "SAVE_PDF", "file_path": "a.pdf"})),
+        editor(json!({"command": "create", "path": "a", "file_text": ""})),
+        ("python_execute", json!({"code": "open('b', 'w')"})),
+        ("terminal_execute", json!({"command": "touch c"})),
+    ];
+    let server = model_calling(Provider::OpenAi, [&free[..], &guarded].concat()).await;
+    for (flags, refused) in [
+        (&[][..], "------xxxxx"),
+        (&["--ask", "str_replace_editor"], "---x--xxxxx"),
+    ] {
+        let root = tempfile::tempdir().unwrap();
+        let mut command = program();
+        command.env("PATH", std::env::var_os("PATH").unwrap());
+        command.args(["--allow-code", "--no-sandbox"]);
+        let (code, _, stderr) = run(&mut command, root.path(), &server, flags).await;
+        let results = stderr.lines().filter(|line| line.starts_with("[root] <-"));
+        let marks = results.map(|line| {
+            assert!(!line.contains(r#"{"error""#), "{line}");
+            if line.contains("no terminal to ask at") {
+                'x'
+            } else {
+                '-'
+            }
+        });
+        assert_eq!((code, &*String::from_iter(marks)), (0, refused), "{stderr}");
+        assert_eq!(root.path().read_dir().unwrap().count(), 0);
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs Python, for a pseudo-terminal"]
 async fn it_asks_at_the_terminal() {
     let server = model_calling(Provider::OpenAi, vec![saving()]).await;

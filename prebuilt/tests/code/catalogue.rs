@@ -23,7 +23,8 @@ fn every_tool_is_as_catalogued_and_none_is_discovered() {
         ),
         (
             browser::browser_action(Default::default()),
-            "action url? coordinate? text? tab_id? js_code? key? file_path? duration? clear=false",
+            "action url? coordinate? text? tab_id? js_code? key? file_path? duration? clear=false \
+             ref? options? files? start_index? dialog? dialog_text?",
             ["web browser", "network_access write_files"],
         ),
     ];

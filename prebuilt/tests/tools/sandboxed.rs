@@ -66,6 +66,40 @@ fn the_tools_need_the_flag_and_the_list_says_where_they_run() {
 }
 
 #[test]
+fn the_terminal_and_python_say_what_their_sandbox_can_reach() {
+    let root = Root::new();
+    let remote = "[sandbox]\nurl = 'http://127.0.0.1/mcp'\ntoken_env = 'TEST_SECRET'";
+    for tool in ["terminal_execute", "python_execute"] {
+        let describe = |flags: &[&str], config| {
+            let mut command = program(&root, config);
+            finish(
+                command
+                    .arg("--allow-code")
+                    .args(flags)
+                    .args(["schema", tool]),
+            )
+            .1
+        };
+        for (config, words) in [
+            ("", "write only to the workspace"),
+            ("", "It has no network"),
+            ("[sandbox]\nnetwork = true", "It has the host's network"),
+            ("[sandbox]\nreadable = ['/opt']", "libraries, /opt;"),
+            (
+                "[sandbox]\nbubblewrap = false",
+                "the host's files and network",
+            ),
+            (remote, "a remote sandbox"),
+        ] {
+            let schema = describe(&[], config);
+            assert!(schema.contains(words), "{config}: {schema}");
+        }
+        let unconfined = describe(&["--no-sandbox"], "");
+        assert!(unconfined.contains("between calls") && !unconfined.contains("It runs in"));
+    }
+}
+
+#[test]
 fn faulty_tables_are_wrong_usage() {
     for (config, words) in [
         (
@@ -182,7 +216,7 @@ fn site() -> String {
     let answer = |mut stream: TcpStream| {
         let lines = BufReader::new(&stream).lines().map_while(Result::ok);
         lines.take_while(|line| !line.is_empty()).for_each(drop);
-        stream.write_all(b"HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<title>Tea</title><button>Brew</button>")
+        stream.write_all(b"HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<title>Tea</title><button>Brew</button><input type=file>")
     };
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
@@ -211,6 +245,11 @@ fn the_browser_has_a_confined_worker_with_the_network_and_the_terminal_does_not(
         json!({"action": "save_pdf", "file_path": "tea.pdf"}),
     );
     assert_eq!(terminal(&mut served, "head -c 4 tea.pdf"), "%PDF");
+    let upload = json!({"action": "upload_file", "ref": "e2", "files": ["tea.pdf"]});
+    served.ok("browser_action", upload);
+    let read = "document.querySelector('input').files[0].slice(0, 4).text()";
+    let read = json!({"action": "execute_js", "js_code": read});
+    assert_eq!(served.ok("browser_action", read)["js_result"], "%PDF");
     let fetch = format!("import urllib.request; urllib.request.urlopen('{url}')");
     assert!(
         python(&mut served, &fetch)["stderr"]

@@ -62,10 +62,17 @@ impl SandboxTable {
     /// `tables` is the whole configuration, as it was written.
     pub(crate) fn confine(
         self,
-        registry: Registry,
+        mut registry: Registry,
         root: &str,
         mut tables: Map<String, Value>,
     ) -> Result<Registry, String> {
+        for name in ["terminal_execute", "python_execute"] {
+            if let Some(tool) = registry.get(name).cloned() {
+                let description = format!("{} {}", tool.description(), self.describe());
+                let described = registry.register(tool.with_description(description));
+                described.map_err(|clash| clash.to_string())?;
+            }
+        }
         if self.url.is_some() || self.token_env.is_some() {
             return Ok(registry.with_sandbox(self.remote()?));
         }
@@ -87,6 +94,33 @@ impl SandboxTable {
         }
         let registry = registry.with_sandbox(local.with_network(self.network));
         Ok(registry.with_sandbox_for("browser_action", online))
+    }
+
+    /// What code can reach. Without this, a model takes a hidden path or a refused connection for a
+    /// fault, and keeps trying.
+    fn describe(&self) -> String {
+        if self.is_remote() {
+            return "It runs in a remote sandbox, which has files of its own and may have no network."
+                .to_owned();
+        }
+        if self.bubblewrap == Some(false) {
+            return "It can reach the host's files and network, but not its variables.".to_owned();
+        }
+        let mut readable = "the system's programs and libraries".to_owned();
+        for path in self.readable.iter().flat_map(std::path::absolute) {
+            readable += &format!(", {}", path.display());
+        }
+        let network = if self.network {
+            "It has the host's network."
+        } else {
+            "It has no network: nothing can be downloaded, and only the terminal and Python can \
+             reach a server that it starts."
+        };
+        format!(
+            "It runs in a sandbox. It can write only to the workspace, where it starts, and to a \
+             private /tmp. Besides those it can read only {readable}; the host's other files, such \
+             as home directories, are hidden. {network}"
+        )
     }
 
     fn remote(mut self) -> Result<Remote, String> {

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clap::Args;
 use serde_json::Value;
@@ -13,7 +13,7 @@ use toolwright_prebuilt::agents::{self, Event, HttpModel, ModelOptions, Team};
 /// Once the model has read something from outside, tools with these need approval.
 const GUARDED: [&str; 2] = ["write_files", "execute_code"];
 
-const SHOWN_CHARS: usize = 400;
+const MAX_SHOWN_CHARS: usize = 400;
 
 #[derive(Args)]
 pub(crate) struct Run {
@@ -59,13 +59,13 @@ fn setting(text: &str) -> Result<(String, Value), &'static str> {
 impl Run {
     pub(crate) fn run(self, registry: Registry, ctx: &ToolContext) -> ExitCode {
         let outcome = match self.team(registry) {
-            Ok(team) => finish(&team, &self.task, ctx).map_err(|fault| (1, fault)),
-            Err(fault) => Err((2, fault)),
+            Ok(team) => finish(&team, &self.task, ctx).map_err(|error| (1, error)),
+            Err(error) => Err((2, error)),
         };
-        let Err((code, fault)) = outcome else {
+        let Err((code, error)) = outcome else {
             return ExitCode::SUCCESS;
         };
-        eprintln!("error: {}", printable(&fault, "\n"));
+        eprintln!("error: {}", printable(&error, "\n"));
         ExitCode::from(code)
     }
 
@@ -80,7 +80,7 @@ impl Run {
             .with_approver(move |request| {
                 let asker = asker.clone();
                 async move {
-                    if approves_all {
+                    if approves_all || needs_no_guard(&request) {
                         return Decision::Allow;
                     }
                     let answer = tokio::task::spawn_blocking(move || asker.ask(&request));
@@ -102,9 +102,10 @@ impl Run {
         if let Some(name) = self.ask.iter().find(|name| all.get(name).is_none()) {
             return Err(format!("--ask: there is no tool named {name}"));
         }
-        let filter = match self.tags.is_empty() {
-            true => Filter::default(),
-            false => Filter::any_tag(&self.tags),
+        let filter = if self.tags.is_empty() {
+            Filter::default()
+        } else {
+            Filter::any_tag(&self.tags)
         };
         let mut chosen = all.filter(&Filter::names([""; 0]));
         let tools = all.tools().into_iter().filter(|tool| filter.matches(tool));
@@ -139,6 +140,19 @@ impl Run {
     }
 }
 
+/// A capability belongs to a whole tool, but these calls neither write a file nor run code.
+fn needs_no_guard(request: &ApprovalRequest) -> bool {
+    let arguments = request.arguments();
+    let is_harmless = match request.tool().name() {
+        "browser_action" => arguments["action"] != "save_pdf",
+        "str_replace_editor" => arguments["command"] == "view",
+        "python_execute" => arguments["action"] == "list_sessions",
+        "terminal_execute" => arguments["command"] == "",
+        _ => false,
+    };
+    is_harmless && !request.tool().needs_approval()
+}
+
 fn finish(team: &Team, task: &str, ctx: &ToolContext) -> Result<(), String> {
     let runtime = tokio::runtime::Runtime::new().map_err(|error| error.to_string())?;
     let interrupted = ctx.clone();
@@ -147,9 +161,10 @@ fn finish(team: &Team, task: &str, ctx: &ToolContext) -> Result<(), String> {
     // Neither an unanswered question nor a blocking tool may keep the program alive.
     runtime.shutdown_background();
     let outcome = outcome.map_err(|error| error.to_string())?;
-    let answer = match std::io::stdout().is_terminal() {
-        true => &printable(outcome.answer(), "\n\t"),
-        false => outcome.answer(),
+    let answer = if std::io::stdout().is_terminal() {
+        &printable(outcome.answer(), "\n\t")
+    } else {
+        outcome.answer()
     };
     match writeln!(std::io::stdout(), "{answer}") {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.to_string()),
@@ -166,6 +181,12 @@ struct Terminal {
 }
 
 impl Terminal {
+    fn held_back(&self) -> MutexGuard<'_, Option<Vec<String>>> {
+        self.held_back
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn show(&self, agent: &AgentState, event: Event<'_>) {
         let is_root = agent.parent_id().is_none();
         let text = match event {
@@ -179,14 +200,10 @@ impl Terminal {
             _ => return,
         };
         let line = format!("[{}] {text}", agent.name());
-        let start: String = line.chars().take(SHOWN_CHARS).collect();
+        let start: String = line.chars().take(MAX_SHOWN_CHARS).collect();
         let ellipsis = if start.len() < line.len() { "..." } else { "" };
         let line = printable(&start, "") + ellipsis;
-        match &mut *self
-            .held_back
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-        {
+        match &mut *self.held_back() {
             Some(lines) => lines.push(line),
             None => eprintln!("{line}"),
         }
@@ -197,12 +214,7 @@ impl Terminal {
             return Decision::refuse("it needs approval, and there is no terminal to ask at");
         }
         let _turn = self.turn_to_ask.lock();
-        let held_back = || {
-            self.held_back
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
-        *held_back() = Some(Vec::new());
+        *self.held_back() = Some(Vec::new());
         let why = (request.guarded_capability()).map_or("", |_| " after reading outside data");
         let agent = request.context().agent_state().map_or("", AgentState::name);
         let (tool, arguments) = (request.tool().name(), request.arguments());
@@ -210,7 +222,7 @@ impl Terminal {
         eprint!("{}\nAllow? [y/N] ", printable(&question, ""));
         let mut answer = String::new();
         let is_read = std::io::stdin().read_line(&mut answer).is_ok();
-        for line in held_back().take().into_iter().flatten() {
+        for line in self.held_back().take().into_iter().flatten() {
             eprintln!("{line}");
         }
         (is_read && matches!(&*answer.trim().to_lowercase(), "y" | "yes")).into()
@@ -222,9 +234,10 @@ fn printable(text: &str, kept: &str) -> String {
     let mut shown = String::new();
     for c in text.chars() {
         let is_bidi = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        match (c.is_control() || is_bidi) && !kept.contains(c) {
-            true => shown.extend(c.escape_default()),
-            false => shown.push(c),
+        if (c.is_control() || is_bidi) && !kept.contains(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
         }
     }
     shown

@@ -1,14 +1,18 @@
 /**
- * Scrolls the window by a page, or else the box that is in the middle of it.
+ * Scrolls by a page: the box that the target is in, or else the window, or else the box in its middle.
  * @param {1 | -1} direction
+ * @param {Target} target
  * @returns {boolean} Whether anything moved.
  */
-function scroll(direction) {
-  const boxes = [document.scrollingElement ?? document.documentElement];
-  for (let box = document.elementFromPoint(innerWidth / 2, innerHeight / 2); box; box = box.parentElement) {
-    if (/auto|scroll/.test(getComputedStyle(box).overflowY)) boxes.push(box);
+function scroll(direction, target) {
+  const start = find(target ?? { x: innerWidth / 2, y: innerHeight / 2 });
+  const inner = [];
+  for (let box = start; box; box = box.parentElement ?? box.getRootNode().host) {
+    if (/auto|scroll/.test(getComputedStyle(box).overflowY)) inner.push(box);
   }
-  return boxes.some((box) => {
+  inner.push(start.ownerDocument.scrollingElement);
+  const page = document.scrollingElement ?? document.documentElement;
+  return (target ? [...inner, page] : [page, ...inner]).filter(Boolean).some((box) => {
     const before = box.scrollTop;
     box.scrollBy({ top: direction * Math.min(box.clientHeight, innerHeight), behavior: "instant" });
     return box.scrollTop !== before;

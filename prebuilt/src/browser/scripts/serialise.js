@@ -9,8 +9,9 @@ async function serialise() {
   const writable = (_, value) => {
     if (value instanceof Node) return value instanceof Element ? value.outerHTML : value.textContent;
     if ([Map, Set, NodeList, HTMLCollection].some((kind) => value instanceof kind)) return [...value];
-    const isOpaque = ["bigint", "function", "symbol"].includes(typeof value) || value instanceof Error;
-    return isOpaque ? String(value) : value;
+    if (typeof value?.next === "function" && Symbol.iterator in value) return [...value];
+    const isOpaque = ["bigint", "function", "symbol"].includes(typeof value);
+    return isOpaque || value instanceof Error || value instanceof RegExp ? String(value) : value;
   };
   return (JSON.stringify(await this, writable) ?? "null").slice(0, 20000);
 }

@@ -17,6 +17,9 @@ async fn arguments_are_checked_before_anything_starts() {
         "double_click coordinate",
         "hover coordinate",
         "type text",
+        "fill ref",
+        "select_option ref",
+        "upload_file ref",
         "press_key key",
         "switch_tab tab_id",
         "close_tab tab_id",
@@ -62,7 +65,7 @@ async fn arguments_are_checked_before_anything_starts() {
         .await;
     assert_has(long_wait.text(), "must be at most 25");
 
-    for action in ["back", "close", "new_tab"] {
+    for action in ["back", "close", "read_page"] {
         assert_eq!(
             browser.error(json!({"action": action})).await,
             "Browser not launched"
@@ -169,11 +172,11 @@ async fn the_mouse_scrolls_hovers_and_opens_dialogs_and_tabs() {
         "twice"
     );
     let asked = browser.click(&view, "Ask").await;
-    assert_eq!(asked["title"], "true");
+    assert_eq!(asked["title"], "false");
     assert_has(&asked["notes"], "Sure?");
     for (name, note) in [
         ("Save", "download was refused"),
-        ("Upload", "cannot be uploaded"),
+        ("Upload", "Use upload_file"),
         ("Open", "opened tab_2"),
     ] {
         let mut shown = browser.click(&view, name).await;
@@ -227,6 +230,10 @@ async fn scripts_give_json_or_what_they_threw() {
             json!("<title>/x</title>"),
         ),
         ("[undefined, p]", json!([null, "<p id=\"p\">Hi</p>"])),
+        (
+            "[/a/g, new Map([[1, 2]]).keys(), '🦀'[0]]",
+            json!(["/a/g", [1], "\u{fffd}"]),
+        ),
         ("undefined", json!(null)),
         ("0 / 0", json!("NaN")),
         (
@@ -329,7 +336,7 @@ async fn source_console_and_pdf_keep_to_their_limits() {
     assert_eq!(outside.path().read_dir().unwrap().count(), 0);
     assert_has(
         browser.refuses("save_pdf", "file_path", "out").await,
-        "Cannot write out",
+        "must name a .pdf file",
     );
 
     browser

@@ -1,9 +1,12 @@
 //! `browser_action`.
 
 mod actions;
+mod files;
 mod form;
 mod guard;
+mod pages;
 mod recovery;
+mod references;
 
 use std::future::ready;
 use std::io;
@@ -62,6 +65,21 @@ impl Bench {
 
     async fn js(&self, code: &str) -> Value {
         self.act("execute_js", "js_code", code).await["js_result"].take()
+    }
+
+    /// Takes an action on the element of that name, by its reference.
+    async fn on(&self, view: &Value, name: &str, mut arguments: Value) -> Value {
+        arguments["ref"] = element(view, name)["ref"].clone();
+        self.ok(arguments).await
+    }
+
+    async fn press(&self, view: &Value, name: &str) -> Value {
+        self.on(view, name, json!({"action": "click"})).await
+    }
+
+    async fn fill(&self, view: &Value, name: &str, text: &str) -> Value {
+        self.on(view, name, json!({"action": "fill", "text": text}))
+            .await
     }
 
     async fn click(&self, view: &Value, name: &str) -> Value {

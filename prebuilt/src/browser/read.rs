@@ -1,0 +1,63 @@
+//! The page as text: Markdown or its source, a piece at a time.
+
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::link::{CommandError, Link};
+use crate::html::{self, Format};
+use crate::wording::{failure, first_chars};
+
+const MAX_PIECE_CHARS: usize = 20_000;
+/// Even if JSON takes twelve bytes for each, this many fit in one message from Chromium.
+const MAX_HTML_CHARS: usize = 5_000_000;
+const MAX_HTML_NODES: usize = 500_000;
+
+pub(super) struct Piece {
+    pub(super) text: String,
+    pub(super) next_start: Option<usize>,
+}
+
+/// What `rendered` in `source.js` gives.
+#[derive(Deserialize)]
+struct Rendered {
+    html: String,
+    url: String,
+    truncated: bool,
+}
+
+impl Link<'_> {
+    pub(super) fn markdown(&self, start: usize) -> Result<Piece, CommandError> {
+        let page: Rendered =
+            self.across_navigations(|| self.run("rendered", json!([MAX_HTML_CHARS])))?;
+        let url = Url::parse(&page.url).ok();
+        let converted =
+            html::convert_within(&page.html, Format::Markdown, url.as_ref(), MAX_HTML_NODES);
+        if page.truncated || converted.truncated {
+            self.note("The page is too large to convert, so its end is missing".to_owned());
+        }
+        piece(&converted.content, start)
+    }
+
+    /// Without a `start`, a long source loses its middle.
+    pub(super) fn source(&self, start: Option<usize>) -> Result<Piece, CommandError> {
+        let limit = start.map_or(MAX_PIECE_CHARS, |_| MAX_HTML_CHARS);
+        let source: String = self.across_navigations(|| self.run("source", json!([limit])))?;
+        piece(&source, start.unwrap_or(0))
+    }
+}
+
+fn piece(whole: &str, start: usize) -> Result<Piece, CommandError> {
+    let rest = &whole[first_chars(whole, start).len()..];
+    if rest.is_empty() && start > 0 {
+        let length = whole.chars().count();
+        let cause =
+            format!("start_index {start} is past the end of the page's {length} characters");
+        return Err(failure(cause, "The page may have changed. Start again from 0.").into());
+    }
+    let text = first_chars(rest, MAX_PIECE_CHARS);
+    Ok(Piece {
+        text: text.to_owned(),
+        next_start: (text.len() < rest.len()).then(|| start + MAX_PIECE_CHARS),
+    })
+}
