@@ -11,7 +11,8 @@ use super::options::{SearchProvider, WebSearchOptions};
 use super::{brave, tavily, variable};
 use crate::OptionsError;
 use crate::http::backstop;
-use crate::http::service::{Api, BaseUrl, Query, Service, key_header};
+use crate::http::service::{Api, BaseUrl, Service, key_header};
+use crate::http::transport::Query;
 use crate::wording::adding;
 
 const MAX_RESULTS: usize = 20;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::ToolError;
+use super::raw;
 
 /// A model's request to run one tool. Nothing in it has been validated yet.
 #[derive(Clone, Debug)]
@@ -12,8 +12,6 @@ pub struct ToolCall {
     arguments: String,
     /// The id in the form that the result must echo. Some providers send none.
     pub(super) wire_id: Option<Value>,
-    /// Why the call could not be read. It is answered with this, and does not run.
-    pub(super) fault: Option<ToolError>,
 }
 
 impl ToolCall {
@@ -26,19 +24,14 @@ impl ToolCall {
             id,
             name: name.into(),
             arguments: arguments.to_string(),
-            fault: None,
         }
     }
 
-    /// A call from the fields of a reply. Arguments that came as text stay text, so that
-    /// validation sees a cut or a repeated key.
+    /// A call from the fields of a reply. Arguments stay as they were written, so that validation
+    /// sees a cut, a repeated key or a long number.
     pub(super) fn from_wire(id: &Value, name: &Value, arguments: &Value) -> Self {
-        let text = |value: &Value| match value {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        };
-        let mut call = Self::new(text(id), name.as_str().unwrap_or_default(), text(arguments));
+        let name = name.as_str().unwrap_or_default();
+        let mut call = Self::new(raw::to_text(id), name, raw::to_text(arguments));
         if id.is_number() {
             call.wire_id = Some(id.clone());
         }
@@ -49,7 +42,8 @@ impl ToolCall {
         self.id = id;
     }
 
-    /// The provider's id for the call, or else one that is unique in the conversation.
+    /// The provider's id for the call. If that is missing, repeated or against the API's own rule,
+    /// this is one that is unique in the conversation.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -59,7 +53,8 @@ impl ToolCall {
         &self.name
     }
 
-    /// The arguments as the model wrote them: JSON text, unless it slipped.
+    /// The arguments as the model wrote them: JSON text, unless it made a mistake. For an XML call
+    /// that could not be read, this says why, and every registry refuses it.
     pub fn arguments(&self) -> &str {
         &self.arguments
     }

@@ -2,11 +2,13 @@
 
 mod adjust;
 mod body;
-mod contract;
+mod filter;
+mod schemas;
+mod spec;
 
-pub(crate) use body::{Body, Handler, Work};
-pub use body::{Outcome, Started};
-pub(crate) use contract::Contract;
+pub use filter::Filter;
+pub use spec::{DeriveSchema, Flags, Receiver, Registration, Source, Spec};
+pub(crate) use toolwright_syntax::name::{MAX_NAME_LEN, NAME_RULE, is_name_char, is_portable_name};
 
 use std::fmt;
 use std::panic::Location;
@@ -15,10 +17,12 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use crate::arguments::Contract;
 use crate::context::StateMap;
-use crate::private::{Flags, Receiver, Source, Spec};
+use crate::schema::Schema;
 use crate::{Output, SchemaError, ToolContext, ToolError};
-use contract::Schemas;
+use body::Body;
+use schemas::Schemas;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -32,6 +36,8 @@ pub struct Tool(Arc<Definition>);
 #[derive(Clone)]
 struct Definition {
     name: String,
+    /// So that renaming it cannot take it out of a setting that goes by name.
+    former_names: Vec<String>,
     title: Option<String>,
     description: String,
     tags: Vec<String>,
@@ -40,18 +46,18 @@ struct Definition {
     flags: Flags,
     timeout: Option<Duration>,
     source: Source,
-    state: StateMap,
+    state: Option<Arc<StateMap>>,
     body: Body,
     /// Shared with adjusted copies, so that a schema is compiled once.
     schemas: Arc<Schemas>,
-    output_override: Option<Value>,
+    output_override: Option<Arc<Schema>>,
 }
 
 impl Tool {
     /// A tool that is known only at run time. Its arguments are repaired and validated like any
     /// other's before `handler` sees them.
     ///
-    /// `schema` is JSON Schema 2020-12 or draft-07, and describes an object. One with a keyword
+    /// `schema` is JSON Schema of any draft, and describes an object. One with a keyword
     /// that cannot be enforced is refused here. The handler returns a `Value`, text, `()` or an
     /// [`Output`].
     ///
@@ -76,19 +82,16 @@ impl Tool {
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
         T: Into<Output>,
     {
-        let name = portable_name(name.into())?;
-        let schemas = Schemas::foreign(schema).map_err(|reason| SchemaError::new(&name, reason))?;
-        Ok(Self::at_run_time(
-            name,
+        let body = Body::dynamic(handler);
+        Self::at_run_time(
+            name.into(),
             description.into(),
-            schemas,
-            Body::dynamic(handler),
-        ))
+            Schemas::foreign(schema),
+            body,
+        )
     }
 
-    /// Like [`Tool::from_schema`], for a handler that checks arguments itself. If the schema cannot
-    /// be enforced here it is still shown, and any object is let through.
-    #[cfg(feature = "mcp")]
+    /// A tool of another server, whose schema need not be one that can be enforced here.
     #[track_caller]
     pub(crate) fn remote<F, Fut>(
         name: String,
@@ -100,37 +103,51 @@ impl Tool {
         F: Fn(Value, ToolContext) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
-        let name = portable_name(name)?;
-        let schemas = Schemas::foreign(schema.clone())
-            .or_else(|reason| Schemas::unenforced(schema, reason))
-            .map_err(|reason| SchemaError::new(&name, reason))?;
-        Ok(Self::at_run_time(
+        Self::at_run_time(
             name,
             description,
-            schemas,
+            Schemas::remote(schema),
             Body::dynamic(handler),
-        ))
+        )
     }
 
     #[track_caller]
-    fn at_run_time(name: String, description: String, schemas: Schemas, body: Body) -> Self {
-        let caller = Location::caller();
+    fn at_run_time(
+        name: String,
+        description: String,
+        schemas: Result<Schemas, String>,
+        body: Body,
+    ) -> Result<Self, SchemaError> {
+        let name = portable_name(name)?;
+        let schemas = schemas.map_err(|reason| SchemaError::new(&name, reason))?;
+        let source = Source {
+            package: None,
+            module: "",
+            file: Location::caller().file(),
+            line: Location::caller().line(),
+        };
+        Ok(Self::new(name, description, source, schemas, body))
+    }
+
+    fn new(
+        name: String,
+        description: String,
+        source: Source,
+        schemas: Schemas,
+        body: Body,
+    ) -> Self {
         Self(Arc::new(Definition {
             name,
+            former_names: Vec::new(),
             title: None,
             description,
             tags: Vec::new(),
             capabilities: Vec::new(),
             metadata: Map::new(),
-            flags: Flags::NONE,
+            flags: Flags::default(),
             timeout: Some(DEFAULT_TIMEOUT),
-            source: Source {
-                package: None,
-                module: "",
-                file: caller.file(),
-                line: caller.line(),
-            },
-            state: StateMap::default(),
+            source,
+            state: None,
             body,
             schemas: Arc::new(schemas),
             output_override: None,
@@ -138,29 +155,27 @@ impl Tool {
     }
 
     pub(crate) fn declared(spec: &'static Spec, receiver: Option<Receiver>) -> Self {
-        let owned = |labels: &[&str]| labels.iter().map(|label| (*label).to_owned()).collect();
-        Self(Arc::new(Definition {
-            name: spec.name.to_owned(),
-            title: spec.title.map(str::to_owned),
-            description: spec.description.to_owned(),
-            tags: owned(spec.tags),
-            capabilities: owned(spec.capabilities),
-            metadata: spec
-                .metadata
-                .iter()
-                .map(|(key, value)| ((*key).to_owned(), value()))
-                .collect(),
-            flags: spec.flags,
-            timeout: (spec
-                .timeout_ms
-                .map_or(Some(DEFAULT_TIMEOUT), |ms| Some(Duration::from_millis(ms))))
-            .filter(|timeout| !timeout.is_zero()),
-            source: spec.source,
-            state: StateMap::default(),
-            body: Body::Declared { spec, receiver },
-            schemas: Arc::new(Schemas::declared(spec)),
-            output_override: None,
-        }))
+        let (schemas, body) = (Schemas::declared(spec), Body::Declared(spec, receiver));
+        Self::new(
+            spec.name.into(),
+            spec.description.into(),
+            spec.source,
+            schemas,
+            body,
+        )
+        .with_tags(spec.tags.iter().copied())
+        .with_capabilities(spec.capabilities.iter().copied())
+        .with_timeout(
+            spec.timeout_ms
+                .map_or(DEFAULT_TIMEOUT, Duration::from_millis),
+        )
+        .adjust(|tool| {
+            tool.title = spec.title.map(str::to_owned);
+            tool.flags = spec.flags;
+            for (key, value) in spec.metadata {
+                tool.metadata.insert((*key).to_owned(), value());
+            }
+        })
     }
 
     /// The name that a model calls it by.
@@ -181,15 +196,12 @@ impl Tool {
 
     /// The JSON Schema of its arguments.
     pub fn input_schema(&self) -> &Value {
-        self.0.schemas.input()
+        self.input().given()
     }
 
     /// The JSON Schema of its result, if that is JSON of a known shape.
     pub fn output_schema(&self) -> Option<&Value> {
-        self.0
-            .output_override
-            .as_ref()
-            .or_else(|| self.0.schemas.output())
+        self.output().map(Schema::given)
     }
 
     /// Labels for [`Filter`](crate::Filter)s. Never sent to a model provider.
@@ -214,7 +226,7 @@ impl Tool {
 
     /// Whether it may delete or overwrite.
     pub fn is_destructive(&self) -> bool {
-        self.0.flags.destructive
+        self.0.flags.destructive == Some(true)
     }
 
     /// Whether a second call with the same arguments changes nothing more.
@@ -254,14 +266,26 @@ impl Tool {
         self.0.timeout
     }
 
-    /// Why its schema is not enforced here, for a mounted MCP tool whose arguments are checked by
-    /// its server alone. `None` for every other tool.
+    /// For a mounted MCP tool, the keywords of its schema that only its server enforces, and why.
+    /// The rest is enforced here. `None` if there are none, and for every other tool.
     pub fn unenforced_reason(&self) -> Option<&str> {
         self.0.schemas.unenforced_reason.as_deref()
     }
 
-    /// Compiles its schema, and checks that the schema can be enforced and the defaults fit it.
+    /// Compiles its schema, and checks that all of it can be enforced and the defaults fit it.
+    /// A mounted tool that fails only for its [`unenforced_reason`](Self::unenforced_reason) still works.
     pub fn check(&self) -> Result<(), SchemaError> {
+        self.check_usable()?;
+        match self.unenforced_reason() {
+            Some(reason) => Err(SchemaError::new(
+                self.name(),
+                format_args!("left to its server: {reason}"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_usable(&self) -> Result<(), SchemaError> {
         self.contract()
             .map(drop)
             .map_err(|reason| SchemaError::new(self.name(), reason))
@@ -269,7 +293,36 @@ impl Tool {
 
     #[inline]
     pub(crate) fn contract(&self) -> Result<&Contract, &str> {
-        self.0.schemas.contract()
+        self.0
+            .schemas
+            .input()
+            .contract
+            .as_ref()
+            .map_err(String::as_str)
+    }
+
+    pub(crate) fn input(&self) -> &Schema {
+        &self.0.schemas.input().shown
+    }
+
+    pub(crate) fn output(&self) -> Option<&Schema> {
+        let given = self.0.output_override.as_deref();
+        given.or_else(|| self.0.schemas.output())
+    }
+
+    /// Whether its author has said if it is destructive. A read-only tool is not.
+    pub(crate) fn destructive_hint(&self) -> Option<bool> {
+        let implied = self.is_read_only().then_some(false);
+        self.0.flags.destructive.or(implied)
+    }
+
+    pub(crate) fn former_names(&self) -> &[String] {
+        &self.0.former_names
+    }
+
+    #[inline]
+    pub(crate) fn allows_repair(&self) -> bool {
+        !self.0.flags.refuses_repair
     }
 
     pub(crate) fn source(&self) -> Source {
@@ -288,15 +341,10 @@ impl fmt::Debug for Tool {
 }
 
 fn portable_name(name: String) -> Result<String, SchemaError> {
-    let is_portable = name.len() <= 64
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-    if is_portable {
+    if is_portable_name(&name) {
         return Ok(name);
     }
-    let rule = "to suit every provider, a name has 1 to 64 ASCII letters, digits, `_` or `-`, \
-                and starts with a letter or `_`";
+    let rule =
+        format!("to suit every provider, a name has {NAME_RULE}, and starts with a letter or `_`");
     Err(SchemaError::new(&name, rule))
 }
