@@ -11,7 +11,7 @@ use url::Url;
 use super::dialog::{Answer, Choice};
 use super::fields::Target;
 use super::input::{Key, Point};
-use crate::wording::{failure, shorten};
+use crate::support::wording::{failure, shorten};
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -12,7 +12,7 @@ use super::events::BrowserState;
 use super::link::{CommandError, Link};
 use super::proxy::Proxy;
 use super::{BrowserOptions, VIEWPORT};
-use crate::process::{Deadline, Environment, Process, Program, START_TIMEOUT, is_root};
+use crate::support::process::{Deadline, Environment, Process, Program, START_TIMEOUT, is_root};
 use crate::web::GuardedClient;
 
 const NAMES: [&str; 6] = [

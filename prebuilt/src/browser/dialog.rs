@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const MAX_QUOTED_CHARS: usize = 500;
 

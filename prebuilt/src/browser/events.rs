@@ -7,7 +7,7 @@ use super::VIEWPORT;
 use super::console::Console;
 use super::dialog::{Answer, Dialog};
 use super::files::Upload;
-use crate::process::{Event, Listener, replace_lone_surrogates};
+use crate::support::process::{Event, Listener, replace_lone_surrogates};
 
 pub(super) const MAX_TABS: usize = 50;
 const MAX_NOTES: usize = 20;

@@ -9,8 +9,8 @@ use toolwright::ToolContext;
 use super::files::Upload;
 use super::input::{Key, Point};
 use super::link::{CommandError, Link};
-use crate::process::Stop;
-use crate::wording::failure;
+use crate::support::process::Stop;
+use crate::support::wording::failure;
 
 /// A page may open its file chooser from a script, a moment after the click.
 const FILE_CHOOSER_TIMEOUT: Duration = Duration::from_secs(5);

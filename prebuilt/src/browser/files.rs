@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use toolwright::{ToolContext, ToolError};
 
-use crate::files::atomic::Slot;
-use crate::files::workspace::Workspace;
-use crate::wording::failure;
+use crate::support::fs::atomic::Slot;
+use crate::support::fs::workspace::Workspace;
+use crate::support::wording::failure;
 
 /// For one browser, since a page may read a file at any time and so every copy is kept.
 const MAX_UPLOADED_BYTES: u64 = 512 << 20;

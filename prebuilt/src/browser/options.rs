@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use crate::OptionsError;
-use crate::process::options;
+use crate::support::options::options;
 use crate::web::{ClientOptions, GuardedClient};
 
 options! {

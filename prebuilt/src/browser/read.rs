@@ -5,8 +5,8 @@ use serde_json::json;
 use url::Url;
 
 use super::link::{CommandError, Link};
-use crate::html::{self, Format};
-use crate::wording::{failure, first_chars};
+use crate::support::html::{self, Format};
+use crate::support::wording::{failure, first_chars};
 
 const MAX_PIECE_CHARS: usize = 20_000;
 /// Even if JSON takes twelve bytes for each, this many fit in one message from Chromium.

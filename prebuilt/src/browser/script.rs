@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::link::{CommandError, Link};
-use crate::process::replace_lone_surrogates;
-use crate::wording::{failure, first_chars, shorten};
+use crate::support::process::replace_lone_surrogates;
+use crate::support::wording::{failure, first_chars, shorten};
 
 const MAX_RESULT_CHARS: usize = 5000;
 

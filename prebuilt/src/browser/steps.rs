@@ -7,8 +7,8 @@ use super::action::Step;
 use super::files;
 use super::link::{CommandError, Link};
 use super::view::{Done, Extra, File};
-use crate::process::Stop;
-use crate::wording::failure;
+use crate::support::process::Stop;
+use crate::support::wording::failure;
 
 impl Link<'_> {
     pub(super) fn take(&self, step: &Step, ctx: &ToolContext) -> Result<Done, CommandError> {

@@ -10,9 +10,9 @@ use super::action::{Arguments, Request, Step, TabRequest};
 use super::chromium::Chromium;
 use super::link::{CommandError, Link};
 use super::view::{Done, TabList};
-use crate::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
+use crate::support::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
+use crate::support::wording::{failure, shorten};
 use crate::web::GuardedClient;
-use crate::wording::{failure, shorten};
 
 pub(super) struct Browsers {
     pub(super) options: BrowserOptions,

@@ -16,15 +16,12 @@
 //! # Ok(()) }
 //! ```
 
-pub(crate) mod atomic;
 mod editor;
-mod errors;
 mod list;
 mod read;
 mod scan;
 mod search;
 mod walk;
-pub(crate) mod workspace;
 mod write;
 
 use toolwright::Tool;

@@ -6,7 +6,7 @@ use rquickjs::atom::PredefinedAtom;
 use rquickjs::{Coerced, Ctx, Exception, Function, IntoJs, Object, Result, Value};
 
 use super::protocol::{Event, Note};
-use crate::process::replace_lone_surrogates;
+use crate::support::process::replace_lone_surrogates;
 
 /// Throws if the value holds anything that would become `{}` or be left out.
 pub(super) fn for_result<'js>(

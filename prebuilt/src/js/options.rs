@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::OptionsError;
-use crate::process::options;
+use crate::support::options::options;
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;

@@ -12,8 +12,8 @@ use toolwright::{State, ToolContext, ToolError};
 
 use super::protocol::{self, Event, Job, MAX_ENTRY_CHARS, Note, ScriptError, WORKER_FLAG};
 use super::{JsOptions, worker};
-use crate::process::{CANCELLATION_POLL, Deadline, START_TIMEOUT, Stop, lock, on_thread};
-use crate::wording::shorten;
+use crate::support::process::{CANCELLATION_POLL, Deadline, START_TIMEOUT, Stop, lock, on_thread};
+use crate::support::wording::shorten;
 
 /// Further calls wait, so that the memory limit means something.
 const MAX_WORKERS: usize = 16;

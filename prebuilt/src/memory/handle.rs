@@ -11,7 +11,7 @@ use super::graph::Graph;
 use super::model::{Entry, Hit, Scope, Search};
 use super::store::Access;
 use super::{indexer, limits, ranking, records};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 /// An open store of long-term memories and knowledge graphs. Clones share it.
 ///

@@ -16,7 +16,7 @@ use super::error::{MemoryError, Result};
 use super::model::Scope;
 use super::records::{self, COLUMNS, Record};
 use super::store::{Access, Header, Nearest, ScopeId, Shelf, Statement, Transaction};
-use crate::wording::Examples;
+use crate::support::wording::Examples;
 
 const BATCH: usize = 32;
 const DUPLICATE_SIMILARITY: f64 = 0.95;

@@ -1,6 +1,6 @@
 //! Keeps the start and the end of a stream of text, in bounded memory.
 
-use crate::wording::first_chars;
+use crate::support::wording::first_chars;
 
 /// Room for the notice of a cut, whatever its count.
 const NOTICE_CHARS: usize = 80;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::OptionsError;
-use crate::process::{Environment, options};
+use crate::support::options::options;
+use crate::support::process::Environment;
 
 macro_rules! shell_options {
     ($(#[$doc:meta])* $name:ident, $program:literal, $output_chars:literal) => {

@@ -14,7 +14,7 @@ pub use self::config::{MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeCo
 use super::error::{MemoryError, MemoryErrorKind};
 use super::graph::Graph;
 use crate::OptionsError;
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 /// `memory`: notes in `MEMORY.md` and `USER.md`, for the host to put into later prompts.
 ///

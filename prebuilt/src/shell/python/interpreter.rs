@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use toolwright::{ToolContext, ToolError};
 
-use crate::process::{Deadline, Event, Listener, Process, Program, START_TIMEOUT, Stop};
 use crate::shell::PythonOptions;
 use crate::shell::excerpt::Excerpt;
+use crate::support::process::{Deadline, Event, Listener, Process, Program, START_TIMEOUT, Stop};
 
 /// How long the code has to give way to each of two interrupts.
 const INTERRUPT_WAIT: Duration = Duration::from_millis(1500);

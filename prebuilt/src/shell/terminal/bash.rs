@@ -9,10 +9,10 @@ use std::path::Path;
 use toolwright::{ToolContext, ToolError};
 
 use super::transcript::Transcript;
-use crate::process::{
+use crate::shell::TerminalOptions;
+use crate::support::process::{
     Deadline, Event, Listener, Process, Program, START_TIMEOUT, Stop, directory_of,
 };
-use crate::shell::TerminalOptions;
 
 const ARGUMENTS: [&str; 7] = [
     "--norc",

@@ -11,9 +11,9 @@ use reqwest::Client;
 use tempfile::NamedTempFile;
 
 use super::{Listener, MODEL};
-use crate::http::variable;
 use crate::memory::EmbedError;
 use crate::memory::error::with_causes;
+use crate::support::http::variable;
 
 /// Pinned, since stored vectors must stay comparable with new ones.
 const REVISION: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use toolwright::{ToolContext, ToolError};
 
-use crate::charset::{Charset, NotText};
+use crate::support::charset::{Charset, NotText};
 
 const MAX_BYTES: usize = 16 << 20;
 const LOCK_NAME: &str = ".toolwright-notes.lock";

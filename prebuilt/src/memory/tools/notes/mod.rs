@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use toolwright::{State, ToolContext, ToolError, tool};
 
 use self::file::NotesFile;
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const MAX_ECHO_CHARS: usize = 1000;
 

@@ -15,8 +15,8 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 use toolwright::{ToolContext, ToolError};
 
 use super::errors;
-use crate::root::configured_root;
-use crate::wording::failure;
+use crate::support::root::configured_root;
+use crate::support::wording::failure;
 
 /// Linux's own limits.
 const MAX_LINKS: usize = 40;
@@ -83,7 +83,7 @@ impl Workspace {
     }
 
     /// Maps an absolute path to the same place as seen from the root.
-    pub(super) fn relative(&self, path: &Path) -> Result<PathBuf, ToolError> {
+    pub(crate) fn relative(&self, path: &Path) -> Result<PathBuf, ToolError> {
         if matches!(
             path.components().next(),
             Some(Component::RootDir | Component::Prefix(_))
@@ -101,7 +101,7 @@ impl Workspace {
     }
 
     /// Replaces every link and `..` in a path from the root by what it stands for.
-    pub(super) fn resolve(&self, path: &Path) -> Result<PathBuf, ToolError> {
+    pub(crate) fn resolve(&self, path: &Path) -> Result<PathBuf, ToolError> {
         let mut real = PathBuf::new();
         let mut links_left = MAX_LINKS;
         self.follow(path, &mut real, &mut links_left)?;
@@ -173,7 +173,7 @@ impl Workspace {
         errors::system(action, &location.shown, error)
     }
 
-    pub(super) fn escape(&self) -> ToolError {
+    pub(crate) fn escape(&self) -> ToolError {
         ToolError::new(format!(
             "path must stay within the configured root: {}",
             self.root.display()
@@ -183,7 +183,7 @@ impl Workspace {
 
 /// Opens a file and gives its metadata, or `None` if it turns out not to be a regular one.
 /// It never waits, as a plain open of a named pipe would.
-pub(super) fn open_regular(
+pub(crate) fn open_regular(
     dir: &Dir,
     path: &Path,
     options: &mut OpenOptions,
@@ -193,12 +193,12 @@ pub(super) fn open_regular(
     Ok(metadata.is_file().then_some((file, metadata)))
 }
 
-pub(super) fn is_missing(error: &io::Error) -> bool {
+pub(crate) fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 /// The root is the empty path, which system calls do not take.
-pub(super) fn or_dot(path: &Path) -> &Path {
+pub(crate) fn or_dot(path: &Path) -> &Path {
     if path.as_os_str().is_empty() {
         Path::new(".")
     } else {
@@ -207,7 +207,7 @@ pub(super) fn or_dot(path: &Path) -> &Path {
 }
 
 /// A relative path with `/` between its names, or `.` if it has none.
-pub(super) fn show(path: &Path) -> String {
+pub(crate) fn show(path: &Path) -> String {
     let names = path.components().filter(|part| *part != Component::CurDir);
     let names: Vec<_> = names
         .map(|name| name.as_os_str().to_string_lossy())

@@ -12,7 +12,7 @@ use toolwright::{ToolContext, ToolError};
 
 use super::errors;
 use super::workspace::{Location, Workspace, is_missing, open_regular, or_dot};
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 /// One name serves a whole directory, since its lock admits one writer. So the next write clears
 /// away whatever a killed process left behind.
@@ -30,8 +30,8 @@ pub(crate) struct Slot<'a> {
 
 /// A file that is open for reading and appending.
 pub(crate) struct Existing {
-    pub(super) file: fs::File,
-    pub(super) metadata: fs::Metadata,
+    pub(crate) file: fs::File,
+    pub(crate) metadata: fs::Metadata,
 }
 
 /// The lock is on the directory, since replacing a file would leave a lock on it behind.
@@ -142,7 +142,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Appends in place, so that the cost does not grow with the file and `tail -f` keeps working.
-    pub(super) fn append(&self, mut old: Existing, content: &[u8]) -> Result<(), ToolError> {
+    pub(crate) fn append(&self, mut old: Existing, content: &[u8]) -> Result<(), ToolError> {
         errors::check_cancelled(self.ctx)?;
         old.file
             .write_all(content)
@@ -187,7 +187,7 @@ impl<'a> Slot<'a> {
     }
 }
 
-pub(super) fn already_exists(path: &str) -> ToolError {
+pub(crate) fn already_exists(path: &str) -> ToolError {
     failure(
         "file already exists",
         "Edit it, or replace it with file_write in overwrite mode.",

@@ -4,7 +4,6 @@
 //! So nothing that it prints can pass for an answer. The work is done on plain threads, since a
 //! program may outlive the async runtime of the call that started it.
 
-mod options;
 #[cfg_attr(not(unix), path = "unsupported.rs")]
 #[cfg_attr(unix, path = "unix/mod.rs")]
 mod os;
@@ -19,7 +18,6 @@ use std::time::{Duration, Instant};
 
 use toolwright::{ToolContext, ToolError};
 
-pub(crate) use self::options::options;
 pub(crate) use self::os::is_root;
 pub(crate) use self::program::{Environment, Program};
 pub(crate) use self::sessions::{Owner, Session, Sessions};
