@@ -20,7 +20,8 @@ options! {
         memory_limit_bytes: u64 = 4 << 30,
         /// How many browsers all agents together may have. Default: 16.
         max_sessions: usize = 16,
-        /// Whether `upload_file` may give a page files from the root. Default: true.
+        /// Whether `upload_file` may give a page files from the root, if the context sets one.
+        /// Default: true.
         allow_uploads: bool = true,
     } and {
         executable: Option<PathBuf>,

@@ -18,7 +18,7 @@ pub(super) struct Piece {
     pub(super) next_start: Option<usize>,
 }
 
-/// What `rendered` in `source.js` gives.
+/// What `rendered.js` gives.
 #[derive(Deserialize)]
 struct Rendered {
     html: String,
@@ -41,8 +41,11 @@ impl Link<'_> {
 
     /// Without a `start`, a long source loses its middle.
     pub(super) fn source(&self, start: Option<usize>) -> Result<Piece, CommandError> {
-        let limit = start.map_or(MAX_PIECE_CHARS, |_| MAX_HTML_CHARS);
-        let source: String = self.across_navigations(|| self.run("source", json!([limit])))?;
+        let arguments = match start {
+            Some(_) => json!([MAX_HTML_CHARS, ""]),
+            None => json!([MAX_PIECE_CHARS, "; start_index reads them"]),
+        };
+        let source: String = self.across_navigations(|| self.run("source", arguments.clone()))?;
         piece(&source, start.unwrap_or(0))
     }
 }

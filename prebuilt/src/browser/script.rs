@@ -12,7 +12,11 @@ const MAX_RESULT_CHARS: usize = 5000;
 
 /// Our own functions, which call each other.
 const FUNCTIONS: &str = concat!(
+    include_str!("scripts/fields.js"),
+    include_str!("scripts/points.js"),
     include_str!("scripts/ready.js"),
+    include_str!("scripts/references.js"),
+    include_str!("scripts/rendered.js"),
     include_str!("scripts/scroll.js"),
     include_str!("scripts/source.js"),
     include_str!("scripts/survey.js"),
@@ -80,7 +84,10 @@ impl RemoteValue {
                 )
             }
             _ if self.r#type == "undefined" => self.r#type.clone(),
-            (value, ..) => (self.description.clone()).unwrap_or_else(|| value.to_string()),
+            (value, ..) => self
+                .description
+                .clone()
+                .unwrap_or_else(|| value.to_string()),
         }
     }
 }
@@ -162,7 +169,9 @@ impl Link<'_> {
                 _ => text.into(),
             },
             // Such as NaN or a BigInt.
-            Value::Null => (done.result.description)
+            Value::Null => done
+                .result
+                .description
                 .map(|text| shorten(&text, MAX_RESULT_CHARS).into_owned())
                 .into(),
             value => value,

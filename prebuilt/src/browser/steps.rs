@@ -54,7 +54,7 @@ impl Link<'_> {
                 }
                 self.press(key).map(|()| "Key pressed")?
             }
-            Step::Scroll(target, by) if self.run("scroll", json!([by, target]))? => "Scrolled",
+            Step::Scroll(target, by) if self.run("scrollPage", json!([by, target]))? => "Scrolled",
             Step::Scroll(..) => "The page scrolls no further",
             Step::SwitchTab => {
                 self.with(|state| state.chosen = self.tab.clone().unwrap_or_default());

@@ -11,6 +11,7 @@ use super::chromium::Chromium;
 use super::link::{CommandError, Link};
 use super::view::{Done, TabList};
 use crate::support::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
+use crate::support::root::is_root_set;
 use crate::support::wording::{failure, shorten};
 use crate::web::GuardedClient;
 
@@ -52,6 +53,11 @@ impl Browsers {
         let chromium = match (&mut *session, step) {
             (_, Some(Step::Upload(..))) if !self.options.allow_uploads => {
                 return Err(ToolError::new("The operator has turned uploads off"));
+            }
+            // The current directory, which is the root by default, may hold the host's own secrets.
+            (_, Some(Step::Upload(..))) if !is_root_set(ctx) => {
+                let cause = "Uploads need a root, and the operator has not set file_tool_root";
+                return Err(ToolError::new(cause));
             }
             (Some(_), Some(Step::Launch(_))) => {
                 let cause = "Browser is already launched";

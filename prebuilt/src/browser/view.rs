@@ -133,10 +133,10 @@ impl Link<'_> {
         page.title = shorten(&survey.title, MAX_TITLE_CHARS).into_owned();
 
         let mut notes = self.take_notes(unreachable);
-        if survey.count > MAX_ELEMENTS {
+        let count = survey.count;
+        if count > MAX_ELEMENTS {
             notes.push(format!(
-                "Only {MAX_ELEMENTS} of {} elements are listed",
-                survey.count
+                "Only {MAX_ELEMENTS} of {count} elements are listed, first those in view"
             ));
         }
         let view = View {

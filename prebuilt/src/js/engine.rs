@@ -100,7 +100,7 @@ fn show<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> String {
     shorten(&shown, MAX_ENTRY_CHARS + 1).into_owned()
 }
 
-fn describe(ctx: &Ctx<'_>, error: Error, with_place: bool) -> String {
+fn describe(ctx: &Ctx<'_>, error: Error, with_line: bool) -> String {
     if !error.is_exception() {
         return error.to_string();
     }
@@ -109,16 +109,14 @@ fn describe(ctx: &Ctx<'_>, error: Error, with_place: bool) -> String {
     if thrown.is_null() || thrown.type_of() == rquickjs::Type::Uninitialized {
         return format!("{OUT_OF_MEMORY}, or null was thrown");
     }
-    let stack = thrown.as_exception().and_then(Exception::stack);
-    let line = (stack.as_deref().filter(|_| with_place)).and_then(|stack| {
-        stack
-            .split_once("code:")?
-            .1
-            .split(':')
-            .next()?
-            .parse::<u32>()
-            .ok()
-    });
-    let place = line.map(|line| format!(" (line {line})"));
-    show(ctx, thrown) + &place.unwrap_or_default()
+    match line_of(&thrown) {
+        Some(line) if with_line => format!("{} (line {line})", show(ctx, thrown)),
+        _ => show(ctx, thrown),
+    }
+}
+
+fn line_of(thrown: &Value<'_>) -> Option<u32> {
+    let stack = thrown.as_exception().and_then(Exception::stack)?;
+    let (_, place) = stack.split_once("code:")?;
+    place.split(':').next()?.parse().ok()
 }

@@ -38,6 +38,9 @@ mod locale;
 mod options;
 mod pool;
 mod protocol;
+// So that it is compiled and tested on the usual processors too.
+#[cfg(all(test, target_arch = "x86_64"))]
+mod unsupported;
 mod worker;
 
 use std::time::Duration;

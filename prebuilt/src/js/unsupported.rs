@@ -10,3 +10,9 @@ pub(super) fn this_process(_: &JsOptions) -> io::Result<()> {
         env::consts::ARCH
     )))
 }
+
+#[test]
+fn the_refusal_names_the_processor() {
+    let error = this_process(&JsOptions::default()).unwrap_err();
+    assert!(error.to_string().contains(env::consts::ARCH));
+}

@@ -22,3 +22,9 @@ pub(crate) fn configured_root(ctx: &ToolContext) -> Result<&str, ToolError> {
     }
     Ok(".")
 }
+
+/// Whether the operator named a root, rather than leaving it to be the current directory.
+pub(crate) fn is_root_set(ctx: &ToolContext) -> bool {
+    let mut roots = ROOT_KEYS.iter().filter_map(|key| ctx.config(key)?.as_str());
+    roots.any(|root| !root.is_empty())
+}

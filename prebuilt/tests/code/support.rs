@@ -10,7 +10,7 @@ use toolwright::{AgentState, Registry, Tool, ToolContext, ToolResult};
 /// Set where a test has started itself again to play the host.
 pub(crate) const AS_HOST: &str = "TOOLWRIGHT_TEST_AS_HOST";
 /// Long enough for anything on a machine that is heavily loaded.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Bench {
     tool: Tool,
@@ -106,7 +106,7 @@ pub(crate) fn split_at_cut(text: &str) -> (&str, usize, &str) {
 pub(crate) async fn until(what: &str, mut is_so: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_so() {
-        assert!(start.elapsed() < PATIENCE, "waited in vain until {what}");
+        assert!(start.elapsed() < TIMEOUT, "waited in vain until {what}");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }

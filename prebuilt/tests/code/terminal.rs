@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use toolwright_prebuilt::shell::{self, TerminalOptions};
 
-use crate::support::{Bench, PATIENCE, assert_has, parent_of, split_at_cut, text, until};
+use crate::support::{Bench, TIMEOUT, assert_has, parent_of, split_at_cut, text, until};
 
 fn terminal() -> Bench {
     terminal_with(TerminalOptions::default())
@@ -21,7 +21,7 @@ impl Bench {
         let (start, mut result) = (Instant::now(), self.ok(arguments).await);
         let mut content = text(&result["content"]).to_owned();
         while result["status"] == "running" {
-            assert!(start.elapsed() < PATIENCE, "still running: {content}");
+            assert!(start.elapsed() < TIMEOUT, "still running: {content}");
             result = self.ok(json!({"command": ""})).await;
             content += text(&result["content"]);
         }
@@ -44,7 +44,7 @@ impl Bench {
     async fn begin(&self, command: &str, sign: &str) {
         let (start, mut command, mut content) = (Instant::now(), command, String::new());
         while !content.contains(sign) {
-            assert!(start.elapsed() < PATIENCE, "no {sign} in {content}");
+            assert!(start.elapsed() < TIMEOUT, "no {sign} in {content}");
             let result = self.ok(json!({"command": command, "timeout": 0.05})).await;
             assert_eq!(
                 (&result["status"], &result["exit_code"]),

@@ -11,7 +11,7 @@ use crate::signature::parameters;
 
 const JS: &str = "sandboxed_js";
 /// Ample on a loaded machine.
-const PATIENT: &str = "deadline_ms = 60000";
+const LONG_DEADLINE: &str = "deadline_ms = 60000";
 
 fn serve(options: &str) -> Served {
     Served::start(&["--allow-code"], &format!("[sandboxed_js]\n{options}"))
@@ -81,7 +81,7 @@ async fn without_init_it_says_what_to_do() {
 
 #[test]
 fn gives_the_last_expression() {
-    let served = &mut serve(PATIENT);
+    let served = &mut serve(LONG_DEADLINE);
     assert_eq!(
         served.ok(JS, json!({"code": "1+1"})),
         json!({"result": 2, "logs": []})
@@ -118,7 +118,7 @@ fn gives_the_last_expression() {
 
 #[test]
 fn has_no_way_out_and_no_memory_of_the_last_call() {
-    let served = &mut serve(PATIENT);
+    let served = &mut serve(LONG_DEADLINE);
     let absent =
         "require process fetch std os setTimeout SharedArrayBuffer Atomics WebAssembly print";
     let present = format!("'{absent}'.split(' ').filter(name => name in globalThis)");
@@ -158,7 +158,7 @@ fn has_no_way_out_and_no_memory_of_the_last_call() {
 
 #[test]
 fn logs_are_joined_cut_and_kept_on_errors() {
-    let served = &mut serve(&format!("{PATIENT}\nmax_log_entries = 4"));
+    let served = &mut serve(&format!("{LONG_DEADLINE}\nmax_log_entries = 4"));
     let code = "const loop = {}; loop.loop = loop;
         console.log('a', 1, {b: ['c']}, null, undefined, NaN, 2n);
         console.log(loop, new RangeError('far'), '\\ud800', Symbol());
@@ -181,7 +181,7 @@ fn logs_are_joined_cut_and_kept_on_errors() {
 #[test]
 fn errors_name_their_cause() {
     let caps = "max_code_bytes = 100\nmax_input_bytes = 10\nmax_result_bytes = 1000";
-    let served = &mut serve(&format!("{PATIENT}\n{caps}"));
+    let served = &mut serve(&format!("{LONG_DEADLINE}\n{caps}"));
     for (code, start) in [
         ("1 +", "Execution failed: SyntaxError: "),
         (
@@ -229,7 +229,7 @@ fn errors_name_their_cause() {
 
 #[test]
 fn hogs_of_memory_and_stack_are_stopped() {
-    let served = &mut serve(PATIENT);
+    let served = &mut serve(LONG_DEADLINE);
     for (code, words) in [
         (
             "const all = []; for (;;) all.push(new Uint8Array(1e6))",
@@ -282,7 +282,7 @@ fn what_the_engine_cannot_interrupt_is_killed() {
 
 #[test]
 fn calls_run_side_by_side_and_end_with_the_host() {
-    let mut served = serve(PATIENT);
+    let mut served = serve(LONG_DEADLINE);
     served.send(JS, json!({"code": "for (;;);"}));
     eventually("a worker", || served.descendants().len() == 1);
     assert_eq!(result(&mut served, "1+1"), 2);
@@ -294,7 +294,7 @@ fn calls_run_side_by_side_and_end_with_the_host() {
 
 #[test]
 fn a_worker_that_dies_is_replaced() {
-    let mut served = serve(PATIENT);
+    let mut served = serve(LONG_DEADLINE);
     assert_eq!(result(&mut served, "1"), 1);
     let workers = served.descendants();
     let id = workers[0].file_name().unwrap();
@@ -316,7 +316,7 @@ fn a_worker_that_dies_is_replaced() {
 
 #[test]
 fn a_locale_or_a_time_zone_is_refused_rather_than_ignored() {
-    let served = &mut serve(PATIENT);
+    let served = &mut serve(LONG_DEADLINE);
     for code in [
         "new Date(0).toLocaleString('en-US', {timeZone: 'Asia/Tokyo'})",
         "new Date(0).toLocaleTimeString(undefined, {timeZone: 'Asia/Tokyo'})",
@@ -354,7 +354,7 @@ fn a_locale_or_a_time_zone_is_refused_rather_than_ignored() {
 
 #[test]
 fn nothing_becomes_an_empty_object_or_null_unsaid() {
-    let served = &mut serve(PATIENT);
+    let served = &mut serve(LONG_DEADLINE);
     for (code, expected) in [
         (
             "new Map([['a', 1], [2, new Set('xy')]])",
@@ -409,7 +409,7 @@ fn nothing_becomes_an_empty_object_or_null_unsaid() {
 
 #[test]
 fn a_string_that_is_cut_inside_a_character_is_a_result() {
-    let served = &mut serve(PATIENT);
+    let served = &mut serve(LONG_DEADLINE);
     for (code, expected) in [
         ("'hi 😀'.slice(0, 4)", json!("hi \u{fffd}")),
         (
@@ -435,7 +435,7 @@ fn a_string_that_is_cut_inside_a_character_is_a_result() {
 
 #[test]
 fn calls_that_wait_for_a_worker_hold_no_thread() {
-    let mut served = serve(PATIENT);
+    let mut served = serve(LONG_DEADLINE);
     for _ in 0..60 {
         served.send(JS, json!({"code": "for (;;);"}));
     }

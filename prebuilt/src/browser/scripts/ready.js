@@ -1,3 +1,5 @@
+/* exported ready */
+
 /**
  * Whether the DOM is loaded and its deferred scripts have run.
  * @returns {boolean}

@@ -1,11 +1,14 @@
+/* global findElement */
+/* exported scrollPage */
+
 /**
  * Scrolls by a page: the box that the target is in, or else the window, or else the box in its middle.
  * @param {1 | -1} direction
  * @param {Target} target
  * @returns {boolean} Whether anything moved.
  */
-function scroll(direction, target) {
-  const start = find(target ?? { x: innerWidth / 2, y: innerHeight / 2 });
+function scrollPage(direction, target) {
+  const start = findElement(target ?? { x: innerWidth / 2, y: innerHeight / 2 });
   const inner = [];
   for (let box = start; box; box = box.parentElement ?? box.getRootNode().host) {
     if (/auto|scroll/.test(getComputedStyle(box).overflowY)) inner.push(box);

@@ -1,3 +1,5 @@
+/* exported serialise */
+
 /**
  * The start of the JSON of `this`, once it has settled.
  * @this {unknown}

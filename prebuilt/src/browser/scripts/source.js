@@ -1,68 +1,19 @@
+/* exported source */
+
 /**
  * The document as it is now, without its middle if it is longer than `limit` characters.
  * @param {number} limit
+ * @param {string} advice What to add to the notice of a cut.
  * @returns {string}
  */
-function source(limit) {
+function source(limit, advice) {
   const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
   const html = doctype + (document.documentElement?.outerHTML ?? "");
   let length = 0;
-  for (const _ of html) length++;
+  for (const characters = html[Symbol.iterator](); !characters.next().done; ) length++;
   if (length <= limit) return html;
   const half = limit / 2 - 50;
   const head = [...html.slice(0, limit)].slice(0, half).join("");
   const tail = [...html.slice(-limit)].slice(-half).join("");
-  return `${head}\n[truncated: ${length - 2 * half} characters are left out here; start_index reads them]\n${tail}`;
-}
-
-/**
- * What the page shows, as plain HTML: with its shadow trees, its frames and its fields' values, and
- * without what its styles hide.
- * @param {number} limit
- * @returns {{html: string, url: string, truncated: boolean}}
- */
-function rendered(limit) {
-  // Nothing loads or runs in a document that has no window.
-  const inert = document.implementation.createHTMLDocument();
-  // The converter leaves these out of an article. Here they are how a model gets about.
-  const KEPT = ["aside", "button", "footer", "iframe", "nav", "select", "textarea"];
-  const INLINE = ["a", "b", "button", "em", "i", "img", "input", "label", "small", "span", "strong", "time"];
-
-  /** @type {(node: Node, parent: Node, isVisible: boolean) => void} */
-  const copy = (node, parent, isVisible) => {
-    if (node.nodeType === Node.TEXT_NODE && isVisible) parent.append(node.data);
-    if (node.nodeType !== Node.ELEMENT_NODE) return;
-    const style = getComputedStyle(node);
-    const name = node.localName;
-    if (style.display === "none" || ["noscript", "script", "style"].includes(name)) return;
-    const isField = ["input", "select", "textarea"].includes(name);
-    const isPreformatted = style.display === "block" && style.whiteSpace === "pre" && !parent.closest("pre");
-    const isBlock = /^(block|flex|grid)$/.test(style.display) && (INLINE.includes(name) || name.includes("-"));
-    if (isPreformatted && name === "div") parent = parent.appendChild(inert.createElement("pre"));
-    else if (isBlock || ["aside", "footer", "iframe", "nav"].includes(name)) parent = parent.appendChild(inert.createElement("div"));
-
-    const twin = KEPT.includes(name) ? inert.createElement("span") : inert.importNode(node, name === "math");
-    Element.prototype.removeAttribute.call(twin, "hidden");
-    // In a frame they are relative to another address.
-    if (name === "a" && typeof node.href === "string" && node.href) twin.href = node.href;
-    if (name === "img" && node.src) twin.src = node.src;
-    if (name === "input") twin.toggleAttribute("checked", node.checked);
-    const gap = isField || style.display.startsWith("inline-") ? " " : "";
-    parent.append(gap, twin, gap);
-    if (isField) {
-      const isButton = ["button", "reset", "submit"].includes(inputType(node));
-      if (style.visibility === "visible") parent.append((isButton ? node.value : valueOf(node)) ?? "", " ");
-      return;
-    }
-    if (name === "math") return;
-    let children = (node.shadowRoot ?? node).childNodes;
-    if (name === "iframe") children = [node.contentDocument?.body].filter(Boolean);
-    if (name === "slot" && node.assignedNodes().length) children = node.assignedNodes();
-    for (const child of children) copy(child, twin, style.visibility === "visible");
-  };
-
-  const root = inert.createElement("div");
-  if (document.documentElement) copy(document.documentElement, root, true);
-  const html = root.innerHTML;
-  return { html: html.slice(0, limit), url: document.baseURI.slice(0, 10000), truncated: html.length > limit };
+  return `${head}\n[truncated: ${length - 2 * half} characters are left out here${advice}]\n${tail}`;
 }

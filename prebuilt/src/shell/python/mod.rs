@@ -31,8 +31,9 @@ pub(super) enum Action {
     ListSessions,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
+#[schemars(extend("type" = "object"))]
 pub(super) enum Report {
     Executed {
         session_id: String,
@@ -56,7 +57,7 @@ pub(super) enum Report {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Listing {
     is_running: bool,
 }

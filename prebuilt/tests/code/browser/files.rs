@@ -5,6 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
+use toolwright::ToolContext;
 
 use super::{browser, element, showing};
 use crate::support::assert_has;
@@ -103,9 +104,14 @@ async fn uploads_are_copies_of_files_in_the_root() {
 }
 
 #[tokio::test]
-async fn uploads_can_be_turned_off() {
+async fn uploads_need_a_root_and_can_be_turned_off() {
+    let upload = json!({"action": "upload_file", "ref": "e1", "files": ["Cargo.toml"]});
+    let browser_with_uploads = browser(|options| options);
+    let no_root = ToolContext::new();
+    let refused = browser_with_uploads.call_in(&no_root, upload.clone()).await;
+    assert_has(refused.text(), "Uploads need a root");
+
     let browser = browser(|options| options.allow_uploads(false));
-    let upload = json!({"action": "upload_file", "ref": "e1", "files": ["a"]});
     assert_eq!(
         browser.error(upload).await,
         "The operator has turned uploads off"

@@ -139,3 +139,19 @@ async fn opening_a_page_launches_the_browser() {
         browser.just("close").await;
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn the_markdown_links_to_a_frame_that_it_cannot_read() {
+    let other = site("<p>Elsewhere").await;
+    let frame = other.url("/");
+    let home = site(format!("<iframe title=Payment src={frame}></iframe>")).await;
+    let browser = browser(|options| options.allowed_addresses([home.address, other.address]));
+    browser.act("goto", "url", home.url("/")).await;
+    browser
+        .js("document.readyState == 'complete' || await new Promise(r => onload = r)")
+        .await;
+    let page = browser.just("read_page").await;
+    let link = format!("not shown here: Payment]({frame})");
+    assert_has(text(&page["page_markdown"]), &link);
+}

@@ -313,3 +313,20 @@ async fn scrolling_moves_the_box_that_is_named() {
         json!([200, 0])
     );
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn what_a_script_makes_clickable_has_one_reference() {
+    let (browser, _server, view) = showing(
+        "<style>.hand { cursor: pointer }</style>\
+         <div id=card class=hand><b>Green</b> <i>tea</i></div><p>Plain\
+         <button><span class=hand>Brew</span></button>\
+         <label class=hand><input type=checkbox> Wrap</label>\
+         <script>card.addEventListener('click', () => document.title = 'opened')</script>",
+    )
+    .await;
+    let listed = view["elements"].as_array().unwrap().iter();
+    let names = Vec::from_iter(listed.map(|element| text(&element["name"])));
+    assert_eq!(names, ["Green tea", "Brew", "Wrap"]);
+    assert_eq!(browser.press(&view, "Green tea").await["title"], "opened");
+}

@@ -103,7 +103,10 @@ impl Child {
     }
 
     pub(super) fn type_in(&self, bytes: &[u8], deadline: Deadline<'_>) -> usize {
-        (self.terminal.as_ref()).map_or(bytes.len(), |terminal| terminal.type_in(bytes, deadline))
+        match &self.terminal {
+            Some(terminal) => terminal.type_in(bytes, deadline),
+            None => bytes.len(),
+        }
     }
 
     pub(super) fn reset_terminal(&self) {
