@@ -11,12 +11,23 @@ function rendered(limit) {
   // Nothing loads or runs in a document that has no window.
   const inert = document.implementation.createHTMLDocument();
   // The converter leaves these out of an article. Here they are how a model gets about.
-  const KEPT = ["aside", "button", "footer", "iframe", "nav", "select", "textarea"];
+  const KEPT = ["button", "select", "textarea"];
+  // Likewise, as blocks. A form is here because a field named "append" would hide that method.
+  const KEPT_BLOCKS = ["aside", "footer", "form", "frame", "frameset", "iframe", "nav"];
   const INLINE = ["a", "b", "button", "em", "i", "img", "input", "label", "small", "span", "strong", "time"];
 
-  /** @type {(node: Node, parent: Node, isVisible: boolean) => void} */
-  const copy = (node, parent, isVisible) => {
-    if (node.nodeType === Node.TEXT_NODE && isVisible) parent.append(node.data);
+  /** @type {(text: string, parent: Element, style: CSSStyleDeclaration) => void} */
+  const copyText = (text, parent, style) => {
+    if (style.visibility !== "visible") return;
+    const keepsLines = /^(pre|break-spaces)/.test(style.whiteSpace) && !parent.closest("pre");
+    const [first, ...rest] = keepsLines ? text.split("\n") : [text];
+    parent.append(first);
+    for (const line of rest) parent.append(inert.createElement("br"), line);
+  };
+
+  /** @type {(node: Node, parent: Element, parentStyle?: CSSStyleDeclaration) => void} */
+  const copy = (node, parent, parentStyle) => {
+    if (node.nodeType === Node.TEXT_NODE) copyText(node.data, parent, parentStyle);
     if (node.nodeType !== Node.ELEMENT_NODE) return;
     const style = getComputedStyle(node);
     const name = node.localName;
@@ -25,10 +36,11 @@ function rendered(limit) {
     const isPreformatted = style.display === "block" && style.whiteSpace === "pre" && !parent.closest("pre");
     const isBlock = /^(block|flex|grid)$/.test(style.display) && (INLINE.includes(name) || name.includes("-"));
     if (isPreformatted && name === "div") parent = parent.appendChild(inert.createElement("pre"));
-    else if (isBlock || ["aside", "footer", "iframe", "nav"].includes(name)) parent = parent.appendChild(inert.createElement("div"));
+    else if (isBlock || KEPT_BLOCKS.includes(name)) parent = parent.appendChild(inert.createElement("div"));
 
-    const twin = KEPT.includes(name) ? inert.createElement("span") : inert.importNode(node, name === "math");
-    Element.prototype.removeAttribute.call(twin, "hidden");
+    const isKept = KEPT.includes(name) || KEPT_BLOCKS.includes(name);
+    const twin = isKept ? inert.createElement("span") : inert.importNode(node, name === "math");
+    twin.removeAttribute("hidden");
     // In a frame they are relative to another address.
     if (name === "a" && typeof node.href === "string" && node.href) twin.href = node.href;
     if (name === "img" && node.src) twin.src = node.src;
@@ -37,23 +49,24 @@ function rendered(limit) {
     parent.append(gap, twin, gap);
     if (isField) {
       const isButton = ["button", "reset", "submit"].includes(inputType(node));
-      if (style.visibility === "visible") parent.append((isButton ? node.value : shownValue(node)) ?? "", " ");
+      copyText(`${(isButton ? node.value : shownValue(node)) ?? ""} `, parent, style);
       return;
     }
     if (name === "math") return;
-    if (name === "iframe" && !node.contentDocument) {
+    const isFrame = name === "iframe" || name === "frame";
+    if (isFrame && !node.contentDocument) {
       const link = { href: node.src, textContent: `A frame from another site, not shown here: ${node.title || node.src}` };
       twin.append(Object.assign(inert.createElement("a"), link));
       return;
     }
     let children = (node.shadowRoot ?? node).childNodes;
-    if (name === "iframe") children = [node.contentDocument.body].filter(Boolean);
+    if (isFrame) children = [node.contentDocument.body].filter(Boolean);
     if (name === "slot" && node.assignedNodes().length) children = node.assignedNodes();
-    for (const child of children) copy(child, twin, style.visibility === "visible");
+    for (const child of children) copy(child, twin, style);
   };
 
   const root = inert.createElement("div");
-  if (document.documentElement) copy(document.documentElement, root, true);
+  if (document.documentElement) copy(document.documentElement, root);
   const html = root.innerHTML;
   return { html: html.slice(0, limit), url: document.baseURI.slice(0, 10000), truncated: html.length > limit };
 }

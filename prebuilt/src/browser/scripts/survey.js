@@ -2,11 +2,11 @@
 /* global PICKER_FORMATS, isShown, partsOf, pointOf, refOf, store */
 /* exported survey */
 
-const SELECTOR = `a[href], button, input, select, textarea, summary, iframe, [onclick],
+const SELECTOR = `a[href], button, input, select, textarea, summary, frame, iframe, [onclick],
   [contenteditable]:not([contenteditable=false]), [role=button], [role=link], [role=checkbox],
   [role=radio], [role=switch], [role=tab], [role=option], [role^=menuitem], [role=textbox],
   [role=searchbox], [role=combobox], [role=slider], [role=treeitem]`;
-const TAG_ROLES = { a: "link", select: "combobox", textarea: "textbox", iframe: "iframe" };
+const TAG_ROLES = { a: "link", select: "combobox", textarea: "textbox", frame: "iframe", iframe: "iframe" };
 const INPUT_ROLES = {
   checkbox: "checkbox", radio: "radio", range: "slider", search: "searchbox", number: "spinbutton",
   submit: "button", reset: "button", button: "button", image: "button", file: "button",
@@ -52,7 +52,9 @@ const shownValue = (element) => {
   if (inputType(element) === "file") return [...element.files].map((file) => file.name).join(", ");
   if (inputType(element) === "password") return "*".repeat(element.value.length);
   if (["button", "checkbox", "radio"].includes(roleOf(element))) return undefined;
-  return element.isContentEditable ? element.innerText : element.value;
+  if (element.isContentEditable) return element.innerText;
+  // A list that a script draws has no value but its text.
+  return element.value ?? (roleOf(element) === "combobox" ? element.innerText : undefined);
 };
 
 /** @type {(element: HTMLElement) => string[]} */

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{browser, showing, site};
+use crate::server::{Answer, Server};
 use crate::support::{assert_has, text};
 
 #[tokio::test]
@@ -15,6 +16,7 @@ async fn the_markdown_has_what_the_page_shows_and_nothing_that_it_hides() {
          <p id=late></p><div style='display: flex'><span>12</span><span>34</span></div>\
          <div id=host><i>Slotted</i><u slot=none>SECRET</u></div>\
          <iframe srcdoc='<p>Framed'></iframe><div style='white-space: pre'>a\n  b</div>\
+         <p style='white-space: pre-wrap'>12\n56</p><textarea>78\n90</textarea>\
          <form><input name=append id=field><input name=closest type=password value=SECRET><input type=hidden value=SECRET>\
          <select><option>SECRET<option selected>Oolong</select><button>Brew</button></form><footer>Small print</footer>\
          <script>late.textContent = 'Scripted'; field.value = 'Entered';\
@@ -45,6 +47,10 @@ async fn the_markdown_has_what_the_page_shows_and_nothing_that_it_hides() {
         "Small print",
     ] {
         assert_has(markdown, part);
+    }
+    let lines = Vec::from_iter(markdown.lines().map(|line| line.trim_matches([' ', '\\'])));
+    for pair in [["12", "56"], ["78", "90"]] {
+        assert!(lines.windows(2).any(|two| two == pair), "{markdown}");
     }
     assert_eq!(page.get("next_start_index"), None);
 }
@@ -154,4 +160,23 @@ async fn the_markdown_links_to_a_frame_that_it_cannot_read() {
     let page = browser.just("read_page").await;
     let link = format!("not shown here: Payment]({frame})");
     assert_has(text(&page["page_markdown"]), &link);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_frameset_is_read_and_clicked_like_any_page() {
+    let server = Server::new(|seen| match &*seen.target {
+        "/" => Answer::html("<frameset cols='50%,*'><frame src=/menu><frame src=/text></frameset>"),
+        "/menu" => Answer::html("<a href=/next target=_top>Next</a>"),
+        path => Answer::html(format!("<title>{path}</title><h1>Tea</h1>")),
+    })
+    .await;
+    let browser = browser(|options| options.allowed_addresses([server.address]));
+    browser.act("goto", "url", server.url("/")).await;
+    browser
+        .js("document.readyState == 'complete' || await new Promise(r => onload = r)")
+        .await;
+    let page = browser.just("read_page").await;
+    assert_has(text(&page["page_markdown"]), "# Tea");
+    assert_eq!(browser.press(&page, "Next").await["title"], "/next");
 }

@@ -322,11 +322,13 @@ async fn what_a_script_makes_clickable_has_one_reference() {
          <div id=card class=hand><b>Green</b> <i>tea</i></div><p>Plain\
          <button><span class=hand>Brew</span></button>\
          <label class=hand><input type=checkbox> Wrap</label>\
+         <div role=combobox aria-label=Size>Small</div>\
          <script>card.addEventListener('click', () => document.title = 'opened')</script>",
     )
     .await;
     let listed = view["elements"].as_array().unwrap().iter();
     let names = Vec::from_iter(listed.map(|element| text(&element["name"])));
-    assert_eq!(names, ["Green tea", "Brew", "Wrap"]);
+    assert_eq!(names, ["Green tea", "Brew", "Wrap", "Size"]);
+    assert_eq!(value(&view, "Size"), "Small");
     assert_eq!(browser.press(&view, "Green tea").await["title"], "opened");
 }

@@ -21,6 +21,8 @@ use super::{Deadline, Event, Program, lock};
 
 /// As `keeper.sh` knows it.
 const LIFELINE: RawFd = 9;
+/// bash needs descriptors from 255 up for itself, and macOS allows only 256 by default.
+const MIN_TERMINAL_DESCRIPTORS: u64 = 1024;
 const STALLED_AFTER: Duration = Duration::from_secs(10);
 
 pub(super) struct Child {
@@ -138,6 +140,12 @@ fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
     // macOS refuses to set it, which would keep the program from starting.
     let lowers_limit =
         cfg!(target_os = "linux") && limit > 0 && inherited.is_none_or(|old| limit < old);
+    let descriptors = process::getrlimit(Resource::Nofile);
+    let wanted = MIN_TERMINAL_DESCRIPTORS.min(descriptors.maximum.unwrap_or(u64::MAX));
+    let raised = Rlimit {
+        current: descriptors.current.map(|old| old.max(wanted)),
+        ..descriptors
+    };
     let prepare = move || {
         process::setsid()?;
         #[cfg(target_os = "linux")]
@@ -145,6 +153,10 @@ fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
         if lowers_limit {
             let (current, maximum) = (Some(limit), Some(limit));
             process::setrlimit(Resource::Data, Rlimit { current, maximum })?;
+        }
+        if has_terminal {
+            // The shell is of use even if this is refused.
+            let _ = process::setrlimit(Resource::Nofile, raised);
         }
         // SAFETY: these calls take no pointers, and the descriptors are this process's own.
         let failed = unsafe {
