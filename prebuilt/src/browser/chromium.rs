@@ -106,7 +106,7 @@ impl Chromium {
             path: Path::new("/bin/sh").to_owned(),
             arguments,
             directory: profile.path(),
-            environment: environment.over(&inside),
+            environment: environment.variables(&inside),
             memory_limit_bytes: options.memory_limit_bytes,
             terminal: None,
             scratch: Some(profile.path()),

@@ -32,7 +32,7 @@ pub(super) struct Dialog {
 
 impl Answer {
     /// The parameters of `Page.handleJavaScriptDialog`, and a note for the model.
-    pub(super) fn to(&self, dialog: &Dialog) -> (Value, String) {
+    pub(super) fn respond_to(&self, dialog: &Dialog) -> (Value, String) {
         let kind = &*dialog.r#type;
         // An alert asks nothing, and to leave the page is what the action was for.
         let is_question = matches!(kind, "confirm" | "prompt");

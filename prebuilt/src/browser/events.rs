@@ -177,7 +177,7 @@ impl BrowserState {
             }
             "Page.javascriptDialogOpening" => {
                 let dialog = Dialog::deserialize(params).unwrap_or_default();
-                let (answer, note) = self.dialog_answer.to(&dialog);
+                let (answer, note) = self.dialog_answer.respond_to(&dialog);
                 reply.extend(self.command(Some(session), "Page.handleJavaScriptDialog", answer));
                 self.note(note);
             }

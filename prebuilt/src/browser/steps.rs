@@ -6,12 +6,12 @@ use toolwright::{ToolContext, ToolError};
 use super::action::Step;
 use super::files;
 use super::link::{CommandError, Link};
-use super::view::{Done, Extra, File};
+use super::view::{Extra, File, Outcome};
 use crate::support::process::Stop;
 use crate::support::wording::failure;
 
 impl Link<'_> {
-    pub(super) fn take(&self, step: &Step, ctx: &ToolContext) -> Result<Done, CommandError> {
+    pub(super) fn perform(&self, step: &Step, ctx: &ToolContext) -> Result<Outcome, CommandError> {
         if !matches!(step, Step::CloseTab) {
             // A tab in the background is not drawn, and is slow to take input.
             self.send("Page.bringToFront", json!({}))?;
@@ -21,8 +21,8 @@ impl Link<'_> {
             let cause = "The tab is showing an error page, which takes no input";
             return Err(failure(cause, "Use goto or back.").into());
         }
-        let mut done = Done::default();
-        done.message = match step {
+        let mut outcome = Outcome::default();
+        outcome.message = match step {
             Step::Launch(url) | Step::NewTab(url) => {
                 url.iter().try_for_each(|url| self.navigate(url))?;
                 match step {
@@ -31,7 +31,7 @@ impl Link<'_> {
                 }
             }
             Step::Goto(url) => self.navigate(url).map(|()| "Page loaded")?,
-            Step::Travel(by) => match (self.travel(*by)?, by) {
+            Step::History(by) => match (self.move_in_history(*by)?, by) {
                 (true, ..0) => "Went back",
                 (true, _) => "Went forward",
                 (false, _) => "There is no page to go to in that direction",
@@ -72,20 +72,20 @@ impl Link<'_> {
                 }
             }
             Step::Execute(code) => {
-                done.extra = Some(Extra::JsResult(self.execute(code)?));
+                outcome.extra = Some(Extra::JsResult(self.execute(code)?));
                 "JavaScript executed"
             }
             Step::ReadPage { start } => {
                 let piece = self.markdown(*start)?;
-                done.extra = Some(Extra::PageMarkdown(piece.text));
-                done.next_start_index = piece.next_start;
-                done.lists_whole_page = *start == 0;
+                outcome.extra = Some(Extra::PageMarkdown(piece.text));
+                outcome.next_start_index = piece.next_start;
+                outcome.lists_whole_page = *start == 0;
                 "Page read"
             }
             Step::ViewSource { start } => {
                 let piece = self.source(*start)?;
-                done.extra = Some(Extra::PageSource(piece.text));
-                done.next_start_index = piece.next_start;
+                outcome.extra = Some(Extra::PageSource(piece.text));
+                outcome.next_start_index = piece.next_start;
                 "Page source read"
             }
             Step::ConsoleLogs { clear } => {
@@ -94,15 +94,15 @@ impl Link<'_> {
                     let count = console.dropped;
                     self.note(format!("The {count} oldest console entries are left out"));
                 }
-                done.extra = Some(Extra::ConsoleLogs(console.entries.into()));
+                outcome.extra = Some(Extra::ConsoleLogs(console.entries.into()));
                 "Console read"
             }
             Step::SavePdf(path) => {
                 let file: File = self.call("Page.printToPDF", json!({"printBackground": true}))?;
-                done.extra = Some(Extra::PdfSaved(files::save_pdf(path, &file.data, ctx)?));
+                outcome.extra = Some(Extra::PdfSaved(files::save_pdf(path, &file.data, ctx)?));
                 "PDF saved"
             }
         };
-        Ok(done)
+        Ok(outcome)
     }
 }

@@ -14,8 +14,8 @@ use crate::support::wording::{failure, shorten};
 
 /// Long enough for what a click began to show as a navigation.
 const PAUSE: Duration = Duration::from_millis(50);
-const PROBE_TIME: Duration = Duration::from_secs(2);
-const REPLACEMENT_TIME: Duration = Duration::from_secs(15);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+const REPLACEMENT_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -114,7 +114,7 @@ impl Link<'_> {
     }
 
     /// Moves through the history, and says whether there was a page to move to.
-    pub(super) fn travel(&self, by: isize) -> Result<bool, CommandError> {
+    pub(super) fn move_in_history(&self, by: isize) -> Result<bool, CommandError> {
         let history: History = self.call("Page.getNavigationHistory", json!({}))?;
         let index = history.current_index.checked_add_signed(by);
         let Some(entry) = index.and_then(|index| history.entries.get(index)) else {
@@ -156,8 +156,8 @@ impl Link<'_> {
     }
 
     /// Stops whatever keeps the tab busy, and says whether it answers after that.
-    pub(super) fn revive(&self) -> bool {
-        let soon = || self.until(Deadline::after(PROBE_TIME));
+    pub(super) fn stop_page(&self) -> bool {
+        let soon = || self.until(Deadline::after(PROBE_TIMEOUT));
         let answers = || soon().settle().is_ok();
         let _ = soon().send("Page.stopLoading", json!({}));
         answers() || (soon().send("Runtime.terminateExecution", json!({})).is_ok() && answers())
@@ -165,7 +165,7 @@ impl Link<'_> {
 
     /// Puts a blank tab in the place of this one.
     pub(super) fn replace(&self) -> Result<(), CommandError> {
-        let link = self.until(Deadline::after(REPLACEMENT_TIME));
+        let link = self.until(Deadline::after(REPLACEMENT_TIMEOUT));
         let (chosen, place) = self.with(|state| {
             let place = state
                 .tabs

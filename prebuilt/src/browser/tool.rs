@@ -9,7 +9,7 @@ use super::BrowserOptions;
 use super::action::{Arguments, Request, Step, TabRequest};
 use super::chromium::Chromium;
 use super::link::{CommandError, Link};
-use super::view::{Done, TabList};
+use super::view::{Outcome, TabList};
 use crate::support::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
 use crate::support::root::is_root_set;
 use crate::support::wording::{failure, shorten};
@@ -115,20 +115,20 @@ fn show(
         Step::Launch(_) => link.find_tab(None),
         _ => link.find_tab(request.tab_id.as_deref()),
     }?;
-    let done = match link.take(&request.step, ctx) {
-        Err(CommandError::TabClosed) => Done {
+    let outcome = match link.perform(&request.step, ctx) {
+        Err(CommandError::TabClosed) => Outcome {
             message: "The page closed its tab",
-            ..Done::default()
+            ..Outcome::default()
         },
-        done => done?,
+        outcome => outcome?,
     };
     if !request.unused.is_empty() {
         link.note(format!("This action ignored {}", request.unused.join(", ")));
     }
-    match link.view(&done) {
+    match link.view(&outcome) {
         Err(CommandError::TabClosed) => {
             *link = link.find_tab(None)?;
-            link.view(&done)
+            link.view(&outcome)
         }
         view => view,
     }
@@ -161,7 +161,7 @@ fn recover(
         }
         CommandError::Stopped(Stop::TimedOut) => {
             let cause = format!("The action timed out after {timeout_ms} ms");
-            if link.tab.is_some() && link.revive() {
+            if link.tab.is_some() && link.stop_page() {
                 return Ok(failure(
                     cause,
                     "Loading and any running script were stopped.",

@@ -24,7 +24,7 @@ pub(super) struct Size {
 
 /// What an action says of itself.
 #[derive(Default, Serialize)]
-pub(super) struct Done {
+pub(super) struct Outcome {
     pub(super) message: &'static str,
     #[serde(flatten)]
     pub(super) extra: Option<Extra>,
@@ -54,7 +54,7 @@ struct View<'a> {
     all_tabs: BTreeMap<String, Page>,
     elements: Vec<Value>,
     #[serde(flatten)]
-    done: &'a Done,
+    outcome: &'a Outcome,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
 }
@@ -116,12 +116,12 @@ fn from_base64<'de, D: Deserializer<'de>>(text: D) -> Result<Vec<u8>, D::Error> 
 }
 
 impl Link<'_> {
-    pub(super) fn view(&self, done: &Done) -> Result<Output, CommandError> {
+    pub(super) fn view(&self, outcome: &Outcome) -> Result<Output, CommandError> {
         self.send("Page.bringToFront", json!({}))?;
         let (survey, screenshot): (Survey, File) = self.across_navigations(|| {
             self.settle()?;
             let last_ref = self.with(|state| state.last_ref);
-            let arguments = json!([MAX_ELEMENTS, last_ref, done.lists_whole_page]);
+            let arguments = json!([MAX_ELEMENTS, last_ref, outcome.lists_whole_page]);
             let survey: Survey = self.run("survey", arguments)?;
             self.with(|state| state.last_ref = survey.last_ref);
             let format = json!({"format": "png"});
@@ -145,7 +145,7 @@ impl Link<'_> {
             tab_id,
             all_tabs,
             elements: survey.elements,
-            done,
+            outcome,
             notes,
         };
         Ok(Output::json(&view)?.with_image("image/png", screenshot.data))

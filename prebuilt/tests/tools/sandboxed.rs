@@ -331,14 +331,14 @@ impl Drop for KillOnDrop {
 fn the_terminal_has_room_for_its_descriptors_whatever_the_hosts_limit() {
     let arguments = r#"{"command": "test -t 0 && ulimit -n"}"#;
     for (limit, expected) in [("128", "1024"), ("256", "1024"), ("1025", "1025")] {
-        let output = std::process::Command::new("bash")
+        let output = Command::new("bash")
             .args(["-c", r#"ulimit -Sn "$0" && exec "$@""#, limit])
             .arg(env!("CARGO_BIN_EXE_toolwright"))
             .args(["--allow-code", "--no-sandbox"])
             .args(["call", "terminal_execute", arguments])
             .output()
             .unwrap();
-        let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(report["content"], expected);
     }
 }

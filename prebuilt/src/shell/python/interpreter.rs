@@ -98,7 +98,7 @@ impl Interpreter {
                 .map(Into::into)
                 .into(),
             directory: root,
-            environment: options.env.over(&VARIABLES),
+            environment: options.env.variables(&VARIABLES),
             memory_limit_bytes: options.memory_limit_bytes,
             terminal: None,
             scratch: None,

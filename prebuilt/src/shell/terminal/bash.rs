@@ -99,7 +99,7 @@ impl Bash {
             path: options.env.find(options.executable.as_deref(), &["bash"])?,
             arguments: ARGUMENTS.map(Into::into).into(),
             directory: root,
-            environment: options.env.over(&VARIABLES),
+            environment: options.env.variables(&VARIABLES),
             memory_limit_bytes: options.memory_limit_bytes,
             terminal: Some((120, 30)),
             scratch: None,

@@ -55,7 +55,7 @@ impl Environment {
     }
 
     /// The inherited variables, then the tool's `defaults`, then the operator's.
-    pub(crate) fn over(&self, defaults: &[(&str, &str)]) -> BTreeMap<OsString, OsString> {
+    pub(crate) fn variables(&self, defaults: &[(&str, &str)]) -> BTreeMap<OsString, OsString> {
         let mut all = BTreeMap::from([("LANG".into(), "C.UTF-8".into())]);
         for name in INHERITED {
             all.extend(env::var_os(name).map(|value| (name.into(), value)));
@@ -67,9 +67,9 @@ impl Environment {
         all
     }
 
-    /// The program that the operator `chose`, or else the first of `names` on the `PATH`.
-    pub(crate) fn find(&self, chose: Option<&Path>, names: &[&str]) -> Result<PathBuf, ToolError> {
-        let search_path = self.over(&[]).remove(&OsString::from("PATH"));
+    /// The program that the operator has `chosen`, or else the first of `names` on the `PATH`.
+    pub(crate) fn find(&self, chosen: Option<&Path>, names: &[&str]) -> Result<PathBuf, ToolError> {
+        let search_path = self.variables(&[]).remove(&OsString::from("PATH"));
         let search_path = search_path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
         // A relative entry of the `PATH` could name a program that a model has written.
         let directories = env::split_paths(&search_path).filter(|path| path.is_absolute());
@@ -77,7 +77,8 @@ impl Environment {
         let search_path = search_path.filter(|path| !path.is_empty());
         let current = env::current_dir().unwrap_or_default();
         let locate = |name| which::which_in(name, search_path.as_ref(), &current).ok();
-        let wanted = chose.map_or_else(|| Vec::from_iter(names.iter().map(Path::new)), |c| vec![c]);
+        let wanted =
+            chosen.map_or_else(|| Vec::from_iter(names.iter().map(Path::new)), |c| vec![c]);
         wanted.iter().find_map(locate).ok_or_else(|| {
             failure(
                 format!("Cannot find the program {}", wanted[0].display()),
