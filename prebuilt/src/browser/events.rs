@@ -5,15 +5,16 @@ use serde_json::{Value, json};
 
 use super::VIEWPORT;
 use super::console::Console;
-use crate::support::process::{Event, Listener};
-use crate::support::wording::shorten;
+use super::dialog::{Answer, Dialog};
+use super::files::Upload;
+use crate::support::process::{Event, Listener, replace_lone_surrogates};
 
 pub(super) const MAX_TABS: usize = 50;
 const MAX_NOTES: usize = 20;
 const MAX_STDERR_BYTES: usize = 2000;
 
 #[derive(Default)]
-pub(super) struct Heard {
+pub(super) struct BrowserState {
     /// Oldest first.
     pub(super) tabs: Vec<Tab>,
     pub(super) tabs_ever: u32,
@@ -23,6 +24,12 @@ pub(super) struct Heard {
     pub(super) notes: Vec<String>,
     /// What pages asked for and the proxy did not connect to.
     pub(super) failed_urls: Vec<String>,
+    pub(super) dialog_answer: Answer,
+    /// The latest that a page opened, until a call deals with it.
+    pub(super) file_chooser: Option<FileChooser>,
+    pub(super) uploads: Vec<Upload>,
+    /// The number of the newest element reference in any tab.
+    pub(super) last_ref: u64,
     last_id: u64,
     awaited_id: u64,
     stderr: Vec<u8>,
@@ -56,16 +63,27 @@ struct Message {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FileChooser {
+    pub(super) backend_node_id: i64,
+    pub(super) mode: String,
+}
+
+#[derive(Deserialize)]
 struct Rejection {
     message: String,
 }
 
-impl Listener for Heard {
-    fn hear(&mut self, event: Event<'_>, reply: &mut Vec<u8>) {
+impl Message {
+    fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_str(&replace_lone_surrogates(&String::from_utf8_lossy(bytes)))
+    }
+}
+
+impl Listener for BrowserState {
+    fn on_event(&mut self, event: Event<'_>, reply: &mut Vec<u8>) {
         match event {
-            Event::Message(bytes) => match serde_json::from_slice(bytes)
-                .or_else(|_| serde_json::from_str(&without_lone_surrogates(bytes)))
-            {
+            Event::Message(bytes) => match Message::parse(bytes) {
                 Ok(message) => _ = self.follow(message, reply),
                 Err(_)
                     if bytes.starts_with(format!("{{\"id\":{},", self.awaited_id).as_bytes()) =>
@@ -84,14 +102,15 @@ impl Listener for Heard {
     }
 }
 
-impl Heard {
+impl BrowserState {
     pub(super) fn tab(&mut self, target: &str) -> Option<&mut Tab> {
         self.tabs.iter_mut().find(|tab| tab.target == target)
     }
 
     /// The chosen tab while it lasts, and then the oldest.
     pub(super) fn current(&self) -> Option<&Tab> {
-        (self.tabs.iter().find(|tab| tab.target == self.chosen)).or(self.tabs.first())
+        let chosen = self.tabs.iter().find(|tab| tab.target == self.chosen);
+        chosen.or(self.tabs.first())
     }
 
     pub(super) fn stderr(&self) -> String {
@@ -111,7 +130,8 @@ impl Heard {
         params: Value,
     ) -> Vec<u8> {
         let command = self.command(session, method, params);
-        (self.awaited_id, self.answer) = (self.last_id, None);
+        self.awaited_id = self.last_id;
+        self.answer = None;
         command
     }
 
@@ -156,15 +176,12 @@ impl Heard {
                 }
             }
             "Page.javascriptDialogOpening" => {
-                let answer = json!({"accept": true, "promptText": params["defaultPrompt"].as_str().unwrap_or("")});
+                let dialog = Dialog::deserialize(params).unwrap_or_default();
+                let (answer, note) = self.dialog_answer.respond_to(&dialog);
                 reply.extend(self.command(Some(session), "Page.handleJavaScriptDialog", answer));
-                let (kind, text) = (params["type"].as_str()?, params["message"].as_str()?);
-                self.note(format!(
-                    "A dialog was accepted: {kind} {:?}",
-                    shorten(text, 500)
-                ));
+                self.note(note);
             }
-            "Page.fileChooserOpened" => self.note("Files cannot be uploaded".to_owned()),
+            "Page.fileChooserOpened" => self.file_chooser = FileChooser::deserialize(params).ok(),
             _ => {}
         }
         None
@@ -228,23 +245,4 @@ impl Heard {
             ..Tab::default()
         });
     }
-}
-
-/// JavaScript strings may hold half of a surrogate pair, whose escape serde_json refuses.
-fn without_lone_surrogates(json: &[u8]) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let json = String::from_utf8_lossy(json);
-    let (mut rest, mut mended) = (&*json, String::new());
-    while let Some(start) = rest.find('\\') {
-        mended += &rest[..start];
-        rest = &rest[start..];
-        let (length, is_lone) = match unit(rest) {
-            Some(0xd800..0xdc00) if matches!(unit(&rest[6..]), Some(0xdc00..0xe000)) => (12, false),
-            Some(0xd800..0xe000) => (6, true),
-            _ => (1 + usize::from(rest.starts_with("\\\\")), false),
-        };
-        mended += if is_lone { "\\ufffd" } else { &rest[..length] };
-        rest = &rest[length..];
-    }
-    mended + rest
 }

@@ -1,10 +1,11 @@
 //! The mouse and the keyboard.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolwright::ToolError;
 
 use super::VIEWPORT;
-use super::link::{Fault, Link};
+use super::link::{CommandError, Link};
 use crate::support::wording::{failure, shorten};
 
 /// Longer text is inserted at once, as if pasted, since each key takes a round trip.
@@ -40,7 +41,7 @@ const NAMED_KEYS: [(&str, &str, u8); 15] = [
     ("Delete", "Del", 46),
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 pub(super) struct Point {
     x: i64,
     y: i64,
@@ -48,7 +49,8 @@ pub(super) struct Point {
 
 impl Point {
     pub(super) fn parse(text: &str) -> Result<Self, ToolError> {
-        let (x, y) = (text.split_once(','))
+        let (x, y) = text
+            .split_once(',')
             .and_then(|(x, y)| Some((x.trim().parse().ok()?, y.trim().parse().ok()?)))
             .ok_or_else(|| {
                 let text = shorten(text, 80);
@@ -89,27 +91,22 @@ impl Key {
         let function = (1..=12)
             .map(|n| (format!("F{n}"), 111 + n))
             .find(|(f, _)| is_it(f));
-        let key = match (
-            named
-                .map(|&(dom, _, code)| (dom.to_owned(), code))
-                .or(function),
-            name.parse(),
-        ) {
-            (Some((name, code)), _) => Self {
+        let named = named.map(|&(dom, _, code)| (dom.to_owned(), code));
+        if let Some((name, code)) = named.or(function) {
+            return Ok(Self {
                 name,
                 code,
                 modifiers,
-            },
-            (None, Ok(character)) => Self::of(character, modifiers),
-            (None, Err(_)) => {
-                return Err(failure(
-                    format!("Unknown key: {}", shorten(text, 80)),
-                    "Give one character or a name such as Enter, Tab, Escape, Backspace, Delete, \
-                     ArrowDown, PageDown, Home or F2, after any of Control+, Shift+, Alt+, Meta+.",
-                ));
-            }
-        };
-        Ok(key)
+            });
+        }
+        let character = name.parse().map_err(|_| {
+            failure(
+                format!("Unknown key: {}", shorten(text, 80)),
+                "Give one character or a name such as Enter, Tab, Escape, Backspace, Delete, \
+                 ArrowDown, PageDown, Home or F2, after any of Control+, Shift+, Alt+, Meta+.",
+            )
+        })?;
+        Ok(Self::of(character, modifiers))
     }
 
     fn of(character: char, modifiers: u8) -> Self {
@@ -154,8 +151,8 @@ impl Key {
 
 impl Link<'_> {
     /// Moves the mouse, and clicks `count` times.
-    pub(super) fn click(&self, Point { x, y }: Point, count: u8) -> Result<(), Fault> {
-        self.tell(
+    pub(super) fn click(&self, Point { x, y }: Point, count: u8) -> Result<(), CommandError> {
+        self.send(
             "Input.dispatchMouseEvent",
             json!({"type": "mouseMoved", "x": x, "y": y}),
         )?;
@@ -163,31 +160,34 @@ impl Link<'_> {
             for kind in ["mousePressed", "mouseReleased"] {
                 let event =
                     json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": click});
-                self.tell("Input.dispatchMouseEvent", event)?;
+                self.send("Input.dispatchMouseEvent", event)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn press(&self, key: &Key) -> Result<(), Fault> {
+    pub(super) fn press(&self, key: &Key) -> Result<(), CommandError> {
         for (kind, text) in [("keyDown", key.text()), ("keyUp", "")] {
             let event = json!({"type": kind, "key": key.name, "code": key.position(), "text": text,
                                "windowsVirtualKeyCode": key.code, "modifiers": key.modifiers});
-            self.tell("Input.dispatchKeyEvent", event)?;
+            self.send("Input.dispatchKeyEvent", event)?;
         }
         Ok(())
     }
 
-    pub(super) fn type_text(&self, text: &str) -> Result<(), Fault> {
-        let insert = |text: &str| self.tell("Input.insertText", json!({"text": text}));
+    pub(super) fn insert_text(&self, text: &str) -> Result<(), CommandError> {
+        self.send("Input.insertText", json!({"text": text}))
+    }
+
+    pub(super) fn type_text(&self, text: &str) -> Result<(), CommandError> {
         if text.chars().count() > MAX_TYPED_CHARS {
-            return insert(text);
+            return self.insert_text(text);
         }
         text.replace("\r\n", "\n")
             .chars()
             .try_for_each(|character| match character {
                 // The Tab key would leave the field.
-                '\t' => insert("\t"),
+                '\t' => self.insert_text("\t"),
                 _ => self.press(&Key::of(character, 0)),
             })
     }

@@ -15,12 +15,15 @@
 mod action;
 mod chromium;
 mod console;
+mod dialog;
 mod events;
+mod fields;
+mod files;
 mod input;
 mod link;
 mod options;
-mod pdf;
 mod proxy;
+mod read;
 mod script;
 mod steps;
 mod tabs;
@@ -33,7 +36,7 @@ use toolwright::Tool;
 
 pub use self::options::BrowserOptions;
 use crate::OptionsError;
-use crate::support::process::{START_TIME, Sessions};
+use crate::support::process::{START_TIMEOUT, Sessions};
 use crate::support::wording::adding;
 
 const VIEWPORT: view::Size = view::Size {
@@ -47,10 +50,12 @@ const VIEWPORT: view::Size = view::Size {
 /// If an option is malformed or zero.
 pub fn browser_action(options: BrowserOptions) -> Result<Tool, OptionsError> {
     let guard = options.check()?;
-    let hosts = (options.allowed_hosts.as_ref())
+    let hosts = options
+        .allowed_hosts
+        .as_ref()
         .map(|hosts| format!(" Allowed hosts: {}.", hosts.join(", ")));
     // The tool's own deadline comes first, with time to start Chromium or to recover a tab.
-    let backstop = Duration::from_millis(options.timeout_ms) + START_TIME;
+    let backstop = Duration::from_millis(options.timeout_ms) + START_TIMEOUT;
     Ok(
         adding(tool::browser_action_tool(), &hosts.unwrap_or_default())
             .with_timeout(backstop)

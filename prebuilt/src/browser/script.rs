@@ -4,10 +4,30 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::link::{Fault, Link};
-use crate::support::wording::{first_chars, shorten};
+use super::link::{CommandError, Link};
+use crate::support::process::replace_lone_surrogates;
+use crate::support::wording::{failure, first_chars, shorten};
 
 const MAX_RESULT_CHARS: usize = 5000;
+
+/// Our own functions, which call each other.
+const FUNCTIONS: &str = concat!(
+    include_str!("scripts/fields.js"),
+    include_str!("scripts/points.js"),
+    include_str!("scripts/ready.js"),
+    include_str!("scripts/references.js"),
+    include_str!("scripts/rendered.js"),
+    include_str!("scripts/scroll.js"),
+    include_str!("scripts/source.js"),
+    include_str!("scripts/survey.js"),
+);
+
+/// Why a function of ours did nothing.
+#[derive(Deserialize)]
+struct Refusal {
+    message: String,
+    hint: String,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -64,35 +84,49 @@ impl RemoteValue {
                 )
             }
             _ if self.r#type == "undefined" => self.r#type.clone(),
-            (value, ..) => (self.description.clone()).unwrap_or_else(|| value.to_string()),
+            (value, ..) => self
+                .description
+                .clone()
+                .unwrap_or_else(|| value.to_string()),
         }
     }
 }
 
 impl Link<'_> {
-    /// Calls a function of ours.
+    /// Calls one of [`FUNCTIONS`] with an array of arguments, which are passed as data.
     pub(super) fn run<T: DeserializeOwned>(
         &self,
-        function: &str,
-        argument: Value,
-    ) -> Result<T, Fault> {
+        name: &str,
+        arguments: Value,
+    ) -> Result<T, CommandError> {
+        let function = format!(
+            "function (values) {{
+                {FUNCTIONS}
+                try {{
+                    return {{ Ok: {name}(...values) ?? null }};
+                }} catch (error) {{
+                    if (!(error instanceof Refusal)) throw error;
+                    return {{ Err: {{ message: error.message, hint: error.hint }} }};
+                }}
+            }}"
+        );
         let world = json!({"frameId": self.tab, "worldName": "toolwright"});
-        let world: World = self.ask("Page.createIsolatedWorld", world)?;
-        let done: Evaluation = self.ask(
+        let world: World = self.call("Page.createIsolatedWorld", world)?;
+        let done: Evaluation = self.call(
             "Runtime.callFunctionOn",
-            json!({"functionDeclaration": function, "arguments": [{"value": argument}],
-                   "executionContextId": world.execution_context_id,
-                   "returnByValue": true, "awaitPromise": true}),
+            json!({"functionDeclaration": function, "arguments": [{"value": arguments}],
+                   "executionContextId": world.execution_context_id, "returnByValue": true}),
         )?;
-        match done.exception_details {
-            Some(thrown) => Err(Fault::Rejected(thrown.exception.describe())),
-            None => serde_json::from_value(done.result.value)
-                .map_err(|e| Fault::Rejected(e.to_string())),
+        if let Some(thrown) = done.exception_details {
+            return Err(CommandError::Rejected(thrown.exception.describe()));
         }
+        let outcome: Result<T, Refusal> = serde_json::from_value(done.result.value)
+            .map_err(|error| CommandError::Rejected(error.to_string()))?;
+        outcome.map_err(|refusal| failure(refusal.message, refusal.hint).into())
     }
 
     /// The value of the model's `code`, or what it threw.
-    pub(super) fn execute(&self, code: &str) -> Result<Value, Fault> {
+    pub(super) fn execute(&self, code: &str) -> Result<Value, CommandError> {
         let mut done = self.evaluate(code)?;
         let thrown = done
             .exception_details
@@ -108,7 +142,7 @@ impl Link<'_> {
             .filter(|_| done.exception_details.is_none());
         let is_json = object.is_some();
         if let Some(object) = object {
-            done = self.ask(
+            done = self.call(
                 "Runtime.callFunctionOn",
                 json!({"functionDeclaration": include_str!("scripts/serialise.js"),
                        "objectId": object, "returnByValue": true, "awaitPromise": true}),
@@ -129,11 +163,15 @@ impl Link<'_> {
                 kept if kept.len() < text.len() => {
                     format!("{kept}\n[truncated: the first {MAX_RESULT_CHARS} characters]").into()
                 }
-                _ if is_json => serde_json::from_str(&text).unwrap_or(text.into()),
+                _ if is_json => {
+                    serde_json::from_str(&replace_lone_surrogates(&text)).unwrap_or(text.into())
+                }
                 _ => text.into(),
             },
             // Such as NaN or a BigInt.
-            Value::Null => (done.result.description)
+            Value::Null => done
+                .result
+                .description
                 .map(|text| shorten(&text, MAX_RESULT_CHARS).into_owned())
                 .into(),
             value => value,
@@ -141,8 +179,8 @@ impl Link<'_> {
     }
 
     /// As in the console, where `await` works and a `const` may be declared again.
-    fn evaluate(&self, code: &str) -> Result<Evaluation, Fault> {
+    fn evaluate(&self, code: &str) -> Result<Evaluation, CommandError> {
         let params = json!({"expression": code, "replMode": true, "userGesture": true});
-        self.ask("Runtime.evaluate", params)
+        self.call("Runtime.evaluate", params)
     }
 }

@@ -9,7 +9,7 @@ use toolwright::Output;
 
 use super::VIEWPORT;
 use super::console::Entry;
-use super::link::{Fault, Link};
+use super::link::{CommandError, Link};
 use crate::support::wording::shorten;
 
 const MAX_ELEMENTS: usize = 200;
@@ -23,17 +23,23 @@ pub(super) struct Size {
 }
 
 /// What an action says of itself.
-#[derive(Serialize)]
-pub(super) struct Done {
-    pub(super) message: String,
+#[derive(Default, Serialize)]
+pub(super) struct Outcome {
+    pub(super) message: &'static str,
     #[serde(flatten)]
     pub(super) extra: Option<Extra>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) next_start_index: Option<usize>,
+    /// Whether `elements` is to have those that are out of view too.
+    #[serde(skip)]
+    pub(super) lists_whole_page: bool,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Extra {
     JsResult(Value),
+    PageMarkdown(String),
     PageSource(String),
     ConsoleLogs(Vec<Entry>),
     PdfSaved(String),
@@ -48,7 +54,7 @@ struct View<'a> {
     all_tabs: BTreeMap<String, Page>,
     elements: Vec<Value>,
     #[serde(flatten)]
-    done: &'a Done,
+    outcome: &'a Outcome,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
 }
@@ -75,10 +81,12 @@ struct Listing {
 
 /// What `survey.js` finds.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Survey {
     title: String,
     elements: Vec<Value>,
     count: usize,
+    last_ref: u64,
 }
 
 #[derive(Deserialize)]
@@ -108,13 +116,16 @@ fn from_base64<'de, D: Deserializer<'de>>(text: D) -> Result<Vec<u8>, D::Error> 
 }
 
 impl Link<'_> {
-    pub(super) fn view(&self, done: &Done) -> Result<Output, Fault> {
-        self.tell("Page.bringToFront", json!({}))?;
+    pub(super) fn view(&self, outcome: &Outcome) -> Result<Output, CommandError> {
+        self.send("Page.bringToFront", json!({}))?;
         let (survey, screenshot): (Survey, File) = self.across_navigations(|| {
             self.settle()?;
-            let survey = self.run(include_str!("scripts/survey.js"), MAX_ELEMENTS.into())?;
+            let last_ref = self.with(|state| state.last_ref);
+            let arguments = json!([MAX_ELEMENTS, last_ref, outcome.lists_whole_page]);
+            let survey: Survey = self.run("survey", arguments)?;
+            self.with(|state| state.last_ref = survey.last_ref);
             let format = json!({"format": "png"});
-            Ok((survey, self.ask("Page.captureScreenshot", format)?))
+            Ok((survey, self.call("Page.captureScreenshot", format)?))
         })?;
         let (tab_id, unreachable) = self.with_tab(|t| (t.name.clone(), t.unreachable.clone()))?;
         let mut all_tabs = self.pages()?;
@@ -122,10 +133,10 @@ impl Link<'_> {
         page.title = shorten(&survey.title, MAX_TITLE_CHARS).into_owned();
 
         let mut notes = self.take_notes(unreachable);
-        if survey.count > MAX_ELEMENTS {
+        let count = survey.count;
+        if count > MAX_ELEMENTS {
             notes.push(format!(
-                "Only {MAX_ELEMENTS} of {} elements are listed",
-                survey.count
+                "Only {MAX_ELEMENTS} of {count} elements are listed, first those in view"
             ));
         }
         let view = View {
@@ -134,15 +145,15 @@ impl Link<'_> {
             tab_id,
             all_tabs,
             elements: survey.elements,
-            done,
+            outcome,
             notes,
         };
         Ok(Output::json(&view)?.with_image("image/png", screenshot.data))
     }
 
-    pub(super) fn list_tabs(&self) -> Result<TabList, Fault> {
+    pub(super) fn list_tabs(&self) -> Result<TabList, CommandError> {
         let pages = self.pages()?;
-        let current_tab = self.with(|heard| Some(heard.current()?.name.clone()));
+        let current_tab = self.with(|state| Some(state.current()?.name.clone()));
         let list = |(name, page): (String, Page)| {
             let is_current = Some(&name) == current_tab.as_ref();
             (name, Listing { page, is_current })
@@ -154,10 +165,10 @@ impl Link<'_> {
         })
     }
 
-    fn pages(&self) -> Result<BTreeMap<String, Page>, Fault> {
-        let targets: Targets = self.browser().ask("Target.getTargets", json!({}))?;
+    fn pages(&self) -> Result<BTreeMap<String, Page>, CommandError> {
+        let targets: Targets = self.browser().call("Target.getTargets", json!({}))?;
         let page = |target: &Target| {
-            let name = self.with(|heard| Some(heard.tab(&target.target_id)?.name.clone()))?;
+            let name = self.with(|state| Some(state.tab(&target.target_id)?.name.clone()))?;
             let url = shorten(&target.url, MAX_URL_CHARS).into_owned();
             let title = shorten(&target.title, MAX_TITLE_CHARS).into_owned();
             Some((name, Page { url, title }))
@@ -167,12 +178,17 @@ impl Link<'_> {
 
     /// What has happened since the last view that its picture does not show.
     fn take_notes(&self, unreachable: Option<String>) -> Vec<String> {
-        let failed = self.with(|heard| std::mem::take(&mut heard.failed_urls));
-        let failures =
-            (unreachable.iter().chain(&failed)).filter_map(|url| self.chromium.proxy.failure(url));
+        let failed = self.with(|state| std::mem::take(&mut state.failed_urls));
+        let failures = unreachable
+            .iter()
+            .chain(&failed)
+            .filter_map(|url| self.chromium.proxy.failure(url));
         for error in failures {
-            self.with(|heard| heard.note(format!("A request failed: {}", error.message())));
+            self.note(format!("A request failed: {}", error.message()));
         }
-        self.with(|heard| std::mem::take(&mut heard.notes))
+        if self.with(|state| state.file_chooser.take()).is_some() {
+            self.note("A file chooser opened. Use upload_file on that element".to_owned());
+        }
+        self.with(|state| std::mem::take(&mut state.notes))
     }
 }
