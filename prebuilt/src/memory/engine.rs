@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-use super::background;
 use super::embed::CheckedEmbedder;
 use super::error::{MemoryError, Result};
 use super::indexer::Indexer;
-use super::store::{Access, Header, Store, Transaction};
+use super::model::Scope;
+use super::store::{Access, Header, ScopeId, Store, Transaction};
+use super::{background, records};
 
 const READERS: usize = 4;
 
@@ -62,12 +63,18 @@ impl Engine {
         .await
     }
 
-    /// A write that may leave records in the backlog.
+    /// A write to one scope, which may leave records in the backlog.
     pub(super) async fn write<T: Send + 'static>(
         self: &Arc<Self>,
-        work: impl FnOnce(&mut dyn Transaction) -> Result<T> + Send + 'static,
+        scope: &Scope,
+        work: impl FnOnce(&mut dyn Transaction, ScopeId) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let outcome = self.transact(Access::Write, |tx, _| work(tx)).await?;
+        let scope = scope.clone();
+        let write = self.transact(Access::Write, move |tx, _| {
+            let scope = records::claim_scope(tx, &scope)?;
+            work(tx, scope)
+        });
+        let outcome = write.await?;
         self.indexer.wake();
         Ok(outcome)
     }

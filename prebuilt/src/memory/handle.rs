@@ -8,7 +8,7 @@ use super::builder::{MemoryBuilder, Place};
 use super::engine::Engine;
 use super::error::{MemoryError, Result};
 use super::graph::Graph;
-use super::model::{Entry, Hit, Scope, Search};
+use super::model::{Entry, Hit, Scope, Search, Stored};
 use super::store::Access;
 use super::{indexer, limits, ranking, records};
 use crate::wording::shorten;
@@ -35,41 +35,44 @@ impl Memory {
         MemoryBuilder::new(Place::Postgres { url, schema })
     }
 
-    /// Stores a memory.
+    /// Stores a memory, and gives its id.
     ///
     /// One with a key updates the memory that has the same key and type. One without is skipped if
-    /// the scope has the same text, or, once it is embedded, a text with a similarity of 0.95 that
-    /// has all of its numbers.
+    /// the scope has the same text, ignoring case and spacing, in the same type and category.
     ///
     /// # Errors
     /// If the entry is over a limit, or the store is unavailable.
+    pub async fn put(&self, scope: &Scope, entry: Entry) -> Result<Stored> {
+        entry.check()?;
+        self.0
+            .write(scope, |tx, scope| records::store(tx, scope, entry))
+            .await
+    }
+
+    /// [`put`](Self::put), for a caller that does not need the id.
+    ///
+    /// # Errors
+    /// As [`put`](Self::put).
     pub async fn store(&self, scope: &Scope, entry: Entry) -> Result<()> {
-        self.store_all(scope, [entry]).await
+        self.put(scope, entry).await.map(drop)
     }
 
     /// Stores many memories in one transaction, which is much faster than one by one.
     ///
     /// # Errors
-    /// As [`store`](Self::store). Then none is stored.
+    /// As [`put`](Self::put). Then none is stored.
     pub async fn store_all(
         &self,
         scope: &Scope,
         entries: impl IntoIterator<Item = Entry>,
     ) -> Result<()> {
-        let entries = entries.into_iter().collect();
-        self.store_counting(scope, entries).await.map(drop)
-    }
-
-    /// Gives the number of entries that the scope held word for word already.
-    pub(super) async fn store_counting(&self, scope: &Scope, entries: Vec<Entry>) -> Result<usize> {
+        let entries: Vec<_> = entries.into_iter().collect();
         entries.iter().try_for_each(Entry::check)?;
-        let (scope, embeds) = (scope.clone(), self.0.embedder.is_some());
-        let write = self.0.write(move |tx| {
-            let (scope, mut repeats) = (records::claim_scope(tx, &scope)?, 0);
+        let write = self.0.write(scope, move |tx, scope| {
             for entry in entries {
-                repeats += usize::from(!records::store(tx, scope, entry, embeds)?);
+                records::store(tx, scope, entry)?;
             }
-            Ok(repeats)
+            Ok(())
         });
         write.await
     }
@@ -80,15 +83,11 @@ impl Memory {
     /// If the scope has no such memory, the entry is over a limit, or the store is unavailable.
     pub async fn update(&self, scope: &Scope, id: &str, entry: Entry) -> Result<()> {
         entry.check()?;
-        let (scope, id) = (scope.clone(), parse_id(id)?);
-        let write = self.0.write(move |tx| {
-            let scope = records::claim_scope(tx, &scope)?;
+        let id = parse_id(id)?;
+        let write = self.0.write(scope, move |tx, scope| {
             let old = records::find(tx, scope, id)?;
-            records::update(
-                tx,
-                old.ok_or_else(|| MemoryError::not_found("memory", id))?,
-                entry,
-            )
+            let old = old.ok_or_else(|| MemoryError::not_found("memory", id))?;
+            records::update(tx, old, entry)
         });
         write.await
     }
@@ -98,14 +97,11 @@ impl Memory {
     /// # Errors
     /// If the scope has no such memory, or the store is unavailable.
     pub async fn delete(&self, scope: &Scope, id: &str) -> Result<()> {
-        let (scope, id) = (scope.clone(), parse_id(id)?);
-        let write = self.0.write(move |tx| {
-            let scope = records::claim_scope(tx, &scope)?;
+        let id = parse_id(id)?;
+        let write = self.0.write(scope, move |tx, scope| {
             let old = records::find(tx, scope, id)?;
-            records::delete(
-                tx,
-                old.ok_or_else(|| MemoryError::not_found("memory", id))?.id,
-            )
+            let old = old.ok_or_else(|| MemoryError::not_found("memory", id))?;
+            records::delete(tx, old.id)
         });
         write.await
     }
@@ -115,9 +111,7 @@ impl Memory {
     /// # Errors
     /// If the store is unavailable.
     pub async fn clear(&self, scope: &Scope) -> Result<usize> {
-        let scope = scope.clone();
-        let write = self.0.write(move |tx| {
-            let scope = records::claim_scope(tx, &scope)?;
+        let write = self.0.write(scope, |tx, scope| {
             let all = tx.column("SELECT id FROM records WHERE scope = $1", &[scope.into()])?;
             all.iter()
                 .try_for_each(|record| records::delete(tx, *record))?;

@@ -15,13 +15,10 @@ use super::engine::Engine;
 use super::error::{MemoryError, Result};
 use super::model::Scope;
 use super::records::{self, COLUMNS, Record};
-use super::store::{Access, Header, Nearest, ScopeId, Shelf, Statement, Transaction};
+use super::store::{Access, Header, ScopeId, Shelf, Statement, Transaction};
 use crate::wording::Examples;
 
 const BATCH: usize = 32;
-const DUPLICATE_SIMILARITY: f64 = 0.95;
-/// A model reads only the start of a longer text, so its vector cannot show it to be a duplicate.
-const MAX_DUPLICATE_CHARS: usize = 800;
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
@@ -196,7 +193,6 @@ enum Step {
 
 struct Job {
     turn: i64,
-    unless_duplicate: bool,
     record: Record,
 }
 
@@ -241,16 +237,14 @@ fn next_jobs(tx: &mut dyn Transaction, part: Part) -> Result<Vec<Job>> {
     if let Some(scope) = part.scope {
         condition += &format!(" AND scope = {}", statement.bind(scope));
     }
-    let sql = format!(
-        "SELECT turn, unless_duplicate, record FROM backlog WHERE {condition} ORDER BY turn LIMIT {BATCH}"
-    );
+    let sql =
+        format!("SELECT turn, record FROM backlog WHERE {condition} ORDER BY turn LIMIT {BATCH}");
     let select = format!("SELECT {COLUMNS} FROM records WHERE id = $1");
     let mut jobs = Vec::new();
     for row in tx.query(&sql, statement.params())? {
-        if let Some(record) = tx.first(&select, &[row.get::<i64>(2)?.into()])? {
+        if let Some(record) = tx.first(&select, &[row.get::<i64>(1)?.into()])? {
             jobs.push(Job {
                 turn: row.get(0)?,
-                unless_duplicate: row.get(1)?,
                 record: Record::from_row(&record)?,
             });
         }
@@ -296,42 +290,10 @@ fn settle(tx: &mut dyn Transaction, job: &Job, vector: &[f32]) -> Result<()> {
     let Record {
         id, scope, body, ..
     } = &job.record;
-    if job.unless_duplicate && is_duplicate(tx, &job.record, vector)? {
-        return records::delete(tx, *id);
-    }
     let shelf = Shelf {
         scope: *scope,
         kind: &body.kind,
         category: &body.category,
     };
     tx.add_vector(*id, &shelf, vector)
-}
-
-fn is_duplicate(tx: &mut dyn Transaction, record: &Record, vector: &[f32]) -> Result<bool> {
-    if record.body.content.chars().count() > MAX_DUPLICATE_CHARS {
-        return Ok(false);
-    }
-    let nearest = tx.nearest(&Nearest {
-        scope: record.scope,
-        kind: None,
-        category: None,
-        vector,
-        count: 1,
-        exact: false,
-    })?;
-    // Rounded as a score is, so that what shows as 0.95 counts as 0.95.
-    let Some(other) =
-        (nearest.iter()).find(|other| other.similarity >= DUPLICATE_SIMILARITY - 5e-5)
-    else {
-        return Ok(false);
-    };
-    let select = "SELECT content FROM records WHERE id = $1";
-    let other: String = tx.value(select, &[other.record.into()])?;
-    // To a model, a flight on 3 May and one on 4 May are all but the same.
-    Ok(numbers(&record.body.content).is_subset(&numbers(&other)))
-}
-
-fn numbers(text: &str) -> BTreeSet<&str> {
-    let runs = text.split(|c: char| !c.is_numeric());
-    runs.filter(|run| !run.is_empty()).collect()
 }

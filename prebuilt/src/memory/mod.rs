@@ -46,7 +46,7 @@ pub use self::embed::{EmbedError, Embedder, OpenAiEmbedder};
 pub use self::error::{MemoryError, MemoryErrorKind};
 pub use self::graph::{Entity, Fact, Graph, Relation, Theme};
 pub use self::handle::Memory;
-pub use self::model::{Entry, Hit, MemoryType, Scope, Search, WriteMode};
+pub use self::model::{Entry, Hit, MemoryType, Scope, Search, Stored, WriteMode};
 pub use self::tools::{
     MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig, make_agent_memory_tool,
     make_user_memory_tool, memory, memory_search, memory_tool,

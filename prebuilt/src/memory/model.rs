@@ -161,6 +161,35 @@ impl Entry {
     }
 }
 
+/// What [`Memory::put`](super::Memory::put) did.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub(super) id: String,
+    pub(super) skipped: bool,
+    /// The text that the memory with the same key had, if that was another.
+    pub(super) replaced: Option<String>,
+}
+
+impl Stored {
+    pub(super) fn new(id: String) -> Self {
+        Self {
+            id,
+            skipped: false,
+            replaced: None,
+        }
+    }
+
+    /// The id of the memory that now holds the text.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Whether the text was there already, so that only that memory's `updated_at` changed.
+    pub fn was_skipped(&self) -> bool {
+        self.skipped
+    }
+}
+
 /// What to look for in long-term memory.
 #[derive(Clone, Debug)]
 #[must_use]

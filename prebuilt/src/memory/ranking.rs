@@ -39,7 +39,7 @@ pub(super) fn search(
             count,
             exact,
         })?;
-        candidates.extend(nearest.iter().map(|neighbour| neighbour.record.0));
+        candidates.extend(nearest.iter().map(|record| record.0));
     }
 
     let mut scored = Vec::new();

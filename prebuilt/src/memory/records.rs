@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::error::{MemoryError, Result};
 use super::limits;
-use super::model::{DEFAULT_CATEGORY, Entry, Scope, WriteMode};
+use super::model::{DEFAULT_CATEGORY, Entry, Scope, Stored, WriteMode};
 use super::store::{RecordId, Row, ScopeId, Transaction};
 use super::words::{self, IndexTerm};
 
@@ -123,46 +123,59 @@ fn find_by_key(
     row.as_ref().map(Record::from_row).transpose()
 }
 
-fn has_same_text(tx: &mut dyn Transaction, scope: ScopeId, content: &str) -> Result<bool> {
-    let alike: Vec<String> = tx.column(
-        "SELECT content FROM records WHERE fingerprint = $1 AND scope = $2",
-        &[words::fingerprint(content).into(), scope.into()],
-    )?;
-    Ok(alike
-        .iter()
-        .any(|other| words::canonical(other) == words::canonical(content)))
+/// The memory of the same type and category that has this text, but for case and spacing.
+fn find_same_text(tx: &mut dyn Transaction, scope: ScopeId, body: &Body) -> Result<Option<Record>> {
+    let sql = format!("SELECT {COLUMNS} FROM records WHERE fingerprint = $1 AND scope = $2");
+    let text = words::canonical(&body.content);
+    for row in tx.query(
+        &sql,
+        &[words::fingerprint(&body.content).into(), scope.into()],
+    )? {
+        let other = Record::from_row(&row)?;
+        if other.body.kind == body.kind
+            && other.body.category == body.category
+            && words::canonical(&other.body.content) == text
+        {
+            return Ok(Some(other));
+        }
+    }
+    Ok(None)
 }
 
-/// False if the entry was skipped, because the scope has its text already.
-///
-/// Only a writer that `embeds` lets a near duplicate be dropped later. Otherwise adding an embedder
-/// to an old store would thin it out.
-pub(super) fn store(
-    tx: &mut dyn Transaction,
-    scope: ScopeId,
-    entry: Entry,
-    embeds: bool,
-) -> Result<bool> {
+pub(super) fn store(tx: &mut dyn Transaction, scope: ScopeId, entry: Entry) -> Result<Stored> {
     let kind = entry.memory_type.unwrap_or_default().name();
-    match &entry.key {
-        Some(key) => {
-            if let Some(old) = find_by_key(tx, scope, kind, key)? {
-                return update(tx, old, entry).map(|()| true);
-            }
+    if let Some(key) = &entry.key
+        && let Some(old) = find_by_key(tx, scope, kind, key)?
+    {
+        let mut stored = Stored::new(old.uuid.clone());
+        if old.body.content != entry.content {
+            stored.replaced = Some(old.body.content.clone());
         }
-        None if has_same_text(tx, scope, &entry.content)? => return Ok(false),
-        None => {}
+        update(tx, old, entry)?;
+        return Ok(stored);
     }
-    let unless_duplicate = embeds && entry.key.is_none();
+    let category = entry.category.or(entry.default_category);
     let body = Body {
         kind: kind.to_owned(),
-        category: (entry.category.or(entry.default_category))
-            .unwrap_or_else(|| DEFAULT_CATEGORY.to_owned()),
+        category: category.unwrap_or_else(|| DEFAULT_CATEGORY.to_owned()),
         key: entry.key,
         content: entry.content,
         metadata: entry.metadata,
     };
-    insert(tx, scope, Uuid::new_v4(), &body, unless_duplicate).map(|_| true)
+    if body.key.is_none()
+        && let Some(same) = find_same_text(tx, scope, &body)?
+    {
+        // After "likes tea", "dislikes tea" and "likes tea", the first must read as the newest.
+        let renew = "UPDATE records SET updated_at = $2 WHERE id = $1";
+        tx.execute(renew, &[same.id.into(), now().into()])?;
+        return Ok(Stored {
+            skipped: true,
+            ..Stored::new(same.uuid)
+        });
+    }
+    let id = Uuid::new_v4();
+    insert(tx, scope, id, &body)?;
+    Ok(Stored::new(id.to_string()))
 }
 
 pub(super) fn update(tx: &mut dyn Transaction, old: Record, entry: Entry) -> Result<()> {
@@ -197,7 +210,6 @@ pub(super) fn insert(
     scope: ScopeId,
     id: Uuid,
     body: &Body,
-    unless_duplicate: bool,
 ) -> Result<RecordId> {
     let record = tx.value(
         "INSERT INTO records (scope, uuid, kind, category, memory_key, content, fingerprint,
@@ -215,7 +227,7 @@ pub(super) fn insert(
             now().into(),
         ],
     )?;
-    index(tx, record, scope, body, unless_duplicate)?;
+    index(tx, record, scope, body)?;
     Ok(record)
 }
 
@@ -242,17 +254,11 @@ pub(super) fn rewrite(
     // The record takes a new turn, so a vector that is being made for its old text is not kept.
     tx.execute("DELETE FROM backlog WHERE record = $1", &[record.into()])?;
     tx.unindex(record)?;
-    index(tx, record, scope, body, false)
+    index(tx, record, scope, body)
 }
 
 /// Indexes a record's words now, and queues it for a vector.
-fn index(
-    tx: &mut dyn Transaction,
-    record: RecordId,
-    scope: ScopeId,
-    body: &Body,
-    unless_duplicate: bool,
-) -> Result<()> {
+fn index(tx: &mut dyn Transaction, record: RecordId, scope: ScopeId, body: &Body) -> Result<()> {
     let mut terms = vec![
         IndexTerm::kind(scope, &body.kind),
         IndexTerm::category(scope, &body.category),
@@ -264,12 +270,8 @@ fn index(
     );
     tx.add_terms(record, &terms)?;
     tx.execute(
-        "INSERT INTO backlog (record, scope, unless_duplicate) VALUES ($1, $2, $3)",
-        &[
-            record.into(),
-            scope.into(),
-            i64::from(unless_duplicate).into(),
-        ],
+        "INSERT INTO backlog (record, scope, unless_duplicate) VALUES ($1, $2, 0)",
+        &[record.into(), scope.into()],
     )
 }
 

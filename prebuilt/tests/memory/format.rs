@@ -55,7 +55,9 @@ fn a_store_in_format_1_still_works(place: &Place) {
         tool.search("@0"),
         ["Left in the backlog @30", "Café, 绿茶 @60"]
     );
-    assert_mentions(&tool.store("café, 绿茶 @60")["notes"], "remembered already");
+    let filing = json!({"category": "drinks", "memory_type": "semantic"});
+    let again = tool.store_with("café, 绿茶 @60", filing);
+    assert_mentions(&again["notes"], "remembered already");
     tool.store_with(
         "Water @0",
         json!({"memory_key": "drink", "memory_type": "semantic"}),

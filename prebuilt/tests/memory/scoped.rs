@@ -33,10 +33,13 @@ fn remember_is_a_keyless_store_that_names_its_source(place: &Place) {
     let store = place.open();
     let tool = user_tool(&MemoryConfig::default().store(store.clone())).user("u");
     let reply = tool.ok(json!({"action": "remember", "text": "Likes tea @0"}));
-    assert_eq!(reply, json!({"status": "scheduled", "action": "remember"}));
-    tool.ok(json!({"action": "remember", "text": "Is fond of tea @0"}));
+    tool.ok(json!({"action": "remember", "text": "likes TEA @0"}));
     assert_eq!(tool.found(json!({"text": "tea"})), ["Likes tea @0"]);
     let hit = Caller::on(&store).user("u").best("tea");
+    assert_eq!(
+        reply,
+        json!({"status": "scheduled", "action": "remember", "id": hit["id"]})
+    );
     assert_eq!(
         hit["metadata"],
         json!({"source": "user_memory_tool", "scope": "user"})

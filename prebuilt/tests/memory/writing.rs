@@ -1,16 +1,21 @@
 //! `memory_tool`'s store, update and delete.
 
-use serde_json::json;
-use toolwright_prebuilt::memory::{self, Entry, MemoryConfig, MemoryErrorKind, Scope, Uuid};
+use std::collections::BTreeMap;
 
+use serde_json::json;
+use toolwright_prebuilt::memory::{
+    self, Entry, MemoryConfig, MemoryErrorKind, Scope, Search, Uuid,
+};
+
+use crate::embedders::Compass;
 use crate::support::{Caller, NOTHING, Place, assert_mentions, merged, wait};
 
 on_both_stores! {
     a_memory_is_stored_with_defaults,
     a_key_updates_in_place_within_its_type,
-    duplicates_are_skipped_unless_keyed,
-    long_texts_are_never_skipped_for_their_vectors,
-    a_new_number_makes_a_new_memory,
+    only_the_same_text_in_the_same_type_and_category_is_skipped,
+    similar_memories_are_all_kept,
+    every_acknowledged_text_survives_indexing_and_restarts,
     update_merges_or_replaces_metadata,
     update_changes_only_what_it_names,
     delete_leaves_no_trace,
@@ -21,12 +26,13 @@ on_both_stores! {
 
 fn a_memory_is_stored_with_defaults(place: &Place) {
     let tool = Caller::on(&place.open());
-    assert_eq!(
-        tool.store("Likes tea"),
-        json!({"status": "scheduled", "action": "store"})
-    );
+    let reply = tool.store("Likes tea");
     let hit = tool.best("Likes tea");
     let id: Uuid = hit["id"].as_str().unwrap().parse().unwrap();
+    assert_eq!(
+        reply,
+        json!({"status": "scheduled", "action": "store", "id": id})
+    );
     let expected = json!({
         "id": id, "content": "Likes tea", "score": 1.0,
         "memory_type": "episodic", "metadata": {}, "category": "general",
@@ -39,10 +45,12 @@ fn a_key_updates_in_place_within_its_type(place: &Place) {
     let first = json!({"memory_key": "home", "category": "places", "metadata": {"a": 1}});
     tool.store_with("Lives in Oslo", first);
     let id = tool.best("Lives in Oslo")["id"].take();
-    tool.store_with(
+    let reply = tool.store_with(
         "Lives in Rome",
         json!({"memory_key": "home", "metadata": {"b": 2}}),
     );
+    assert_eq!(reply["id"], id);
+    assert_mentions(&reply["notes"], "the same key: Lives in Oslo");
     let hit = tool.best("Lives in Rome");
     assert_eq!((&hit["id"], &hit["category"]), (&id, &json!("places")));
     assert_eq!(
@@ -65,45 +73,108 @@ fn a_key_updates_in_place_within_its_type(place: &Place) {
     assert_eq!(place.sql().contents(), ["Lives in Bern", "Home is a flat"]);
 }
 
-fn duplicates_are_skipped_unless_keyed(place: &Place) {
+fn only_the_same_text_in_the_same_type_and_category_is_skipped(place: &Place) {
     let store = place.open();
     let tool = Caller::on(&store);
-    tool.store("First of 18.4 @0");
-    assert_mentions(
-        &tool.store(" first\nOF 18.4 @0")["notes"],
-        "remembered already",
-    );
-    // The cosines of 18 and 18.4 degrees lie on either side of 0.95.
-    tool.store("Close @18");
-    tool.store("Far enough @18.4");
-    tool.store_with("Keyed @0", json!({"memory_key": "k"}));
-    wait(store.flush()).unwrap();
-    assert_eq!(
-        place.sql().contents(),
-        ["First of 18.4 @0", "Far enough @18.4", "Keyed @0"]
-    );
-    assert_eq!(place.sql().count("words"), 3);
-}
-
-fn long_texts_are_never_skipped_for_their_vectors(place: &Place) {
-    let store = place.open();
-    for ending in ["yes @0", "no @0"] {
-        Caller::on(&store).store(&("The same preamble. ".repeat(50) + ending));
+    let first = tool.store("Likes tea");
+    let again = tool.store(" likes\nTEA");
+    assert_mentions(&again["notes"], "Skipped");
+    assert_eq!(again["id"], first["id"]);
+    for difference in [
+        json!({"memory_type": "semantic"}),
+        json!({"category": "drinks"}),
+        json!({"memory_key": "k"}),
+        json!({"content": "Likes tea?"}),
+    ] {
+        let reply = tool.store_with("Likes tea", difference);
+        assert!(
+            reply["notes"].is_null() && reply["id"] != first["id"],
+            "{reply}"
+        );
     }
+    let stored = wait(store.put(&Scope::user(""), Entry::new("likes tea"))).unwrap();
+    assert!(stored.was_skipped() && stored.id() == first["id"]);
     wait(store.flush()).unwrap();
-    assert_eq!(place.sql().count("vectors"), 2);
+    assert_eq!(place.sql().count("vectors"), 5);
 }
 
-fn a_new_number_makes_a_new_memory(place: &Place) {
+fn similar_memories_are_all_kept(place: &Place) {
     let store = place.open();
-    for text in ["Flies on 13 May @0", "Flies in May @0", "Flies on 3 May @0"] {
+    // These all have the very same vector.
+    let texts = [
+        "allergic to peanuts @0",
+        "not allergic to peanuts @0",
+        "meets on Friday @0",
+        "meets on Thursday @0",
+    ];
+    for text in texts {
         Caller::on(&store).store(text);
     }
     wait(store.flush()).unwrap();
-    assert_eq!(
-        place.sql().contents(),
-        ["Flies on 13 May @0", "Flies on 3 May @0"]
-    );
+    assert_eq!(place.sql().contents(), texts);
+    assert_eq!(place.sql().count("vectors"), 4);
+}
+
+/// Runs random writes, flushes, outages and restarts against a map of what must be stored.
+fn every_acknowledged_text_survives_indexing_and_restarts(place: &Place) {
+    const PHRASES: [&str; 8] = [
+        "allergic",
+        "not allergic",
+        "NOT  allergic",
+        "Friday",
+        "Thursday",
+        "3 May",
+        "ชอบชา",
+        "poison",
+    ];
+    for seed in 0..4 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let user = format!("user {seed}");
+        let embedder = Compass::default();
+        let mut store = place.open_with(&embedder);
+        let mut expected = BTreeMap::new();
+        for _ in 0..60 {
+            let [first, second] = [(); 2].map(|()| rng.choice(PHRASES).unwrap());
+            // No two vectors are more than two degrees apart.
+            let text = format!("{first} {second} @{}", rng.u8(..3));
+            let kind = rng.choice(["episodic", "semantic"]).unwrap();
+            let category = rng.choice(["general", "health"]).unwrap();
+            let filing = json!({"memory_type": kind, "category": category});
+            let reply = Caller::on(&store).user(&*user).store_with(&text, filing);
+            let id = reply["id"].as_str().unwrap().to_owned();
+            let key = (text.to_lowercase().replace("  ", " "), kind, category);
+            assert_eq!(
+                !reply["notes"].is_null(),
+                expected.contains_key(&key),
+                "{text}"
+            );
+            assert_eq!(expected.entry(key).or_insert((id.clone(), text)).0, id);
+            match rng.u8(..16) {
+                0 => store = place.open_with(&embedder),
+                1 => store = place.words_only(),
+                // It fails while the embedder is down, or refuses a text.
+                2 => drop(wait(store.flush())),
+                3 => embedder.knobs().is_down = rng.bool(),
+                _ => {}
+            }
+        }
+        drop(store);
+        let working = Compass::with(|knobs| knobs.takes_poison = true);
+        embedder.knobs().takes_poison = true;
+        wait(place.open_with(&working).flush()).unwrap();
+
+        let restarted = place.open_with(&working);
+        for (id, text) in expected.values() {
+            let hits = wait(restarted.search(&Scope::user(&user), Search::new(text).limit(50)));
+            let is_found = hits
+                .unwrap()
+                .iter()
+                .any(|hit| hit.id == *id && hit.content == *text);
+            assert!(is_found, "seed {seed} lost {text:?}");
+        }
+        let rows = format!("vectors JOIN scopes ON id = scope WHERE name = '{user}'");
+        assert_eq!(place.sql().count(&rows), expected.len(), "seed {seed}");
+    }
 }
 
 fn update_merges_or_replaces_metadata(place: &Place) {
@@ -115,7 +186,10 @@ fn update_merges_or_replaces_metadata(place: &Place) {
         update.clone(),
         json!({"metadata": {"b": 2, "c": [null]}}),
     ));
-    assert_eq!(reply, json!({"status": "scheduled", "action": "update"}));
+    assert_eq!(
+        reply,
+        json!({"status": "scheduled", "action": "update", "id": update["memory_id"]})
+    );
     let hit = tool.best("x @80.0");
     assert_eq!(
         (&hit["content"], &hit["score"]),
@@ -159,7 +233,7 @@ fn delete_leaves_no_trace(place: &Place) {
     let delete = json!({"action": "delete", "memory_id": id});
     assert_eq!(
         tool.ok(delete.clone()),
-        json!({"status": "scheduled", "action": "delete"})
+        json!({"status": "scheduled", "action": "delete", "id": id})
     );
     assert_eq!(tool.search("Likes tea"), NOTHING);
     assert_eq!(

@@ -190,12 +190,7 @@ impl Graph {
         &self,
         work: impl FnOnce(&mut dyn Transaction, ScopeId) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let scope = self.scope.clone();
-        let write = self.engine.write(move |tx| {
-            let scope = records::claim_scope(tx, &scope)?;
-            work(tx, scope)
-        });
-        write.await
+        self.engine.write(&self.scope, work).await
     }
 }
 
@@ -225,7 +220,7 @@ fn put_text(
         ..Body::default()
     };
     match records::find(tx, scope, id)? {
-        None => records::insert(tx, scope, id, &body, false),
+        None => records::insert(tx, scope, id, &body),
         Some(old) if old.body.kind != kind => Err(MemoryError::invalid(format!(
             "{id} is the id of a {}",
             old.body.kind

@@ -75,7 +75,7 @@ impl<'a> Nearest<'a> {
     }
 
     /// Compares the query with every vector that passes the filters.
-    fn scan(&self, tx: &mut dyn Transaction) -> Result<Vec<Neighbour>> {
+    fn scan(&self, tx: &mut dyn Transaction) -> Result<Vec<RecordId>> {
         let mut statement = Statement::default();
         let scope = statement.bind(self.scope);
         let condition = format!("scope = {scope}{}", self.filters(&mut statement));
@@ -87,29 +87,14 @@ impl<'a> Nearest<'a> {
         tx: &mut dyn Transaction,
         mut statement: Statement<'a>,
         condition: &str,
-    ) -> Result<Vec<Neighbour>> {
+    ) -> Result<Vec<RecordId>> {
         let similarity = tx.similarity_to(&statement.bind(self.vector));
         let sql = format!(
-            "SELECT record, {similarity} AS similarity FROM vectors WHERE {condition}
-             ORDER BY similarity DESC, record DESC LIMIT {}",
+            "SELECT record FROM vectors WHERE {condition}
+             ORDER BY {similarity} DESC, record DESC LIMIT {}",
             self.count
         );
-        let rows = tx.query(&sql, statement.params())?;
-        rows.iter().map(Neighbour::from_row).collect()
-    }
-}
-
-pub(super) struct Neighbour {
-    pub(super) record: RecordId,
-    pub(super) similarity: f64,
-}
-
-impl Neighbour {
-    fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self {
-            record: row.get(0)?,
-            similarity: row.get(1)?,
-        })
+        tx.column(&sql, statement.params())
     }
 }
 
@@ -143,7 +128,7 @@ pub(super) trait Transaction {
     fn add_vector(&mut self, record: RecordId, shelf: &Shelf<'_>, vector: &[f32]) -> Result<()>;
 
     /// Best first.
-    fn nearest(&mut self, search: &Nearest<'_>) -> Result<Vec<Neighbour>>;
+    fn nearest(&mut self, search: &Nearest<'_>) -> Result<Vec<RecordId>>;
 
     /// Removes a record's terms and vector, if it has any.
     fn unindex(&mut self, record: RecordId) -> Result<()>;

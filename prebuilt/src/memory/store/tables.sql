@@ -40,6 +40,7 @@ CREATE TABLE backlog (
     turn SERIAL_KEY,
     record BIGINT NOT NULL UNIQUE REFERENCES records ON DELETE CASCADE,
     scope BIGINT NOT NULL,
+    -- Written as 0, and never read.
     unless_duplicate BIGINT NOT NULL,
     refusal TEXT
 );

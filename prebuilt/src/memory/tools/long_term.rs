@@ -9,6 +9,11 @@ use super::config::{MemoryConfig, ScopeConfig};
 use super::{explain, unless_blank};
 use crate::memory::model::DEFAULT_LIMIT;
 use crate::memory::{Entry, Hit, Memory, MemoryType, Scope, Search, WriteMode};
+use crate::wording::shorten;
+
+const MAX_ECHO_CHARS: usize = 200;
+const SKIPPED: &str = "Skipped: this text was remembered already, in the same type and category. \
+    Only that memory's date has changed.";
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -33,8 +38,10 @@ pub(super) enum Reply<A> {
     Written {
         status: Status,
         action: A,
+        /// The memory that was written.
+        id: String,
         #[serde(skip_serializing_if = "Vec::is_empty")]
-        notes: Vec<&'static str>,
+        notes: Vec<String>,
     },
 }
 
@@ -46,11 +53,11 @@ pub(super) enum Status {
 }
 
 impl<A> Reply<A> {
-    fn written(action: A, notes: Vec<&'static str>) -> Self {
-        let status = Status::Scheduled;
+    fn written(action: A, id: &str, notes: Vec<String>) -> Self {
         Self::Written {
-            status,
+            status: Status::Scheduled,
             action,
+            id: id.trim().to_owned(),
             notes,
         }
     }
@@ -111,13 +118,16 @@ impl Shelf {
     async fn store<A>(&self, action: A, mut entry: Entry) -> Result<Reply<A>, ToolError> {
         entry.memory_type = entry.memory_type.or(self.settings.memory_type);
         entry.default_category.clone_from(&self.settings.category);
-        let repeats = self
-            .memory
-            .store_counting(&self.scope, vec![entry])
-            .await
-            .map_err(explain)?;
-        let note = "This was remembered already, so nothing was added.";
-        Ok(Reply::written(action, vec![note; repeats]))
+        let stored = self.memory.put(&self.scope, entry).await.map_err(explain)?;
+        let mut notes = Vec::new();
+        if stored.skipped {
+            notes.push(SKIPPED.to_owned());
+        }
+        if let Some(old) = &stored.replaced {
+            let old = shorten(old, MAX_ECHO_CHARS);
+            notes.push(format!("This replaced the memory with the same key: {old}"));
+        }
+        Ok(Reply::written(action, &stored.id, notes))
     }
 }
 
@@ -144,8 +154,8 @@ fn required<'a>(text: &'a str, complaint: &str) -> Result<&'a str, ToolError> {
 }
 
 /// Search, store, update or delete long-term memories of the current user. They last across
-/// conversations. A new memory that says nearly the same as an old one is skipped, so use `update`
-/// or a `memory_key` to correct one.
+/// conversations. A new memory never replaces a similar one, so use `update` or a `memory_key` to
+/// correct one.
 #[tool(
     name = "memory_tool",
     tags = ["memory", "long_term_memory"],
@@ -215,11 +225,11 @@ pub(super) async fn manage(
                 .map_err(explain)?;
         }
     }
-    Ok(Reply::written(action, Vec::new()))
+    Ok(Reply::written(action, memory_id, Vec::new()))
 }
 
 /// Search what is known about the current user from earlier conversations, or remember something
-/// new about them. A new memory that says nearly the same as an old one is skipped.
+/// new about them. Where two memories disagree, the later `updated_at` is the newer.
 #[tool(
     name = "user_memory_tool",
     tags = ["memory", "long_term_memory", "user_memory"],

@@ -5,7 +5,7 @@
 
 use super::{Connection, Postgres, PostgresTransaction, UPKEEP_TIME};
 use crate::memory::error::Result;
-use crate::memory::store::{Access, Nearest, Neighbour, ScopeId, Statement, Store, Transaction};
+use crate::memory::store::{Access, Nearest, RecordId, ScopeId, Statement, Store};
 
 /// A scope gets its index once it has this many vectors.
 const LARGE: i64 = 5000;
@@ -26,7 +26,7 @@ fn name(scope: ScopeId) -> String {
 pub(super) fn nearest(
     tx: &mut PostgresTransaction<'_>,
     search: &Nearest<'_>,
-) -> Result<Option<Vec<Neighbour>>> {
+) -> Result<Option<Vec<RecordId>>> {
     if !tx
         .shared()
         .value::<bool>(IS_BUILT, &[(&name(search.scope)).into()])?
@@ -41,23 +41,15 @@ pub(super) fn nearest(
     let halves = format!("halfvec({})", search.vector.len());
     // The scope is written out, since a parameter would not match the index's condition.
     let sql = format!(
-        "SELECT record, {} FROM vectors WHERE scope = {}{filters}
+        "SELECT record FROM vectors WHERE scope = {}{filters}
          ORDER BY embedding::{halves} <#> (SELECT {vector}::{halves}) LIMIT {}",
-        tx.similarity_to(&vector),
-        search.scope.0,
-        search.count
+        search.scope.0, search.count
     );
     let settings = format!("SET LOCAL hnsw.ef_search = {BREADTH}; SET LOCAL enable_sort = off");
     tx.connection.script(&settings)?;
-    let rows = tx.query(&sql, statement.params())?;
+    let records = tx.shared().column(&sql, statement.params())?;
     tx.connection.script("SET LOCAL enable_sort = on")?;
-    if rows.len() < search.count {
-        return Ok(None);
-    }
-    rows.iter()
-        .map(Neighbour::from_row)
-        .collect::<Result<_>>()
-        .map(Some)
+    Ok((records.len() == search.count).then_some(records))
 }
 
 /// Builds the index while reads and writes go on.

@@ -7,9 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use self::connection::Connection;
-use super::{
-    Access, Nearest, Neighbour, Param, RecordId, Row, ScopeId, Shelf, Store, Transaction, format,
-};
+use super::{Access, Nearest, Param, RecordId, Row, ScopeId, Shelf, Store, Transaction, format};
 use crate::memory::error::{MemoryError, Result};
 use crate::memory::words::{IndexTerm, fnv1a};
 
@@ -239,7 +237,7 @@ impl Transaction for PostgresTransaction<'_> {
         )
     }
 
-    fn nearest(&mut self, search: &Nearest<'_>) -> Result<Vec<Neighbour>> {
+    fn nearest(&mut self, search: &Nearest<'_>) -> Result<Vec<RecordId>> {
         if !search.exact
             && let Some(found) = hnsw::nearest(self, search)?
         {

@@ -13,8 +13,7 @@ use self::connection::{APPLICATION_ID, failed};
 use super::sketch::{self, Shortlist};
 use super::sql::{Cell, damaged};
 use super::{
-    Access, Nearest, Neighbour, Param, RecordId, Row, ScopeId, Shelf, Statement, Store,
-    Transaction, format,
+    Access, Nearest, Param, RecordId, Row, ScopeId, Shelf, Statement, Store, Transaction, format,
 };
 use crate::memory::error::Result;
 use crate::memory::words::IndexTerm;
@@ -232,7 +231,7 @@ impl Transaction for SqliteTransaction<'_> {
         .map_err(failed)
     }
 
-    fn nearest(&mut self, search: &Nearest<'_>) -> Result<Vec<Neighbour>> {
+    fn nearest(&mut self, search: &Nearest<'_>) -> Result<Vec<RecordId>> {
         if search.exact {
             return search.scan(self);
         }
