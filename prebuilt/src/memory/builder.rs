@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::embed::{CheckedEmbedder, Embedder};
+use super::embed::{CheckedEmbedder, Embedder, SAMPLE_TEXT};
 use super::engine::Engine;
 use super::error::{MemoryError, Result};
 use super::handle::Memory;
@@ -68,7 +68,7 @@ impl MemoryBuilder {
     pub async fn open(self) -> Result<Memory> {
         let (engine, header) = self.connect().await?;
         if let Some(embedder) = &engine.embedder {
-            header.admit(embedder.identity(), None)?;
+            header.check_embedder(embedder.identity(), None)?;
         }
         indexer::start(&engine)?;
         Ok(Memory(engine))
@@ -86,7 +86,7 @@ impl MemoryBuilder {
             return Err(MemoryError::invalid("re-embedding needs an embedder"));
         };
         let (engine, _) = self.connect().await?;
-        let sample = embedder.embed_one("A short text.").await?;
+        let sample = embedder.embed_one(SAMPLE_TEXT).await?;
         let switch = engine.transact(Access::Exclusive, move |tx, _| {
             Header::forget_embedder(tx)?;
             Header::adopt(tx, embedder.identity(), &sample)

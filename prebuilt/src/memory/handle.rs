@@ -3,15 +3,20 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::builder::{MemoryBuilder, Place};
 use super::engine::Engine;
 use super::error::{MemoryError, Result};
 use super::graph::Graph;
 use super::model::{Entry, Hit, Scope, Search, Stored};
+use super::query::QueryVector;
 use super::store::Access;
-use super::{indexer, limits, ranking, records};
+use super::{indexer, limits, listing, ranking, records};
 use crate::wording::shorten;
+
+const NOT_EMBEDDED_YET: &str =
+    "Some memories are not embedded yet, and were searched by their words alone.";
 
 /// An open store of long-term memories and knowledge graphs. Clones share it.
 ///
@@ -123,30 +128,51 @@ impl Memory {
     /// The best matches in a scope, best first.
     ///
     /// It first waits a while for the scope's earlier writes to be embedded. Those that still are
-    /// not are matched by their words.
+    /// not are matched by their words, as are all if the embedder fails. [`Hit::notes`] then says so.
     ///
     /// # Errors
-    /// If the query is over the limit, the embedder fails, or the store is unavailable.
+    /// If the query is over the limit, or the store is unavailable. If the embedder fails and no
+    /// word matches, since an empty list would claim that nothing is known.
     pub async fn search(&self, scope: &Scope, search: Search) -> Result<Vec<Hit>> {
-        limits::check_size("query", &search.query)?;
+        self.search_within(scope, search, Duration::MAX).await
+    }
+
+    /// Goes by words if the embedder takes longer than `timeout`.
+    pub(super) async fn search_within(
+        &self,
+        scope: &Scope,
+        search: Search,
+        timeout: Duration,
+    ) -> Result<Vec<Hit>> {
         limits::check_name("category", search.category.as_deref().unwrap_or_default())?;
-        let mut embedded = None;
-        if let Some(embedder) = &self.0.embedder {
-            embedded = Some((embedder.clone(), embedder.embed_one(&search.query).await?));
-            indexer::wait_for(&self.0, scope, self.0.pending_wait).await?;
-        }
+        let embedded = match &search.query {
+            Some(query) => QueryVector::new(&self.0, scope, query, timeout).await?,
+            None => QueryVector::Unused,
+        };
         let scope = scope.clone();
         let read = self.0.transact(Access::Read, move |tx, header| {
-            if let Some((embedder, vector)) = &embedded {
-                header.admit(embedder.identity(), Some(vector))?;
-            }
-            let vector = embedded.as_ref().map(|(_, vector)| &vector[..]);
-            match records::find_scope(tx, &scope)? {
-                Some(scope) => ranking::search(tx, scope, &search, vector),
-                None => Ok(Vec::new()),
-            }
+            let vector = embedded.checked(header)?;
+            let hits = match (records::find_scope(tx, &scope)?, &search.query) {
+                (Some(scope), Some(query)) => ranking::search(tx, scope, query, &search, vector)?,
+                (Some(scope), None) => listing::list(tx, scope, &search)?,
+                (None, _) => Vec::new(),
+            };
+            Ok((hits, embedded))
         });
-        read.await
+        let (mut hits, embedded) = read.await?;
+        if let QueryVector::Failed(error) = &embedded
+            && hits.is_empty()
+        {
+            let message = format!("{error}; a search by words alone found nothing");
+            return Err(MemoryError::new(error.kind(), message));
+        }
+        for hit in &mut hits {
+            hit.notes.extend(embedded.failure_note());
+            if embedded.is_behind() {
+                hit.notes.push(NOT_EMBEDDED_YET.to_owned());
+            }
+        }
+        Ok(hits)
     }
 
     /// Waits until everything written so far, by any process, is embedded and indexed.
@@ -155,7 +181,7 @@ impl Memory {
     ///
     /// # Errors
     /// If the embedder fails or refuses some text, or the store is unavailable. What has no vector
-    /// stays stored, is found by its words, and is tried again by the next flush.
+    /// stays stored, is found by its words, and is tried again in the background.
     pub async fn flush(&self) -> Result<()> {
         indexer::flush(&self.0).await
     }

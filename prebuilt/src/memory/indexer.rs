@@ -4,10 +4,13 @@
 //! the backlog in the transaction that stores its vector, so it is settled exactly once.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, Notify};
+use tokio::time::{sleep, timeout};
 
 use super::background;
 use super::embed::{CheckedEmbedder, Outcome};
@@ -15,18 +18,24 @@ use super::engine::Engine;
 use super::error::{MemoryError, Result};
 use super::model::Scope;
 use super::records::{self, COLUMNS, Record};
-use super::store::{Access, Header, ScopeId, Shelf, Statement, Transaction};
+use super::store::{Access, Header, Partition, ScopeId, Statement, Transaction};
 use crate::wording::Examples;
 
 const BATCH: usize = 32;
 const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const MAX_RETRY: Duration = Duration::from_secs(60);
+/// Longer than for an outage, since a text may be refused for good, and each try can cost money.
+const MAX_REFUSAL_RETRY: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub(super) struct Indexer {
     wake: Arc<Notify>,
+    refused: Arc<Notify>,
     /// Held for a batch, so that this process pays for each vector once.
     embedding: Mutex<()>,
+    /// The last turn that this process has tried. Refused texts after it are due for another try,
+    /// as they all are when a store is opened.
+    last_tried: AtomicI64,
     /// The scopes that have gained vectors since the store was last tuned.
     grown: std::sync::Mutex<BTreeSet<i64>>,
     tuning: Mutex<()>,
@@ -40,70 +49,96 @@ impl Indexer {
     fn grown(&self) -> MutexGuard<'_, BTreeSet<i64>> {
         self.grown.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    async fn make_refused_texts_due(&self) {
+        let _between_batches = self.embedding.lock().await;
+        self.last_tried.store(0, Relaxed);
+    }
 }
 
-/// Lets the background task see that the store is closed.
+/// Lets the background tasks see that the store is closed.
 impl Drop for Indexer {
     fn drop(&mut self) {
         self.wake();
+        self.refused.notify_one();
     }
 }
 
 /// Works on the backlog now and after every write, until the store is closed.
 pub(super) fn start(engine: &Arc<Engine>) -> Result<()> {
     if engine.embedder.is_some() {
-        let wake = Arc::clone(&engine.indexer.wake);
-        background::runtime()?.spawn(keep_up(Arc::downgrade(engine), wake));
+        let Indexer { wake, refused, .. } = &engine.indexer;
+        let runtime = background::runtime()?;
+        runtime.spawn(keep_up(Arc::downgrade(engine), Arc::clone(wake)));
+        runtime.spawn(retry_refusals(Arc::downgrade(engine), Arc::clone(refused)));
     }
     Ok(())
 }
 
 async fn keep_up(engine: Weak<Engine>, wake: Arc<Notify>) {
-    let mut retry = FIRST_RETRY;
+    let mut delay = FIRST_RETRY;
     while let Some(engine) = engine.upgrade() {
-        let outcome = step(&engine, Part::ALL).await;
-        if let Ok(Step::Done) = outcome {
+        let outcome = embed_batch(&engine, Range::ALL).await;
+        if let Ok(None) = outcome {
             // This can take minutes, and new writes must not wait for it. A flush reports failures.
             let engine = Arc::clone(&engine);
             tokio::spawn(async move { tune(&engine).await });
         }
         drop(engine);
         match outcome {
-            Ok(Step::More) => retry = FIRST_RETRY,
-            Ok(Step::Done) => wake.notified().await,
+            Ok(Some(_)) => delay = FIRST_RETRY,
+            Ok(None) => wake.notified().await,
             Err(_) => {
-                tokio::time::sleep(retry).await;
-                retry = LONGEST_RETRY.min(retry * 2);
+                sleep(delay).await;
+                delay = MAX_RETRY.min(delay * 2);
             }
         }
     }
 }
 
+/// The cause of a refusal can go away, as when a server's limit on input is raised.
+async fn retry_refusals(engine: Weak<Engine>, refused: Arc<Notify>) {
+    let mut delay = FIRST_RETRY;
+    while engine.strong_count() > 0 {
+        if timeout(MAX_REFUSAL_RETRY, refused.notified())
+            .await
+            .is_err()
+        {
+            delay = FIRST_RETRY;
+            continue;
+        }
+        sleep(delay).await;
+        delay = MAX_REFUSAL_RETRY.min(delay * 2);
+        if let Some(engine) = engine.upgrade() {
+            engine.indexer.make_refused_texts_due().await;
+            engine.indexer.wake();
+        }
+    }
+}
+
 /// Embeds a scope's backlog ahead of the others'. False if that failed or took too long.
-pub(super) async fn wait_for(
-    engine: &Arc<Engine>,
-    scope: &Scope,
-    patience: Duration,
-) -> Result<bool> {
+pub(super) async fn wait_for(engine: &Arc<Engine>, scope: &Scope, limit: Duration) -> Result<bool> {
     let scope = scope.clone();
+    let last_tried = engine.indexer.last_tried.load(Relaxed);
     let look = engine.transact(Access::Read, move |tx, _| {
         let Some(scope) = records::find_scope(tx, &scope)? else {
             return Ok(None);
         };
-        let last = "SELECT turn FROM backlog WHERE scope = $1 AND refusal IS NULL
+        let last = "SELECT turn FROM backlog WHERE scope = $1 AND (refusal IS NULL OR turn > $2)
                     ORDER BY turn DESC LIMIT 1";
-        let last_turn = tx.optional(last, &[scope.into()])?;
-        Ok(last_turn.map(|last_turn| Part {
+        let last = tx.optional(last, &[scope.into(), last_tried.into()])?;
+        Ok(last.map(|last| Range {
             scope: Some(scope),
-            last_turn,
+            after: 0,
+            last,
         }))
     });
-    let Some(part) = look.await? else {
+    let Some(range) = look.await? else {
         return Ok(true);
     };
     let engine = Arc::clone(engine);
     background::run(async move {
-        let outcome = tokio::time::timeout(patience, drain(&engine, part)).await;
+        let outcome = timeout(limit, drain(&engine, range)).await;
         Ok(matches!(outcome, Ok(Ok(()))))
     })
     .await
@@ -113,26 +148,12 @@ pub(super) async fn flush(engine: &Arc<Engine>) -> Result<()> {
     if engine.embedder.is_none() {
         return Ok(());
     }
-    let last = |tx: &mut dyn Transaction, _: &Header| {
-        tx.first("SELECT max(turn), count(refusal) FROM backlog", &[])
-    };
-    if let Some(row) = engine.transact(Access::Read, last).await?
-        && let Some(last_turn) = row.get(0)?
-    {
-        if row.get::<i64>(1)? > 0 {
-            let forgive = "UPDATE backlog SET refusal = NULL WHERE refusal IS NOT NULL";
-            engine
-                .transact(Access::Write, |tx, _| tx.execute(forgive, &[]))
-                .await?;
-        }
-        drain(
-            engine,
-            Part {
-                scope: None,
-                last_turn,
-            },
-        )
-        .await?;
+    let last = engine.transact(Access::Read, |tx, _| {
+        tx.value("SELECT max(turn) FROM backlog", &[])
+    });
+    if let Some(last) = last.await? {
+        engine.indexer.make_refused_texts_due().await;
+        drain(engine, Range { last, ..Range::ALL }).await?;
     }
     tune(engine).await?;
     engine
@@ -172,23 +193,20 @@ async fn tune(engine: &Arc<Engine>) -> Result<()> {
     }
 }
 
-/// Some of the backlog. Its end is fixed, so that steady writing cannot keep a waiter waiting.
+/// Some turns of the backlog. The end is fixed, so that steady writing cannot keep a waiter waiting.
 #[derive(Clone, Copy)]
-struct Part {
+struct Range {
     scope: Option<ScopeId>,
-    last_turn: i64,
+    after: i64,
+    last: i64,
 }
 
-impl Part {
+impl Range {
     const ALL: Self = Self {
         scope: None,
-        last_turn: i64::MAX,
+        after: 0,
+        last: i64::MAX,
     };
-}
-
-enum Step {
-    More,
-    Done,
 }
 
 struct Job {
@@ -196,58 +214,72 @@ struct Job {
     record: Record,
 }
 
-async fn drain(engine: &Arc<Engine>, part: Part) -> Result<()> {
-    while let Step::More = step(engine, part).await? {}
+async fn drain(engine: &Arc<Engine>, mut range: Range) -> Result<()> {
+    while let Some(turn) = embed_batch(engine, range).await? {
+        range.after = turn;
+    }
     Ok(())
 }
 
-async fn step(engine: &Arc<Engine>, part: Part) -> Result<Step> {
+/// Embeds the first records of `range` that are due. Gives the last one's turn, if there were any.
+async fn embed_batch(engine: &Arc<Engine>, range: Range) -> Result<Option<i64>> {
     let Some(embedder) = &engine.embedder else {
-        return Ok(Step::Done);
+        return Ok(None);
     };
-    let _alone = engine.indexer.embedding.lock().await;
+    let indexer = &engine.indexer;
+    let _alone = indexer.embedding.lock().await;
+    let last_tried = indexer.last_tried.load(Relaxed);
     let checked = embedder.clone();
     let next = engine.transact(Access::Read, move |tx, header| {
-        header.admit(checked.identity(), None)?;
-        next_jobs(tx, part)
+        header.check_embedder(checked.identity(), None)?;
+        next_jobs(tx, range, last_tried)
     });
     let jobs = next.await?;
-    if jobs.is_empty() {
-        return Ok(Step::Done);
-    }
+    let Some(last) = jobs.last().map(|job| job.turn) else {
+        return Ok(None);
+    };
     let texts = jobs.iter().map(|job| job.record.body.content.clone());
     let outcomes = embedder.embed_each(texts.collect()).await?;
-    engine
-        .indexer
+    if outcomes.iter().any(Outcome::is_err) {
+        indexer.refused.notify_one();
+    }
+    indexer
         .grown()
         .extend(jobs.iter().map(|job| job.record.scope.0));
     let embedder = embedder.clone();
     let settle = engine.transact(Access::Write, move |tx, header| {
         settle_all(tx, header, &embedder, &jobs, &outcomes)
     });
-    settle.await.map(|()| Step::More)
+    settle.await?;
+    // One scope's batch has jumped over the others' texts.
+    if range.scope.is_none() {
+        indexer.last_tried.fetch_max(last, Relaxed);
+    }
+    Ok(Some(last))
 }
 
-fn next_jobs(tx: &mut dyn Transaction, part: Part) -> Result<Vec<Job>> {
+fn next_jobs(tx: &mut dyn Transaction, range: Range, last_tried: i64) -> Result<Vec<Job>> {
     let mut statement = Statement::default();
     let mut condition = format!(
-        "refusal IS NULL AND turn <= {}",
-        statement.bind(part.last_turn)
+        "turn > {} AND turn <= {} AND (refusal IS NULL OR turn > {})",
+        statement.bind(range.after),
+        statement.bind(range.last),
+        statement.bind(last_tried)
     );
-    if let Some(scope) = part.scope {
+    if let Some(scope) = range.scope {
         condition += &format!(" AND scope = {}", statement.bind(scope));
     }
-    let sql =
-        format!("SELECT turn, record FROM backlog WHERE {condition} ORDER BY turn LIMIT {BATCH}");
-    let select = format!("SELECT {COLUMNS} FROM records WHERE id = $1");
+    let sql = format!(
+        "SELECT {COLUMNS}, turn FROM (
+             SELECT turn, record FROM backlog WHERE {condition} ORDER BY turn LIMIT {BATCH}
+         ) AS due JOIN records ON id = record ORDER BY turn"
+    );
     let mut jobs = Vec::new();
     for row in tx.query(&sql, statement.params())? {
-        if let Some(record) = tx.first(&select, &[row.get::<i64>(1)?.into()])? {
-            jobs.push(Job {
-                turn: row.get(0)?,
-                record: Record::from_row(&record)?,
-            });
-        }
+        jobs.push(Job {
+            turn: row.get(Record::WIDTH)?,
+            record: Record::from_row(&row)?,
+        });
     }
     Ok(jobs)
 }
@@ -261,7 +293,7 @@ fn settle_all(
 ) -> Result<()> {
     let mut vectors = outcomes.iter().flatten();
     if header.has_embedder() {
-        vectors.try_for_each(|vector| header.admit(embedder.identity(), Some(vector)))?;
+        vectors.try_for_each(|vector| header.check_embedder(embedder.identity(), Some(vector)))?;
     } else {
         vectors.try_for_each(|vector| Header::adopt(tx, embedder.identity(), vector))?;
     }
@@ -290,10 +322,10 @@ fn settle(tx: &mut dyn Transaction, job: &Job, vector: &[f32]) -> Result<()> {
     let Record {
         id, scope, body, ..
     } = &job.record;
-    let shelf = Shelf {
+    let partition = Partition {
         scope: *scope,
         kind: &body.kind,
         category: &body.category,
     };
-    tx.add_vector(*id, &shelf, vector)
+    tx.add_vector(*id, &partition, vector)
 }

@@ -30,10 +30,13 @@ mod graph;
 mod handle;
 mod indexer;
 mod limits;
+mod listing;
 mod model;
+mod query;
 mod ranking;
 mod records;
 mod store;
+mod time;
 mod tools;
 mod words;
 

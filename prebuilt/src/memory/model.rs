@@ -1,11 +1,13 @@
 //! What goes into long-term memory, and what comes out.
 
+use std::time::SystemTime;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::error::{MemoryError, Result};
-use super::limits;
+use super::{limits, time};
 
 pub(super) const DEFAULT_CATEGORY: &str = "general";
 pub(super) const DEFAULT_LIMIT: usize = 5;
@@ -194,10 +196,12 @@ impl Stored {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Search {
-    pub(super) query: String,
+    /// `None` lists the scope.
+    pub(super) query: Option<String>,
     pub(super) memory_type: Option<MemoryType>,
     pub(super) category: Option<String>,
     pub(super) limit: usize,
+    pub(super) offset: usize,
     pub(super) score_threshold: f64,
     pub(super) exact: bool,
 }
@@ -206,10 +210,19 @@ impl Search {
     /// A search for this text, in which no character has a special meaning.
     pub fn new(query: impl Into<String>) -> Self {
         Self {
-            query: query.into(),
+            query: Some(query.into()),
+            ..Self::all()
+        }
+    }
+
+    /// Every memory, the most recently updated first, each with the score 1. It needs no embedder.
+    pub fn all() -> Self {
+        Self {
+            query: None,
             memory_type: None,
             category: None,
             limit: DEFAULT_LIMIT,
+            offset: 0,
             score_threshold: 0.0,
             exact: false,
         }
@@ -233,6 +246,13 @@ impl Search {
         self
     }
 
+    /// How many results to skip, to page through [`all`](Self::all). A query ranks only its best
+    /// 150. Default: 0.
+    pub fn offset(mut self, offset: usize) -> Self {
+        self.offset = offset;
+        self
+    }
+
     /// The lowest score that is returned. Default: 0.
     pub fn score_threshold(mut self, score: f64) -> Self {
         self.score_threshold = score;
@@ -243,6 +263,10 @@ impl Search {
     pub fn exact(mut self, exact: bool) -> Self {
         self.exact = exact;
         self
+    }
+
+    pub(super) fn kind(&self) -> Option<&'static str> {
+        self.memory_type.map(MemoryType::name)
     }
 }
 
@@ -262,4 +286,15 @@ pub struct Hit {
     pub metadata: Map<String, Value>,
     /// Its category.
     pub category: String,
+    /// When it was first stored.
+    #[serde(serialize_with = "time::serialize")]
+    #[schemars(with = "String")]
+    pub created_at: SystemTime,
+    /// When it was last updated, or its text stored again.
+    #[serde(serialize_with = "time::serialize")]
+    #[schemars(with = "String")]
+    pub updated_at: SystemTime,
+    /// What limited the search, such as an embedder that is down.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }

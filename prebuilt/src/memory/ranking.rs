@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::error::Result;
-use super::model::{Hit, MemoryType, Search};
+use super::model::{Hit, Search};
 use super::records::{COLUMNS, Record};
 use super::store::{Nearest, RecordId, ScopeId, Statement, Transaction};
 use super::words::{self, IndexTerm};
@@ -12,6 +12,8 @@ use super::words::{self, IndexTerm};
 const MAX_QUERY_TERMS: usize = 64;
 /// How many records one term brings in. A term that has more says little about any of them.
 const MAX_RECORDS_PER_TERM: usize = 500;
+/// How far down the ranking an offset can reach.
+const MAX_RANKED: usize = 150;
 /// How many more than the limit each way of searching puts forward.
 const SPARE_CANDIDATES: usize = 20;
 /// How much of the way from its similarity to 1 a record is lifted for having all the words.
@@ -20,15 +22,18 @@ const WORD_LIFT: f64 = 0.5;
 pub(super) fn search(
     tx: &mut dyn Transaction,
     scope: ScopeId,
+    query: &str,
     search: &Search,
     vector: Option<&[f32]>,
 ) -> Result<Vec<Hit>> {
-    let (kind, category) = (
-        search.memory_type.map(MemoryType::name),
-        search.category.as_deref(),
-    );
-    let count = search.limit + SPARE_CANDIDATES;
-    let (weights, mut candidates) = by_words(tx, scope, search, count)?;
+    let kind = search.kind();
+    let category = search.category.as_deref();
+    let wanted = search.offset.saturating_add(search.limit).min(MAX_RANKED);
+    let count = wanted + SPARE_CANDIDATES;
+    let mut filters = Vec::new();
+    filters.extend(kind.map(|kind| IndexTerm::kind(scope, kind)));
+    filters.extend(category.map(|category| IndexTerm::category(scope, category)));
+    let (weights, mut candidates) = by_words(tx, scope, query, &filters, count)?;
     if let Some(vector) = vector {
         let exact = search.exact;
         let nearest = tx.nearest(&Nearest {
@@ -53,15 +58,18 @@ pub(super) fn search(
             scored.push((score, similarity.unwrap_or_default(), record));
         }
     }
+    // Of two that match equally, such as a statement and its correction, the newer comes first.
     scored.sort_by(|a, b| {
         b.0.total_cmp(&a.0)
             .then(b.1.total_cmp(&a.1))
+            .then(b.2.updated_at.cmp(&a.2.updated_at))
             .then(b.2.id.cmp(&a.2.id))
     });
-    scored.truncate(search.limit);
+    scored.truncate(wanted);
     scored
         .into_iter()
-        .map(|(score, _, record)| hit(record, round(score)))
+        .skip(search.offset)
+        .map(|(score, _, record)| record.into_hit(round(score)))
         .collect()
 }
 
@@ -78,7 +86,7 @@ fn round(score: f64) -> f64 {
 }
 
 /// A query's terms. The rarer one is in the scope, the more it weighs.
-struct Weights(Vec<(String, f64)>);
+pub(super) struct Weights(Vec<(String, f64)>);
 
 impl Weights {
     /// From 0 to 1: the share of the query that a text has, less a little for what else it has.
@@ -99,27 +107,21 @@ impl Weights {
     }
 }
 
-fn by_words(
+/// Up to `count` records that have words of `query` and all of `filters`, best first.
+pub(super) fn by_words(
     tx: &mut dyn Transaction,
     scope: ScopeId,
-    search: &Search,
+    query: &str,
+    filters: &[IndexTerm],
     count: usize,
 ) -> Result<(Weights, Vec<i64>)> {
-    let kind = search
-        .memory_type
-        .map(|kind| IndexTerm::kind(scope, kind.name()));
-    let category = search
-        .category
-        .as_ref()
-        .map(|category| IndexTerm::category(scope, category));
-    let filters: Vec<_> = kind.into_iter().chain(category).collect();
     let mut with_all = |terms: &[&str]| {
         let words = terms.iter().map(|term| IndexTerm::word(scope, term));
         let terms: Vec<_> = words.chain(filters.iter().cloned()).collect();
         tx.with_terms(&terms, MAX_RECORDS_PER_TERM)
     };
 
-    let query = words::terms(&search.query);
+    let query = words::terms(query);
     let (mut weights, mut common) = (Vec::new(), Vec::new());
     let mut totals = HashMap::<RecordId, f64>::new();
     let mut credit = |records: Vec<RecordId>, weight: f64| {
@@ -168,18 +170,4 @@ fn load(
     rows.iter()
         .map(|row| Ok((Record::from_row(row)?, row.get(Record::WIDTH)?)))
         .collect()
-}
-
-fn hit(Record { uuid, mut body, .. }: Record, score: f64) -> Result<Hit> {
-    if let Some(key) = body.key {
-        body.metadata.insert("memory_key".to_owned(), key.into());
-    }
-    Ok(Hit {
-        id: uuid,
-        content: body.content,
-        score,
-        memory_type: MemoryType::from_name(&body.kind)?,
-        metadata: body.metadata,
-        category: body.category,
-    })
 }

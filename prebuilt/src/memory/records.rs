@@ -1,13 +1,13 @@
 //! Reads and writes scopes and records, within one transaction.
 
-use jiff::Timestamp;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::error::{MemoryError, Result};
 use super::limits;
-use super::model::{DEFAULT_CATEGORY, Entry, Scope, Stored, WriteMode};
+use super::model::{DEFAULT_CATEGORY, Entry, Hit, MemoryType, Scope, Stored, WriteMode};
 use super::store::{RecordId, Row, ScopeId, Transaction};
+use super::time::{self, now};
 use super::words::{self, IndexTerm};
 
 /// How deep metadata may nest. The JSON parser that reads it back stops at 128.
@@ -15,13 +15,15 @@ const MAX_METADATA_DEPTH: usize = 100;
 
 /// The columns that [`Record::from_row`] reads.
 pub(super) const COLUMNS: &str = "records.id, records.scope, uuid, records.kind, \
-    records.category, memory_key, content, metadata";
+    records.category, memory_key, content, metadata, created_at, updated_at";
 
 pub(super) struct Record {
     pub(super) id: RecordId,
     pub(super) scope: ScopeId,
     pub(super) uuid: String,
     pub(super) body: Body,
+    created_at: i64,
+    pub(super) updated_at: i64,
 }
 
 /// What a write can change.
@@ -35,7 +37,7 @@ pub(super) struct Body {
 }
 
 impl Record {
-    pub(super) const WIDTH: usize = 8;
+    pub(super) const WIDTH: usize = 10;
 
     pub(super) fn from_row(row: &Row) -> Result<Self> {
         let metadata = serde_json::from_str(&row.get::<String>(7)?);
@@ -50,6 +52,26 @@ impl Record {
                 content: row.get(6)?,
                 metadata: metadata.map_err(MemoryError::unavailable)?,
             },
+            created_at: row.get(8)?,
+            updated_at: row.get(9)?,
+        })
+    }
+
+    pub(super) fn into_hit(self, score: f64) -> Result<Hit> {
+        let mut body = self.body;
+        if let Some(key) = body.key {
+            body.metadata.insert("memory_key".to_owned(), key.into());
+        }
+        Ok(Hit {
+            id: self.uuid,
+            content: body.content,
+            score,
+            memory_type: MemoryType::from_name(&body.kind)?,
+            metadata: body.metadata,
+            category: body.category,
+            created_at: time::to_system_time(self.created_at)?,
+            updated_at: time::to_system_time(self.updated_at)?,
+            notes: Vec::new(),
         })
     }
 }
@@ -77,10 +99,6 @@ fn nests_deeper(value: &Value, levels: usize) -> bool {
         Value::Object(members) => levels == 0 || members.values().any(is_deeper),
         _ => false,
     }
-}
-
-pub(super) fn now() -> i64 {
-    Timestamp::now().as_millisecond()
 }
 
 pub(super) fn find_scope(tx: &mut dyn Transaction, scope: &Scope) -> Result<Option<ScopeId>> {

@@ -60,9 +60,9 @@ fn parameters_and_labels() {
         [
             "memory(action text target=self with=) [memory] [write_files] [destructive] 30s",
             "memory_tool(action=search content= memory_key= memory_id= query= memory_type? category? \
-             limit? metadata? score_threshold? write_mode=merge) [memory, long_term_memory] [] \
-             [destructive] 30s",
-            "user_memory_tool(action=search text= memory_type? category? limit?) \
+             limit? metadata? score_threshold? write_mode=merge offset=0) \
+             [memory, long_term_memory] [] [destructive] 30s",
+            "user_memory_tool(action=search text= memory_type? category? limit? offset=0) \
              [memory, long_term_memory, user_memory] [] [] 30s",
             "agent_memory_tool(query memory_type? category? limit?) \
              [memory, long_term_memory, agent_memory] [] [read_only] 30s",

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
@@ -135,6 +136,12 @@ impl Server {
             self.url
         )
     }
+}
+
+/// Makes `proxy` the command's only proxy, with no exceptions.
+pub(crate) fn use_proxy<'a>(command: &'a mut Command, proxy: &Server) -> &'a mut Command {
+    command.env_remove("NO_PROXY").env_remove("no_proxy");
+    command.envs(["HTTP_PROXY", "http_proxy", "ALL_PROXY"].map(|name| (name, &proxy.url)))
 }
 
 /// `None` if the client went away.

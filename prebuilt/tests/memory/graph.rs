@@ -229,7 +229,9 @@ fn facts_that_do_not_hold_never_appear(place: &Place) {
     world.theme("@0", &hidden.map(|fact| world.put(fact)));
     world.put(fact("current @0").valid_until(day(90_000)));
     for arguments in every_strategy(entity, "t") {
-        assert_eq!(lists(&world.tool(), arguments)[0], "current @0");
+        assert_eq!(lists(&world.tool(), arguments.clone())[0], "current @0");
+        let answer = world.tool().ok(arguments);
+        assert_eq!(answer["facts"][0]["validUntil"], "2216-05-31T00:00:00.000Z");
     }
     assert_eq!(
         lists(&world.tool(), json!({"tags": ["quarantined"]})),

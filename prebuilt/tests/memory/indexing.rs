@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use serde_json::json;
 use toolwright_prebuilt::memory::{
-    self, EmbedError, Embedder, Entry, Fact, MemoryErrorKind, MemorySearchOptions, Scope, Search,
+    self, EmbedError, Embedder, Entity, Entry, Fact, MemoryErrorKind, MemorySearchOptions, Scope,
+    Search, Theme,
 };
 
 use crate::embedders::Compass;
-use crate::support::{Caller, Place, assert_mentions, wait};
+use crate::support::{Caller, Place, assert_mentions, column, wait};
 
 on_both_stores! {
     writes_are_embedded_unasked_once_each_and_in_order,
@@ -18,6 +19,10 @@ on_both_stores! {
     a_vector_for_outdated_text_is_not_kept,
     a_failing_embedder_loses_nothing,
     a_refused_text_holds_up_no_other,
+    a_refused_text_is_tried_again_unasked,
+    a_refused_text_is_tried_again_before_the_next_runs_search,
+    while_the_embedder_is_down_a_search_goes_by_words_and_says_so,
+    while_the_embedder_is_down_the_graph_goes_by_words_and_says_so,
     a_faulty_embedder_is_an_error,
 }
 
@@ -66,7 +71,9 @@ fn a_search_that_cannot_wait_longer_goes_by_words(place: &Place) {
         .pending_wait(Duration::from_millis(20));
     let store = wait(builder.open()).unwrap();
     Caller::on(&store).store("slow tea");
-    assert_eq!(Caller::on(&store).search("tea"), ["slow tea"]);
+    let hit = Caller::on(&store).best("tea");
+    assert_eq!(hit["content"], "slow tea");
+    assert_mentions(&hit["notes"], "not embedded yet");
 
     wait(store.graph("g").put_fact(Fact::new("slow @0"))).unwrap();
     let tool = memory::memory_search(store.graph("g"), MemorySearchOptions::default()).unwrap();
@@ -94,7 +101,7 @@ fn a_failing_embedder_loses_nothing(place: &Place) {
     assert_eq!(error.kind(), MemoryErrorKind::Embedding);
     assert_eq!(
         Caller::on(&store).error(json!({"query": "x"})),
-        "embedding failed: out of order"
+        "embedding failed: out of order; a search by words alone found nothing"
     );
     embedder.knobs().is_down = false;
     until(|| place.sql().count("vectors") == 1);
@@ -124,6 +131,91 @@ fn a_refused_text_holds_up_no_other(place: &Place) {
     embedder.knobs().takes_poison = true;
     wait(store.flush()).unwrap();
     assert_eq!(place.sql().count("vectors"), 3);
+}
+
+fn a_refused_text_is_tried_again_unasked(place: &Place) {
+    let embedder = Compass::default();
+    let store = place.open_with(&embedder);
+    Caller::on(&store).store("poison ivy");
+    until(|| place.sql().count("backlog WHERE refusal IS NOT NULL") == 1);
+    embedder.knobs().takes_poison = true;
+    until(|| place.sql().count("vectors") == 1);
+}
+
+fn a_refused_text_is_tried_again_before_the_next_runs_search(place: &Place) {
+    let store = place.open();
+    Caller::on(&store).store("poison @60");
+    wait(store.flush()).unwrap_err();
+    drop(store);
+    let next = place.open_with(&Compass::with(|knobs| knobs.takes_poison = true));
+    assert_eq!(Caller::on(&next).best("@0")["score"], 0.5);
+}
+
+fn while_the_embedder_is_down_a_search_goes_by_words_and_says_so(place: &Place) {
+    let embedder = Compass::default();
+    let tool = Caller::on(&place.open_with(&embedder));
+    tool.store("green tea");
+    tool.store("a bicycle");
+    assert!(tool.best("tea")["notes"].is_null());
+    assert_mentions(&tool.best("poison tea")["notes"], "cannot stomach it");
+
+    embedder.knobs().is_down = true;
+    assert_eq!(tool.search("tea"), ["green tea"]);
+    assert_eq!(
+        tool.best("tea")["notes"],
+        json!(["Searched by words alone, not by meaning (embedding failed: out of order)."])
+    );
+}
+
+fn while_the_embedder_is_down_the_graph_goes_by_words_and_says_so(place: &Place) {
+    let store = place.open_with(&Compass::with(|knobs| knobs.is_down = true));
+    let graph = store.graph("g");
+    let ledger = wait(graph.put_entity(Entity::new("ledger", "service"))).unwrap();
+    let [_, _, in_theme, _, _] = [
+        Fact::new("The ledger is down on Sundays").about([ledger]),
+        Fact::new("The ledger is old"),
+        Fact::new("Backups run at night"),
+        Fact::new("Ledger down, they say").tags(["quarantined"]),
+        Fact::new("Unrelated"),
+    ]
+    .map(|fact| wait(graph.put_fact(fact)).unwrap());
+    wait(graph.put_theme(Theme::new("Upkeep", [in_theme]))).unwrap();
+    wait(
+        store
+            .graph("other")
+            .put_fact(Fact::new("Our ledger is down")),
+    )
+    .unwrap();
+
+    let tool = Caller::new(memory::memory_search(graph, MemorySearchOptions::default()).unwrap());
+    let ask = |query| {
+        let answer = tool.ok(json!({"query": query}));
+        assert_mentions(&answer["notes"], "by words alone");
+        [
+            ("facts", "content"),
+            ("entities", "name"),
+            ("themes", "label"),
+        ]
+        .map(|(list, key)| column(&answer[list], key).join("; "))
+    };
+    assert_eq!(
+        ask("ledger down"),
+        [
+            "The ledger is down on Sundays; The ledger is old",
+            "ledger",
+            ""
+        ]
+    );
+    assert_eq!(ask("upkeep"), ["Backups run at night", "", "Upkeep"]);
+    assert_eq!(ask("nothing"), ["", "", ""]);
+}
+
+#[test]
+fn an_embedder_that_hangs_does_not_use_up_the_tools_time() {
+    let place = Place::sqlite();
+    let tool = Caller::on(&place.open_with(&stalled()));
+    tool.store("green tea");
+    assert_mentions(&tool.best("slow tea")["notes"], "no answer within 15s");
 }
 
 struct Faulty;

@@ -28,6 +28,7 @@ mod format;
 mod graph;
 mod indexing;
 mod isolation;
+mod listing;
 #[cfg(feature = "embed-local")]
 mod local_model;
 mod notes;

@@ -1,13 +1,15 @@
 //! The embedder for OpenAI-compatible servers.
 
 use std::net::TcpListener;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use serde_json::json;
 use toolwright_prebuilt::memory::{EmbedError, Embedder, Entry, OpenAiEmbedder, Scope};
 
-use crate::embedders::{Server, compass, embeddings, response};
-use crate::support::{Place, assert_mentions, wait};
+use crate::embedders::{Server, compass, embeddings, response, use_proxy};
+use crate::support::{Caller, Place, assert_mentions, run, store_command, wait};
 
 const KEY: &str = "sk-hunter2";
 
@@ -113,4 +115,39 @@ fn a_text_that_the_server_rejects_is_set_aside() {
     wait(store.store_all(&Scope::user("u"), ["endless", "short"].map(Entry::new))).unwrap();
     assert_mentions(wait(store.flush()).unwrap_err(), "too many tokens");
     assert_eq!(place.sql().count("vectors"), 1);
+}
+
+#[test]
+fn a_400_for_every_text_is_an_outage_that_a_search_recovers_from() {
+    static IS_FIXED: AtomicBool = AtomicBool::new(false);
+    let server = Server::start(|request, _| {
+        if IS_FIXED.load(SeqCst) {
+            return embeddings(request);
+        }
+        response("400 Bad Request", r#"{"error": "no model is loaded"}"#)
+    });
+    let place = Place::sqlite();
+    let store = wait(place.builder().embedder(embedder(&server.url)).open()).unwrap();
+    Caller::on(&store).store("tea @60");
+    assert_mentions(wait(store.flush()).unwrap_err(), "no model is loaded");
+    assert_eq!(place.sql().count("backlog WHERE refusal IS NULL"), 1);
+    IS_FIXED.store(true, SeqCst);
+    assert_eq!(Caller::on(&store).best("@0")["score"], 0.5);
+}
+
+#[test]
+fn a_loopback_server_is_never_reached_through_a_proxy() {
+    let server = Server::embeddings();
+    let proxy = Server::embeddings();
+    let place = Place::sqlite();
+    let store = |settings: String| {
+        let mut command = store_command(&place.flags(&settings), &settings);
+        run(use_proxy(&mut command, &proxy));
+    };
+    store(server.config("m"));
+    store(server.config("m").replace("127.0.0.1", "localhost"));
+    assert_eq!((server.requests().len(), proxy.requests().len()), (2, 0));
+    // The proxy answers by itself, so this name is never looked up.
+    store(server.config("m").replace("127.0.0.1", "embedder.invalid"));
+    assert_mentions(&proxy.requests()[0].head, "POST http://embedder.invalid");
 }

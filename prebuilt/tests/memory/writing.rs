@@ -36,6 +36,7 @@ fn a_memory_is_stored_with_defaults(place: &Place) {
     let expected = json!({
         "id": id, "content": "Likes tea", "score": 1.0,
         "memory_type": "episodic", "metadata": {}, "category": "general",
+        "created_at": hit["created_at"], "updated_at": hit["created_at"],
     });
     assert_eq!(hit, expected);
 }

@@ -290,8 +290,8 @@ mod local {
         std::thread::spawn(move || {
             if let Ok(Err(error)) = block_on(loading.load()) {
                 eprintln!(
-                    "warning: {error}; memory searches will fail until it loads. To go by words \
-                     alone, set embedder.kind = \"none\" under [memory]"
+                    "warning: {error}; going by words alone until it loads. To do without it, \
+                     set embedder.kind = \"none\" under [memory]"
                 );
             }
         });

@@ -9,6 +9,9 @@ use std::fmt::{self, Display};
 use std::pin::Pin;
 use std::sync::Arc;
 
+use reqwest::ClientBuilder;
+use url::{Host, Url};
+
 #[cfg(feature = "embed-local")]
 pub use self::local::LocalEmbedder;
 pub use self::openai::OpenAiEmbedder;
@@ -17,6 +20,9 @@ use super::error::{MemoryError, Result};
 
 /// The most that pgvector stores.
 const MAX_DIMENSIONS: usize = 16_000;
+
+/// A text that any working embedder takes.
+pub(super) const SAMPLE_TEXT: &str = "A short text.";
 
 /// Makes vectors that are close together for texts that mean much the same.
 ///
@@ -51,7 +57,8 @@ impl EmbedError {
         }
     }
 
-    /// One of the texts cannot be embedded. The store finds out which, and goes on without it.
+    /// One of the texts cannot be embedded. The store finds out which, goes on without it, and
+    /// tries it again later.
     pub fn refused(message: impl Display) -> Self {
         Self {
             is_refusal: true,
@@ -98,43 +105,55 @@ impl CheckedEmbedder {
     }
 
     pub(super) async fn embed_one(&self, text: &str) -> Result<Vec<f32>> {
-        let outcome = self.embed_each(vec![text.to_owned()]).await?.remove(0);
+        let outcomes = self.embed_batch(vec![text.to_owned()]).await;
+        let outcome = outcomes.map_err(MemoryError::embedding)?.remove(0);
         outcome.map_err(MemoryError::embedding)
     }
 
     /// One outcome for each text, so that a text which is refused does not hold up the rest.
     pub(super) async fn embed_each(&self, texts: Vec<String>) -> Result<Vec<Outcome>> {
-        match self.embed_together(texts.clone()).await? {
-            Ok(outcomes) => Ok(outcomes),
-            Err(refusal) if texts.len() == 1 => Ok(vec![Err(refusal)]),
-            Err(_) => {
-                let mut outcomes = Vec::new();
-                for text in texts {
-                    let alone = self.embed_together(vec![text]).await?;
-                    outcomes.extend(alone.unwrap_or_else(|refusal| vec![Err(refusal)]));
-                }
-                Ok(outcomes)
+        match self.embed_batch(texts.clone()).await {
+            Err(error) if error.is_refusal => {}
+            outcomes => return outcomes.map_err(MemoryError::embedding),
+        }
+        // A server also answers 400 to a wrong model or setting. Then no text is at fault.
+        self.embed_one(SAMPLE_TEXT).await?;
+        let mut outcomes = Vec::new();
+        for text in texts {
+            match self.embed_batch(vec![text]).await {
+                Err(error) if error.is_refusal => outcomes.push(Err(error.message)),
+                outcome => outcomes.extend(outcome.map_err(MemoryError::embedding)?),
             }
         }
+        Ok(outcomes)
     }
 
-    async fn embed_together(&self, texts: Vec<String>) -> Result<Result<Vec<Outcome>, String>> {
+    async fn embed_batch(&self, texts: Vec<String>) -> Result<Vec<Outcome>, EmbedError> {
         let count = texts.len();
-        let task = background::runtime()?.spawn((self.embed)(texts));
-        match task
+        let runtime = background::runtime().map_err(EmbedError::new)?;
+        let task = runtime.spawn((self.embed)(texts));
+        let vectors = task
             .await
-            .map_err(|_| MemoryError::embedding("the embedder panicked"))?
-        {
-            Ok(vectors) if vectors.len() == count => {
-                Ok(Ok(vectors.into_iter().map(unit).collect()))
-            }
-            Ok(vectors) => Err(MemoryError::embedding(format!(
-                "got {} vectors for {count} texts",
-                vectors.len()
-            ))),
-            Err(error) if error.is_refusal => Ok(Err(error.message)),
-            Err(error) => Err(MemoryError::embedding(error)),
+            .map_err(|_| EmbedError::new("the embedder panicked"))??;
+        if vectors.len() != count {
+            let message = format!("got {} vectors for {count} texts", vectors.len());
+            return Err(EmbedError::new(message));
         }
+        Ok(vectors.into_iter().map(unit).collect())
+    }
+}
+
+/// A proxy cannot reach this machine's loopback, and should not see what is meant for it.
+fn bypass_proxy_for_loopback(client: ClientBuilder, url: &Url) -> ClientBuilder {
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    if is_loopback {
+        client.no_proxy()
+    } else {
+        client
     }
 }
 

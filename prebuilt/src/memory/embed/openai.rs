@@ -9,7 +9,7 @@ use reqwest::{Response, StatusCode, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{EmbedError, Embedder};
+use super::{EmbedError, Embedder, bypass_proxy_for_loopback};
 use crate::OptionsError;
 use crate::http::{Pool, Redactor, read_body, root_cause};
 use crate::wording::{first_chars, shorten};
@@ -73,8 +73,12 @@ impl OpenAiEmbedder {
         if model.trim().is_empty() {
             return Err(OptionsError::new("model", "must not be blank"));
         }
+        let url = endpoint.clone();
+        let pool = Pool::new(Vec::new(), move |client| {
+            bypass_proxy_for_loopback(client, &url)
+        });
         Ok(Self {
-            pool: Arc::new(Pool::new(Vec::new(), |client| client)),
+            pool: Arc::new(pool),
             endpoint,
             model,
             api_key: None,

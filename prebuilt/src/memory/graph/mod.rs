@@ -11,10 +11,10 @@ use uuid::Uuid;
 pub use self::model::{Entity, Fact, Relation, Theme};
 use super::engine::Engine;
 use super::error::{MemoryError, Result};
-use super::limits;
 use super::model::Scope;
 use super::records::{self, Body};
 use super::store::{RecordId, ScopeId, Transaction};
+use super::{limits, time};
 
 /// The `kind` of the records that hold a graph's texts.
 const FACT: &str = "fact";
@@ -77,7 +77,7 @@ impl Graph {
                     target.into(),
                     from.into(),
                     until.into(),
-                    records::now().into(),
+                    time::now().into(),
                 ],
             )?;
             Ok(relation.id)
@@ -104,7 +104,7 @@ impl Graph {
                     scope.into(),
                     from.into(),
                     until.into(),
-                    records::now().into(),
+                    time::now().into(),
                 ],
             )?;
             tx.execute("DELETE FROM fact_tags WHERE fact = $1", &[record])?;
@@ -158,7 +158,7 @@ impl Graph {
                      WHERE {key} RETURNING scope"
                 );
                 changed += tx
-                    .query(&sql, &[(&uuid).into(), scope.into(), records::now().into()])?
+                    .query(&sql, &[(&uuid).into(), scope.into(), time::now().into()])?
                     .len();
             }
             require_some(changed, "fact or relation", id)

@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::{Graph, THEME};
-use crate::memory::error::{MemoryError, Result};
+use crate::memory::error::Result;
+use crate::memory::query::QueryVector;
 use crate::memory::store::{Access, Row, ScopeId, Statement, Transaction};
-use crate::memory::{indexer, limits, records};
+use crate::memory::{limits, ranking, records, time};
 
 const MIN_SIMILARITY: f64 = 0.5;
+/// How many facts and themes a search by words considers, before tags and validity narrow them.
+const MAX_WORD_MATCHES: usize = 1000;
 
 pub(in crate::memory) enum Strategy {
     Around(Vec<Uuid>),
@@ -26,7 +28,7 @@ pub(in crate::memory) struct Question {
     pub(in crate::memory) tags: Vec<String>,
     pub(in crate::memory) scope_tags: Vec<String>,
     pub(in crate::memory) limit: usize,
-    pub(in crate::memory) patience: Duration,
+    pub(in crate::memory) timeout: Duration,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -45,6 +47,9 @@ struct FoundFact {
     content: String,
     /// ISO 8601, in UTC.
     valid_from: String,
+    /// When it stops holding, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    valid_until: Option<String>,
     tags: Vec<String>,
 }
 
@@ -70,38 +75,42 @@ impl Graph {
             .tags
             .iter()
             .try_for_each(|tag| limits::check_name("a tag", tag))?;
-        let (mut embedded, mut answer) = (None, Answer::default());
-        if let (Strategy::Like(query), Some(embedder)) = (&question.strategy, &self.engine.embedder)
-        {
-            limits::check_size("query", query)?;
-            embedded = Some((embedder.clone(), embedder.embed_one(query).await?));
-            let patience = question.patience.min(self.engine.pending_wait);
-            if !indexer::wait_for(&self.engine, &self.scope, patience).await? {
-                answer
-                    .notes
-                    .push("The newest facts are not embedded yet, and were left out.".to_owned());
+        let embedded = match &question.strategy {
+            Strategy::Like(query) => {
+                QueryVector::new(&self.engine, &self.scope, query, question.timeout).await?
             }
+            _ => QueryVector::Unused,
+        };
+        let mut answer = Answer::default();
+        answer.notes.extend(embedded.failure_note());
+        if embedded.is_behind() {
+            let note = "The newest facts are not embedded yet, and were left out.";
+            answer.notes.push(note.to_owned());
         }
         let scope = self.scope.clone();
         let read = self.engine.transact(Access::Read, move |tx, header| {
-            if let Some((embedder, vector)) = &embedded {
-                header.admit(embedder.identity(), Some(vector))?;
-            }
+            let vector = embedded.checked(header)?;
             if let Some(scope) = records::find_scope(tx, &scope)? {
-                let (question, now) = (&question, records::now());
                 let mut reader = Reader {
                     tx,
                     scope,
-                    question,
-                    now,
+                    question: &question,
+                    now: time::now(),
                     answer: &mut answer,
                 };
-                reader.read(embedded.as_ref().map(|(_, vector)| &vector[..]))?;
+                reader.read(vector)?;
             }
             Ok(answer)
         });
         read.await
     }
+}
+
+/// How a query finds facts and themes.
+enum Matcher<'a> {
+    Vector(&'a [f32]),
+    /// The records that have its words, best first. There is at least one.
+    Words(Vec<i64>),
 }
 
 struct Reader<'a> {
@@ -121,21 +130,30 @@ fn holds(now: &str) -> String {
 
 impl<'a> Reader<'a> {
     fn read(&mut self, vector: Option<&[f32]>) -> Result<()> {
-        if let Strategy::Around(seeds) = &self.question.strategy {
-            let seeds: Vec<_> = seeds.iter().map(Uuid::to_string).collect();
-            let facts = self.facts_around(&seeds)?;
-            self.entities_around(&seeds)?;
-            return self.themes(&facts, None);
-        }
-        let facts = match vector {
-            Some(vector) => {
-                let facts = self.facts_like(vector)?;
-                self.entities_of(&facts)?;
-                facts
+        let matcher = match (&self.question.strategy, vector) {
+            (Strategy::Around(seeds), _) => {
+                let seeds: Vec<_> = seeds.iter().map(Uuid::to_string).collect();
+                let facts = self.facts_around(&seeds)?;
+                self.entities_around(&seeds)?;
+                return self.themes(&facts, None);
             }
-            None => self.facts(Statement::default(), "", "facts", "")?,
+            (Strategy::Tagged, _) => {
+                let facts = self.facts(Statement::default(), "", "facts", "")?;
+                return self.themes(&facts, None);
+            }
+            (Strategy::Like(_), Some(vector)) => Matcher::Vector(vector),
+            (Strategy::Like(query), None) => {
+                let (_, records) =
+                    ranking::by_words(self.tx, self.scope, query, &[], MAX_WORD_MATCHES)?;
+                if records.is_empty() {
+                    return Ok(());
+                }
+                Matcher::Words(records)
+            }
         };
-        self.themes(&facts, vector)
+        let facts = self.facts_like(&matcher)?;
+        self.entities_of(&facts)?;
+        self.themes(&facts, Some(&matcher))
     }
 
     /// SQL for whether this tool may show a row of `facts`.
@@ -204,10 +222,23 @@ impl<'a> Reader<'a> {
     /// SQL that defines `alike (record, similarity)`, over the records that meet `condition`.
     fn alike<'p>(
         &self,
-        vector: &'p [f32],
+        matcher: &'p Matcher<'_>,
         condition: &str,
         statement: &mut Statement<'p>,
     ) -> String {
+        let vector = match matcher {
+            Matcher::Vector(vector) => *vector,
+            Matcher::Words(records) => {
+                let ranked = records.iter().rev().zip(1..);
+                let rows: Vec<_> = ranked.map(|(id, rank)| format!("({id}, {rank})")).collect();
+                return format!(
+                    "matched (id, rank) AS (VALUES {}), alike (record, similarity) AS (
+                         SELECT id, rank FROM matched JOIN records USING (id) WHERE {condition}
+                     )",
+                    rows.join(", ")
+                );
+            }
+        };
         let similarity = self.tx.similarity_to(&statement.bind(vector));
         // Less a rounding error, since vectors have single precision.
         format!(
@@ -230,7 +261,7 @@ impl<'a> Reader<'a> {
         self.facts(statement, &with, "found JOIN facts ON record = id", "hops,")
     }
 
-    fn facts_like(&mut self, vector: &[f32]) -> Result<Vec<i64>> {
+    fn facts_like(&mut self, matcher: &Matcher<'_>) -> Result<Vec<i64>> {
         let mut statement = Statement::default();
         let with = format!(
             "WITH {}, found (id, best) AS (
@@ -239,7 +270,7 @@ impl<'a> Reader<'a> {
                      UNION ALL SELECT fact, similarity FROM alike JOIN theme_facts ON theme = record
                  ) AS reached GROUP BY record
              )",
-            self.alike(vector, "TRUE", &mut statement)
+            self.alike(matcher, "TRUE", &mut statement)
         );
         self.facts(
             statement,
@@ -261,7 +292,7 @@ impl<'a> Reader<'a> {
         'a: 'p,
     {
         let sql = format!(
-            "{with} SELECT record, valid_from FROM {source} WHERE {} {}
+            "{with} SELECT record, valid_from, valid_until FROM {source} WHERE {} {}
              ORDER BY {order} valid_from DESC, record DESC",
             self.is_visible(&mut statement),
             self.and_has_any(&self.question.tags, &mut statement)
@@ -269,17 +300,18 @@ impl<'a> Reader<'a> {
         let mut ids = Vec::new();
         for row in self.limited("facts", &sql, &statement)? {
             let id: i64 = row.get(0)?;
-            let since =
-                Timestamp::from_millisecond(row.get(1)?).map_err(MemoryError::unavailable)?;
+            let until = row
+                .get::<Option<i64>>(2)?
+                .map(time::from_stored)
+                .transpose()?;
+            let uuid = "SELECT uuid FROM records WHERE id = $1";
+            let content = "SELECT content FROM records WHERE id = $1";
             let tags = "SELECT tag FROM fact_tags WHERE fact = $1 ORDER BY place";
             self.answer.facts.push(FoundFact {
-                id: self
-                    .tx
-                    .value("SELECT uuid FROM records WHERE id = $1", &[id.into()])?,
-                content: self
-                    .tx
-                    .value("SELECT content FROM records WHERE id = $1", &[id.into()])?,
-                valid_from: format!("{since:.3}"),
+                id: self.tx.value(uuid, &[id.into()])?,
+                content: self.tx.value(content, &[id.into()])?,
+                valid_from: time::format(time::from_stored(row.get(1)?)?),
+                valid_until: until.map(time::format),
                 tags: self.tx.column(tags, &[id.into()])?,
             });
             ids.push(id);
@@ -320,16 +352,16 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// The themes that are like `vector`, best first, and then those of `facts`.
-    fn themes(&mut self, facts: &[i64], vector: Option<&[f32]>) -> Result<()> {
+    /// The themes that `matcher` finds, best first, and then those of `facts`.
+    fn themes(&mut self, facts: &[i64], matcher: Option<&Matcher<'_>>) -> Result<()> {
         let mut statement = Statement::default();
         let among = self.tx.is_in(&statement.bind(facts));
         let mut reached = format!("SELECT theme, 0.0 AS score FROM theme_facts WHERE fact {among}");
         let mut with = String::new();
-        if let Some(vector) = vector {
+        if let Some(matcher) = matcher {
             with = format!(
                 "WITH {}",
-                self.alike(vector, &format!("kind = '{THEME}'"), &mut statement)
+                self.alike(matcher, &format!("kind = '{THEME}'"), &mut statement)
             );
             let links = "theme_facts JOIN facts ON facts.record = fact WHERE theme = alike.record";
             let is_tied = self.is_tied_to_scope(links, &mut statement);

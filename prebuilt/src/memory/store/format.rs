@@ -55,7 +55,11 @@ impl Header {
     }
 
     /// Fails if the stored vectors cannot be compared with this embedder's.
-    pub(in crate::memory) fn admit(&self, identity: &str, vector: Option<&[f32]>) -> Result<()> {
+    pub(in crate::memory) fn check_embedder(
+        &self,
+        identity: &str,
+        vector: Option<&[f32]>,
+    ) -> Result<()> {
         let Some((stored, dimensions)) = &self.embedder else {
             return Ok(());
         };
@@ -84,7 +88,7 @@ impl Header {
             "UPDATE header SET embedder = $1, dimensions = $2 WHERE embedder IS NULL",
             &[identity.into(), (sample.len() as i64).into()],
         )?;
-        Self::read(tx)?.admit(identity, Some(sample))
+        Self::read(tx)?.check_embedder(identity, Some(sample))
     }
 
     /// Drops every vector, and puts its record back in the backlog.

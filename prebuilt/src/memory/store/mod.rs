@@ -46,8 +46,8 @@ pub(super) trait Store: Send + Sync {
     }
 }
 
-/// Where a vector is filed.
-pub(super) struct Shelf<'a> {
+/// The columns that a search for vectors can filter on.
+pub(super) struct Partition<'a> {
     pub(super) scope: ScopeId,
     pub(super) kind: &'a str,
     pub(super) category: &'a str,
@@ -64,21 +64,14 @@ pub(super) struct Nearest<'a> {
 }
 
 impl<'a> Nearest<'a> {
-    /// The conditions on `kind` and `category`, each beginning with `AND`.
-    fn filters(&self, statement: &mut Statement<'a>) -> String {
-        [("kind", self.kind), ("category", self.category)]
-            .into_iter()
-            .filter_map(|(column, value)| {
-                Some(format!(" AND {column} = {}", statement.bind(value?)))
-            })
-            .collect()
-    }
-
     /// Compares the query with every vector that passes the filters.
     fn scan(&self, tx: &mut dyn Transaction) -> Result<Vec<RecordId>> {
         let mut statement = Statement::default();
         let scope = statement.bind(self.scope);
-        let condition = format!("scope = {scope}{}", self.filters(&mut statement));
+        let condition = format!(
+            "scope = {scope}{}",
+            statement.filters(self.kind, self.category)
+        );
         self.best_where(tx, statement, &condition)
     }
 
@@ -125,7 +118,12 @@ pub(super) trait Transaction {
     fn with_terms(&mut self, terms: &[IndexTerm], limit: usize) -> Result<Vec<RecordId>>;
 
     /// `vector` has length 1.
-    fn add_vector(&mut self, record: RecordId, shelf: &Shelf<'_>, vector: &[f32]) -> Result<()>;
+    fn add_vector(
+        &mut self,
+        record: RecordId,
+        partition: &Partition<'_>,
+        vector: &[f32],
+    ) -> Result<()>;
 
     /// Best first.
     fn nearest(&mut self, search: &Nearest<'_>) -> Result<Vec<RecordId>>;

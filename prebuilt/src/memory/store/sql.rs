@@ -46,6 +46,21 @@ impl<'a> Statement<'a> {
         format!("${}", self.0.len())
     }
 
+    /// The conditions on the `kind` and `category` columns, each beginning with `AND`.
+    pub(in crate::memory) fn filters(
+        &mut self,
+        kind: Option<&'a str>,
+        category: Option<&'a str>,
+    ) -> String {
+        let mut sql = String::new();
+        for (column, value) in [("kind", kind), ("category", category)] {
+            if let Some(value) = value {
+                sql += &format!(" AND {column} = {}", self.bind(value));
+            }
+        }
+        sql
+    }
+
     pub(in crate::memory) fn params(&self) -> &[Param<'a>] {
         &self.0
     }

@@ -57,31 +57,31 @@ pub struct ScopeConfig {
 
 macro_rules! shared_setters {
     () => {
-        /// Where the memories are. The last resort is the context's [`Memory`] state.
+        /// Where the memories are. Default: the context's [`Memory`] state.
         pub fn store(mut self, store: Memory) -> Self {
             self.store = Some(store);
             self
         }
 
-        /// The number of results for a call that names none, from 1 to 50. The last resort is 5.
+        /// The number of results for a call that names none, from 1 to 50. Default: 5.
         pub fn limit(mut self, limit: usize) -> Self {
             self.limit = Some(limit);
             self
         }
 
-        /// The lowest score that is returned, from 0 to 1. The last resort is 0.
+        /// The lowest score that is returned, from 0 to 1. Default: 0.
         pub fn score_threshold(mut self, score: f64) -> Self {
             self.score_threshold = Some(score);
             self
         }
 
-        /// The type of a new memory. It does not narrow searches. The last resort is episodic.
+        /// The type of a new memory. It does not narrow searches. Default: episodic.
         pub fn memory_type(mut self, memory_type: MemoryType) -> Self {
             self.memory_type = Some(memory_type);
             self
         }
 
-        /// The category of a new memory. It does not narrow searches. The last resort is `general`.
+        /// The category of a new memory. It does not narrow searches. Default: `general`.
         pub fn category(mut self, category: impl Into<String>) -> Self {
             self.category = Some(category.into());
             self

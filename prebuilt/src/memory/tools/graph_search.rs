@@ -50,7 +50,7 @@ pub(super) async fn memory_search(
         tags,
         scope_tags: options.scope_tags.clone(),
         limit: limit.unwrap_or(usize::MAX).min(options.max_results),
-        patience: Duration::from_millis(options.timeout_ms / 2),
+        timeout: Duration::from_millis(options.timeout_ms / 2),
     };
     graph.answer(question).await.map_err(explain)
 }

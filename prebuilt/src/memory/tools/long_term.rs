@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolwright::{State, ToolContext, ToolError, tool};
 
-use super::config::{MemoryConfig, ScopeConfig};
+use super::config::MemoryConfig;
+use super::scoped::{ScopedMemory, current_user};
 use super::{explain, unless_blank};
-use crate::memory::model::DEFAULT_LIMIT;
-use crate::memory::{Entry, Hit, Memory, MemoryType, Scope, Search, WriteMode};
+use crate::memory::{Entry, Hit, MemoryType, Search, WriteMode};
 use crate::wording::shorten;
 
 const MAX_ECHO_CHARS: usize = 200;
@@ -22,6 +22,7 @@ pub(super) enum Action {
     Store,
     Update,
     Delete,
+    List,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
@@ -29,12 +30,19 @@ pub(super) enum Action {
 pub(super) enum UserAction {
     Search,
     Remember,
+    List,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum Reply<A> {
     Found(Vec<Hit>),
+    Listed {
+        memories: Vec<Hit>,
+        /// The `offset` that lists the rest, if there is more.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        next_offset: Option<usize>,
+    },
     Written {
         status: Status,
         action: A,
@@ -78,57 +86,59 @@ impl Selection {
     fn category(&self) -> Option<String> {
         unless_blank(self.category.as_deref()).map(str::to_owned)
     }
+
+    fn narrow(&self, mut search: Search) -> Search {
+        if let Some(limit) = self.limit {
+            search = search.limit(usize::try_from(limit.max(0)).unwrap_or(usize::MAX));
+        }
+        Search {
+            memory_type: self.memory_type,
+            category: self.category(),
+            ..search
+        }
+    }
 }
 
-/// The memories that one call can reach, and the settings that apply to it.
-struct Shelf {
-    memory: Memory,
-    scope: Scope,
-    settings: ScopeConfig,
+async fn search(
+    memories: &ScopedMemory,
+    query: &str,
+    selection: &Selection,
+) -> Result<Vec<Hit>, ToolError> {
+    let search = selection.narrow(memories.configure(Search::new(query)));
+    memories.search(search).await.map_err(explain)
 }
 
-impl Shelf {
-    fn new(mut settings: ScopeConfig, scope: Scope, ctx: &ToolContext) -> Option<Self> {
-        let injected = || ctx.state::<Memory>().map(|memory| Memory::clone(&memory));
-        let memory = settings.store.take().or_else(injected)?;
-        Some(Self {
-            memory,
-            scope,
-            settings,
-        })
-    }
+async fn list<A>(
+    memories: &ScopedMemory,
+    offset: usize,
+    selection: &Selection,
+) -> Result<Reply<A>, ToolError> {
+    let mut search = selection
+        .narrow(memories.configure(Search::all()))
+        .offset(offset);
+    let limit = search.limit;
+    // One more shows whether the list goes on.
+    search.limit += 1;
+    let mut memories = memories.search(search).await.map_err(explain)?;
+    let next_offset = (memories.len() > limit).then(|| offset + limit);
+    memories.truncate(limit);
+    Ok(Reply::Listed {
+        memories,
+        next_offset,
+    })
+}
 
-    async fn search(&self, query: &str, selection: &Selection) -> Result<Vec<Hit>, ToolError> {
-        let asked = selection
-            .limit
-            .map(|limit| usize::try_from(limit.max(0)).unwrap_or(usize::MAX));
-        let search = Search {
-            memory_type: selection.memory_type,
-            category: selection.category(),
-            ..Search::new(query)
-                .limit(asked.or(self.settings.limit).unwrap_or(DEFAULT_LIMIT))
-                .score_threshold(self.settings.score_threshold.unwrap_or_default())
-        };
-        self.memory
-            .search(&self.scope, search)
-            .await
-            .map_err(explain)
+async fn store<A>(memories: &ScopedMemory, action: A, entry: Entry) -> Result<Reply<A>, ToolError> {
+    let stored = memories.put(entry).await.map_err(explain)?;
+    let mut notes = Vec::new();
+    if stored.skipped {
+        notes.push(SKIPPED.to_owned());
     }
-
-    async fn store<A>(&self, action: A, mut entry: Entry) -> Result<Reply<A>, ToolError> {
-        entry.memory_type = entry.memory_type.or(self.settings.memory_type);
-        entry.default_category.clone_from(&self.settings.category);
-        let stored = self.memory.put(&self.scope, entry).await.map_err(explain)?;
-        let mut notes = Vec::new();
-        if stored.skipped {
-            notes.push(SKIPPED.to_owned());
-        }
-        if let Some(old) = &stored.replaced {
-            let old = shorten(old, MAX_ECHO_CHARS);
-            notes.push(format!("This replaced the memory with the same key: {old}"));
-        }
-        Ok(Reply::written(action, &stored.id, notes))
+    if let Some(old) = &stored.replaced {
+        let old = shorten(old, MAX_ECHO_CHARS);
+        notes.push(format!("This replaced the memory with the same key: {old}"));
     }
+    Ok(Reply::written(action, &stored.id, notes))
 }
 
 fn entry(content: &str, selection: &Selection) -> Entry {
@@ -139,23 +149,13 @@ fn entry(content: &str, selection: &Selection) -> Entry {
     }
 }
 
-fn user(ctx: &ToolContext) -> Result<Scope, ToolError> {
-    match ctx.config("user_id") {
-        None => Ok(Scope::user("")),
-        Some(Value::String(id)) => Ok(Scope::user(id)),
-        Some(Value::Number(id)) => Ok(Scope::user(id.to_string())),
-        // Taking it for no user would pool the memories of everyone for whom it went wrong.
-        Some(_) => Err("the host's user_id is neither text nor a number".into()),
-    }
-}
-
 fn required<'a>(text: &'a str, complaint: &str) -> Result<&'a str, ToolError> {
     unless_blank(Some(text)).ok_or_else(|| complaint.into())
 }
 
-/// Search, store, update or delete long-term memories of the current user. They last across
-/// conversations. A new memory never replaces a similar one, so use `update` or a `memory_key` to
-/// correct one.
+/// Search, list (newest first), store, update or delete long-term memories of the current user.
+/// They last across conversations. A new memory never replaces a similar one, so use `update` or a
+/// `memory_key` to correct one. Where two disagree, the later `updated_at` is the newer.
 #[tool(
     name = "memory_tool",
     tags = ["memory", "long_term_memory"],
@@ -172,7 +172,7 @@ pub(super) async fn manage(
     /// For store: a name for the memory. Storing under the same name and type again updates it.
     #[arg(default = "")]
     memory_key: &str,
-    /// For update and delete: an id that a search returned.
+    /// For update and delete: the id that a search, a list or a store returned.
     #[arg(default = "")]
     memory_id: &str,
     /// For search: what to look for, in plain words.
@@ -186,50 +186,49 @@ pub(super) async fn manage(
     /// What an update does with the memory's old metadata.
     #[arg(default = WriteMode::Merge)]
     write_mode: WriteMode,
+    /// For list: how many to skip. Give the last list's `next_offset` to go on.
+    #[arg(default = 0)]
+    offset: usize,
     config: State<MemoryConfig>,
     ctx: &ToolContext,
 ) -> Result<Reply<Action>, ToolError> {
     let mut settings = config.shared();
     settings.score_threshold = score_threshold.or(settings.score_threshold);
-    let shelf = Shelf::new(settings, user(ctx)?, ctx).ok_or("no memory store configured")?;
+    let user = current_user(ctx).map_err(explain)?;
+    let memories = ScopedMemory::new(settings, user, ctx).ok_or("no memory store configured")?;
     let entry = Entry {
         key: unless_blank(Some(memory_key)).map(str::to_owned),
         metadata: metadata.unwrap_or_default(),
         write_mode,
         ..entry(content, &selection)
     };
+    let ScopedMemory { memory, scope, .. } = &memories;
     match action {
         Action::Search => {
             let query = required(query, "query is required for search")?;
-            return shelf.search(query, &selection).await.map(Reply::Found);
+            search(&memories, query, &selection).await.map(Reply::Found)
         }
+        Action::List => list(&memories, offset, &selection).await,
         Action::Store => {
             required(content, "content is required for store")?;
-            return shelf.store(action, entry).await;
+            store(&memories, action, entry).await
         }
         Action::Update => {
             let id = required(memory_id, "memory_id is required for update")?;
             required(content, "content is required for update")?;
-            shelf
-                .memory
-                .update(&shelf.scope, id, entry)
-                .await
-                .map_err(explain)?;
+            memory.update(scope, id, entry).await.map_err(explain)?;
+            Ok(Reply::written(action, id, Vec::new()))
         }
         Action::Delete => {
             let id = required(memory_id, "memory_id is required for delete")?;
-            shelf
-                .memory
-                .delete(&shelf.scope, id)
-                .await
-                .map_err(explain)?;
+            memory.delete(scope, id).await.map_err(explain)?;
+            Ok(Reply::written(action, id, Vec::new()))
         }
     }
-    Ok(Reply::written(action, memory_id, Vec::new()))
 }
 
-/// Search what is known about the current user from earlier conversations, or remember something
-/// new about them. Where two memories disagree, the later `updated_at` is the newer.
+/// Search or list (newest first) what is known about the current user from earlier conversations,
+/// or remember something new. Where two memories disagree, the later `updated_at` is the newer.
 #[tool(
     name = "user_memory_tool",
     tags = ["memory", "long_term_memory", "user_memory"],
@@ -243,17 +242,23 @@ pub(super) async fn user_memory(
     #[arg(default = "")]
     text: &str,
     #[arg(flatten)] selection: Selection,
+    /// For list: how many to skip. Give the last list's `next_offset` to go on.
+    #[arg(default = 0)]
+    offset: usize,
     config: State<MemoryConfig>,
     ctx: &ToolContext,
 ) -> Result<Reply<UserAction>, ToolError> {
     let settings = config.for_user().ok_or("user memory is disabled")?;
-    let shelf = Shelf::new(settings, user(ctx)?, ctx).ok_or("no user memory store configured")?;
-    let text = required(text, "text is required")?;
+    let user = current_user(ctx).map_err(explain)?;
+    let memories =
+        ScopedMemory::new(settings, user, ctx).ok_or("no user memory store configured")?;
+    let text = required(text, "text is required");
     match action {
-        UserAction::Search => shelf.search(text, &selection).await.map(Reply::Found),
+        UserAction::Search => search(&memories, text?, &selection).await.map(Reply::Found),
+        UserAction::List => list(&memories, offset, &selection).await,
         UserAction::Remember => {
-            let entry = entry(text, &selection).metadata("source", "user_memory_tool");
-            shelf.store(action, entry.metadata("scope", "user")).await
+            let entry = entry(text?, &selection).metadata("source", "user_memory_tool");
+            store(&memories, action, entry.metadata("scope", "user")).await
         }
     }
 }
@@ -273,9 +278,7 @@ pub(super) async fn agent_memory(
     ctx: &ToolContext,
 ) -> Result<Vec<Hit>, ToolError> {
     let settings = config.for_agent().ok_or("agent memory is disabled")?;
-    let shelf =
-        Shelf::new(settings, config.agent(), ctx).ok_or("no agent memory store configured")?;
-    shelf
-        .search(required(query, "query is required")?, &selection)
-        .await
+    let memories = ScopedMemory::new(settings, config.agent(), ctx)
+        .ok_or("no agent memory store configured")?;
+    search(&memories, required(query, "query is required")?, &selection).await
 }

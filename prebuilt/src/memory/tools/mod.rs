@@ -4,6 +4,7 @@ mod config;
 mod graph_search;
 mod long_term;
 mod notes;
+mod scoped;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -23,7 +24,7 @@ pub fn memory(directory: impl Into<PathBuf>) -> Tool {
     notes::memory_tool().with_state(notes::Directory(directory.into()))
 }
 
-/// `memory_tool`: searches, stores, updates and deletes the current user's memories.
+/// `memory_tool`: searches, lists, stores, updates and deletes the current user's memories.
 ///
 /// The user is the context's `user_id` setting. If `config` has no store, the context's
 /// [`Memory`](super::Memory) state is used.
@@ -34,7 +35,7 @@ pub fn memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
     configured(long_term::manage_tool(), config)
 }
 
-/// `user_memory_tool`: searches and adds to the same memories as [`memory_tool`], with fewer
+/// `user_memory_tool`: searches, lists and adds to the same memories as [`memory_tool`], with fewer
 /// parameters and no way to delete.
 ///
 /// # Errors
@@ -73,7 +74,7 @@ pub fn memory_search(graph: Graph, options: MemorySearchOptions) -> Result<Tool,
 fn explain(error: MemoryError) -> ToolError {
     let hint = match error.kind() {
         MemoryErrorKind::Invalid => return ToolError::new(error),
-        MemoryErrorKind::NotFound => "Use an id that a search returned.",
+        MemoryErrorKind::NotFound => "Use an id that a search, a list or a store returned.",
         MemoryErrorKind::Unavailable | MemoryErrorKind::Embedding => {
             "What was saved earlier is not affected. Try again later."
         }

@@ -69,10 +69,10 @@ async fn download(
         endpoint.trim_end_matches('/')
     );
     let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
-    let patience = Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
+    let timeout = Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
     let client = Client::builder()
-        .connect_timeout(patience)
-        .read_timeout(patience)
+        .connect_timeout(timeout)
+        .read_timeout(timeout)
         .build()?;
     let response = client
         .get(url)

@@ -40,17 +40,17 @@ pub(super) struct Connection {
     client: Client,
     prepared: HashMap<String, tokio_postgres::Statement>,
     /// How long the server may take to answer.
-    pub(super) patience: Duration,
+    pub(super) timeout: Duration,
 }
 
 impl Connection {
     pub(super) fn open(config: &Config) -> Result<Self> {
-        let patience = config
+        let timeout = config
             .get_connect_timeout()
             .map_or(CONNECT_TIMEOUT, |time| *time);
         let secure =
-            || Ok::<_, MemoryError>(wait(patience, connect(config, tls()?))?.map_err(failed));
-        let plain = || wait(patience, connect(config, NoTls))?.map_err(failed);
+            || Ok::<_, MemoryError>(wait(timeout, connect(config, tls()?))?.map_err(failed));
+        let plain = || wait(timeout, connect(config, NoTls))?.map_err(failed);
         let client = match config.get_ssl_mode() {
             SslMode::Disable => plain()?,
             // As in libpq, `prefer` goes on without TLS if that fails.
@@ -61,7 +61,7 @@ impl Connection {
         Ok(Self {
             client,
             prepared: HashMap::new(),
-            patience,
+            timeout,
         })
     }
 
@@ -74,7 +74,7 @@ impl Connection {
     }
 
     pub(super) fn script(&self, sql: &str) -> Result<()> {
-        wait(self.patience, self.client.batch_execute(sql))?.map_err(failed)
+        wait(self.timeout, self.client.batch_execute(sql))?.map_err(failed)
     }
 
     pub(super) fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
@@ -83,12 +83,12 @@ impl Connection {
             if self.prepared.len() == MAX_PREPARED {
                 self.prepared.clear();
             }
-            let statement = wait(self.patience, self.client.prepare_typed(sql, &types))?;
+            let statement = wait(self.timeout, self.client.prepare_typed(sql, &types))?;
             self.prepared
                 .insert(sql.to_owned(), statement.map_err(failed)?);
         }
         let rows = wait(
-            self.patience,
+            self.timeout,
             self.client.query(&self.prepared[sql], &values),
         )?;
         rows.and_then(|rows| rows.iter().map(to_row).collect())
@@ -117,10 +117,10 @@ where
     Ok(client)
 }
 
-fn wait<T>(patience: Duration, work: impl Future<Output = T>) -> Result<T> {
+fn wait<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T> {
     let runtime = background::runtime()?.handle();
-    let outcome = runtime.block_on(async { tokio::time::timeout(patience, work).await });
-    outcome.map_err(|_| MemoryError::unavailable(format!("no answer within {patience:?}")))
+    let outcome = runtime.block_on(async { tokio::time::timeout(timeout, work).await });
+    outcome.map_err(|_| MemoryError::unavailable(format!("no answer within {timeout:?}")))
 }
 
 fn to_sql<'a>(param: &'a Param<'_>) -> (&'a (dyn ToSql + Sync), Type) {

@@ -34,10 +34,8 @@ pub(super) fn nearest(
         return Ok(None);
     }
     let mut statement = Statement::default();
-    let (vector, filters) = (
-        statement.bind(search.vector),
-        search.filters(&mut statement),
-    );
+    let vector = statement.bind(search.vector);
+    let filters = statement.filters(search.kind, search.category);
     let halves = format!("halfvec({})", search.vector.len());
     // The scope is written out, since a parameter would not match the index's condition.
     let sql = format!(
@@ -89,7 +87,7 @@ pub(super) fn build_if_large(store: &Postgres, scope: ScopeId) -> Result<()> {
     if !holds(&claim, &[])? || !holds(&unchanged, &[])? || holds(IS_BUILT, &[(&name).into()])? {
         return Ok(());
     }
-    connection.patience = UPKEEP_TIME;
+    connection.timeout = UPKEEP_TIME;
     // A build that was cut short leaves an index that is marked invalid.
     connection.script(&format!("DROP INDEX CONCURRENTLY IF EXISTS {name}"))?;
     connection.script(&format!(

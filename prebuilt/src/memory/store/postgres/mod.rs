@@ -7,7 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use self::connection::Connection;
-use super::{Access, Nearest, Param, RecordId, Row, ScopeId, Shelf, Store, Transaction, format};
+use super::{
+    Access, Nearest, Param, Partition, RecordId, Row, ScopeId, Store, Transaction, format,
+};
 use crate::memory::error::{MemoryError, Result};
 use crate::memory::words::{IndexTerm, fnv1a};
 
@@ -86,7 +88,7 @@ impl Postgres {
                 format!("SELECT pg_advisory_xact_lock({store})"),
             ),
         };
-        connection.patience = self.lock_timeout + STATEMENT_TIME;
+        connection.timeout = self.lock_timeout + STATEMENT_TIME;
         // Plans are kept, and one made while a table was small must not scan it once it is large.
         // A client that freezes must not hold its locks for good.
         connection.script(&format!(
@@ -101,7 +103,7 @@ impl Postgres {
             self.lock_timeout.as_millis().max(1),
         ))?;
         if access == Access::Exclusive {
-            connection.patience = UPKEEP_TIME;
+            connection.timeout = UPKEEP_TIME;
         }
         Ok(connection)
     }
@@ -223,15 +225,20 @@ impl Transaction for PostgresTransaction<'_> {
         self.shared().column(&select, &[texts(terms)[..].into()])
     }
 
-    fn add_vector(&mut self, record: RecordId, shelf: &Shelf<'_>, vector: &[f32]) -> Result<()> {
+    fn add_vector(
+        &mut self,
+        record: RecordId,
+        partition: &Partition<'_>,
+        vector: &[f32],
+    ) -> Result<()> {
         self.shared().execute(
             "INSERT INTO vectors (record, scope, kind, category, embedding)
              VALUES ($1, $2, $3, $4, $5::vector)",
             &[
                 record.into(),
-                shelf.scope.into(),
-                shelf.kind.into(),
-                shelf.category.into(),
+                partition.scope.into(),
+                partition.kind.into(),
+                partition.category.into(),
                 vector.into(),
             ],
         )

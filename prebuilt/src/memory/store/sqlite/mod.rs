@@ -13,7 +13,8 @@ use self::connection::{APPLICATION_ID, failed};
 use super::sketch::{self, Shortlist};
 use super::sql::{Cell, damaged};
 use super::{
-    Access, Nearest, Param, RecordId, Row, ScopeId, Shelf, Statement, Store, Transaction, format,
+    Access, Nearest, Param, Partition, RecordId, Row, ScopeId, Statement, Store, Transaction,
+    format,
 };
 use crate::memory::error::Result;
 use crate::memory::words::IndexTerm;
@@ -119,23 +120,30 @@ impl SqliteTransaction<'_> {
     fn add_sketch(
         &self,
         record: RecordId,
-        shelf: &Shelf<'_>,
+        partition: &Partition<'_>,
         vector: &[f32],
     ) -> rusqlite::Result<i64> {
         let last = "SELECT block, entries FROM sketches
                     WHERE scope = ? AND kind = ? AND category = ? ORDER BY block DESC LIMIT 1";
         let (block, mut entries): (Option<i64>, Vec<u8>) =
             (self.connection.prepare_cached(last)?)
-                .query_row((shelf.scope.0, shelf.kind, shelf.category), |row| {
-                    row.try_into()
-                })
+                .query_row(
+                    (partition.scope.0, partition.kind, partition.category),
+                    |row| row.try_into(),
+                )
                 .optional()?
                 .filter(|(_, entries): &(_, Vec<u8>)| !sketch::is_full(entries, vector.len()))
                 .unwrap_or_default();
         sketch::append(&mut entries, record, vector);
         self.run(
             "REPLACE INTO sketches (block, scope, kind, category, entries) VALUES (?, ?, ?, ?, ?)",
-            params![block, shelf.scope.0, shelf.kind, shelf.category, entries],
+            params![
+                block,
+                partition.scope.0,
+                partition.kind,
+                partition.category,
+                entries
+            ],
         )?;
         Ok(self.connection.last_insert_rowid())
     }
@@ -213,17 +221,22 @@ impl Transaction for SqliteTransaction<'_> {
         )
     }
 
-    fn add_vector(&mut self, record: RecordId, shelf: &Shelf<'_>, vector: &[f32]) -> Result<()> {
-        let block = self.add_sketch(record, shelf, vector).map_err(failed)?;
+    fn add_vector(
+        &mut self,
+        record: RecordId,
+        partition: &Partition<'_>,
+        vector: &[f32],
+    ) -> Result<()> {
+        let block = self.add_sketch(record, partition, vector).map_err(failed)?;
         let embedding = to_value(&vector.into());
         self.run(
             "INSERT INTO vectors (record, scope, kind, category, block, embedding)
              VALUES (?, ?, ?, ?, ?, ?)",
             params![
                 record.0,
-                shelf.scope.0,
-                shelf.kind,
-                shelf.category,
+                partition.scope.0,
+                partition.kind,
+                partition.category,
                 block,
                 embedding
             ],
@@ -237,7 +250,8 @@ impl Transaction for SqliteTransaction<'_> {
         }
         let mut shortlist = Shortlist::new(search.vector, search.count + SHORTLIST_MARGIN);
         let mut statement = Statement::default();
-        let (scope, filters) = (statement.bind(search.scope), search.filters(&mut statement));
+        let scope = statement.bind(search.scope);
+        let filters = statement.filters(search.kind, search.category);
         let blocks = format!("SELECT entries FROM sketches WHERE scope = {scope}{filters}");
         self.each_row(&blocks, statement.params(), |row| {
             shortlist.consider(row.get_ref(0)?.as_blob()?);
