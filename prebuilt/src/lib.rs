@@ -42,7 +42,7 @@ pub mod shell;
 pub mod web;
 
 // Each family uses a part of these shared modules, so only a build of all can find dead code.
-#[cfg(any(feature = "files", feature = "memory", feature = "web"))]
+#[cfg(any(feature = "files", feature = "web"))]
 #[cfg_attr(not(feature = "full"), allow(dead_code))]
 mod charset;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]

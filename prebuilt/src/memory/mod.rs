@@ -51,6 +51,6 @@ pub use self::graph::{Entity, Fact, Graph, Relation, Theme};
 pub use self::handle::Memory;
 pub use self::model::{Entry, Hit, MemoryType, Scope, Search, Stored, WriteMode};
 pub use self::tools::{
-    MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig, make_agent_memory_tool,
-    make_user_memory_tool, memory, memory_search, memory_tool,
+    MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig, load_notes,
+    make_agent_memory_tool, make_user_memory_tool, memory, memory_search, memory_tool,
 };

@@ -58,7 +58,7 @@ fn parameters_and_labels() {
     assert_eq!(
         all(&Place::sqlite()).each_ref().map(summary),
         [
-            "memory(action text target=self with=) [memory] [write_files] [destructive] 30s",
+            "memory(action text= target=self with= start_char=0) [memory] [write_files] [destructive] 30s",
             "memory_tool(action=search content= memory_key= memory_id= query= memory_type? category? \
              limit? metadata? score_threshold? write_mode=merge offset=0) \
              [memory, long_term_memory] [] [destructive] 30s",

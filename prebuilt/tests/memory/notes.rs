@@ -1,8 +1,10 @@
 //! `memory`, which keeps notes in files.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::{Value, json};
+use toolwright::{Registry, ToolContext};
 use toolwright_prebuilt::memory;
 
 use crate::support::{Caller, Place, assert_mentions};
@@ -114,7 +116,14 @@ fn a_failure_writes_nothing() {
             json!({"action": "add", "text": "\0"}),
             "a note must not contain a NUL",
         ),
-        (json!({"action": "add", "text": ""}), "Error: "),
+        (
+            json!({"action": "add", "text": ""}),
+            "text is required for add",
+        ),
+        (
+            json!({"action": "replace", "with": "x"}),
+            "text is required for replace",
+        ),
         (json!({"action": "append", "text": "b"}), "Error: "),
         (
             json!({"action": "add", "text": "b", "target": "../x"}),
@@ -128,7 +137,7 @@ fn a_failure_writes_nothing() {
 }
 
 #[test]
-fn line_endings_and_encodings_are_kept() {
+fn line_endings_and_a_byte_order_mark_are_kept() {
     let windows = "\u{FEFF}- a\r\n- b\r\n";
     assert_eq!(
         edited(windows, "add", "c", None),
@@ -139,32 +148,114 @@ fn line_endings_and_encodings_are_kept() {
         "\u{FEFF}- x\r\n- y\r\n"
     );
     assert_eq!(edited(windows, "remove", "a", None), "\u{FEFF}- b\r\n");
+}
 
-    let add = |text| json!({"action": "add", "text": text});
-    let utf16 = |text: &str| {
-        text.encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<_>>()
+#[test]
+fn a_file_that_is_not_utf_8_or_is_too_large_is_left_alone() {
+    for (before, cause) in [
+        (&b"\xFF\xFE-\0 \0a\0"[..], "save it as UTF-8"),
+        (b"-\0 \0a\0", "save it as UTF-8"),
+        (b"- caf\xE9 au lait\n", "save it as UTF-8"),
+        (&vec![b'x'; (16 << 20) + 1], "at most 16777216 bytes"),
+    ] {
+        for action in ["add", "read"] {
+            let (reply, after) = edit(before, json!({"action": action, "text": "x"}));
+            assert_mentions(reply.unwrap_err(), cause);
+            assert!(after == before);
+        }
+    }
+}
+
+#[test]
+fn reading_piece_by_piece_gives_the_whole() {
+    let place = Place::sqlite();
+    let tool = Caller::new(memory::memory(place.path("")));
+    let read =
+        |start: usize| tool.call(json!({"action": "read", "target": "user", "start_char": start}));
+    assert_eq!(read(0).text(), "(USER.md is empty)");
+
+    let mut rng = fastrand::Rng::with_seed(3);
+    for length in [1, 20_000, 20_001, 45_000] {
+        let notes: String = (0..length)
+            .map(|_| rng.choice(['a', 'é', '茶', '🦀', '\n']).unwrap())
+            .collect();
+        fs::write(place.path("USER.md"), format!("\u{FEFF}{notes}")).unwrap();
+        let mut whole = String::new();
+        let mut result = read(0);
+        while let Some((piece, notice)) = result.text().split_once("\n[Cut here.") {
+            whole += piece;
+            result = read(
+                notice
+                    .trim_matches(|c: char| !c.is_ascii_digit())
+                    .parse()
+                    .unwrap(),
+            );
+        }
+        assert!(whole + result.text() == notes, "{length}");
+        assert_mentions(read(length).text(), &format!("only {length} characters"));
+    }
+}
+
+#[test]
+fn the_notes_load_as_text_for_a_prompt() {
+    let place = Place::sqlite();
+    let load = || memory::load_notes(place.path("notes"));
+    assert_eq!(load().unwrap(), "");
+    let tool = Caller::new(memory::memory(place.path("notes")));
+    for (target, text) in [("user", "Likes tea"), ("self", "Uses make")] {
+        let result = tool.call(json!({"action": "add", "text": text, "target": target}));
+        assert!(!result.is_error());
+    }
+    assert_eq!(
+        load().unwrap(),
+        "Your notes from earlier sessions (MEMORY.md):\n- Uses make\n\n\
+         Your notes about the user (USER.md):\n- Likes tea"
+    );
+    fs::write(place.path("notes/MEMORY.md"), "x".repeat(30_000)).unwrap();
+    assert_mentions(
+        load().unwrap(),
+        "read action with start_char 20000.]\n\nYour notes about",
+    );
+    fs::write(place.path("notes/USER.md"), b"\xE9").unwrap();
+    assert_mentions(load().unwrap_err(), "USER.md: it is not valid text");
+}
+
+/// There are more writers than a runtime has blocking threads.
+#[test]
+fn writers_wait_their_turn_without_holding_a_thread() {
+    const WRITERS: usize = 600;
+    let place = Place::sqlite();
+    let other_process = fs::File::create(place.path(".toolwright-notes.lock")).unwrap();
+    other_process.lock().unwrap();
+    let elsewhere = Place::sqlite();
+    let add = |place: &Place, number: usize| {
+        let mut registry = Registry::new();
+        let tool = memory::memory(place.path("")).with_timeout(Duration::from_secs(300));
+        registry.register(tool).unwrap();
+        let arguments = json!({"action": "add", "text": number.to_string()});
+        async move {
+            registry
+                .call("memory", arguments, &ToolContext::new())
+                .await
+        }
     };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build().unwrap().block_on(async {
+        let writers: Vec<_> = (0..WRITERS)
+            .map(|number| tokio::spawn(add(&place, number)))
+            .collect();
+        let bystander = tokio::spawn(add(&elsewhere, 0));
+        assert!(!bystander.await.unwrap().is_error());
+        assert!(writers.iter().all(|writer| !writer.is_finished()));
+        other_process.unlock().unwrap();
+        for writer in writers {
+            assert!(!writer.await.unwrap().is_error());
+        }
+    });
+    let in_order: String = (0..WRITERS).map(|number| format!("- {number}\n")).collect();
     assert_eq!(
-        edit(utf16("\u{FEFF}- a\n"), add("é")).1,
-        utf16("\u{FEFF}- a\n- é\n")
-    );
-    assert_eq!(
-        edit(b"- caf\xE9 au lait\n", add("thé")).1,
-        b"- caf\xE9 au lait\n- th\xE9\n"
-    );
-    assert_mentions(
-        edit(b"- caf\xE9 au lait\n", add("茶")).0.unwrap_err(),
-        "save it as UTF-8",
-    );
-    assert_mentions(
-        edit(b"\0\x01\x02", add("x")).0.unwrap_err(),
-        "not valid text",
-    );
-    assert_mentions(
-        edit(vec![b'x'; (16 << 20) + 1], add("x")).0.unwrap_err(),
-        "at most 16777216 bytes",
+        fs::read_to_string(place.path("MEMORY.md")).unwrap(),
+        in_order
     );
 }
 

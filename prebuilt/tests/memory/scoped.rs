@@ -15,6 +15,7 @@ on_both_stores! {
     arguments_beat_the_scope_which_beats_shared_settings,
     writes_take_the_configured_type_and_category_and_searches_do_not,
     the_store_falls_back_to_the_injected_one,
+    preloading_gives_the_enabled_scopes_best_memories,
 }
 
 fn user_tool(config: &MemoryConfig) -> Caller {
@@ -176,6 +177,52 @@ fn the_store_falls_back_to_the_injected_one(place: &Place) {
     }
     let contents = [place, &others[0], &others[1]].map(|place| place.sql().contents());
     assert_eq!(contents, [["injected"], ["shared"], ["scoped"]]);
+}
+
+fn preloading_gives_the_enabled_scopes_best_memories(place: &Place) {
+    let store = place.open();
+    for (scope, text) in [
+        (Scope::user("u"), "Likes tea\nwith milk @10"),
+        (Scope::user("u"), "Rides a bicycle @80"),
+        (Scope::user("v"), "Another's @0"),
+        (Scope::agent("", ""), "Tea is in aisle 3 @20"),
+    ] {
+        wait(store.store(&scope, Entry::new(text))).unwrap();
+    }
+    place
+        .sql()
+        .run("UPDATE records SET updated_at = 1000000000000");
+    let ctx = ToolContext::new().with_config("user_id", "u");
+    let preload = |config: &MemoryConfig, task| wait(config.preload(task, &ctx));
+    let storeless = MemoryConfig::default().retrieval_mode(RetrievalMode::Preload);
+    let config = storeless.clone().store(store).limit(1);
+
+    assert_eq!(
+        preload(&config.clone().agent_memory(on()), "@0").unwrap(),
+        "What you remember about the user:\n\
+         - [2001-09-09T01:46:40.000Z] Likes tea\n  with milk @10\n\n\
+         What you know from your own long-term memory:\n\
+         - [2001-09-09T01:46:40.000Z] Tea is in aisle 3 @20"
+    );
+    assert!(
+        preload(&config, " ")
+            .unwrap()
+            .ends_with("Rides a bicycle @80")
+    );
+    let long_task = "bicycle ".repeat(100_000);
+    assert!(
+        preload(&config, &long_task)
+            .unwrap()
+            .ends_with("Rides a bicycle @80")
+    );
+    for mode in [RetrievalMode::Postload, RetrievalMode::NoRetrieval] {
+        assert_eq!(
+            preload(&config.clone().retrieval_mode(mode), "@0").unwrap(),
+            ""
+        );
+    }
+    let error = preload(&storeless, "@0").unwrap_err();
+    assert_eq!(error.to_string(), "no memory store configured");
 }
 
 #[test]

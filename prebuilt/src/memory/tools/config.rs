@@ -16,7 +16,7 @@ pub enum RetrievalMode {
     /// The model asks for them, through the scoped tools.
     #[default]
     Postload,
-    /// The host finds them with [`Memory::search`], and puts them into the prompt.
+    /// The host puts them into the prompt, with [`MemoryConfig::preload`].
     Preload,
     /// They do not.
     NoRetrieval,
@@ -34,7 +34,7 @@ pub struct MemoryConfig {
     score_threshold: Option<f64>,
     memory_type: Option<MemoryType>,
     category: Option<String>,
-    retrieval_mode: RetrievalMode,
+    pub(super) retrieval_mode: RetrievalMode,
     user_memory: ScopeConfig,
     agent_memory: ScopeConfig,
     agent_id: String,

@@ -4,6 +4,7 @@ mod config;
 mod graph_search;
 mod long_term;
 mod notes;
+mod preload;
 mod scoped;
 
 use std::path::PathBuf;
@@ -12,12 +13,13 @@ use std::time::Duration;
 use toolwright::{Tool, ToolError};
 
 pub use self::config::{MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig};
+pub use self::notes::load_notes;
 use super::error::{MemoryError, MemoryErrorKind};
 use super::graph::Graph;
 use crate::OptionsError;
 use crate::wording::failure;
 
-/// `memory`: notes in `MEMORY.md` and `USER.md`, for the host to put into later prompts.
+/// `memory`: notes in `MEMORY.md` and `USER.md`, which [`load_notes`] gives for later prompts.
 ///
 /// The directory is made at the first write.
 pub fn memory(directory: impl Into<PathBuf>) -> Tool {

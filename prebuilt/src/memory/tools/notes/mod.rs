@@ -1,17 +1,20 @@
-//! `memory`.
+//! The `memory` tool, and its notes as text for a prompt.
 
 mod file;
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolwright::{State, ToolContext, ToolError, tool};
 
-use self::file::NotesFile;
-use crate::wording::shorten;
+use crate::memory::background;
+use crate::wording::{first_chars, shorten};
 
 const MAX_ECHO_CHARS: usize = 1000;
+/// Of one read, and of each file's part of a prompt.
+const MAX_READ_CHARS: usize = 20_000;
 
 pub(super) struct Directory(pub(super) PathBuf);
 
@@ -21,6 +24,7 @@ pub(super) enum Action {
     Add,
     Replace,
     Remove,
+    Read,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
@@ -33,55 +37,117 @@ pub(super) enum Target {
     User,
 }
 
-/// Keep notes for later sessions. A change is saved at once, but does not alter the running
-/// prompt: it loads at the start of the next session.
+impl Target {
+    fn file_name(self) -> &'static str {
+        match self {
+            Self::Own => "MEMORY.md",
+            Self::User => "USER.md",
+        }
+    }
+}
+
+/// Keep notes for later sessions, or read them as they are now. A change is saved at once, but does
+/// not alter the running prompt: it loads at the start of the next session.
 #[tool(tags = ["memory"], capabilities = ["write_files"], destructive, register = false)]
-pub(super) fn memory(
+pub(super) async fn memory(
     /// What to do to the notes.
     action: Action,
     /// For add: the note. For replace and remove: the exact text to find; its first occurrence is
     /// changed.
-    #[arg(min_len = 1)]
-    text: &str,
+    #[arg(default = "")]
+    text: String,
     #[arg(default = Target::Own)] target: Target,
     /// For replace: the text to put in its place.
     #[arg(default = "")]
-    with: &str,
+    with: String,
+    /// For read: how many characters to skip, to go on after a result that was cut.
+    #[arg(default = 0)]
+    start_char: usize,
     directory: State<Directory>,
     ctx: &ToolContext,
 ) -> Result<String, ToolError> {
-    let name = match target {
-        Target::Own => "MEMORY.md",
-        Target::User => "USER.md",
+    let name = target.file_name();
+    let path = directory.0.join(name);
+    let (verb, edit): (_, fn(&str, &str, &str) -> _) = match action {
+        Action::Read => return read(path, name, start_char).await,
+        Action::Add => ("add", |notes, text, _| Some(add(notes, text))),
+        Action::Replace => ("replace", replace),
+        Action::Remove => ("remove", |notes, text, _| remove(notes, text)),
     };
+    if text.is_empty() {
+        return Err(ToolError::plain(format!("text is required for {verb}")));
+    }
+    if matches!(action, Action::Add) && text.trim().is_empty() {
+        return Err(ToolError::plain("text must not be blank"));
+    }
     if text.contains('\0') || with.contains('\0') {
         return Err(ToolError::plain("a note must not contain a NUL character"));
     }
-    let not_found = || ToolError::plain(format!("not found: {}", shorten(text, MAX_ECHO_CHARS)));
-    match action {
-        Action::Add if text.trim().is_empty() => {
-            return Err(ToolError::plain("text must not be blank"));
-        }
-        Action::Replace | Action::Remove
-            if matches!(directory.0.join(name).try_exists(), Ok(false)) =>
-        {
-            return Err(not_found());
-        }
-        _ => {}
+    let not_found = format!("not found: {}", shorten(&text, MAX_ECHO_CHARS));
+    match file::change(path, ctx.clone(), move |notes| edit(notes, &text, &with)).await {
+        Ok(true) => Ok(format!("ok ({verb} → {name}); loads next session")),
+        Ok(false) => Err(ToolError::plain(not_found)),
+        Err(error) => Err(ToolError::plain(format!("cannot change {name}: {error}"))),
     }
-    let file = NotesFile::claim(&directory.0, name, ctx)?;
-    let notes = file.text();
-    let (verb, changed) = match action {
-        Action::Add => ("add", Some(add(notes, text))),
-        Action::Replace => (
-            "replace",
-            around(notes, text)
-                .map(|(before, after)| [before, &with_endings_of(notes, with), after].concat()),
-        ),
-        Action::Remove => ("remove", remove(notes, text)),
-    };
-    file.save(&changed.ok_or_else(not_found)?)?;
-    Ok(format!("ok ({verb} → {name}); loads next session"))
+}
+
+async fn read(path: PathBuf, name: &str, start_char: usize) -> Result<String, ToolError> {
+    let notes = background::run_blocking(move || Ok(file::read(&path))).await;
+    let notes = notes
+        .map_err(ToolError::plain)?
+        .map_err(|error| ToolError::plain(format!("cannot read {name}: {error}")))?;
+    if notes.is_empty() {
+        return Ok(format!("({name} is empty)"));
+    }
+    let length = notes.chars().count();
+    if start_char >= length {
+        return Err(ToolError::plain(format!(
+            "{name} has only {length} characters"
+        )));
+    }
+    Ok(page(&notes, start_char))
+}
+
+/// The notes from `start_char` on, and how to read the rest if they are too long.
+fn page(notes: &str, start_char: usize) -> String {
+    let rest = &notes[first_chars(notes, start_char).len()..];
+    let shown = first_chars(rest, MAX_READ_CHARS);
+    if shown.len() == rest.len() {
+        return shown.to_owned();
+    }
+    let next = start_char + MAX_READ_CHARS;
+    format!(
+        "{shown}\n[Cut here. For more, use the memory tool's read action with start_char {next}.]"
+    )
+}
+
+/// The notes that [`memory`](crate::memory::memory) keeps in `directory`, as text for a system
+/// prompt. It is empty if there are none, and has the first 20,000 characters of each file.
+///
+/// # Errors
+/// If a file exists, but cannot be read as UTF-8.
+pub fn load_notes(directory: impl AsRef<Path>) -> io::Result<String> {
+    let mut sections = Vec::new();
+    for (target, heading) in [
+        (Target::Own, "Your notes from earlier sessions"),
+        (Target::User, "Your notes about the user"),
+    ] {
+        let name = target.file_name();
+        let path = directory.as_ref().join(name);
+        let notes = file::read(&path).map_err(|error| {
+            io::Error::new(
+                error.kind(),
+                format!("cannot read {}: {error}", path.display()),
+            )
+        })?;
+        if !notes.trim().is_empty() {
+            sections.push(format!(
+                "{heading} ({name}):\n{}",
+                page(&notes, 0).trim_end()
+            ));
+        }
+    }
+    Ok(sections.join("\n\n"))
 }
 
 /// `text` with CRLF line endings, if that is what `notes` has.
@@ -97,6 +163,11 @@ fn add(notes: &str, text: &str) -> String {
     notes.trim().to_owned() + &with_endings_of(notes, &format!("{gap}- {text}\n"))
 }
 
+fn replace(notes: &str, text: &str, with: &str) -> Option<String> {
+    let (before, after) = around(notes, text)?;
+    Some([before, &with_endings_of(notes, with), after].concat())
+}
+
 /// What comes before and after the first occurrence of `text`.
 fn around<'a>(notes: &'a str, text: &str) -> Option<(&'a str, &'a str)> {
     notes
@@ -109,9 +180,10 @@ fn remove(notes: &str, text: &str) -> Option<String> {
     let (before, after) = around(notes, text)?;
     let (earlier, start) = before.split_at(before.rfind('\n').map_or(0, |end| end + 1));
     // If the text ends a line, what follows is another note.
-    let (end, later) = match text.ends_with('\n') {
-        true => ("", after),
-        false => after.split_once('\n').unwrap_or((after, "")),
+    let (end, later) = if text.ends_with('\n') {
+        ("", after)
+    } else {
+        after.split_once('\n').unwrap_or((after, ""))
     };
     Some(match [start, end].concat().trim() {
         "-" | "*" | "+" | "" => [earlier, later].concat(),
