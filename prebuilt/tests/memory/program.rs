@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::json;
-use toolwright_prebuilt::memory::Fact;
+use toolwright_prebuilt::memory::{Entry, Fact, Scope};
 
 use crate::embedders::{Server, response};
 use crate::support::{
@@ -130,4 +130,54 @@ fn a_table_without_the_flag_gets_a_warning() {
         run_failing(&mut search(only_config, "x")),
         "no effect without --memory",
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_ends_a_call_that_waits_for_the_embedder() {
+    use std::io::{BufRead, BufReader};
+    use std::net::TcpListener;
+
+    let place = Place::sqlite();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let flags = place.flags(&format!(
+        "embedder = {{ kind = 'openai', base_url = 'http://{}', model = 'm' }}",
+        silent.local_addr().unwrap()
+    ));
+    // Again and again, since one that falls just between the call and the flush can be missed.
+    let interrupt = |mut child: std::process::Child| {
+        let pid = rustix::process::Pid::from_child(&child);
+        while child.try_wait().unwrap().is_none() {
+            rustix::process::kill_process(pid, rustix::process::Signal::INT).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        }
+        child.wait_with_output().unwrap()
+    };
+
+    // During the call, with a backlog that the program must not stay to embed.
+    wait(
+        place
+            .words_only()
+            .store(&Scope::user(""), Entry::new("coffee")),
+    )
+    .unwrap();
+    let child = search(&flags, "tea").spawn().unwrap();
+    let _backlog_and_query = [silent.accept().unwrap(), silent.accept().unwrap()];
+    let output = printed(&interrupt(child));
+    assert!(
+        output.contains("was cancelled") && !output.contains("warning"),
+        "{output}"
+    );
+
+    // After the call has answered. Without the interruption, the warning would be of a time-out.
+    let mut child = store_command(&flags, "tea").spawn().unwrap();
+    let mut reply = String::new();
+    BufReader::new(child.stdout.as_mut().unwrap())
+        .read_line(&mut reply)
+        .unwrap();
+    assert_mentions(reply, "scheduled");
+    let output = interrupt(child);
+    assert!(output.status.success());
+    assert_mentions(printed(&output), "saved but not yet embedded: interrupted");
+    assert_eq!(place.sql().contents(), ["coffee", "tea"]);
 }

@@ -133,9 +133,9 @@ fn main() -> ExitCode {
         Ok((registry, ctx)) => {
             #[cfg(feature = "memory")]
             let ctx = program.memory.add_user(ctx);
-            let code = program.command.run(registry, ctx);
+            let code = program.command.run(registry, ctx.clone());
             #[cfg(feature = "memory")]
-            program.memory.finish();
+            program.memory.finish(&ctx);
             code
         }
         Err(fault) => {

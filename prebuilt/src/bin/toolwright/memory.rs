@@ -36,9 +36,14 @@ pub(crate) struct MemoryFlags {
     /// First replace the memory store's vectors with the configured embedder's
     #[arg(long, requires = "memory")]
     reembed: bool,
-    /// The store of a single call, which finishes its embedding before the program ends.
     #[arg(skip)]
-    unfinished: OnceLock<Memory>,
+    opened: OnceLock<Opened>,
+}
+
+struct Opened {
+    store: Memory,
+    config: MemoryConfig,
+    need: Need,
 }
 
 #[derive(Default, Deserialize)]
@@ -128,7 +133,7 @@ impl MemoryFlags {
             Command::Common(Call { .. } | List { .. } | Schema { .. }) => Need::Nothing,
             _ => Need::Later,
         };
-        let store = block_on(self.open(directory, settings, need))??;
+        let store = block_on(self.open(directory, settings, need))?;
 
         let config = settings.long_term.clone().store(store.clone());
         let graph = store.graph(settings.graph.as_deref().unwrap_or("default"));
@@ -140,17 +145,51 @@ impl MemoryFlags {
         for tool in always.into_iter().chain(config.scoped_tools()?) {
             registry.register(tool)?;
         }
-        if need == Need::Now {
-            self.unfinished.get_or_init(|| store);
-        }
+        self.opened.get_or_init(|| Opened {
+            store,
+            config,
+            need,
+        });
         Ok(())
     }
 
-    /// A failure is only a warning: the write is safe, and a later run embeds it.
-    pub(crate) fn finish(&self) {
-        if let Some(store) = self.unfinished.get()
-            && let Ok(Err(error)) = block_on(store.flush())
-        {
+    /// The notes, and any preloaded memories for `task`, as text for a system prompt. What cannot
+    /// be read is only warned of, since the tools may still work.
+    #[expect(dead_code, reason = "`run` and `serve` do not call it yet")]
+    pub(crate) fn prompt(&self, task: &str, ctx: &ToolContext) -> String {
+        let (Some(directory), Some(opened)) = (&self.memory, self.opened.get()) else {
+            return String::new();
+        };
+        let notes = memory::load_notes(directory).map_err(Into::into);
+        let memories = block_on(opened.config.preload(task, ctx));
+        let mut parts = Vec::new();
+        for part in [notes, memories] {
+            match part {
+                Ok(text) if text.is_empty() => {}
+                Ok(text) => parts.push(text),
+                Err(error) => eprintln!("warning: {error}"),
+            }
+        }
+        parts.join("\n\n")
+    }
+
+    /// Embeds what a single call wrote, unless Ctrl-C comes first. A failure is only a warning: the
+    /// write is safe, and a later run embeds it.
+    pub(crate) fn finish(&self, ctx: &ToolContext) {
+        let Some(Opened { store, need, .. }) = self.opened.get() else {
+            return;
+        };
+        if *need != Need::Now || ctx.is_cancelled() {
+            return;
+        }
+        // The call's handler for Ctrl-C stays installed, so the signal no longer ends the process.
+        let flushed = block_on(async {
+            tokio::select! {
+                flushed = store.flush() => flushed.map_err(|error| error.to_string()),
+                Ok(()) = tokio::signal::ctrl_c() => Err("interrupted".to_owned()),
+            }
+        });
+        if let Err(error) = flushed {
             eprintln!("warning: some memories are saved but not yet embedded: {error}");
         }
     }
@@ -181,8 +220,12 @@ impl MemoryFlags {
     }
 }
 
-fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
-    Ok(Builder::new_current_thread().build()?.block_on(work))
+fn block_on<T, E>(work: impl Future<Output = std::result::Result<T, E>>) -> Result<T>
+where
+    E: Into<Box<dyn Error + Send + Sync>>,
+{
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(work).map_err(Into::into)
 }
 
 impl PostgresSettings {
@@ -288,7 +331,7 @@ mod local {
         }
         let loading = embedder.clone();
         std::thread::spawn(move || {
-            if let Ok(Err(error)) = block_on(loading.load()) {
+            if let Err(error) = block_on(loading.load()) {
                 eprintln!(
                     "warning: {error}; going by words alone until it loads. To do without it, \
                      set embedder.kind = \"none\" under [memory]"
