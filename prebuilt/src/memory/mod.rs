@@ -43,9 +43,9 @@ mod words;
 pub use uuid::Uuid;
 
 pub use self::builder::MemoryBuilder;
-#[cfg(feature = "embed-local")]
-pub use self::embed::LocalEmbedder;
 pub use self::embed::{EmbedError, Embedder, OpenAiEmbedder};
+#[cfg(feature = "embed-local")]
+pub use self::embed::{LocalEmbedder, LocalModel};
 pub use self::error::{MemoryError, MemoryErrorKind};
 pub use self::graph::{Entity, Fact, Graph, Relation, Theme};
 pub use self::handle::Memory;

@@ -22,21 +22,10 @@ fn other() -> Compass {
 
 /// The dumps were written by the first release. Never change them: add others for a new format.
 fn a_store_in_format_1_still_works(place: &Place) {
-    match &place.schema {
-        Some(schema) => {
-            // Opening any store installs pgvector.
-            #[cfg(feature = "memory-postgres")]
-            Place::postgres().words_only();
-            place
-                .sql()
-                .run(&include_str!("formats/1-postgres.sql").replace("format_1", schema));
-        }
-        None => std::fs::write(
-            place.path("memory.db"),
-            include_bytes!("formats/1-sqlite.db"),
-        )
-        .unwrap(),
-    }
+    place.restore(
+        include_bytes!("formats/1-sqlite.db"),
+        include_str!("formats/1-postgres.sql"),
+    );
     assert_eq!(
         Caller::on(&place.words_only())
             .user("u")

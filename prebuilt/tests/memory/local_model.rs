@@ -1,15 +1,18 @@
-//! all-MiniLM-L6-v2 in process.
+//! The embedding models that run in process.
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use serde_json::json;
-use toolwright_prebuilt::memory::{Embedder, Entry, LocalEmbedder, Scope};
+use toolwright_prebuilt::memory::{
+    Embedder, Entry, LocalEmbedder, LocalModel, MemoryErrorKind, Scope,
+};
 
-use crate::embedders::{Server, response};
+use crate::embedders::{Server, response, use_proxy};
 use crate::support::{
-    Place, assert_mentions, call_command, column, printed, run, run_failing, store_command, wait,
+    Caller, Place, assert_mentions, call_command, column, printed, run, run_failing, store_command,
+    wait,
 };
 
 const SNAPSHOT: &str = "models--sentence-transformers--all-MiniLM-L6-v2/snapshots/\
@@ -25,13 +28,108 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 static MODEL: LazyLock<LocalEmbedder> = LazyLock::new(|| LocalEmbedder::from_folder(&*FOLDER));
 
+const MULTILINGUAL: &str =
+    "embedder = { kind = 'local', model = 'paraphrase-multilingual-MiniLM-L12-v2' }";
+const MULTILINGUAL_SNAPSHOT: &str = "models--sentence-transformers--paraphrase-multilingual-MiniLM-L12-v2/snapshots/\
+    e8f8c211226b894fcb81acc59f3b34ba3efd5f42";
+
 #[test]
 #[ignore = "needs the Hugging Face hub"]
 fn vectors_equal_those_of_the_reference_implementation() {
-    let cases: Vec<(String, usize, Vec<f32>)> =
-        serde_json::from_str(include_str!("reference_vectors.json")).unwrap();
+    assert_matches_reference(&MODEL, include_str!("reference_vectors.json"));
+}
+
+/// One test, so that the large model is downloaded once.
+#[test]
+#[ignore = "needs the Hugging Face hub"]
+fn the_multilingual_model_matches_its_reference_and_finds_across_languages() {
+    let place = Place::sqlite();
+    let peanuts = "ฉันแพ้ถั่วลิสง";
+    run(store_command(&place.flags(MULTILINGUAL), peanuts).env("HF_HUB_CACHE", CACHE));
+    let model =
+        LocalEmbedder::from_folder([CACHE, MULTILINGUAL_SNAPSHOT].iter().collect::<PathBuf>())
+            .model(LocalModel::ParaphraseMultilingualMiniLmL12V2);
+    assert_matches_reference(&model, include_str!("reference_vectors_multilingual.json"));
+
+    let tool = Caller::on(&wait(place.builder().embedder(model).open()).unwrap());
+    let bicycle = "ฉันขี่จักรยานไปทำงาน";
+    tool.store(bicycle);
+    assert_eq!(tool.search("food allergy"), [peanuts, bicycle]);
+    assert_eq!(tool.search("Wie kommt er zur Arbeit?"), [bicycle, peanuts]);
+}
+
+/// The first release wrote these stores with its default model, and left the last two memories in
+/// the backlog, marked to be dropped if they turned out to be like another.
+fn a_released_store_opens_whole(place: &Place) {
+    place.restore(
+        include_bytes!("formats/1-sqlite-minilm.db"),
+        include_str!("formats/1-postgres-minilm.sql"),
+    );
+    let other = MODEL
+        .clone()
+        .model(LocalModel::ParaphraseMultilingualMiniLmL12V2);
+    let error = wait(place.builder().embedder(other).open()).unwrap_err();
+    assert_eq!(error.kind(), MemoryErrorKind::OtherEmbedder);
+    assert_mentions(
+        error,
+        r#"all-MiniLM-L6-v2", not "sentence-transformers/paraphrase-multilingual"#,
+    );
+
+    let tool = Caller::on(&wait(place.builder().embedder(MODEL.clone()).open()).unwrap());
+    let texts = [
+        "The user is allergic to peanuts",
+        "Prefers green tea in the morning",
+        "Rides a bicycle to work",
+        "The user is not allergic to peanuts",
+    ];
+    for text in texts {
+        let hit = tool.best(text);
+        assert_eq!(
+            (&hit["content"], &hit["score"]),
+            (&json!(text), &json!(1.0))
+        );
+    }
+    assert_eq!(place.sql().contents(), texts);
+    assert_eq!(place.sql().count("vectors"), 4);
+}
+
+#[test]
+#[ignore = "needs the Hugging Face hub"]
+fn a_released_store_opens_whole_in_sqlite() {
+    a_released_store_opens_whole(&Place::sqlite());
+}
+
+#[cfg(feature = "memory-postgres")]
+#[test]
+#[ignore = "needs the Hugging Face hub, and PostgreSQL with pgvector"]
+fn a_released_store_opens_whole_in_postgres() {
+    a_released_store_opens_whole(&Place::postgres());
+}
+
+#[test]
+#[ignore = "needs the Hugging Face hub"]
+fn texts_that_the_model_cannot_tell_apart_are_all_kept() {
+    let place = Place::sqlite();
+    let store = wait(place.builder().embedder(MODEL.clone()).open()).unwrap();
+    let texts = [
+        "The user is allergic to peanuts",
+        "The user is not allergic to peanuts",
+        "The weekly team meeting is on Friday",
+        "The weekly team meeting is on Thursday",
+        "ฉันแพ้ถั่วลิสง",
+        "ฉันขี่จักรยานไปทำงาน",
+    ];
+    for text in texts {
+        Caller::on(&store).store(text);
+    }
+    wait(store.flush()).unwrap();
+    assert_eq!(place.sql().contents(), texts);
+}
+
+fn assert_matches_reference(model: &LocalEmbedder, reference: &str) {
+    let cases: Vec<(String, usize, Vec<f32>)> = serde_json::from_str(reference).unwrap();
     for (text, times, expected) in cases {
-        let vector = wait(MODEL.embed(&[text.repeat(times)])).unwrap().remove(0);
+        let vector = wait(model.embed(&[text.repeat(times)])).unwrap().remove(0);
         assert_eq!(vector.len(), 384);
         let is_close = vector
             .iter()
@@ -133,12 +231,31 @@ fn a_folder_without_this_model_is_refused() {
     .unwrap();
     assert_mentions(
         complaint(),
-        "model.safetensors is damaged or another model's",
+        "model.safetensors: it is damaged or another model's",
     );
     let mut weights = fs::read(FOLDER.join("model.safetensors")).unwrap();
-    weights[60_000_000..62_000_000].fill(0);
+    weights[60_000_000] ^= 1;
     fs::write(place.path("model.safetensors"), weights).unwrap();
-    assert_mentions(complaint(), "the files are damaged or another model's");
+    assert_mentions(complaint(), "its SHA-256 is not 53aa5117");
+}
+
+#[test]
+fn a_download_that_is_not_the_file_is_not_kept() {
+    let mirror = Server::start(|_, _| response("200 OK", "<html>Please sign in"));
+    let proxy = Server::embeddings();
+    let place = Place::sqlite();
+    let mut command = store_command(&place.flags(LOCAL), "x");
+    use_proxy(&mut command, &proxy)
+        .env("HF_ENDPOINT", &mirror.url)
+        .env("HF_HUB_CACHE", place.path("hub"));
+    assert_mentions(run_failing(&mut command), "its SHA-256 is not 07eced37");
+    assert_eq!(
+        fs::read_dir(place.path("hub").join(SNAPSHOT))
+            .unwrap()
+            .count(),
+        0
+    );
+    assert_eq!((mirror.requests().len(), proxy.requests().len()), (1, 0));
 }
 
 #[test]

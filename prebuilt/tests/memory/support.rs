@@ -76,6 +76,19 @@ impl Place {
         self.open_with(&Compass::default())
     }
 
+    /// Fills the store from a SQLite file, or from a dump of the schema `format_1`.
+    pub(crate) fn restore(&self, sqlite: &[u8], postgres: &str) {
+        match &self.schema {
+            Some(schema) => {
+                // Opening any store installs pgvector.
+                #[cfg(feature = "memory-postgres")]
+                Place::postgres().words_only();
+                self.sql().run(&postgres.replace("format_1", schema));
+            }
+            None => fs::write(self.path("memory.db"), sqlite).unwrap(),
+        }
+    }
+
     /// A connection that goes round the product.
     pub(crate) fn sql(&self) -> Sql {
         match &self.schema {

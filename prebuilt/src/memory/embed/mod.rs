@@ -13,7 +13,7 @@ use reqwest::ClientBuilder;
 use url::{Host, Url};
 
 #[cfg(feature = "embed-local")]
-pub use self::local::LocalEmbedder;
+pub use self::local::{LocalEmbedder, LocalModel};
 pub use self::openai::OpenAiEmbedder;
 use super::background;
 use super::error::{MemoryError, Result};

@@ -1,5 +1,7 @@
 //! The memory tools in the `toolwright` program: its flags, and the `[memory]` table of its config.
 
+mod embedder;
+
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -10,10 +12,9 @@ use serde::Deserialize;
 use tokio::runtime::Builder;
 use toolwright::cli::Command::{Call, List, Schema};
 use toolwright::{Registry, ToolContext};
-use toolwright_prebuilt::memory::{
-    self, Memory, MemoryBuilder, MemoryConfig, MemorySearchOptions, OpenAiEmbedder,
-};
+use toolwright_prebuilt::memory::{self, Memory, MemoryBuilder, MemoryConfig, MemorySearchOptions};
 
+use self::embedder::EmbedderSettings;
 use crate::Command;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -63,23 +64,6 @@ pub(crate) struct MemorySettings {
 struct PostgresSettings {
     url: Secret,
     schema: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
-enum EmbedderSettings {
-    None {},
-    #[cfg_attr(not(feature = "embed-local"), expect(dead_code))]
-    Local {
-        folder: Option<PathBuf>,
-    },
-    OpenAi {
-        base_url: String,
-        model: String,
-        api_key: Option<Secret>,
-        dimensions: Option<u32>,
-        max_input_chars: Option<usize>,
-    },
 }
 
 #[derive(Deserialize)]
@@ -208,7 +192,7 @@ impl MemoryFlags {
             builder = builder.lock_timeout(Duration::from_millis(milliseconds));
         }
         if need != Need::Nothing {
-            builder = add_embedder(builder, settings.embedder.as_ref(), need).await?;
+            builder = embedder::add(builder, settings.embedder.as_ref(), need).await?;
         }
         if !self.reembed {
             return Ok(builder.open().await?);
@@ -251,93 +235,5 @@ impl Secret {
                     format!("[memory]: the environment variable {env} is not set").into()
                 }),
         }
-    }
-}
-
-#[cfg_attr(not(feature = "embed-local"), expect(unused_variables))]
-async fn add_embedder(
-    builder: MemoryBuilder,
-    settings: Option<&EmbedderSettings>,
-    need: Need,
-) -> Result<MemoryBuilder> {
-    match settings {
-        Some(EmbedderSettings::None {}) => Ok(builder),
-        Some(EmbedderSettings::OpenAi {
-            base_url,
-            model,
-            api_key,
-            dimensions,
-            max_input_chars,
-        }) => {
-            let mut embedder = OpenAiEmbedder::new(base_url, model)?;
-            if let Some(key) = api_key {
-                embedder = embedder.api_key(key.reveal()?);
-            }
-            if let Some(dimensions) = dimensions {
-                embedder = embedder.dimensions(*dimensions);
-            }
-            if let Some(chars) = max_input_chars {
-                embedder = embedder.max_input_chars(*chars);
-            }
-            Ok(builder.embedder(embedder))
-        }
-        #[cfg(feature = "embed-local")]
-        Some(EmbedderSettings::Local { folder }) => {
-            Ok(builder.embedder(local::start(folder.as_deref(), need).await?))
-        }
-        #[cfg(feature = "embed-local")]
-        None => Ok(match local::start(None, need).await {
-            Ok(embedder) => builder.embedder(embedder),
-            // Nobody asked for the model, so its absence must not stop them.
-            Err(error) => {
-                eprintln!("warning: {error}; going by words alone");
-                builder
-            }
-        }),
-        #[cfg(not(feature = "embed-local"))]
-        Some(EmbedderSettings::Local { .. }) => {
-            Err("the local embedder needs a build with the embed-local feature".into())
-        }
-        #[cfg(not(feature = "embed-local"))]
-        None => Ok(builder),
-    }
-}
-
-#[cfg(feature = "embed-local")]
-mod local {
-    use std::path::Path;
-    use std::sync::atomic::{AtomicU64, Ordering};
-
-    use toolwright_prebuilt::memory::LocalEmbedder;
-
-    use super::{Need, Result, block_on};
-
-    const MEGABYTE: u64 = 1_000_000;
-
-    pub(super) async fn start(folder: Option<&Path>, need: Need) -> Result<LocalEmbedder> {
-        let shown = AtomicU64::new(0);
-        let embedder = folder.map_or_else(LocalEmbedder::from_hub, LocalEmbedder::from_folder);
-        let embedder = embedder.on_progress(move |file, done, total| {
-            let step = done / (10 * MEGABYTE);
-            if shown.swap(step, Ordering::Relaxed) != step || (Some(done) == total && step > 0) {
-                let rounded = |bytes: u64| bytes.saturating_add(MEGABYTE / 2) / MEGABYTE;
-                let total = total.map_or(String::new(), |total| format!(" of {}", rounded(total)));
-                eprintln!("downloading {file}: {}{total} MB", rounded(done));
-            }
-        });
-        if need == Need::Now {
-            embedder.load().await?;
-            return Ok(embedder);
-        }
-        let loading = embedder.clone();
-        std::thread::spawn(move || {
-            if let Err(error) = block_on(loading.load()) {
-                eprintln!(
-                    "warning: {error}; going by words alone until it loads. To do without it, \
-                     set embedder.kind = \"none\" under [memory]"
-                );
-            }
-        });
-        Ok(embedder)
     }
 }
