@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::{Failure, block_on};
 use crate::mcp::{self, Endpoint, Server, TOKEN_VARIABLE};
+use crate::platform::print_error;
 use crate::{Registry, ToolContext};
 
 #[derive(Debug, Args)]
@@ -41,12 +42,13 @@ pub(super) fn serve(
 ) -> Result<ExitCode, Failure> {
     let token = std::env::var_os(TOKEN_VARIABLE);
     let token = token.as_ref().map(|token| token.to_string_lossy());
-    let endpoint = (listening.http)
+    let endpoint = listening
+        .http
         .map(|address| endpoint(address, token.as_deref(), &listening.origins))
         .transpose()
         .map_err(Failure::Usage)?;
     if registry.tools().is_empty() {
-        eprintln!("warning: there are no tools to serve");
+        print_error!("warning: there are no tools to serve");
     }
     #[cfg(feature = "sandbox")]
     if listening.worker && token.is_none() {
@@ -61,12 +63,12 @@ pub(super) fn serve(
             #[cfg(feature = "sandbox")]
             Some(endpoint) if listening.worker => {
                 let listener = crate::sandbox::bind(&registry, endpoint).await?;
-                eprintln!("serving a sandbox at {}", listener.url());
+                print_error!("serving a sandbox at {}", listener.url());
                 listener.serve_until(stop).await;
             }
             Some(endpoint) => {
                 let listener = server.bind(endpoint).await?;
-                eprintln!("serving MCP at {}", listener.url());
+                print_error!("serving MCP at {}", listener.url());
                 listener.serve_until(stop).await;
             }
             None => tokio::select! {
@@ -89,7 +91,8 @@ fn endpoint(
             .map_err(|error| format!("{TOKEN_VARIABLE}: {error}")),
         None => Endpoint::new(address).map_err(|error| format!("{error}: set {TOKEN_VARIABLE}")),
     }?;
-    (origins.iter())
+    origins
+        .iter()
         .try_fold(endpoint, |endpoint, origin| endpoint.allow_origin(origin))
         .map_err(|error: mcp::Error| error.to_string())
 }

@@ -1,17 +1,25 @@
-//! From Rust types to the JSON schemas that models read.
+//! JSON Schema: deriving it from Rust types, normalising it, and rewriting it for each dialect.
 
-mod parameters;
+mod derive;
+pub(crate) mod export;
+mod keyword;
+mod merge;
+mod normalise;
+mod patterns;
 mod portable;
 mod reference;
 mod root;
-mod shadowing;
-mod variants;
+mod tag;
+mod upgrade;
 
-pub use parameters::{Arg, Parameters};
-pub(crate) use parameters::{Derived, FlattenedKeys};
-pub(crate) use portable::{MULTIPLIED_OUT, output_schema, rust_number_range};
-pub(crate) use reference::Reference;
-pub(crate) use root::plain_root;
+pub use derive::{Arg, Parameter, Parameters};
+pub(crate) use derive::{
+    FlattenedKeys, MULTIPLIED_OUT, name_map_keys, output_schema, rust_number_range, shown,
+};
+pub(crate) use export::Schema;
+pub(crate) use normalise::{Normalised, normalise};
+pub(crate) use reference::definition_name;
+pub(crate) use tag::tags;
 
 use std::fmt;
 
@@ -49,18 +57,51 @@ impl fmt::Display for SchemaError {
 
 impl std::error::Error for SchemaError {}
 
+/// The items of an array, and none for any other value.
+pub(crate) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The entries of an object, and none for any other value.
+pub(crate) fn entries(named: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    named.as_object().into_iter().flatten()
+}
+
 /// The items of the array under `keyword`, if there is one.
 fn listed<'s>(schema: &'s Keywords, keyword: &str) -> &'s [Value] {
-    schema
-        .get(keyword)
-        .and_then(Value::as_array)
-        .map_or(&[], Vec::as_slice)
+    schema.get(keyword).map_or(&[], items)
+}
+
+/// Adds `part` to the schema's `allOf`.
+fn also_require(schema: &mut Keywords, part: Value) {
+    if let Value::Array(parts) = schema.entry("allOf").or_insert(Value::Array(Vec::new())) {
+        parts.push(part);
+    }
+}
+
+fn take_annotations(schema: &mut Keywords) -> Keywords {
+    let all = std::mem::take(schema).into_iter();
+    let (annotations, rules) = all.partition(|(name, _)| keyword::is_annotation(name));
+    *schema = rules;
+    annotations
 }
 
 fn append_description(schema: &mut Keywords, more: &str) {
-    let description = match schema.get("description").and_then(Value::as_str) {
-        Some(description) => format!("{description}\n{more}"),
-        None => more.to_owned(),
-    };
-    schema.insert("description".to_owned(), description.into());
+    match schema.get_mut("description") {
+        Some(Value::String(description)) => description.extend(["\n", more]),
+        _ => drop(schema.insert("description".to_owned(), more.into())),
+    }
+}
+
+/// The first of each value, in order.
+fn distinct<T: Clone + Eq + std::hash::Hash>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = foldhash::HashSet::default();
+    let is_new = |value: &T| seen.insert(value.clone());
+    values.into_iter().filter(is_new).collect()
+}
+
+/// What a copy of `schema` counts for against a budget of nodes, so that long text counts too.
+fn weight(schema: &impl serde::Serialize) -> usize {
+    const BYTES_IN_A_NODE: usize = 1024;
+    serde_json::to_vec(schema).map_or(0, |text| text.len() / BYTES_IN_A_NODE)
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Definition, Tool, portable_name};
 use crate::SchemaError;
+use crate::schema::Schema;
 
 macro_rules! flag_setters {
     ($($setter:ident sets $flag:ident for $getter:ident,)*) => {$(
@@ -20,7 +21,7 @@ macro_rules! flag_setters {
 }
 
 impl Tool {
-    fn adjust(mut self, change: impl FnOnce(&mut Definition)) -> Self {
+    pub(super) fn adjust(mut self, change: impl FnOnce(&mut Definition)) -> Self {
         change(Arc::make_mut(&mut self.0));
         self
     }
@@ -28,7 +29,10 @@ impl Tool {
     /// Renames it. Fails unless the name matches `^[A-Za-z_][A-Za-z0-9_-]{0,63}$`.
     pub fn with_name(self, name: impl Into<String>) -> Result<Self, SchemaError> {
         let name = portable_name(name.into())?;
-        Ok(self.adjust(|tool| tool.name = name))
+        Ok(self.adjust(|tool| {
+            let former = std::mem::replace(&mut tool.name, name);
+            tool.former_names.push(former);
+        }))
     }
 
     /// Puts `prefix` directly before its name, so pass `"shop_"` to get `shop_stock`.
@@ -79,18 +83,33 @@ impl Tool {
     /// Describes its result. Results are not checked against the schema.
     #[must_use]
     pub fn with_output_schema(self, schema: Value) -> Self {
-        self.adjust(|tool| tool.output_override = Some(schema))
+        self.adjust(|tool| tool.output_override = Some(Arc::new(Schema::new(schema))))
     }
 
     /// Gives this tool alone a value for its [`State<T>`](crate::State), whatever the context has.
     #[must_use]
     pub fn with_state<T: Send + Sync + 'static>(self, state: T) -> Self {
-        self.adjust(|tool| drop(tool.state.insert(TypeId::of::<T>(), Arc::new(state))))
+        self.adjust(|tool| {
+            let own = Arc::make_mut(tool.state.get_or_insert_default());
+            own.insert(TypeId::of::<T>(), Arc::new(state));
+        })
+    }
+
+    /// Turns repair off for this tool alone, as `#[tool(repair = false)]` does, or on again. See
+    /// [`Registry::with_repair`](crate::Registry::with_repair).
+    #[must_use]
+    pub fn with_repair(self, repair: bool) -> Self {
+        self.adjust(|tool| tool.flags.refuses_repair = !repair)
+    }
+
+    /// Sets [`is_destructive`](Self::is_destructive).
+    #[must_use]
+    pub fn with_destructive(self, destructive: bool) -> Self {
+        self.adjust(|tool| tool.flags.destructive = Some(destructive))
     }
 
     flag_setters! {
         with_read_only sets read_only for is_read_only,
-        with_destructive sets destructive for is_destructive,
         with_idempotent sets idempotent for is_idempotent,
         with_overridable sets overridable for is_overridable,
         with_taints sets taints for taints,

@@ -7,7 +7,7 @@ use super::Validator;
 use super::node::{
     ArrayRules, Bound, Node, NodeId, ObjectRules, Pattern, Size, StringRules, Types,
 };
-use crate::json::{Json, Number, Shape, equal, first_repeat, same_short_text};
+use crate::json::{Address, Json, Number, Shape, equal, first_repeat, same_short_text};
 
 /// The walk is over.
 pub(super) struct Stop;
@@ -40,7 +40,7 @@ pub(super) enum Problem<'p> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Child<'a> {
+pub(crate) enum Child<'a> {
     Key(&'a str),
     Index(usize),
 }
@@ -70,7 +70,7 @@ impl<'a, J: Json<'a>> Report<'a, J> for Verdict {
 }
 
 /// By node and value: whether it passed, and whether it held a float for an integer.
-type Memo = foldhash::HashMap<(NodeId, usize), (bool, bool)>;
+type Memo = foldhash::HashMap<(NodeId, Address), (bool, bool)>;
 
 /// The state of one walk. It must not outlive a change to the value.
 pub(crate) struct Checker<'v> {
@@ -80,6 +80,8 @@ pub(crate) struct Checker<'v> {
     pub(super) gave_up: bool,
     pub(super) logic_depth: usize,
     pub(super) logic_visits: usize,
+    /// Those of them that `memo` saves from being made again.
+    pub(super) remembered_visits: usize,
     pub(super) memo: Option<Box<Memo>>,
 }
 
@@ -92,6 +94,7 @@ impl<'v> Checker<'v> {
             gave_up: false,
             logic_depth: 0,
             logic_visits: 0,
+            remembered_visits: 0,
             memo: None,
         }
     }
@@ -123,16 +126,16 @@ impl<'v> Checker<'v> {
         report: &mut impl Report<'a, J>,
     ) -> Walk {
         let node = self.validator.node(id);
-        if node.sure.contains(value.shape()) {
+        if node.fast_accept.contains(value.shape()) {
             return Ok(());
         }
-        match (value.shape(), &node.object) {
-            (Shape::Object(len), Some(rules))
-                if node.types == Types::OBJECT
-                    && node.allowed.is_none()
-                    && node.logic.is_none() =>
-            {
+        let is_only = |types| node.types == types && node.allowed.is_none() && node.logic.is_none();
+        match (value.shape(), &node.object, &node.array) {
+            (Shape::Object(len), Some(rules), _) if is_only(Types::OBJECT) => {
                 self.object(rules, value, len, report)
+            }
+            (Shape::Array(len), _, Some(rules)) if is_only(Types::ARRAY) => {
+                self.array(rules, value, len, report)
             }
             _ => self.visit_fully(id, node, value, report),
         }
@@ -370,7 +373,7 @@ fn number<'a, J: Json<'a>>(
 ) -> Walk {
     let mut reported = false;
     for bound in bounds.iter().filter(|bound| !bound.allows(number)) {
-        // The range of the Rust type is news only when the printed bounds hold.
+        // The Rust type's own range is mentioned only if no bound of the schema is broken.
         if bound.printed || !reported {
             report.fault(value, Problem::Bound(bound))?;
         }

@@ -2,7 +2,7 @@
 
 use super::Validator;
 use super::node::{NodeId, ObjectRules, Types};
-use crate::json::{Json, Shape, equal};
+use crate::json::{Json, equal};
 use crate::text::nearest_name;
 
 /// A guess needs no more evidence than this many keys or items.
@@ -18,10 +18,7 @@ impl Validator {
         branches: &[NodeId],
         value: impl Json<'a>,
     ) -> Option<NodeId> {
-        let kind = match value.shape() {
-            Shape::Number(_) => Types::NUMBER,
-            shape => Types::of(shape),
-        };
+        let kind = Types::kind_of(value.shape());
         let mut candidates: Vec<_> = (branches.iter())
             .filter(|branch| self.node(**branch).admits.meets(kind))
             .map(|branch| (self.likeness(*branch, value, LOOKAHEAD), *branch))
@@ -67,6 +64,8 @@ impl Validator {
         likeness
     }
 
+    /// A key counts most if its value could pass too, less if only its name is right, and least if it
+    /// is misspelt. Missing keys only break ties: together they cost less than any one key earns.
     fn shared_keys<'a>(&self, rules: &ObjectRules, object: impl Json<'a>) -> isize {
         let names = || {
             rules

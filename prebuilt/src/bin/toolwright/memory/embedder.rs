@@ -50,7 +50,7 @@ pub(super) async fn add(
             Ok(embedder) => Ok(builder.embedder(embedder)),
             // Nobody asked for the model, so its absence must not stop them.
             Err(error) => {
-                eprintln!("warning: {error}; going by words alone");
+                print_error!("warning: {error}; going by words alone");
                 Ok(builder)
             }
         },
@@ -94,7 +94,7 @@ impl LocalSettings {
         let loading = embedder.clone();
         std::thread::spawn(move || {
             if let Err(error) = super::block_on(loading.load()) {
-                eprintln!(
+                print_error!(
                     "warning: {error}; going by words alone until it loads. To do without it, \
                      set embedder.kind = \"none\" under [memory]"
                 );
@@ -116,7 +116,7 @@ fn show_progress() -> impl Fn(&str, u64, Option<u64>) {
         if shown.swap(step, Ordering::Relaxed) != step || (Some(done) == total && step > 0) {
             let rounded = |bytes: u64| bytes.saturating_add(MEGABYTE / 2) / MEGABYTE;
             let total = total.map_or(String::new(), |total| format!(" of {}", rounded(total)));
-            eprintln!("downloading {file}: {}{total} MB", rounded(done));
+            print_error!("downloading {file}: {}{total} MB", rounded(done));
         }
     }
 }

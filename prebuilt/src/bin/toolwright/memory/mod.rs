@@ -105,7 +105,7 @@ impl MemoryFlags {
     ) -> Result<()> {
         let Some(directory) = &self.memory else {
             if settings.is_some() {
-                eprintln!("warning: [memory] has no effect without --memory DIR");
+                print_error!("warning: [memory] has no effect without --memory DIR");
             }
             return Ok(());
         };
@@ -151,7 +151,7 @@ impl MemoryFlags {
             match part {
                 Ok(text) if text.is_empty() => {}
                 Ok(text) => parts.push(text),
-                Err(error) => eprintln!("warning: {error}"),
+                Err(error) => print_error!("warning: {error}"),
             }
         }
         parts.join("\n\n")
@@ -174,7 +174,7 @@ impl MemoryFlags {
             }
         });
         if let Err(error) = flushed {
-            eprintln!("warning: some memories are saved but not yet embedded: {error}");
+            print_error!("warning: some memories are saved but not yet embedded: {error}");
         }
     }
 
@@ -198,7 +198,7 @@ impl MemoryFlags {
             return Ok(builder.open().await?);
         }
         let store = builder.reembed().await?;
-        eprintln!("re-embedding the memory store");
+        print_error!("re-embedding the memory store");
         store.flush().await?;
         Ok(store)
     }

@@ -1,0 +1,199 @@
+//! Hands a tool's generated code its arguments, one parameter at a time.
+
+#![allow(missing_docs)]
+
+use std::any::Any;
+
+use serde::de::Error as _;
+
+use super::Contract;
+use super::checkable::Checkable;
+use crate::json::{Children, Cursor, DecodeError, Decoder, Entries, Json, Shape, same_short_text};
+use crate::platform::BoxFuture;
+use crate::result::Outcome;
+use crate::schema::Parameter;
+use crate::{ErrorKind, FromContext, ToolContext, ToolError};
+
+/// Decodes the arguments and calls the function. On `None`, the invocation says why not.
+pub(crate) type Start = for<'a> fn(&mut Invocation<'a>) -> Option<Started<'a>>;
+
+pub enum Started<'a> {
+    Done(Outcome),
+    Pending(BoxFuture<'a, Outcome>),
+    /// The arguments fit the schema but not the Rust types, and the function has not run.
+    Undecodable(ToolError),
+}
+
+/// Each method gives `None` where the function cannot run, and keeps the reason.
+pub struct Invocation<'a> {
+    contract: &'a Contract,
+    arguments: Cursor<'a>,
+    unread: Children<'a>,
+    /// `None` when the arguments are only being tried, and the function must not run.
+    context: Option<&'a ToolContext>,
+    receiver: Option<&'a (dyn Any + Send + Sync)>,
+    may_check: &'a dyn Fn(Cursor<'_>) -> bool,
+    /// What the latest parameter was decoded from, if anything was sent for it.
+    latest: Option<Cursor<'a>>,
+    /// Boxed, since most calls have none.
+    obstacles: Option<Box<Obstacles>>,
+}
+
+#[derive(Default)]
+struct Obstacles {
+    faults: Vec<DecodeError>,
+    rejection: Option<ToolError>,
+}
+
+impl<'a> Invocation<'a> {
+    #[inline]
+    pub(crate) fn new(
+        contract: &'a Contract,
+        arguments: Cursor<'a>,
+        context: Option<&'a ToolContext>,
+        receiver: Option<&'a (dyn Any + Send + Sync)>,
+    ) -> Self {
+        Self {
+            contract,
+            arguments,
+            unread: arguments.children(),
+            context,
+            receiver,
+            may_check: &|_| true,
+            latest: None,
+            obstacles: None,
+        }
+    }
+
+    /// Decodes the arguments and runs the checks that `may_check` allows, but not the function.
+    #[inline]
+    pub(super) fn trial(
+        contract: &'a Contract,
+        arguments: Cursor<'a>,
+        may_check: &'a dyn Fn(Cursor<'_>) -> bool,
+    ) -> Self {
+        Self {
+            may_check,
+            ..Self::new(contract, arguments, None, None)
+        }
+    }
+
+    #[inline]
+    pub(super) fn into_faults(self) -> Vec<DecodeError> {
+        self.obstacles
+            .map(|obstacles| obstacles.faults)
+            .unwrap_or_default()
+    }
+
+    /// Why the function did not start.
+    #[cold]
+    pub(crate) fn into_failure(self, tool: &str) -> Started<'static> {
+        let Obstacles { faults, rejection } = *self.obstacles.unwrap_or_default();
+        if let Some(rejection) = rejection {
+            let message = format!("Tool '{tool}' cannot run: {rejection}");
+            let error = ToolError::framework(ErrorKind::MissingState, message);
+            return Started::Done(Err(error.with_source(rejection)));
+        }
+        let faults: String = faults.iter().map(|fault| format!("\n- {fault}")).collect();
+        let message = format!("Tool '{tool}' received invalid arguments:{faults}");
+        Started::Undecodable(ToolError::framework(ErrorKind::InvalidArguments, message))
+    }
+
+    #[inline]
+    fn find(&mut self, name: &str) -> Option<Cursor<'a>> {
+        // Arguments mostly come in the order of the parameters.
+        match self.unread.next_entry() {
+            Some((key, value)) if same_short_text(key, name) => Some(*self.latest.insert(value)),
+            _ => self.search(name),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&mut self, name: &str) -> Option<Cursor<'a>> {
+        self.unread = self.arguments.children();
+        let mut entries = std::iter::from_fn(|| self.unread.next_entry());
+        self.latest = entries.find_map(|(key, value)| (key == name).then_some(value));
+        self.latest
+    }
+
+    #[cold]
+    fn fault(&mut self, error: DecodeError) {
+        self.obstacles
+            .get_or_insert_default()
+            .faults
+            .push(error.within(self.latest.unwrap_or(self.arguments)));
+    }
+
+    #[inline(always)]
+    fn decode<T: Parameter<'a>>(&mut self, value: Cursor<'a>) -> Option<T> {
+        if value.is_hidden() {
+            return None;
+        }
+        T::decode(Decoder(value))
+            .map_err(|error| self.fault(error))
+            .ok()
+    }
+
+    #[inline]
+    pub fn argument<T: Parameter<'a>>(&mut self, name: &str) -> Option<T> {
+        match self.find(name) {
+            Some(value) => self.decode(value),
+            None => T::absent(),
+        }
+    }
+
+    #[inline]
+    pub fn argument_or<T: Parameter<'a>>(&mut self, name: &str, default: fn() -> T) -> Option<T> {
+        match self.find(name) {
+            Some(value) if value.is_hidden() || !matches!(value.shape(), Shape::Null) => {
+                self.decode(value)
+            }
+            _ => {
+                self.latest = None;
+                Some(default())
+            }
+        }
+    }
+
+    /// `position` counts the flattened parameters only.
+    pub fn flattened<T: Parameter<'a>>(&mut self, position: usize) -> Option<T> {
+        self.latest = Some(self.arguments);
+        let keys = self
+            .contract
+            .flattened
+            .get(position)
+            .filter(|_| !self.arguments.is_hidden())?;
+        T::decode(Entries::of(self.arguments, |key: &str| keys.contains(key)))
+            .map_err(|error| self.fault(error))
+            .ok()
+    }
+
+    /// Runs `check` on the parameter that was decoded last, if the model sent it.
+    pub fn check<T: ?Sized, How>(
+        &mut self,
+        value: &Option<impl Checkable<T, How>>,
+        check: impl FnOnce(&T) -> Result<(), String>,
+    ) {
+        if self.latest.is_some_and(self.may_check)
+            && let Some(Err(reason)) = value.as_ref().and_then(Checkable::lend).map(check)
+        {
+            self.fault(DecodeError::custom(reason));
+        }
+    }
+
+    /// The context, once it is settled that the function is to run.
+    #[inline]
+    pub fn ready(&self) -> Option<&'a ToolContext> {
+        self.context.filter(|_| self.obstacles.is_none())
+    }
+
+    pub fn inject<T: FromContext>(&mut self) -> Option<T> {
+        T::from_context(self.context?)
+            .map_err(|rejection| self.obstacles.get_or_insert_default().rejection = Some(rejection))
+            .ok()
+    }
+
+    pub fn receiver<T: Any>(&self) -> Option<&'a T> {
+        self.receiver?.downcast_ref()
+    }
+}
