@@ -41,29 +41,11 @@ pub mod shell;
 #[cfg(feature = "web")]
 pub mod web;
 
-// Each family uses a part of these shared modules, so only a build of all can find dead code.
-#[cfg(any(feature = "files", feature = "web"))]
-#[cfg_attr(not(feature = "full"), allow(dead_code))]
-mod charset;
-#[cfg(any(feature = "data", feature = "search", feature = "web"))]
-#[cfg_attr(not(feature = "full"), allow(dead_code))]
-mod html;
-#[cfg(any(
-    feature = "agents",
-    feature = "memory",
-    feature = "search",
-    feature = "web"
-))]
-#[cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
-mod http;
-#[cfg_attr(not(feature = "full"), allow(dead_code))]
-mod options_error;
-#[cfg(any(feature = "browser", feature = "shell"))]
-#[cfg_attr(not(all(feature = "full", unix)), allow(dead_code))]
-mod process;
-#[cfg(any(feature = "browser", feature = "files", feature = "shell"))]
-mod root;
-#[cfg_attr(not(feature = "full"), allow(dead_code))]
-mod wording;
+// Each family uses a part of it, so only a build of all can find dead code.
+#[cfg_attr(
+    not(all(feature = "full", unix)),
+    allow(dead_code, unused_imports, unused_macros)
+)]
+mod support;
 
-pub use self::options_error::OptionsError;
+pub use self::support::options_error::OptionsError;

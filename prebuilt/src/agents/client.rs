@@ -12,10 +12,10 @@ use url::Url;
 
 use super::{AgentError, AgentErrorKind, Model, ollama, refusal};
 use crate::OptionsError;
-use crate::http::Secret;
-use crate::http::retry::Retry;
-use crate::http::service::{Api, BaseUrl, Service, Terms, key_header};
-use crate::http::transport::{Cause, Failure, Query, json_or_string};
+use crate::support::http::Secret;
+use crate::support::http::retry::Retry;
+use crate::support::http::service::{Api, BaseUrl, Service, Terms, key_header};
+use crate::support::http::transport::{Cause, Failure, Query, json_or_string};
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 

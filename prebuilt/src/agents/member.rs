@@ -3,7 +3,7 @@
 use toolwright::{AgentState, Registry, Tool, ToolCall, ToolContext, ToolResult};
 
 use super::{AgentError, AgentErrorKind, AgentGraph, AgentSummary};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 /// Something that an agent did, for [`Team::with_observer`](super::Team::with_observer).
 #[derive(Clone, Copy, Debug)]

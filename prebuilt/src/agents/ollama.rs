@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use crate::OptionsError;
-use crate::http::service::BaseUrl;
+use crate::support::http::service::BaseUrl;
 
 /// Ollama reads these only inside `options`, and ignores them elsewhere without a word.
 const OPTIONS: [&str; 19] = [

@@ -1,7 +1,7 @@
 //! The error replies of a model's server that call for something other than a retry.
 
-use crate::http::openai;
-use crate::http::transport::{Cause, Diagnosis, Reply};
+use crate::support::http::openai;
+use crate::support::http::transport::{Cause, Diagnosis, Reply};
 
 /// Groq's codes for output that it could not parse.
 const BAD_OUTPUT_CODES: [&str; 2] = ["tool_use_failed", "output_parse_failed"];

@@ -11,7 +11,7 @@ use super::envelope::{self, Completion, MessageType, Priority};
 use super::graph::{Node, Roster};
 use super::supervisor::{self, Assignment};
 use super::{AgentGraph, FinalReport, Skill, Status};
-use crate::wording::{failure, shorten};
+use crate::support::wording::{failure, shorten};
 
 pub(super) const TAG: &str = "agent";
 

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const MAX_ENTRY_CHARS: usize = 20_000;
 const MAX_BYTES: usize = 200_000;

@@ -8,7 +8,7 @@ use toolwright::ToolError;
 use url::Url;
 
 use super::input::{Key, Point};
-use crate::wording::{failure, shorten};
+use crate::support::wording::{failure, shorten};
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -12,7 +12,7 @@ use super::events::Heard;
 use super::link::{Fault, Link};
 use super::proxy::Proxy;
 use super::{BrowserOptions, VIEWPORT};
-use crate::process::{Deadline, Environment, Process, Program, START_TIME, is_root};
+use crate::support::process::{Deadline, Environment, Process, Program, START_TIME, is_root};
 use crate::web::GuardedClient;
 
 const NAMES: [&str; 4] = [

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::script::{Exception, RemoteValue};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const MAX_ENTRIES: usize = 200;
 const MAX_ENTRY_CHARS: usize = 1000;

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::VIEWPORT;
 use super::console::Console;
-use crate::process::{Event, Listener};
-use crate::wording::shorten;
+use crate::support::process::{Event, Listener};
+use crate::support::wording::shorten;
 
 pub(super) const MAX_TABS: usize = 50;
 const MAX_NOTES: usize = 20;

@@ -5,7 +5,7 @@ use toolwright::ToolError;
 
 use super::VIEWPORT;
 use super::link::{Fault, Link};
-use crate::wording::{failure, shorten};
+use crate::support::wording::{failure, shorten};
 
 /// Longer text is inserted at once, as if pasted, since each key takes a round trip.
 const MAX_TYPED_CHARS: usize = 200;

@@ -6,7 +6,7 @@ use toolwright::ToolError;
 
 use super::chromium::Chromium;
 use super::events::{Heard, Tab};
-use crate::process::{Deadline, Stop};
+use crate::support::process::{Deadline, Stop};
 
 /// Why a command has no answer.
 pub(super) enum Fault {

@@ -33,8 +33,8 @@ use toolwright::Tool;
 
 pub use self::options::BrowserOptions;
 use crate::OptionsError;
-use crate::process::{START_TIME, Sessions};
-use crate::wording::adding;
+use crate::support::process::{START_TIME, Sessions};
+use crate::support::wording::adding;
 
 const VIEWPORT: view::Size = view::Size {
     width: 1280,

@@ -8,7 +8,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 use toolwright::ToolError;
 
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 /// Writes `pdf`, and returns its path from the root.
 pub(super) fn save(root: &Path, path: &str, pdf: &[u8]) -> Result<String, ToolError> {

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::link::{Fault, Link};
-use crate::wording::{first_chars, shorten};
+use crate::support::wording::{first_chars, shorten};
 
 const MAX_RESULT_CHARS: usize = 5000;
 

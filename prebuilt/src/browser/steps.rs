@@ -9,8 +9,8 @@ use super::action::Step;
 use super::link::{Fault, Link};
 use super::pdf;
 use super::view::{Done, Extra, File};
-use crate::process::Stop;
-use crate::wording::failure;
+use crate::support::process::Stop;
+use crate::support::wording::failure;
 
 const MAX_SOURCE_CHARS: usize = 20_000;
 

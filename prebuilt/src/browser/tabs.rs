@@ -9,8 +9,8 @@ use url::Url;
 
 use super::events::MAX_TABS;
 use super::link::{Fault, Link};
-use crate::process::Deadline;
-use crate::wording::{failure, shorten};
+use crate::support::process::Deadline;
+use crate::support::wording::{failure, shorten};
 
 /// Long enough for what a click began to show as a navigation.
 const PAUSE: Duration = Duration::from_millis(50);

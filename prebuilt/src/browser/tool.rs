@@ -11,9 +11,9 @@ use super::action::{Action, Arguments, Request, Step, given};
 use super::chromium::Chromium;
 use super::link::{Fault, Link};
 use super::view::{Done, TabList};
-use crate::process::{Deadline, Owner, Sessions, Stop, describe_exit};
+use crate::support::process::{Deadline, Owner, Sessions, Stop, describe_exit};
+use crate::support::wording::{failure, shorten};
 use crate::web::GuardedClient;
-use crate::wording::{failure, shorten};
 
 pub(super) struct Browsers {
     pub(super) options: BrowserOptions,

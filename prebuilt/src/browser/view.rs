@@ -10,7 +10,7 @@ use toolwright::Output;
 use super::VIEWPORT;
 use super::console::Entry;
 use super::link::{Fault, Link};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const MAX_ELEMENTS: usize = 200;
 const MAX_URL_CHARS: usize = 2000;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 use toolwright::{ToolError, tool};
 
-use crate::wording::{Examples, failure, shorten};
+use crate::support::wording::{Examples, failure, shorten};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Transformed {

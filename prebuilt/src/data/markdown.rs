@@ -6,8 +6,8 @@ use toolwright::{State, ToolError, tool};
 use url::Url;
 
 use super::options::{HtmlToMarkdownOptions, check_input_size, or_default};
-use crate::html::{self, Format};
-use crate::wording::failure;
+use crate::support::html::{self, Format};
+use crate::support::wording::failure;
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Converted {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use toolwright::{State, ToolError};
 
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 const MAX_INPUT_BYTES: usize = 5 << 20;
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use toolwright::{State, ToolError, tool};
 
 use super::options::{CurrentTimeOptions, or_default};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 /// The zone database keeps these as fixed offsets, but whoever writes `EST` in July means the
 /// time in New York, which is an hour later.

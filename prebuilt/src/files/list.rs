@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolwright::{ToolContext, ToolError, tool};
 
-use super::errors;
 use super::walk::{Entry, Kind, Order, Walk};
-use super::workspace::{Location, Workspace, or_dot, show};
-use crate::wording::{Examples, failure};
+use crate::support::fs::errors;
+use crate::support::fs::workspace::{Location, Workspace, or_dot, show};
+use crate::support::wording::{Examples, failure};
 
 const MAX_ENTRIES: usize = 500;
 

@@ -16,15 +16,12 @@
 //! # Ok(()) }
 //! ```
 
-mod atomic;
 mod editor;
-mod errors;
 mod list;
 mod read;
 mod scan;
 mod search;
 mod walk;
-mod workspace;
 mod write;
 
 use toolwright::Tool;

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolwright::{ToolContext, ToolError, tool};
 
-use super::errors;
-use super::workspace::Workspace;
-use crate::charset::{Charset, TextStream};
-use crate::wording::{failure, first_chars};
+use crate::support::charset::{Charset, TextStream};
+use crate::support::fs::errors;
+use crate::support::fs::workspace::Workspace;
+use crate::support::wording::{failure, first_chars};
 
 const MAX_CHARS: i64 = 20_000;
 

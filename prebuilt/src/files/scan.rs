@@ -13,11 +13,11 @@ use cap_std::fs::OpenOptions;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use toolwright::{ToolContext, ToolError};
 
-use super::errors;
 use super::walk::{Entry, Kind, Order, Walk};
-use super::workspace::{Location, Workspace, open_regular};
-use crate::charset::{Charset, NotText};
-use crate::wording::{Examples, failure};
+use crate::support::charset::{Charset, NotText};
+use crate::support::fs::errors;
+use crate::support::fs::workspace::{Location, Workspace, open_regular};
+use crate::support::wording::{Examples, failure};
 
 const MAX_FILE_BYTES: u64 = 1_000_000;
 const MAX_GLOB_BYTES: usize = 1000;
@@ -288,7 +288,7 @@ pub(super) fn compile_glob(workspace: &Workspace, glob: &str) -> Result<GlobSet,
     {
         return Err(workspace.escape());
     }
-    let pattern = match super::workspace::show(&relative).as_str() {
+    let pattern = match crate::support::fs::workspace::show(&relative).as_str() {
         "." => "**".to_owned(),
         directory if glob.ends_with('/') => format!("**/{directory}/**"),
         pattern => format!("**/{pattern}"),

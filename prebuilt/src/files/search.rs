@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolwright::{ToolContext, ToolError, tool};
 
-use super::errors;
 use super::scan::{Hit, Scan, compile_glob};
-use super::workspace::Workspace;
-use crate::wording::{failure, first_chars, shorten};
+use crate::support::fs::errors;
+use crate::support::fs::workspace::Workspace;
+use crate::support::wording::{failure, first_chars, shorten};
 
 const MAX_RESULTS: i64 = 100;
 const MAX_PREVIEW_CHARS: usize = 240;
@@ -306,7 +306,7 @@ fn compile(as_sent: &str, builder: &RegexBuilder) -> Result<Regex, ToolError> {
     builder.build().map_err(|error| {
         let cause = format!(
             "Error searching files: invalid regex: {}",
-            crate::wording::regex_fault(&error)
+            crate::support::wording::regex_fault(&error)
         );
         failure(
             cause,

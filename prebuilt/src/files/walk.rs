@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use toolwright::ToolError;
 
-use super::workspace::{Location, Workspace, or_dot, show};
+use crate::support::fs::workspace::{Location, Workspace, or_dot, show};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {

@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolwright::{ToolContext, ToolError, tool};
 
-use super::atomic::{Existing, Slot, already_exists};
-use super::errors;
-use super::workspace::{Location, Workspace};
-use crate::charset::{Charset, NotText, TextStream};
-use crate::wording::failure;
+use crate::support::charset::{Charset, NotText, TextStream};
+use crate::support::fs::atomic::{Existing, Slot, already_exists};
+use crate::support::fs::errors;
+use crate::support::fs::workspace::{Location, Workspace};
+use crate::support::wording::failure;
 
 const MAX_CHARS: usize = 200_000;
 /// How far a file is read in search of its encoding. One that is ASCII so far counts as UTF-8.

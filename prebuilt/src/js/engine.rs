@@ -9,7 +9,7 @@ use rquickjs::{Coerced, Context, Ctx, Error, Exception, Function, Object, Runtim
 
 use super::JsOptions;
 use super::protocol::{ENTRY_CHARS, Event, Fault, Job};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 /// Shared memory and fine clocks are the means of timing attacks, and no queued job ever runs.
 const REMOVED: [&str; 4] = [

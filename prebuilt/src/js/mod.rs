@@ -39,7 +39,7 @@ use self::pool::Pool;
 use self::protocol::{Fault, Job};
 pub use self::worker::init;
 use crate::OptionsError;
-use crate::wording::{adding, failure};
+use crate::support::wording::{adding, failure};
 
 /// The tool's own deadline comes this much later, so that the model is told what the code did.
 const START_ALLOWANCE: Duration = Duration::from_secs(2);

@@ -11,7 +11,7 @@ use toolwright::{ToolContext, ToolError};
 
 use super::protocol::{self, ENTRY_CHARS, Event, Fault, Job, WORKER_FLAG};
 use super::{JsOptions, worker};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 /// Further calls wait, so that the memory limit means something.
 const MOST_WORKERS: usize = 16;

@@ -13,7 +13,7 @@ use super::model::{Entry, Hit, Scope, Search, Stored};
 use super::query::QueryVector;
 use super::store::Access;
 use super::{indexer, limits, listing, ranking, records};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const NOT_EMBEDDED_YET: &str =
     "Some memories are not embedded yet, and were searched by their words alone.";

@@ -19,7 +19,7 @@ use super::error::{MemoryError, Result};
 use super::model::Scope;
 use super::records::{self, COLUMNS, Record};
 use super::store::{Access, Header, Partition, ScopeId, Statement, Transaction};
-use crate::wording::Examples;
+use crate::support::wording::Examples;
 
 const BATCH: usize = 32;
 const FIRST_RETRY: Duration = Duration::from_secs(1);

@@ -8,7 +8,7 @@ use super::error::{MemoryError, Result};
 use super::model::Scope;
 use super::store::Header;
 use super::{background, indexer, limits};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const MAX_CAUSE_CHARS: usize = 160;
 

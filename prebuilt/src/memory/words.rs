@@ -12,7 +12,7 @@ use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::store::ScopeId;
-use crate::wording::first_chars;
+use crate::support::wording::first_chars;
 
 const MAX_TERM_CHARS: usize = 64;
 

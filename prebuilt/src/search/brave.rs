@@ -5,11 +5,11 @@ use toolwright::ToolError;
 use url::Url;
 
 use super::web_search::{Engine, Hit, field};
-use crate::html::{self, Format};
-use crate::http::retry::seconds;
-use crate::http::service::{Api, BaseUrl};
-use crate::http::transport::{Cause, Diagnosis, Reply};
-use crate::wording::failure;
+use crate::support::html::{self, Format};
+use crate::support::http::retry::seconds;
+use crate::support::http::service::{Api, BaseUrl};
+use crate::support::http::transport::{Cause, Diagnosis, Reply};
+use crate::support::wording::failure;
 
 const MAX_QUERY_CHARS: usize = 400;
 const MAX_QUERY_WORDS: usize = 50;

@@ -18,9 +18,9 @@ use toolwright::ToolError;
 
 use super::variable;
 use crate::OptionsError;
-use crate::http::service::key_header;
-use crate::http::{self, Redactor, Secret};
-use crate::wording::{failure, shorten};
+use crate::support::http::service::key_header;
+use crate::support::http::{self, Redactor, Secret};
+use crate::support::wording::{failure, shorten};
 
 const SCOPES: [&str; 1] = ["https://www.googleapis.com/auth/cloud-platform"];
 const GCLOUD_FILE: &str = "application_default_credentials.json";

@@ -10,10 +10,10 @@ use super::grounded::{self, Answer, DEFAULT_MODEL, Models, Question};
 use super::options::GoogleWebSearchOptions;
 use super::variable;
 use crate::OptionsError;
-use crate::http::backstop;
-use crate::http::service::{Api, BaseUrl, Service, key_header};
-use crate::http::transport::Query;
-use crate::wording::adding;
+use crate::support::http::backstop;
+use crate::support::http::service::{Api, BaseUrl, Service, key_header};
+use crate::support::http::transport::Query;
+use crate::support::wording::adding;
 
 const BASE_URL: &str = "https://generativelanguage.googleapis.com";
 

@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 use toolwright::ToolError;
 
 use crate::OptionsError;
-use crate::http::google::{self, items};
-use crate::http::service::Service;
-use crate::http::transport::{Cause, Diagnosis, Reply};
-use crate::wording::{clamp_chars, failure, first_chars, shorten};
+use crate::support::http::google::{self, items};
+use crate::support::http::service::Service;
+use crate::support::http::transport::{Cause, Diagnosis, Reply};
+use crate::support::wording::{clamp_chars, failure, first_chars, shorten};
 
 /// Google supports this one into the second half of 2027.
 pub(super) const DEFAULT_MODEL: &str = "gemini-3.8-flash";

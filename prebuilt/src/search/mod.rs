@@ -30,9 +30,9 @@ pub use self::options::{
     GoogleWebSearchOptions, SearchProvider, VertexAiSearchOptions, WebSearchOptions,
 };
 use crate::OptionsError;
-use crate::http::retry::Retry;
-use crate::http::service::Terms;
-use crate::http::variable;
+use crate::support::http::retry::Retry;
+use crate::support::http::service::Terms;
+use crate::support::http::variable;
 
 /// `web_search`: titles, URLs and snippets from Brave or Tavily.
 ///

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::http::Secret;
+use crate::support::http::Secret;
 
 const GROUNDED_TIMEOUT_MS: u64 = 60_000;
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::web_search::{Engine, Hit, field};
-use crate::http::service::Api;
-use crate::http::transport::{Cause, Diagnosis, Reply};
+use crate::support::http::service::Api;
+use crate::support::http::transport::{Cause, Diagnosis, Reply};
 
 pub(super) static ENGINE: Engine = Engine {
     api: Api {

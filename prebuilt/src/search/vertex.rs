@@ -11,10 +11,10 @@ use super::grounded::{self, Allowed, Answer, DEFAULT_MODEL, Models, Question, is
 use super::options::VertexAiSearchOptions;
 use super::variable;
 use crate::OptionsError;
-use crate::http::backstop;
-use crate::http::service::{Api, BaseUrl, Service};
-use crate::http::transport::Query;
-use crate::wording::{adding, failure};
+use crate::support::http::backstop;
+use crate::support::http::service::{Api, BaseUrl, Service};
+use crate::support::http::transport::Query;
+use crate::support::wording::{adding, failure};
 
 static API: Api = Api {
     name: "Vertex AI search",

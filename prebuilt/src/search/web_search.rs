@@ -10,10 +10,10 @@ use url::Url;
 use super::options::{SearchProvider, WebSearchOptions};
 use super::{brave, tavily, variable};
 use crate::OptionsError;
-use crate::http::backstop;
-use crate::http::service::{Api, BaseUrl, Service, key_header};
-use crate::http::transport::Query;
-use crate::wording::adding;
+use crate::support::http::backstop;
+use crate::support::http::service::{Api, BaseUrl, Service, key_header};
+use crate::support::http::transport::Query;
+use crate::support::wording::adding;
 
 const MAX_RESULTS: usize = 20;
 

@@ -24,7 +24,7 @@ use toolwright::Tool;
 
 pub use self::options::{PythonOptions, TerminalOptions};
 use crate::OptionsError;
-use crate::process::Sessions;
+use crate::support::process::Sessions;
 
 /// `terminal_execute`: a bash for each agent and terminal id, until the tool is dropped.
 ///

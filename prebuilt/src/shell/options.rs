@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::OptionsError;
-use crate::process::Environment;
+use crate::support::process::Environment;
 
 macro_rules! options {
     ($(#[$doc:meta])* $name:ident, $default_program:literal) => {

@@ -15,8 +15,8 @@ use super::options::{ClientOptions, Network};
 use super::request::{Method, Request, parse_url};
 use super::response::Response;
 use crate::OptionsError;
-use crate::http::{self, Redactor};
-use crate::wording::shorten;
+use crate::support::http::{self, Redactor};
+use crate::support::wording::shorten;
 
 const MAX_REDIRECTS: usize = 5;
 

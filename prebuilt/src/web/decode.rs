@@ -4,8 +4,8 @@ use encoding_rs::{Encoding, REPLACEMENT, UTF_8, UTF_16BE, UTF_16LE};
 use html5gum::{Token, Tokenizer, naive_next_state};
 
 use super::error::{FetchError, FetchErrorKind, quote};
-use crate::charset::{Charset, NotText, decode_into};
-use crate::http::Body;
+use crate::support::charset::{Charset, NotText, decode_into};
+use crate::support::http::Body;
 
 /// The standard asks for `<meta>` within 1 KiB, but many pages put scripts before it.
 const META_PROBE: usize = 64 * 1024;

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use toolwright::ToolError;
 
-use crate::http::{self, Redactor};
-use crate::wording::shorten;
+use crate::support::http::{self, Redactor};
+use crate::support::wording::shorten;
 
 /// The longest host name that DNS can carry. Longer text from a model or a server is cut.
 const MAX_QUOTED_CHARS: usize = 253;

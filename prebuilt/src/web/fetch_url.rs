@@ -8,7 +8,7 @@ use toolwright::{State, ToolError, tool};
 
 use super::page::{Conversion, Page};
 use super::{FetchError, FetchErrorKind, GuardedClient, Method, Request, default_client};
-use crate::wording::{clamp_chars, first_chars};
+use crate::support::wording::{clamp_chars, first_chars};
 
 pub(super) const MAX_TIMEOUT_MS: u64 = 30_000;
 

@@ -17,7 +17,7 @@ use super::error::FetchError;
 use super::hosts::{AllowedHost, without_root};
 use super::options::Network;
 use crate::OptionsError;
-use crate::http::{self, Pool};
+use crate::support::http::{self, Pool};
 
 type Lookup = Pin<Box<dyn Future<Output = io::Result<Vec<IpAddr>>> + Send>>;
 

@@ -8,7 +8,7 @@ use toolwright::{State, ToolError, tool};
 use super::page::{Conversion, Page};
 use super::request::is_reserved;
 use super::{FetchErrorKind, GuardedClient, Method, Request};
-use crate::wording::{Examples, failure};
+use crate::support::wording::{Examples, failure};
 
 pub(super) struct HttpRequest {
     pub(super) client: GuardedClient,

@@ -47,9 +47,9 @@ use self::page::Conversion;
 pub use self::request::{Method, Request};
 pub use self::response::Response;
 use crate::OptionsError;
-use crate::html::Format;
-use crate::http::backstop;
-use crate::wording::adding;
+use crate::support::html::Format;
+use crate::support::http::backstop;
+use crate::support::wording::adding;
 
 /// `fetch_url`: the text of a page, in at most 20,000 characters.
 ///

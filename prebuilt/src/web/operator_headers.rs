@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::request::is_reserved;
 use crate::OptionsError;
-use crate::http::{Redactor, Secret, sensitive_header};
+use crate::support::http::{Redactor, Secret, sensitive_header};
 
 const OPTION: &str = "default_headers";
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::guard::Resolver;
 use super::operator_headers::DefaultHeaders;
 use super::request::Method;
-use crate::http::USER_AGENT;
+use crate::support::http::USER_AGENT;
 
 const TIMEOUT_MS: u64 = 15_000;
 

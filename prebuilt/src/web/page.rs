@@ -8,7 +8,7 @@ use url::Url;
 use super::decode::is_html;
 use super::error::FetchError;
 use super::response::Response;
-use crate::html::{self, Format};
+use crate::support::html::{self, Format};
 
 /// A page that is nothing but tags would otherwise take forty times its size in memory.
 const MIN_BYTES_PER_NODE: usize = 10;

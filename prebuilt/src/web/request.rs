@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::error::{FetchError, FetchErrorKind, quote};
-use crate::http::sensitive_header;
+use crate::support::http::sensitive_header;
 
 const MAX_URL_BYTES: usize = 32 * 1024;
 const MAX_HEADERS: usize = 100;

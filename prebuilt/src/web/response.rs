@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 
 use super::decode::{self, Decoded};
 use super::error::{FetchError, FetchErrorKind, quote};
-use crate::http::{Body, Redactor};
+use crate::support::http::{Body, Redactor};
 
 /// The last response of a request, whatever its status.
 ///

@@ -8,7 +8,7 @@ use toolwright::TaintRecord;
 use super::{AgentGraph, Roster};
 use crate::agents::Status;
 use crate::agents::envelope::{self, Completion, Markup, MessageType, Priority};
-use crate::wording::Examples;
+use crate::support::wording::Examples;
 
 /// An inbox that holds this much takes no further message. Reports and notices still get in.
 const MAX_UNREAD_BYTES: usize = 16 << 20;

@@ -13,7 +13,7 @@ use toolwright::{State, ToolError, tool};
 use self::layout::Delimiter;
 use self::records::{MAX_FIELDS, Malformed, Record, Records};
 use super::options::{CsvParseOptions, check_input_size, or_default};
-use crate::wording::{Examples, failure, shorten};
+use crate::support::wording::{Examples, failure, shorten};
 
 /// Keeps a result under the registry's default cap, which would cut it in the middle of a row.
 const MAX_ROW_BYTES: usize = 1_500_000;

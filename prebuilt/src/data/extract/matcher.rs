@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fancy_regex::Input;
 
 use super::javascript::{Engine, Flags, translate};
-use crate::wording::regex_fault;
+use crate::support::wording::regex_fault;
 
 /// A search by the linear engine cannot be interrupted, so it gets only patterns whose worst case
 /// (pattern size times text length) is over in about a second.

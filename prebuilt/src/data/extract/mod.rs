@@ -13,7 +13,7 @@ use toolwright::{State, ToolError, tool};
 use self::javascript::Flags;
 use self::matcher::{Matcher, OutOfTime};
 use super::options::{TextExtractOptions, or_default};
-use crate::wording::{failure, first_chars};
+use crate::support::wording::{failure, first_chars};
 
 const MAX_TEXT_BYTES: usize = 100_000;
 /// Groups that nest or look ahead can each hold the whole text, in every match.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use toolwright::{ToolError, tool};
 
 use super::syntax::{self, Expr, Grammar, Kind, MAX_CHARS, Token};
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 const MAX_MAGNITUDE: f64 = 1e12;
 const MAX_EXPONENT: f64 = 12.0;

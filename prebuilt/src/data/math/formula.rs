@@ -9,7 +9,7 @@ use toolwright::{ToolError, tool};
 
 use super::Number;
 use super::syntax::{self, Expr, Grammar};
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 #[derive(Serialize, JsonSchema)]
 pub(in crate::data) struct Evaluation {

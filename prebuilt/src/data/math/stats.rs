@@ -5,7 +5,7 @@ use serde::Serialize;
 use toolwright::{ToolError, tool};
 
 use super::Number;
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use toolwright::{ToolContext, ToolError};
 
 use super::view::{line_at, numbered};
-use crate::wording::{failure, first_chars};
+use crate::support::wording::{failure, first_chars};
 
 const MAX_LISTED_OCCURRENCES: usize = 20;
 /// How much of `old_str` the search for the nearest lines compares.

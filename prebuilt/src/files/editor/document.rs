@@ -6,9 +6,9 @@ use std::io::Read;
 use toolwright::ToolError;
 
 use super::change::Change;
-use crate::charset::{Charset, NotText};
-use crate::files::errors;
-use crate::wording::failure;
+use crate::support::charset::{Charset, NotText};
+use crate::support::fs::errors;
+use crate::support::wording::failure;
 
 const MAX_BYTES: u64 = 10 << 20;
 

@@ -10,11 +10,11 @@ use toolwright::{ToolContext, ToolError, tool};
 
 use self::change::Change;
 use self::document::Document;
-use super::atomic::Slot;
-use super::errors;
-use super::workspace::{Location, Workspace};
 use super::write::{Mode, check_target};
-use crate::wording::failure;
+use crate::support::fs::atomic::Slot;
+use crate::support::fs::errors;
+use crate::support::fs::workspace::{Location, Workspace};
+use crate::support::wording::failure;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

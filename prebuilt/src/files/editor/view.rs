@@ -7,11 +7,11 @@ use toolwright::{ToolContext, ToolError};
 use super::Report;
 use super::change::Change;
 use super::document::Document;
-use crate::files::errors;
 use crate::files::list::is_directory;
 use crate::files::walk::{Entry, Kind, Order, Walk};
-use crate::files::workspace::{Location, Workspace};
-use crate::wording::{failure, first_chars};
+use crate::support::fs::errors;
+use crate::support::fs::workspace::{Location, Workspace};
+use crate::support::wording::{failure, first_chars};
 
 const MAX_CHARS: usize = 16_000;
 /// Kept free for the notice that ends a cut view.

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 
 use super::{EmbedError, Embedder};
 use crate::OptionsError;
-use crate::http::openai;
-use crate::http::retry::Retry;
-use crate::http::service::key_header;
-use crate::http::transport::{Cause, Diagnosis, Failure, Query, Reply, Transport};
-use crate::wording::{first_chars, shorten};
+use crate::support::http::openai;
+use crate::support::http::retry::Retry;
+use crate::support::http::service::key_header;
+use crate::support::http::transport::{Cause, Diagnosis, Failure, Query, Reply, Transport};
+use crate::support::wording::{first_chars, shorten};
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const RETRY: Retry = Retry {

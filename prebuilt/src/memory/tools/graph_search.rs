@@ -9,7 +9,7 @@ use super::config::MemorySearchOptions;
 use super::{explain, unless_blank};
 use crate::memory::Graph;
 use crate::memory::graph::search::{Answer, Question, Strategy};
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 /// Search the knowledge graph for facts that hold now, with their entities and themes. Give
 /// `entityIds`, a `query` or `tags`; the first of these decides how it searches.

@@ -9,7 +9,7 @@ use super::config::MemoryConfig;
 use super::scoped::{ScopedMemory, current_user};
 use super::{explain, unless_blank};
 use crate::memory::{Entry, Hit, MemoryType, Search, WriteMode};
-use crate::wording::shorten;
+use crate::support::wording::shorten;
 
 const MAX_ECHO_CHARS: usize = 200;
 const SKIPPED: &str = "Skipped: this text was remembered already, in the same type and category. \

@@ -17,7 +17,7 @@ pub use self::notes::load_notes;
 use super::error::{MemoryError, MemoryErrorKind};
 use super::graph::Graph;
 use crate::OptionsError;
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 /// `memory`: notes in `MEMORY.md` and `USER.md`, which [`load_notes`] gives for later prompts.
 ///

@@ -7,7 +7,7 @@ use super::config::{MemoryConfig, RetrievalMode};
 use super::scoped::{ScopedMemory, current_user};
 use crate::memory::error::{MemoryError, Result};
 use crate::memory::{Hit, Search, time};
-use crate::wording::{first_chars, shorten};
+use crate::support::wording::{first_chars, shorten};
 
 const MAX_MEMORY_CHARS: usize = 2000;
 /// A task can be of any length, and a query cannot.

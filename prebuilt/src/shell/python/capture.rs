@@ -1,6 +1,6 @@
 //! Keeps a bounded part of a stream of text.
 
-use crate::wording::first_chars;
+use crate::support::wording::first_chars;
 
 /// The first `CHARS` characters of a stream, and the last.
 #[derive(Default)]

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use toolwright::{ToolContext, ToolError};
 
 use super::capture::{Capture, cut};
-use crate::process::{Deadline, Event, Listener, Process, Program, START_TIME, Stop};
 use crate::shell::PythonOptions;
+use crate::support::process::{Deadline, Event, Listener, Process, Program, START_TIME, Stop};
 
 const MAX_OUTPUT_CHARS: usize = 10_000;
 const MAX_STDERR_CHARS: usize = 5_000;

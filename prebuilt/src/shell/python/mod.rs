@@ -12,8 +12,8 @@ use toolwright::{State, ToolContext, ToolError, tool};
 
 use self::interpreter::{Ending, Interpreter};
 use super::PythonOptions;
-use crate::process::{Deadline, Owner, Sessions, describe_exit};
-use crate::wording::failure;
+use crate::support::process::{Deadline, Owner, Sessions, describe_exit};
+use crate::support::wording::failure;
 
 const MAX_TIMEOUT_SECONDS: i64 = 3600;
 

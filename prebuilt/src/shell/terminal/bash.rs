@@ -9,8 +9,10 @@ use std::path::Path;
 use toolwright::{ToolContext, ToolError};
 
 use super::transcript::Transcript;
-use crate::process::{Deadline, Event, Listener, Process, Program, START_TIME, Stop, directory_of};
 use crate::shell::TerminalOptions;
+use crate::support::process::{
+    Deadline, Event, Listener, Process, Program, START_TIME, Stop, directory_of,
+};
 
 const ARGUMENTS: [&str; 7] = [
     "--norc",

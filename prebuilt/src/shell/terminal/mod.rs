@@ -12,8 +12,8 @@ use toolwright::{State, ToolContext, ToolError, tool};
 
 use self::bash::Bash;
 use super::TerminalOptions;
-use crate::process::{Deadline, Owner, Sessions, Stop, describe_exit};
-use crate::wording::{failure, shorten};
+use crate::support::process::{Deadline, Owner, Sessions, Stop, describe_exit};
+use crate::support::wording::{failure, shorten};
 
 const MAX_TIMEOUT_SECONDS: f64 = 60.0;
 const INPUT_WAIT: Duration = Duration::from_millis(1500);

@@ -14,7 +14,7 @@ use tokenizers::processors::bert::BertProcessing;
 use tokenizers::{Result, Tokenizer, TruncationParams};
 
 use super::models::{ModelFile, ModelSpec, TokenizerFormat};
-use crate::wording::first_chars;
+use crate::support::wording::first_chars;
 
 /// The tokenizer works through all of a text before it truncates. This holds 256 of the longest words.
 const MAX_TEXT_CHARS: usize = 32_000;

@@ -12,10 +12,10 @@ use tempfile::NamedTempFile;
 
 use super::Listener;
 use super::models::{ModelFile, ModelSpec};
-use crate::http::variable;
 use crate::memory::EmbedError;
 use crate::memory::embed::bypass_proxy_for_loopback;
 use crate::memory::error::with_causes;
+use crate::support::http::variable;
 
 /// How long the server may stay silent.
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use toolwright::{State, ToolContext, ToolError, tool};
 
 use crate::memory::background;
-use crate::wording::{first_chars, shorten};
+use crate::support::wording::{first_chars, shorten};
 
 const MAX_ECHO_CHARS: usize = 1000;
 /// Of one read, and of each file's part of a prompt.

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use toolwright::{ToolContext, ToolError};
 
 use super::{CANCELLATION_POLL, lock};
-use crate::root::configured_root;
-use crate::wording::failure;
+use crate::support::root::configured_root;
+use crate::support::wording::failure;
 
 /// Nothing tells a tool that an agent has finished, so a full table gives up what is this stale.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30 * 60);

@@ -15,14 +15,14 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 use toolwright::{ToolContext, ToolError};
 
 use super::errors;
-use crate::root::configured_root;
-use crate::wording::failure;
+use crate::support::root::configured_root;
+use crate::support::wording::failure;
 
 /// Linux's own limits.
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
-pub(super) struct Workspace {
+pub(crate) struct Workspace {
     dir: Dir,
     /// Absolute, but otherwise as the operator spelt it.
     root: PathBuf,
@@ -30,15 +30,15 @@ pub(super) struct Workspace {
 }
 
 /// A path that was inside the root when it was located.
-pub(super) struct Location {
+pub(crate) struct Location {
     /// From the root, with all links resolved.
-    pub(super) real: PathBuf,
+    pub(crate) real: PathBuf,
     /// From the root, as results show it.
-    pub(super) shown: String,
+    pub(crate) shown: String,
 }
 
 impl Workspace {
-    pub(super) fn open(ctx: &ToolContext) -> Result<Self, ToolError> {
+    pub(crate) fn open(ctx: &ToolContext) -> Result<Self, ToolError> {
         let root = configured_root(ctx)?;
         let open = || -> io::Result<Self> {
             let canonical_root = fs::canonicalize(root)?;
@@ -52,12 +52,12 @@ impl Workspace {
         open().map_err(|error| errors::system("open the configured root", root, error))
     }
 
-    pub(super) fn dir(&self) -> &Dir {
+    pub(crate) fn dir(&self) -> &Dir {
         &self.dir
     }
 
     /// Locates a path that a model sent. It need not exist.
-    pub(super) fn locate(&self, path: &str) -> Result<Location, ToolError> {
+    pub(crate) fn locate(&self, path: &str) -> Result<Location, ToolError> {
         if path.trim().is_empty() {
             return Err(failure(
                 "path is required",
@@ -83,7 +83,7 @@ impl Workspace {
     }
 
     /// Maps an absolute path to the same place as seen from the root.
-    pub(super) fn relative(&self, path: &Path) -> Result<PathBuf, ToolError> {
+    pub(crate) fn relative(&self, path: &Path) -> Result<PathBuf, ToolError> {
         if matches!(
             path.components().next(),
             Some(Component::RootDir | Component::Prefix(_))
@@ -101,7 +101,7 @@ impl Workspace {
     }
 
     /// Replaces every link and `..` in a path from the root by what it stands for.
-    pub(super) fn resolve(&self, path: &Path) -> Result<PathBuf, ToolError> {
+    pub(crate) fn resolve(&self, path: &Path) -> Result<PathBuf, ToolError> {
         let mut real = PathBuf::new();
         let mut links_left = MAX_LINKS;
         self.follow(path, &mut real, &mut links_left)?;
@@ -138,7 +138,7 @@ impl Workspace {
     }
 
     /// What is at a location, if anything.
-    pub(super) fn metadata(&self, location: &Location) -> Result<Option<Metadata>, ToolError> {
+    pub(crate) fn metadata(&self, location: &Location) -> Result<Option<Metadata>, ToolError> {
         match self.dir.metadata(or_dot(&location.real)) {
             Ok(metadata) => Ok(Some(metadata)),
             Err(error) if is_missing(&error) => Ok(None),
@@ -147,7 +147,7 @@ impl Workspace {
     }
 
     /// Opens a regular file for reading.
-    pub(super) fn open_file(&self, location: &Location) -> Result<fs::File, ToolError> {
+    pub(crate) fn open_file(&self, location: &Location) -> Result<fs::File, ToolError> {
         let path = &location.shown;
         // Asking first matters, since merely opening a device can have an effect.
         if !self
@@ -165,7 +165,7 @@ impl Workspace {
     }
 
     /// Words an error from an operation on [`Self::dir`].
-    pub(super) fn explain(&self, action: &str, location: &Location, error: io::Error) -> ToolError {
+    pub(crate) fn explain(&self, action: &str, location: &Location, error: io::Error) -> ToolError {
         // This is how `cap_std` reports a way out; the system's own refusals have a code.
         if error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none() {
             return self.escape();
@@ -173,7 +173,7 @@ impl Workspace {
         errors::system(action, &location.shown, error)
     }
 
-    pub(super) fn escape(&self) -> ToolError {
+    pub(crate) fn escape(&self) -> ToolError {
         ToolError::new(format!(
             "path must stay within the configured root: {}",
             self.root.display()
@@ -183,7 +183,7 @@ impl Workspace {
 
 /// Opens a file and gives its metadata, or `None` if it turns out not to be a regular one.
 /// It never waits, as a plain open of a named pipe would.
-pub(super) fn open_regular(
+pub(crate) fn open_regular(
     dir: &Dir,
     path: &Path,
     options: &mut OpenOptions,
@@ -193,12 +193,12 @@ pub(super) fn open_regular(
     Ok(metadata.is_file().then_some((file, metadata)))
 }
 
-pub(super) fn is_missing(error: &io::Error) -> bool {
+pub(crate) fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 /// The root is the empty path, which system calls do not take.
-pub(super) fn or_dot(path: &Path) -> &Path {
+pub(crate) fn or_dot(path: &Path) -> &Path {
     if path.as_os_str().is_empty() {
         Path::new(".")
     } else {
@@ -207,7 +207,7 @@ pub(super) fn or_dot(path: &Path) -> &Path {
 }
 
 /// A relative path with `/` between its names, or `.` if it has none.
-pub(super) fn show(path: &Path) -> String {
+pub(crate) fn show(path: &Path) -> String {
     let names = path.components().filter(|part| *part != Component::CurDir);
     let names: Vec<_> = names
         .map(|name| name.as_os_str().to_string_lossy())

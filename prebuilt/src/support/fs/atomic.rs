@@ -12,7 +12,7 @@ use toolwright::{ToolContext, ToolError};
 
 use super::errors;
 use super::workspace::{Location, Workspace, is_missing, open_regular, or_dot};
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 /// One name serves a whole directory, since its lock admits one writer. So the next write clears
 /// away whatever a killed process left behind.
@@ -20,7 +20,7 @@ const DRAFT_NAME: &str = ".toolwright-draft";
 const LOCK_RETRY: Duration = Duration::from_millis(2);
 
 /// The sole right to change one file, which need not exist yet.
-pub(super) struct Slot<'a> {
+pub(crate) struct Slot<'a> {
     parent: Dir,
     name: &'a Path,
     shown: &'a str,
@@ -29,9 +29,9 @@ pub(super) struct Slot<'a> {
 }
 
 /// A file that is open for reading and appending.
-pub(super) struct Existing {
-    pub(super) file: fs::File,
-    pub(super) metadata: fs::Metadata,
+pub(crate) struct Existing {
+    pub(crate) file: fs::File,
+    pub(crate) metadata: fs::Metadata,
 }
 
 /// The lock is on the directory, since replacing a file would leave a lock on it behind.
@@ -63,7 +63,7 @@ impl Lock {
 
 impl<'a> Slot<'a> {
     /// Waits until no other call is changing a file in the same directory.
-    pub(super) fn claim(
+    pub(crate) fn claim(
         workspace: &Workspace,
         location: &'a Location,
         ctx: &'a ToolContext,
@@ -97,7 +97,7 @@ impl<'a> Slot<'a> {
     /// Opens the file that is there now, if there is one.
     ///
     /// A rename would get past the file's own permissions, so they are checked here.
-    pub(super) fn existing(&self) -> Result<Option<Existing>, ToolError> {
+    pub(crate) fn existing(&self) -> Result<Option<Existing>, ToolError> {
         let read_only = || {
             failure(
                 "file is read-only",
@@ -118,7 +118,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Makes the file, complete from its first moment, unless something has that name.
-    pub(super) fn create(&self, content: &[u8]) -> Result<(), ToolError> {
+    pub(crate) fn create(&self, content: &[u8]) -> Result<(), ToolError> {
         let draft = self.draft(content, None)?;
         match self.parent.hard_link(&draft.name, &self.parent, self.name) {
             Ok(()) => {}
@@ -134,7 +134,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Swaps in new content, keeping the old file's permissions and owner.
-    pub(super) fn replace(&self, old: Existing, content: &[u8]) -> Result<(), ToolError> {
+    pub(crate) fn replace(&self, old: Existing, content: &[u8]) -> Result<(), ToolError> {
         drop(old.file);
         self.rename(&self.draft(content, Some(&old.metadata))?)?;
         self.sync_directory();
@@ -142,7 +142,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Appends in place, so that the cost does not grow with the file and `tail -f` keeps working.
-    pub(super) fn append(&self, mut old: Existing, content: &[u8]) -> Result<(), ToolError> {
+    pub(crate) fn append(&self, mut old: Existing, content: &[u8]) -> Result<(), ToolError> {
         errors::check_cancelled(self.ctx)?;
         old.file
             .write_all(content)
@@ -187,7 +187,7 @@ impl<'a> Slot<'a> {
     }
 }
 
-pub(super) fn already_exists(path: &str) -> ToolError {
+pub(crate) fn already_exists(path: &str) -> ToolError {
     failure(
         "file already exists",
         "Edit it, or replace it with file_write in overwrite mode.",

@@ -4,10 +4,10 @@ use std::io;
 
 use toolwright::{ToolContext, ToolError};
 
-use crate::charset::{Charset, NotText};
-use crate::wording::failure;
+use crate::support::charset::{Charset, NotText};
+use crate::support::wording::failure;
 
-pub(super) fn missing_file(path: &str) -> ToolError {
+pub(crate) fn missing_file(path: &str) -> ToolError {
     failure(
         "file does not exist",
         "Paths start at the root. List the directory to see what is there.",
@@ -15,7 +15,7 @@ pub(super) fn missing_file(path: &str) -> ToolError {
     .with("path", path)
 }
 
-pub(super) fn not_a_file(path: &str) -> ToolError {
+pub(crate) fn not_a_file(path: &str) -> ToolError {
     failure(
         "path is not a file",
         "Only regular files can be used, not directories, pipes or devices.",
@@ -23,14 +23,14 @@ pub(super) fn not_a_file(path: &str) -> ToolError {
     .with("path", path)
 }
 
-pub(super) fn missing_directory(path: &str) -> ToolError {
+pub(crate) fn missing_directory(path: &str) -> ToolError {
     failure(
         format!("Directory not found: {path}"),
         "Paths start at the root, which is \".\".",
     )
 }
 
-pub(super) fn not_text(path: &str, reason: NotText) -> ToolError {
+pub(crate) fn not_text(path: &str, reason: NotText) -> ToolError {
     let hint = match reason {
         NotText::Binary => "It has NUL bytes, and only text files can be used.",
         NotText::UnmarkedUtf16 => {
@@ -41,7 +41,7 @@ pub(super) fn not_text(path: &str, reason: NotText) -> ToolError {
     failure("file appears to be binary", hint).with("path", path)
 }
 
-pub(super) fn unencodable(path: &str, charset: Charset, character: char) -> ToolError {
+pub(crate) fn unencodable(path: &str, charset: Charset, character: char) -> ToolError {
     failure(
         format!(
             "the file's encoding, {}, cannot hold {character:?}",
@@ -53,7 +53,7 @@ pub(super) fn unencodable(path: &str, charset: Charset, character: char) -> Tool
 }
 
 /// A refusal by the operating system, as in `cannot read the file: permission denied`.
-pub(super) fn system(action: &str, path: &str, error: io::Error) -> ToolError {
+pub(crate) fn system(action: &str, path: &str, error: io::Error) -> ToolError {
     let reason = error.to_string().to_lowercase();
     let reason = reason.split(" (os error").next().unwrap_or_default();
     ToolError::new(format!("cannot {action}: {reason}"))
@@ -62,7 +62,7 @@ pub(super) fn system(action: &str, path: &str, error: io::Error) -> ToolError {
 }
 
 /// Ends work that nobody is waiting for any more.
-pub(super) fn check_cancelled(ctx: &ToolContext) -> Result<(), ToolError> {
+pub(crate) fn check_cancelled(ctx: &ToolContext) -> Result<(), ToolError> {
     if ctx.is_cancelled() {
         return Err(ToolError::new("the call was cancelled"));
     }
@@ -71,7 +71,7 @@ pub(super) fn check_cancelled(ctx: &ToolContext) -> Result<(), ToolError> {
 
 /// What a reader should know about the `shown` part of a file. `malformed_in` is the file's charset
 /// if some of its bytes are not valid in it.
-pub(super) fn reading_notes(shown: &str, malformed_in: Option<Charset>) -> Vec<String> {
+pub(crate) fn reading_notes(shown: &str, malformed_in: Option<Charset>) -> Vec<String> {
     let malformed = malformed_in
         .filter(|_| shown.contains(char::REPLACEMENT_CHARACTER))
         .map(|charset| {

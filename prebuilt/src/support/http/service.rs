@@ -13,7 +13,7 @@ use super::retry::{self, Retry};
 use super::transport::{Cause, Diagnosis, Failure, Query, Reply, Transport, json_or_string};
 use super::{extra_roots, sensitive_header, variable};
 use crate::OptionsError;
-use crate::wording::{failure, shorten};
+use crate::support::wording::{failure, shorten};
 
 const MAX_DETAIL_CHARS: usize = 500;
 

@@ -12,7 +12,7 @@ use rustix::termios::{
     self, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Termios, Winsize,
 };
 
-use crate::process::Deadline;
+use crate::support::process::Deadline;
 
 /// In line mode a terminal drops the rest of a line that is much longer than this.
 const MAX_LINE_BYTES: usize = 1000;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toolwright::ToolError;
 
 use crate::OptionsError;
-use crate::wording::failure;
+use crate::support::wording::failure;
 
 /// The host's other variables may hold keys, which a model could simply print.
 const INHERITED: [&str; 10] = [
