@@ -18,7 +18,7 @@
 //! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
 //! under the current directory. `http_request`, `web_search` and the memory tools need options,
 //! and come only from their constructors, as do the tools that run code. A tool of your own with
-//! the same name replaces a prebuilt one.
+//! the same name replaces a discovered one.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -48,4 +48,12 @@ pub mod web;
 )]
 mod support;
 
+#[cfg(any(
+    feature = "agents",
+    feature = "memory",
+    feature = "search",
+    feature = "web"
+))]
+#[doc(hidden)]
+pub use self::support::http::Secret;
 pub use self::support::options_error::OptionsError;

@@ -1,8 +1,8 @@
 //! What the families share.
 
-#[cfg(any(feature = "files", feature = "memory", feature = "web"))]
+#[cfg(any(feature = "files", feature = "web"))]
 pub(crate) mod charset;
-#[cfg(any(feature = "browser", feature = "files"))]
+#[cfg(any(feature = "browser", feature = "files", feature = "memory"))]
 pub(crate) mod fs;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 pub(crate) mod html;

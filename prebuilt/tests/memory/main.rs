@@ -29,11 +29,16 @@ mod graph;
 mod indexing;
 mod isolation;
 mod listing;
+mod loading;
 #[cfg(feature = "embed-local")]
 mod local_model;
 mod notes;
 mod obstacles;
 mod openai;
+#[cfg(all(unix, feature = "memory-postgres"))]
+mod postgres_hosting;
+#[cfg(feature = "memory-postgres")]
+mod postgres_tls;
 mod program;
 mod scoped;
 mod searching;

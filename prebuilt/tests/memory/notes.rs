@@ -221,11 +221,12 @@ fn the_notes_load_as_text_for_a_prompt() {
 }
 
 /// There are more writers than a runtime has blocking threads.
+#[cfg(unix)]
 #[test]
 fn writers_wait_their_turn_without_holding_a_thread() {
     const WRITERS: usize = 600;
     let place = Place::sqlite();
-    let other_process = fs::File::create(place.path(".toolwright-notes.lock")).unwrap();
+    let other_process = fs::File::open(place.path("")).unwrap();
     other_process.lock().unwrap();
     let elsewhere = Place::sqlite();
     let add = |place: &Place, number: usize| {
@@ -259,6 +260,44 @@ fn writers_wait_their_turn_without_holding_a_thread() {
     );
 }
 
+#[test]
+fn the_notes_and_file_write_lose_none_of_each_others_lines() {
+    const LINES: usize = 100;
+    let place = Place::sqlite();
+    fs::write(place.path("MEMORY.md"), "").unwrap();
+    let notes = Caller::new(memory::memory(place.path("")));
+    let mut files = Caller::new(toolwright_prebuilt::files::file_write());
+    let root = place.path("").display().to_string();
+    files.ctx = files.ctx.with_config("file_tool_root", root);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for _ in 0..LINES {
+                files.ok(json!({"path": "MEMORY.md", "content": "- file\n", "mode": "append"}));
+            }
+        });
+        for _ in 0..LINES {
+            let result = notes.call(json!({"action": "add", "text": "note"}));
+            assert!(!result.is_error(), "{}", result.text());
+        }
+    });
+    let text = fs::read_to_string(place.path("MEMORY.md")).unwrap();
+    let counts = ["- file\n", "- note\n"].map(|line| text.matches(line).count());
+    assert_eq!(counts, [LINES, LINES]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_directory_whose_name_is_not_utf_8_works() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let place = Place::sqlite();
+    let directory = place.path("").join(std::ffi::OsStr::from_bytes(b"caf\xE9"));
+    let result =
+        Caller::new(memory::memory(&directory)).call(json!({"action": "add", "text": "a"}));
+    assert!(!result.is_error(), "{}", result.text());
+    assert_mentions(memory::load_notes(directory).unwrap(), "- a");
+}
+
 #[cfg(unix)]
 #[test]
 fn links_and_permissions_are_kept() {
@@ -274,5 +313,8 @@ fn links_and_permissions_are_kept() {
     assert_eq!(fs::read_to_string(&real).unwrap(), "- a\n- b\n");
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     fs::set_permissions(&real, fs::Permissions::from_mode(0o400)).unwrap();
-    assert_eq!(tool.error(add), "cannot change MEMORY.md: it is read-only");
+    assert_eq!(
+        tool.error(add),
+        "cannot change MEMORY.md: file is read-only"
+    );
 }

@@ -115,7 +115,7 @@ fn mistakes_in_the_config_are_named() {
         ("embedder.kind = 'magic'", "unknown variant `magic`"),
         (
             "embedder = { kind = 'openai', base_url = 'http://127.0.0.1:1', model = 'm', api_key.env = 'UNSET_KEY' }",
-            "UNSET_KEY is not set",
+            "UNSET_KEY, which is not set",
         ),
     ] {
         assert_mentions(run_failing(&mut search(&place.flags(settings), "x")), cause);

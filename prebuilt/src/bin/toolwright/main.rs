@@ -143,7 +143,10 @@ fn main() -> ExitCode {
         Ok((registry, ctx)) => {
             #[cfg(feature = "memory")]
             let ctx = program.memory.add_user(ctx);
-            let code = program.command.run(registry, ctx.clone());
+            let command = program.command;
+            #[cfg(feature = "memory")]
+            let (command, registry) = program.memory.load(command, registry, &ctx);
+            let code = command.run(registry, ctx.clone());
             #[cfg(feature = "memory")]
             program.memory.finish(&ctx);
             code

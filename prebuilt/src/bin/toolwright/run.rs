@@ -18,7 +18,7 @@ const SHOWN_CHARS: usize = 400;
 #[derive(Args)]
 pub(crate) struct Run {
     /// What the agent is to do
-    task: String,
+    pub(crate) task: String,
     /// The model's API, such as `https://api.openai.com/v1` or `http://127.0.0.1:8080`
     #[arg(long, value_name = "URL")]
     base_url: String,
@@ -39,7 +39,7 @@ pub(crate) struct Run {
     no_images: bool,
     /// The system prompt
     #[arg(long, value_name = "TEXT")]
-    instructions: Option<String>,
+    pub(crate) instructions: Option<String>,
     /// Only tools with this tag; repeat it for several. The sub-agent tools have the tag agent
     #[arg(long = "tag", value_name = "TAG")]
     tags: Vec<String>,

@@ -9,9 +9,6 @@ use std::fmt::{self, Display};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use reqwest::ClientBuilder;
-use url::{Host, Url};
-
 #[cfg(feature = "embed-local")]
 pub use self::local::{LocalEmbedder, LocalModel};
 pub use self::openai::OpenAiEmbedder;
@@ -140,20 +137,6 @@ impl CheckedEmbedder {
             return Err(EmbedError::new(message));
         }
         Ok(vectors.into_iter().map(unit).collect())
-    }
-}
-
-/// A proxy cannot reach this machine's loopback, and should not see what is meant for it.
-fn bypass_proxy_for_loopback(client: ClientBuilder, url: &Url) -> ClientBuilder {
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    if is_loopback {
-        client.no_proxy()
-    } else {
-        client
     }
 }
 

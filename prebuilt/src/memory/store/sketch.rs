@@ -99,7 +99,9 @@ impl Shortlist {
 
 fn dot(run: &[u8], low: &[i16], high: &[i16]) -> i16 {
     let bytes = run.iter().map(|byte| i16::from(*byte));
-    (bytes.zip(low).zip(high))
+    bytes
+        .zip(low)
+        .zip(high)
         .map(|((byte, low), high)| (byte & 15) * low + (byte >> 4) * high)
         .sum()
 }

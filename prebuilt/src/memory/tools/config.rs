@@ -7,6 +7,7 @@ use super::{make_agent_memory_tool, make_user_memory_tool};
 use crate::OptionsError;
 use crate::memory::limits::{self, MAX_RESULTS};
 use crate::memory::{Memory, MemoryType, Scope};
+use crate::support::options::options;
 
 /// How memories reach the model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -203,50 +204,25 @@ impl MemoryConfig {
     }
 }
 
-/// Options of [`memory_search`](super::memory_search).
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[must_use]
-pub struct MemorySearchOptions {
-    pub(super) scope_tags: Vec<String>,
-    pub(super) max_results: usize,
-    pub(super) untrusted: bool,
-    pub(super) timeout_ms: u64,
-}
-
-impl Default for MemorySearchOptions {
-    fn default() -> Self {
-        Self {
-            scope_tags: Vec::new(),
-            max_results: 10,
-            untrusted: false,
-            timeout_ms: 10_000,
-        }
+options! {
+    /// Options of [`memory_search`](super::memory_search).
+    MemorySearchOptions {
+        /// The default and the ceiling for the length of each list, from 1 to 50. Default: 10.
+        max_results: usize = 10,
+        /// Marks the results as untrusted outside data. Default: false.
+        untrusted: bool = false,
+        /// How long a call may take. Default: 10000.
+        timeout_ms: u64 = 10_000,
+    } and {
+        scope_tags: Vec<String>,
     }
 }
 
 impl MemorySearchOptions {
     /// Shows only facts that have one of these tags, and their entities and themes. Default: all.
+    #[must_use]
     pub fn scope_tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.scope_tags = tags.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// The default and the ceiling for the length of each list, from 1 to 50. Default: 10.
-    pub fn max_results(mut self, results: usize) -> Self {
-        self.max_results = results;
-        self
-    }
-
-    /// Marks the results as untrusted outside data. Default: false.
-    pub fn untrusted(mut self, untrusted: bool) -> Self {
-        self.untrusted = untrusted;
-        self
-    }
-
-    /// How long a call may take. Default: 10000.
-    pub fn timeout_ms(mut self, milliseconds: u64) -> Self {
-        self.timeout_ms = milliseconds;
         self
     }
 

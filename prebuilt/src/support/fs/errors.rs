@@ -4,6 +4,7 @@ use std::io;
 
 use toolwright::{ToolContext, ToolError};
 
+#[cfg(feature = "files")]
 use crate::support::charset::{Charset, NotText};
 use crate::support::wording::failure;
 
@@ -30,6 +31,7 @@ pub(crate) fn missing_directory(path: &str) -> ToolError {
     )
 }
 
+#[cfg(feature = "files")]
 pub(crate) fn not_text(path: &str, reason: NotText) -> ToolError {
     let hint = match reason {
         NotText::Binary => "It has NUL bytes, and only text files can be used.",
@@ -41,6 +43,7 @@ pub(crate) fn not_text(path: &str, reason: NotText) -> ToolError {
     failure("file appears to be binary", hint).with("path", path)
 }
 
+#[cfg(feature = "files")]
 pub(crate) fn unencodable(path: &str, charset: Charset, character: char) -> ToolError {
     failure(
         format!(
@@ -71,6 +74,7 @@ pub(crate) fn check_cancelled(ctx: &ToolContext) -> Result<(), ToolError> {
 
 /// What a reader should know about the `shown` part of a file. `malformed_in` is the file's charset
 /// if some of its bytes are not valid in it.
+#[cfg(feature = "files")]
 pub(crate) fn reading_notes(shown: &str, malformed_in: Option<Charset>) -> Vec<String> {
     let malformed = malformed_in
         .filter(|_| shown.contains(char::REPLACEMENT_CHARACTER))

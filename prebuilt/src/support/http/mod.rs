@@ -20,7 +20,8 @@ use std::time::Duration;
 use reqwest::{Certificate, Client, ClientBuilder, Response, redirect};
 use tokio::sync::OnceCell;
 
-pub(crate) use self::secret::{Redactor, Secret, sensitive_header};
+pub use self::secret::Secret;
+pub(crate) use self::secret::{Redactor, sensitive_header};
 use crate::OptionsError;
 
 pub(crate) const USER_AGENT: &str = concat!("toolwright/", env!("CARGO_PKG_VERSION"));

@@ -15,6 +15,8 @@ const REDACTED: &str = "[redacted]";
 const MIN_SECRET_BYTES: usize = 6;
 
 /// The value of an option that must not be shown.
+// Public only for the `toolwright` program, which is a crate of its own.
+#[doc(hidden)]
 #[derive(Clone, Deserialize)]
 // An untagged enum is refused without a quote of what was found.
 #[serde(
@@ -22,7 +24,7 @@ const MIN_SECRET_BYTES: usize = 6;
     deny_unknown_fields,
     expecting = r#"expected a string, or { env = "VARIABLE" } with an optional prefix = "...""#
 )]
-pub(crate) enum Secret {
+pub enum Secret {
     Literal(String),
     Variable {
         env: String,
@@ -33,7 +35,7 @@ pub(crate) enum Secret {
 
 impl Secret {
     /// The value, without the line break that a key from a file tends to end in.
-    pub(crate) fn reveal(&self, option: &'static str) -> Result<String, OptionsError> {
+    pub fn reveal(&self, option: &'static str) -> Result<String, OptionsError> {
         match self {
             Self::Literal(value) => Ok(value.trim().to_owned()),
             Self::Variable { env, prefix } => match std::env::var(env) {

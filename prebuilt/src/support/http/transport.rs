@@ -210,7 +210,7 @@ fn is_dropped_connection(error: &(dyn Error + 'static)) -> bool {
 }
 
 /// A proxy cannot reach this machine's loopback, and should not see what is meant for it.
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),

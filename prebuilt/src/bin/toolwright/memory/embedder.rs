@@ -4,11 +4,12 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use toolwright_prebuilt::Secret;
 #[cfg(feature = "embed-local")]
 use toolwright_prebuilt::memory::{LocalEmbedder, LocalModel};
 use toolwright_prebuilt::memory::{MemoryBuilder, OpenAiEmbedder};
 
-use super::{Need, Result, Secret};
+use super::{Need, Result};
 
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
@@ -62,7 +63,7 @@ impl OpenAiSettings {
     fn embedder(&self) -> Result<OpenAiEmbedder> {
         let mut embedder = OpenAiEmbedder::new(&self.base_url, &self.model)?;
         if let Some(key) = &self.api_key {
-            embedder = embedder.api_key(key.reveal()?);
+            embedder = embedder.api_key(key.reveal("api_key")?);
         }
         if let Some(dimensions) = self.dimensions {
             embedder = embedder.dimensions(dimensions);

@@ -1,6 +1,7 @@
 //! The memory tools in the `toolwright` program: its flags, and the `[memory]` table of its config.
 
 mod embedder;
+mod loading;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use tokio::runtime::Builder;
 use toolwright::cli::Command::{Call, List, Schema};
 use toolwright::{Registry, ToolContext};
+use toolwright_prebuilt::Secret;
 use toolwright_prebuilt::memory::{self, Memory, MemoryBuilder, MemoryConfig, MemorySearchOptions};
 
 use self::embedder::EmbedderSettings;
@@ -64,18 +66,6 @@ pub(crate) struct MemorySettings {
 struct PostgresSettings {
     url: Secret,
     schema: Option<String>,
-}
-
-#[derive(Deserialize)]
-// An untagged enum is refused without a quote of what was found.
-#[serde(
-    untagged,
-    deny_unknown_fields,
-    expecting = r#"expected a string, or { env = "VARIABLE" }"#
-)]
-enum Secret {
-    Literal(String),
-    Variable { env: String },
 }
 
 /// What the command will ask of the embedder.
@@ -137,26 +127,6 @@ impl MemoryFlags {
         Ok(())
     }
 
-    /// The notes, and any preloaded memories for `task`, as text for a system prompt. What cannot
-    /// be read is only warned of, since the tools may still work.
-    #[expect(dead_code, reason = "`run` and `serve` do not call it yet")]
-    pub(crate) fn prompt(&self, task: &str, ctx: &ToolContext) -> String {
-        let (Some(directory), Some(opened)) = (&self.memory, self.opened.get()) else {
-            return String::new();
-        };
-        let notes = memory::load_notes(directory).map_err(Into::into);
-        let memories = block_on(opened.config.preload(task, ctx));
-        let mut parts = Vec::new();
-        for part in [notes, memories] {
-            match part {
-                Ok(text) if text.is_empty() => {}
-                Ok(text) => parts.push(text),
-                Err(error) => print_error!("warning: {error}"),
-            }
-        }
-        parts.join("\n\n")
-    }
-
     /// Embeds what a single call wrote, unless Ctrl-C comes first. A failure is only a warning: the
     /// write is safe, and a later run embeds it.
     pub(crate) fn finish(&self, ctx: &ToolContext) {
@@ -216,24 +186,11 @@ impl PostgresSettings {
     #[cfg(feature = "memory-postgres")]
     fn builder(&self) -> Result<MemoryBuilder> {
         let schema = self.schema.as_deref().unwrap_or("toolwright");
-        Ok(Memory::postgres(self.url.reveal()?, schema))
+        Ok(Memory::postgres(self.url.reveal("url")?, schema))
     }
 
     #[cfg(not(feature = "memory-postgres"))]
     fn builder(&self) -> Result<MemoryBuilder> {
         Err("[memory.postgres] needs a build with the memory-postgres feature".into())
-    }
-}
-
-impl Secret {
-    fn reveal(&self) -> Result<String> {
-        match self {
-            Self::Literal(value) => Ok(value.clone()),
-            Self::Variable { env } => (std::env::var(env).ok())
-                .filter(|value| !value.trim().is_empty())
-                .ok_or_else(|| {
-                    format!("[memory]: the environment variable {env} is not set").into()
-                }),
-        }
     }
 }

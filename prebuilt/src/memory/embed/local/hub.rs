@@ -13,8 +13,8 @@ use tempfile::NamedTempFile;
 use super::Listener;
 use super::models::{ModelFile, ModelSpec};
 use crate::memory::EmbedError;
-use crate::memory::embed::bypass_proxy_for_loopback;
 use crate::memory::error::with_causes;
+use crate::support::http::transport::is_loopback;
 use crate::support::http::variable;
 
 /// How long the server may stay silent.
@@ -76,10 +76,13 @@ async fn download(
     let url = Url::parse(&format!("{}/{path}", endpoint.trim_end_matches('/')))?;
     let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
     let timeout = Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
-    let client = Client::builder()
+    let mut client = Client::builder()
         .connect_timeout(timeout)
         .read_timeout(timeout);
-    let request = bypass_proxy_for_loopback(client, &url).build()?.get(url);
+    if is_loopback(&url) {
+        client = client.no_proxy();
+    }
+    let request = client.build()?.get(url);
     let response = request.send().await.and_then(Response::error_for_status);
     let mut response = response.map_err(reqwest::Error::without_url)?;
 

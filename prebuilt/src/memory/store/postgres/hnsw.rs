@@ -5,7 +5,7 @@
 
 use super::{Connection, Postgres, PostgresTransaction, UPKEEP_TIME};
 use crate::memory::error::Result;
-use crate::memory::store::{Access, Nearest, RecordId, ScopeId, Statement, Store};
+use crate::memory::store::{Access, Nearest, RecordId, ScopeId, Statement, Store, Transaction};
 
 /// A scope gets its index once it has this many vectors.
 const LARGE: i64 = 5000;
@@ -13,6 +13,9 @@ const LARGE: i64 = 5000;
 const MAX_DIMENSIONS: i64 = 4000;
 /// How many vectors a search keeps in hand.
 const BREADTH: usize = 200;
+/// A parallel build would ask for all of that memory in `/dev/shm`, of which a container has 64 MB.
+const BUILD_OPTIONS: &str =
+    "-c statement_timeout=0 -c maintenance_work_mem=512MB -c max_parallel_maintenance_workers=0";
 const PREFIX: &str = "vectors_of_scope_";
 
 const IS_BUILT: &str =
@@ -52,47 +55,57 @@ pub(super) fn nearest(
 
 /// Builds the index while reads and writes go on.
 pub(super) fn build_if_large(store: &Postgres, scope: ScopeId) -> Result<()> {
-    let name = name(scope);
     let mut tx = store.begin(Access::Read)?;
     let is_large = format!(
-        "SELECT dimensions FROM header
-         WHERE dimensions <= {MAX_DIMENSIONS}
-           AND EXISTS (SELECT FROM scopes WHERE id = $1 AND kind <> 'graph')
-           AND EXISTS (SELECT FROM vectors WHERE scope = $1 OFFSET {LARGE} - 1)"
+        "SELECT EXISTS (SELECT FROM scopes WHERE id = $1 AND kind <> 'graph')
+            AND EXISTS (SELECT FROM vectors WHERE scope = $1 OFFSET {LARGE} - 1)"
     );
-    let dimensions: Option<i64> = match tx.value(IS_BUILT, &[(&name).into()])? {
-        true => None,
-        false => tx.optional(&is_large, &[scope.into()])?,
-    };
+    let is_due = dimensions_if_unbuilt(&mut *tx, scope)?.is_some()
+        && tx.value(&is_large, &[scope.into()])?;
     tx.commit()?;
-    let Some(dimensions) = dimensions else {
-        return Ok(());
-    };
-
-    // Closing this connection releases the locks. The second keeps the dimensions from changing.
-    let mut connection = Connection::open(&store.config)?;
-    let (building, writing) = (store.lock_number("hnsw"), store.lock_number("store"));
-    connection.script(&format!(
-        "SET search_path = {}; SET statement_timeout = 0; SET maintenance_work_mem = '512MB'",
-        store.search_path
-    ))?;
-    let claim = format!(
-        "SELECT pg_try_advisory_lock({building}) AND pg_try_advisory_lock_shared({writing})"
-    );
-    let unchanged = format!("SELECT EXISTS (SELECT FROM header WHERE dimensions = {dimensions})");
-    let mut holds = |sql: &str, params: &[_]| match connection.query(sql, params)?.first() {
-        Some(row) => row.get::<bool>(0),
-        None => Ok(false),
-    };
-    if !holds(&claim, &[])? || !holds(&unchanged, &[])? || holds(IS_BUILT, &[(&name).into()])? {
+    if !is_due {
         return Ok(());
     }
+
+    // The build cannot run in a transaction, so this one holds its locks: a writer's, which keeps
+    // the dimensions from changing, and one that keeps other builders out.
+    let mut tx = store.begin(Access::Write)?;
+    let claim = "SELECT pg_try_advisory_xact_lock($1)";
+    if tx.value(claim, &[store.lock_number("hnsw").into()])?
+        && let Some(dimensions) = dimensions_if_unbuilt(&mut *tx, scope)?
+    {
+        // As the last statement, this also releases the snapshot that the build would wait for.
+        tx.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
+        build(store, scope, dimensions)?;
+    }
+    tx.commit()
+}
+
+/// `None` if the scope has its index, or the vectors are too long for one.
+fn dimensions_if_unbuilt(tx: &mut dyn Transaction, scope: ScopeId) -> Result<Option<i64>> {
+    let sql = format!("SELECT dimensions FROM header WHERE dimensions <= $2 AND NOT ({IS_BUILT})");
+    tx.optional(&sql, &[(&name(scope)).into(), MAX_DIMENSIONS.into()])
+}
+
+fn build(store: &Postgres, scope: ScopeId, dimensions: i64) -> Result<()> {
+    let mut tuned = store.target.clone();
+    let options = tuned.config.get_options().unwrap_or_default();
+    tuned.config.options(format!("{options} {BUILD_OPTIONS}"));
+    // A pooler may refuse options, and then the server's own settings apply.
+    let mut connection = Connection::open(&tuned).or_else(|_| Connection::open(&store.target))?;
     connection.timeout = UPKEEP_TIME;
+    let Postgres {
+        schema, pgvector, ..
+    } = store;
+    let name = name(scope);
     // A build that was cut short leaves an index that is marked invalid.
-    connection.script(&format!("DROP INDEX CONCURRENTLY IF EXISTS {name}"))?;
     connection.script(&format!(
-        "CREATE INDEX CONCURRENTLY {name} ON vectors
-         USING hnsw ((embedding::halfvec({dimensions})) halfvec_ip_ops) WHERE scope = {}",
+        r#"DROP INDEX CONCURRENTLY IF EXISTS "{schema}".{name}"#
+    ))?;
+    connection.script(&format!(
+        r#"CREATE INDEX CONCURRENTLY {name} ON "{schema}".vectors
+           USING hnsw ((embedding::{pgvector}.halfvec({dimensions})) {pgvector}.halfvec_ip_ops)
+           WHERE scope = {}"#,
         scope.0
     ))
 }

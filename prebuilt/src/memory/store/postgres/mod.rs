@@ -2,11 +2,14 @@
 
 mod connection;
 mod hnsw;
+mod tls;
+mod url;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use self::connection::Connection;
+use self::url::Target;
 use super::{
     Access, Nearest, Param, Partition, RecordId, Row, ScopeId, Store, Transaction, format,
 };
@@ -33,11 +36,11 @@ const STATEMENT_TIME: Duration = Duration::from_secs(15);
 const UPKEEP_TIME: Duration = Duration::from_secs(6 * 60 * 60);
 
 pub(in crate::memory) struct Postgres {
-    config: tokio_postgres::Config,
+    target: Target,
     /// Needs no escaping.
     schema: String,
-    /// Includes the schema that pgvector is installed in.
-    search_path: String,
+    /// The schema that pgvector is installed in, quoted.
+    pgvector: String,
     lock_timeout: Duration,
     idle: Mutex<Vec<Connection>>,
 }
@@ -50,13 +53,12 @@ impl Postgres {
                 "the schema must be 1 to 63 lower-case letters, digits and underscores, got {schema:?}"
             )));
         }
-        let config = connection::parse_url(url)?;
-        let mut connection = Connection::open(&config)?;
-        let pgvector = find_pgvector(&mut connection)?;
+        let target = url::parse(url)?;
+        let connection = Connection::open(&target)?;
         Ok(Self {
-            config,
+            target,
             schema: schema.to_owned(),
-            search_path: format!("\"{schema}\", {pgvector}"),
+            pgvector: find_pgvector(&connection)?,
             lock_timeout,
             idle: Mutex::new(vec![connection]),
         })
@@ -74,11 +76,7 @@ impl Postgres {
     fn start(&self, mut connection: Connection, access: Access) -> Result<Connection> {
         let store = self.lock_number("store");
         let (mode, opening) = match access {
-            // A plan that was kept from a large scope's scan would start workers for a small one's.
-            Access::Read => (
-                "REPEATABLE READ READ ONLY",
-                "SET LOCAL plan_cache_mode = force_custom_plan".to_owned(),
-            ),
+            Access::Read => ("REPEATABLE READ READ ONLY", String::new()),
             Access::Write => (
                 "READ COMMITTED",
                 format!("SELECT pg_advisory_xact_lock_shared({store})"),
@@ -89,17 +87,18 @@ impl Postgres {
             ),
         };
         connection.timeout = self.lock_timeout + STATEMENT_TIME;
-        // Plans are kept, and one made while a table was small must not scan it once it is large.
+        // Statistics lag behind a table that grows fast, and the planner would then scan it.
         // A client that freezes must not hold its locks for good.
         connection.script(&format!(
             "BEGIN ISOLATION LEVEL {mode};
-             SET LOCAL search_path = {};
+             SET LOCAL search_path = \"{}\", {};
              SET LOCAL lock_timeout = {};
              SET LOCAL idle_in_transaction_session_timeout = '60s';
              SET LOCAL enable_seqscan = off;
              SET LOCAL jit = off;
              {opening}",
-            self.search_path,
+            self.schema,
+            self.pgvector,
             self.lock_timeout.as_millis().max(1),
         ))?;
         if access == Access::Exclusive {
@@ -110,7 +109,7 @@ impl Postgres {
 }
 
 /// The schema that pgvector is in, quoted. Installs it if need be.
-fn find_pgvector(connection: &mut Connection) -> Result<String> {
+fn find_pgvector(connection: &Connection) -> Result<String> {
     let look = "SELECT extnamespace::regnamespace::text, string_to_array(extversion, '.')::int[] >= '{0,7}'
                 FROM pg_extension WHERE extname = 'vector'";
     let mut installing = Ok(());
@@ -136,7 +135,7 @@ impl Store for Postgres {
         let idle = self.idle().pop().filter(Connection::is_alive);
         let connection = match idle {
             Some(connection) => connection,
-            None => Connection::open(&self.config)?,
+            None => Connection::open(&self.target)?,
         };
         Ok(Box::new(PostgresTransaction {
             store: self,

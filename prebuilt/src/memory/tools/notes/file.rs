@@ -1,22 +1,19 @@
-//! A file of notes in UTF-8, changed by one writer at a time and all at once.
+//! A file of notes in UTF-8, changed under the same lock as the file tools use.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
 
-use toolwright::ToolContext;
+use toolwright::{ToolContext, ToolError};
 
 use crate::memory::background;
+use crate::support::fs::atomic::Slot;
+use crate::support::fs::workspace::{Location, Workspace};
 
 const MAX_BYTES: usize = 16 << 20;
 const BOM: char = '\u{FEFF}';
-const LOCK_NAME: &str = ".toolwright-notes.lock";
-/// The lock admits one writer, so the next one clears away what a killed process left behind.
-const DRAFT_NAME: &str = ".toolwright-notes.draft";
-const LOCK_RETRY: Duration = Duration::from_millis(2);
 
 /// The notes in a file, without any byte order mark. A missing file has none.
 pub(super) fn read(path: &Path) -> io::Result<String> {
@@ -79,71 +76,43 @@ fn change_now(
     fs::create_dir_all(path.parent().unwrap_or(&path))?;
     // With links resolved, so that a link stays one.
     let path = path.canonicalize().unwrap_or(path);
-    let _lock = lock(&path.with_file_name(LOCK_NAME), ctx)?;
+    let (workspace, location) = locate(&path)?;
+    let slot = Slot::claim(&workspace, &location, ctx).map_err(to_io_error)?;
     let old = read_exactly(&path)?;
     let notes = old.trim_start_matches(BOM);
     let Some(changed) = edit(notes) else {
         return Ok(false);
     };
     let bom = &old[..old.len() - notes.len()];
-    replace(&path, &[bom, &changed].concat())?;
+    let new = [bom, &changed].concat();
+    if new.len() > MAX_BYTES {
+        return Err(too_large());
+    }
+    let written = match slot.existing().map_err(to_io_error)? {
+        Some(existing) => slot.replace(existing, new.as_bytes()),
+        None => slot.create(new.as_bytes()),
+    };
+    written.map_err(to_io_error)?;
     Ok(true)
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    if text.len() > MAX_BYTES {
-        return Err(too_large());
-    }
-    let draft = path.with_file_name(DRAFT_NAME);
-    let _ = fs::remove_file(&draft);
-    if let Err(error) = write_draft(&draft, path, text).and_then(|()| fs::rename(&draft, path)) {
-        let _ = fs::remove_file(&draft);
-        return Err(error);
-    }
-    // The change is made by now, so a failure to flush it must not be reported as no change.
-    let _ = File::open(path.with_file_name(".")).and_then(|directory| directory.sync_all());
-    Ok(())
+/// A root is text, so it is the nearest directory above `path` whose name is.
+fn locate(path: &Path) -> io::Result<(Workspace, Location)> {
+    let root = path.ancestors().skip(1).find_map(Path::to_str);
+    let root = root.unwrap_or_default();
+    let ctx = ToolContext::new().with_config("file_tool_root", root);
+    let real = path.strip_prefix(root).map_err(io::Error::other)?;
+    let location = Location {
+        real: real.to_owned(),
+        shown: real.display().to_string(),
+    };
+    Ok((Workspace::open(&ctx).map_err(to_io_error)?, location))
 }
 
-/// Keeps the permissions and the owner of `original`.
-fn write_draft(draft: &Path, original: &Path, text: &str) -> io::Result<()> {
-    let mut file = File::create_new(draft)?;
-    if let Ok(old) = fs::metadata(original) {
-        if old.permissions().readonly() {
-            return Err(io::Error::other("it is read-only"));
-        }
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
-        }
-        file.set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.sync_all()
+fn to_io_error(error: ToolError) -> io::Error {
+    io::Error::other(error.message())
 }
 
 fn too_large() -> io::Error {
     io::Error::other(format!("it may hold at most {MAX_BYTES} bytes"))
-}
-
-/// The lock has a file of its own, since replacing the notes would leave a lock on them behind.
-fn lock(path: &Path, ctx: &ToolContext) -> io::Result<File> {
-    let file = File::options()
-        .append(true)
-        .read(true)
-        .create(true)
-        .open(path)
-        .or_else(|error| {
-            // Another account may have made it, and reading is enough to lock it.
-            File::open(path).map_err(|_| error)
-        })?;
-    loop {
-        match file.try_lock() {
-            _ if ctx.is_cancelled() => return Err(io::Error::other("another writer holds it")),
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY),
-            Err(TryLockError::Error(error)) => return Err(error),
-        }
-    }
 }
