@@ -27,10 +27,7 @@ pub(super) fn save_pdf(path: &str, pdf: &[u8], ctx: &ToolContext) -> Result<Stri
     if workspace.metadata(&location)?.is_some_and(|m| !m.is_file()) {
         return Err(ToolError::new("path exists and is not a file").with("path", &location.shown));
     }
-    if let Some(parent) = location.real.parent() {
-        let made = workspace.dir().create_dir_all(parent);
-        made.map_err(|error| workspace.explain("create the parent directory", &location, error))?;
-    }
+    workspace.create_parents(&location)?;
     let slot = Slot::claim(&workspace, &location, ctx)?;
     match slot.existing()? {
         Some(old) => slot.replace(old, pdf)?,

@@ -21,8 +21,8 @@ options! {
         /// How many browsers all agents together may have. Default: 16.
         max_sessions: usize = 16,
         /// Whether `upload_file` may give a page files from the root, if the context sets one.
-        /// Default: true.
-        allow_uploads: bool = true,
+        /// Default: false.
+        allow_uploads: bool = false,
     } and {
         executable: Option<PathBuf>,
         allowed_hosts: Option<Vec<String>>,

@@ -5,8 +5,8 @@ use serde_json::json;
 use url::Url;
 
 use super::link::{CommandError, Link};
+use crate::support::excerpt::excerpt;
 use crate::support::html::{self, Format};
-use crate::support::wording::{failure, first_chars};
 
 const MAX_PIECE_CHARS: usize = 20_000;
 /// Even if JSON takes twelve bytes for each, this many fit in one message from Chromium.
@@ -51,16 +51,9 @@ impl Link<'_> {
 }
 
 fn piece(whole: &str, start: usize) -> Result<Piece, CommandError> {
-    let rest = &whole[first_chars(whole, start).len()..];
-    if rest.is_empty() && start > 0 {
-        let length = whole.chars().count();
-        let cause =
-            format!("start_index {start} is past the end of the page's {length} characters");
-        return Err(failure(cause, "The page may have changed. Start again from 0.").into());
-    }
-    let text = first_chars(rest, MAX_PIECE_CHARS);
+    let piece = excerpt(whole, start, MAX_PIECE_CHARS)?;
     Ok(Piece {
-        text: text.to_owned(),
-        next_start: (text.len() < rest.len()).then(|| start + MAX_PIECE_CHARS),
+        text: piece.text.to_owned(),
+        next_start: piece.next_start_index,
     })
 }

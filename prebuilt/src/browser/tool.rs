@@ -52,7 +52,9 @@ impl Browsers {
         };
         let chromium = match (&mut *session, step) {
             (_, Some(Step::Upload(..))) if !self.options.allow_uploads => {
-                return Err(ToolError::new("The operator has turned uploads off"));
+                return Err(ToolError::new(
+                    "Uploads are off until the operator sets allow_uploads",
+                ));
             }
             // The current directory, which is the root by default, may hold the host's own secrets.
             (_, Some(Step::Upload(..))) if !is_root_set(ctx) => {

@@ -3,15 +3,20 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::builder::{MemoryBuilder, Place};
 use super::engine::Engine;
 use super::error::{MemoryError, Result};
 use super::graph::Graph;
-use super::model::{Entry, Hit, Scope, Search};
+use super::model::{Entry, Hit, Scope, Search, Stored};
+use super::query::QueryVector;
 use super::store::Access;
-use super::{indexer, limits, ranking, records};
+use super::{indexer, limits, listing, ranking, records};
 use crate::support::wording::shorten;
+
+const NOT_EMBEDDED_YET: &str =
+    "Some memories are not embedded yet, and were searched by their words alone.";
 
 /// An open store of long-term memories and knowledge graphs. Clones share it.
 ///
@@ -35,41 +40,44 @@ impl Memory {
         MemoryBuilder::new(Place::Postgres { url, schema })
     }
 
-    /// Stores a memory.
+    /// Stores a memory, and gives its id.
     ///
     /// One with a key updates the memory that has the same key and type. One without is skipped if
-    /// the scope has the same text, or, once it is embedded, a text with a similarity of 0.95 that
-    /// has all of its numbers.
+    /// the scope has the same text, ignoring case and spacing, in the same type and category.
     ///
     /// # Errors
     /// If the entry is over a limit, or the store is unavailable.
+    pub async fn put(&self, scope: &Scope, entry: Entry) -> Result<Stored> {
+        entry.check()?;
+        self.0
+            .write(scope, |tx, scope| records::store(tx, scope, entry))
+            .await
+    }
+
+    /// [`put`](Self::put), for a caller that does not need the id.
+    ///
+    /// # Errors
+    /// As [`put`](Self::put).
     pub async fn store(&self, scope: &Scope, entry: Entry) -> Result<()> {
-        self.store_all(scope, [entry]).await
+        self.put(scope, entry).await.map(drop)
     }
 
     /// Stores many memories in one transaction, which is much faster than one by one.
     ///
     /// # Errors
-    /// As [`store`](Self::store). Then none is stored.
+    /// As [`put`](Self::put). Then none is stored.
     pub async fn store_all(
         &self,
         scope: &Scope,
         entries: impl IntoIterator<Item = Entry>,
     ) -> Result<()> {
-        let entries = entries.into_iter().collect();
-        self.store_counting(scope, entries).await.map(drop)
-    }
-
-    /// Gives the number of entries that the scope held word for word already.
-    pub(super) async fn store_counting(&self, scope: &Scope, entries: Vec<Entry>) -> Result<usize> {
+        let entries: Vec<_> = entries.into_iter().collect();
         entries.iter().try_for_each(Entry::check)?;
-        let (scope, embeds) = (scope.clone(), self.0.embedder.is_some());
-        let write = self.0.write(move |tx| {
-            let (scope, mut repeats) = (records::claim_scope(tx, &scope)?, 0);
+        let write = self.0.write(scope, move |tx, scope| {
             for entry in entries {
-                repeats += usize::from(!records::store(tx, scope, entry, embeds)?);
+                records::store(tx, scope, entry)?;
             }
-            Ok(repeats)
+            Ok(())
         });
         write.await
     }
@@ -80,15 +88,11 @@ impl Memory {
     /// If the scope has no such memory, the entry is over a limit, or the store is unavailable.
     pub async fn update(&self, scope: &Scope, id: &str, entry: Entry) -> Result<()> {
         entry.check()?;
-        let (scope, id) = (scope.clone(), parse_id(id)?);
-        let write = self.0.write(move |tx| {
-            let scope = records::claim_scope(tx, &scope)?;
+        let id = parse_id(id)?;
+        let write = self.0.write(scope, move |tx, scope| {
             let old = records::find(tx, scope, id)?;
-            records::update(
-                tx,
-                old.ok_or_else(|| MemoryError::not_found("memory", id))?,
-                entry,
-            )
+            let old = old.ok_or_else(|| MemoryError::not_found("memory", id))?;
+            records::update(tx, old, entry)
         });
         write.await
     }
@@ -98,14 +102,11 @@ impl Memory {
     /// # Errors
     /// If the scope has no such memory, or the store is unavailable.
     pub async fn delete(&self, scope: &Scope, id: &str) -> Result<()> {
-        let (scope, id) = (scope.clone(), parse_id(id)?);
-        let write = self.0.write(move |tx| {
-            let scope = records::claim_scope(tx, &scope)?;
+        let id = parse_id(id)?;
+        let write = self.0.write(scope, move |tx, scope| {
             let old = records::find(tx, scope, id)?;
-            records::delete(
-                tx,
-                old.ok_or_else(|| MemoryError::not_found("memory", id))?.id,
-            )
+            let old = old.ok_or_else(|| MemoryError::not_found("memory", id))?;
+            records::delete(tx, old.id)
         });
         write.await
     }
@@ -115,9 +116,7 @@ impl Memory {
     /// # Errors
     /// If the store is unavailable.
     pub async fn clear(&self, scope: &Scope) -> Result<usize> {
-        let scope = scope.clone();
-        let write = self.0.write(move |tx| {
-            let scope = records::claim_scope(tx, &scope)?;
+        let write = self.0.write(scope, |tx, scope| {
             let all = tx.column("SELECT id FROM records WHERE scope = $1", &[scope.into()])?;
             all.iter()
                 .try_for_each(|record| records::delete(tx, *record))?;
@@ -129,30 +128,51 @@ impl Memory {
     /// The best matches in a scope, best first.
     ///
     /// It first waits a while for the scope's earlier writes to be embedded. Those that still are
-    /// not are matched by their words.
+    /// not are matched by their words, as are all if the embedder fails. [`Hit::notes`] then says so.
     ///
     /// # Errors
-    /// If the query is over the limit, the embedder fails, or the store is unavailable.
+    /// If the query is over the limit, or the store is unavailable. If the embedder fails and no
+    /// word matches, since an empty list would claim that nothing is known.
     pub async fn search(&self, scope: &Scope, search: Search) -> Result<Vec<Hit>> {
-        limits::check_size("query", &search.query)?;
+        self.search_within(scope, search, Duration::MAX).await
+    }
+
+    /// Goes by words if the embedder takes longer than `timeout`.
+    pub(super) async fn search_within(
+        &self,
+        scope: &Scope,
+        search: Search,
+        timeout: Duration,
+    ) -> Result<Vec<Hit>> {
         limits::check_name("category", search.category.as_deref().unwrap_or_default())?;
-        let mut embedded = None;
-        if let Some(embedder) = &self.0.embedder {
-            embedded = Some((embedder.clone(), embedder.embed_one(&search.query).await?));
-            indexer::wait_for(&self.0, scope, self.0.pending_wait).await?;
-        }
+        let embedded = match &search.query {
+            Some(query) => QueryVector::new(&self.0, scope, query, timeout).await?,
+            None => QueryVector::Unused,
+        };
         let scope = scope.clone();
         let read = self.0.transact(Access::Read, move |tx, header| {
-            if let Some((embedder, vector)) = &embedded {
-                header.admit(embedder.identity(), Some(vector))?;
-            }
-            let vector = embedded.as_ref().map(|(_, vector)| &vector[..]);
-            match records::find_scope(tx, &scope)? {
-                Some(scope) => ranking::search(tx, scope, &search, vector),
-                None => Ok(Vec::new()),
-            }
+            let vector = embedded.checked(header)?;
+            let hits = match (records::find_scope(tx, &scope)?, &search.query) {
+                (Some(scope), Some(query)) => ranking::search(tx, scope, query, &search, vector)?,
+                (Some(scope), None) => listing::list(tx, scope, &search)?,
+                (None, _) => Vec::new(),
+            };
+            Ok((hits, embedded))
         });
-        read.await
+        let (mut hits, embedded) = read.await?;
+        if let QueryVector::Failed(error) = &embedded
+            && hits.is_empty()
+        {
+            let message = format!("{error}; a search by words alone found nothing");
+            return Err(MemoryError::new(error.kind(), message));
+        }
+        for hit in &mut hits {
+            hit.notes.extend(embedded.failure_note());
+            if embedded.is_behind() {
+                hit.notes.push(NOT_EMBEDDED_YET.to_owned());
+            }
+        }
+        Ok(hits)
     }
 
     /// Waits until everything written so far, by any process, is embedded and indexed.
@@ -161,7 +181,7 @@ impl Memory {
     ///
     /// # Errors
     /// If the embedder fails or refuses some text, or the store is unavailable. What has no vector
-    /// stays stored, is found by its words, and is tried again by the next flush.
+    /// stays stored, is found by its words, and is tried again in the background.
     pub async fn flush(&self) -> Result<()> {
         indexer::flush(&self.0).await
     }

@@ -30,24 +30,27 @@ mod graph;
 mod handle;
 mod indexer;
 mod limits;
+mod listing;
 mod model;
+mod query;
 mod ranking;
 mod records;
 mod store;
+mod time;
 mod tools;
 mod words;
 
 pub use uuid::Uuid;
 
 pub use self::builder::MemoryBuilder;
-#[cfg(feature = "embed-local")]
-pub use self::embed::LocalEmbedder;
 pub use self::embed::{EmbedError, Embedder, OpenAiEmbedder};
+#[cfg(feature = "embed-local")]
+pub use self::embed::{LocalEmbedder, LocalModel};
 pub use self::error::{MemoryError, MemoryErrorKind};
 pub use self::graph::{Entity, Fact, Graph, Relation, Theme};
 pub use self::handle::Memory;
-pub use self::model::{Entry, Hit, MemoryType, Scope, Search, WriteMode};
+pub use self::model::{Entry, Hit, MemoryType, Scope, Search, Stored, WriteMode};
 pub use self::tools::{
-    MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig, make_agent_memory_tool,
-    make_user_memory_tool, memory, memory_search, memory_tool,
+    MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig, load_notes,
+    make_agent_memory_tool, make_user_memory_tool, memory, memory_search, memory_tool,
 };

@@ -1,9 +1,14 @@
 //! What the families share.
 
-#[cfg(any(feature = "browser", feature = "files", feature = "memory", feature = "query"))]
+#[cfg(any(feature = "files", feature = "query"))]
 pub(crate) mod charset;
 pub(crate) mod excerpt;
-#[cfg(any(feature = "browser", feature = "files", feature = "memory", feature = "query"))]
+#[cfg(any(
+    feature = "browser",
+    feature = "files",
+    feature = "memory",
+    feature = "query"
+))]
 pub(crate) mod fs;
 #[cfg(any(feature = "data", feature = "search", feature = "web"))]
 pub(crate) mod html;

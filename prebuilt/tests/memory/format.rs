@@ -22,21 +22,10 @@ fn other() -> Compass {
 
 /// The dumps were written by the first release. Never change them: add others for a new format.
 fn a_store_in_format_1_still_works(place: &Place) {
-    match &place.schema {
-        Some(schema) => {
-            // Opening any store installs pgvector.
-            #[cfg(feature = "memory-postgres")]
-            Place::postgres().words_only();
-            place
-                .sql()
-                .run(&include_str!("formats/1-postgres.sql").replace("format_1", schema));
-        }
-        None => std::fs::write(
-            place.path("memory.db"),
-            include_bytes!("formats/1-sqlite.db"),
-        )
-        .unwrap(),
-    }
+    place.restore(
+        include_bytes!("formats/1-sqlite.db"),
+        include_str!("formats/1-postgres.sql"),
+    );
     assert_eq!(
         Caller::on(&place.words_only())
             .user("u")
@@ -55,7 +44,9 @@ fn a_store_in_format_1_still_works(place: &Place) {
         tool.search("@0"),
         ["Left in the backlog @30", "Café, 绿茶 @60"]
     );
-    assert_mentions(&tool.store("café, 绿茶 @60")["notes"], "remembered already");
+    let filing = json!({"category": "drinks", "memory_type": "semantic"});
+    let again = tool.store_with("café, 绿茶 @60", filing);
+    assert_mentions(&again["notes"], "remembered already");
     tool.store_with(
         "Water @0",
         json!({"memory_key": "drink", "memory_type": "semantic"}),

@@ -33,8 +33,11 @@ fn finish(command: &mut Command) -> (i32, String) {
 fn the_tools_need_the_flag_and_the_list_says_where_they_run() {
     let root = Root::new();
     let places = |flags: &[&str], config: &str| {
-        let (_, text) = finish(program(&root, config).args(flags).args(["list", "--json"]));
-        let listed: Vec<Value> = serde_json::from_str(&text).unwrap();
+        let output = run(
+            program(&root, config).args(flags).args(["list", "--json"]),
+            "",
+        );
+        let listed: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
         [
             "terminal_execute",
             "python_execute",

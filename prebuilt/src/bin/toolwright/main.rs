@@ -169,9 +169,12 @@ fn main() -> ExitCode {
         Ok((registry, ctx)) => {
             #[cfg(feature = "memory")]
             let ctx = program.memory.add_user(ctx);
-            let code = program.command.run(registry, ctx);
+            let command = program.command;
             #[cfg(feature = "memory")]
-            program.memory.finish();
+            let (command, registry) = program.memory.load(command, registry, &ctx);
+            let code = command.run(registry, ctx.clone());
+            #[cfg(feature = "memory")]
+            program.memory.finish(&ctx);
             code
         }
         Err(fault) => {

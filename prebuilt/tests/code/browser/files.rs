@@ -104,16 +104,16 @@ async fn uploads_are_copies_of_files_in_the_root() {
 }
 
 #[tokio::test]
-async fn uploads_need_a_root_and_can_be_turned_off() {
+async fn uploads_need_a_root_and_are_off_by_default() {
     let upload = json!({"action": "upload_file", "ref": "e1", "files": ["Cargo.toml"]});
     let browser_with_uploads = browser(|options| options);
     let no_root = ToolContext::new();
     let refused = browser_with_uploads.call_in(&no_root, upload.clone()).await;
     assert_has(refused.text(), "Uploads need a root");
 
-    let browser = browser(|options| options.allow_uploads(false));
+    let browser = browser(|_| toolwright_prebuilt::browser::BrowserOptions::default());
     assert_eq!(
         browser.error(upload).await,
-        "The operator has turned uploads off"
+        "Uploads are off until the operator sets allow_uploads"
     );
 }

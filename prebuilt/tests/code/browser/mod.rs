@@ -26,7 +26,7 @@ pub(crate) fn browser(adjust: impl FnOnce(BrowserOptions) -> BrowserOptions) -> 
             false => Err(io::ErrorKind::NotFound.into()),
         })
     });
-    Bench::new(browser_action(adjust(options)).unwrap())
+    Bench::new(browser_action(adjust(options.allow_uploads(true))).unwrap())
 }
 
 /// Serves `home` at `/`, and elsewhere a page whose title is its path.
