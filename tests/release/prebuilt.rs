@@ -6,7 +6,7 @@ use toolwright::Registry;
 use toolwright_prebuilt::memory::{Memory, MemoryConfig};
 use toolwright_prebuilt::search::{SearchProvider, WebSearchOptions};
 use toolwright_prebuilt::web::HttpRequestOptions;
-use toolwright_prebuilt::{agents, browser, js, memory, search, shell, web};
+use toolwright_prebuilt::{agents, browser, files, js, memory, search, shell, web};
 
 pub(crate) async fn every_tool() -> Result<Registry, Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
@@ -18,6 +18,8 @@ pub(crate) async fn every_tool() -> Result<Registry, Box<dyn Error>> {
     registry.register_all(agents::tools())?;
     registry.register_all([
         browser::browser_action(Default::default())?,
+        files::file_delete(),
+        files::file_move(),
         js::sandboxed_js(Default::default())?,
         memory::make_agent_memory_tool(&config)?,
         memory::make_user_memory_tool(&config)?,
