@@ -1,3 +1,14 @@
 import js from "@eslint/js";
 
-export default [js.configs.recommended];
+const browserGlobals = ["document", "Event", "getComputedStyle", "Node"];
+
+export default [
+  js.configs.recommended,
+  {
+    files: ["scripts/*.js"],
+    languageOptions: {
+      sourceType: "script",
+      globals: Object.fromEntries(browserGlobals.map((name) => [name, "readonly"])),
+    },
+  },
+];

@@ -1,5 +1,6 @@
 // Readies a field for typing, or sets its value.
-/* global INPUT_ROLES, Refusal, checkEnabled, findElement, inputType, optionsOf, reveal, shownValue, store, tidy */
+// @ts-check
+/* global INPUT_ROLES, Refusal, checkEnabled, findElement, inputType, optionsOf, reveal, rootOf, shownValue, store, tidy */
 /* exported kindOf, prepareToType, prepareToFill, checkFilled, setValue, choose */
 
 /** The types of field whose value cannot be typed, each with the form of that value. */
@@ -8,7 +9,7 @@ const PICKER_FORMATS = new Map([
   ["week", "YYYY-Www"], ["color", "#rrggbb"], ["range", "a number"],
 ]);
 
-/** The element, if a person could use it now. @type {(target: Target) => HTMLElement} */
+/** The element, if a person could use it now. @type {(target: Target) => PageElement} */
 const usable = (target) => {
   const element = findElement(target);
   checkEnabled(element);
@@ -37,7 +38,7 @@ function kindOf(target) {
 function focusOn(target) {
   const element = usable(target);
   element.focus();
-  if (element.getRootNode().activeElement === element) return;
+  if (rootOf(element).activeElement === element) return;
   throw new Refusal("That element does not take the focus", "Click it, and go on without ref or coordinate.");
 }
 
@@ -53,7 +54,7 @@ function prepareToType(atEnd) {
   if (atEnd) element.ownerDocument.getSelection().modify("move", "forward", "documentboundary");
 }
 
-/** The value that a field would keep if it were given `text`. @type {(element: HTMLElement, text: string) => string} */
+/** The value that a field would keep if it were given `text`. @type {(element: PageElement, text: string) => string} */
 const sanitised = (element, text) => Object.assign(element.cloneNode(), { value: text }).value;
 
 /**
@@ -84,7 +85,7 @@ function checkFilled(text) {
   return `The field did not keep the text as it was given, and holds ${JSON.stringify(tidy(shownValue(element)))}`;
 }
 
-/** @type {(element: HTMLElement) => void} */
+/** @type {(element: PageElement) => void} */
 const announceChange = (element) => {
   element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   element.dispatchEvent(new Event("change", { bubbles: true }));
@@ -97,7 +98,7 @@ const announceChange = (element) => {
 const fromShownForm = (type, text) => {
   const pad = (digits) => String(digits).padStart(2, "0");
   const time = type === "time" && /^(0?[1-9]|1[0-2]):?(\d\d) ?([ap])m?$/i.exec(text);
-  if (time) return `${pad((time[1] % 12) + (/p/i.test(time[3]) ? 12 : 0))}:${time[2]}`;
+  if (time) return `${pad((Number(time[1]) % 12) + (/p/i.test(time[3]) ? 12 : 0))}:${time[2]}`;
   const date = type === "date" && (/^(\d\d?)\D(\d\d?)\D(\d{4})$/.exec(text) ?? /^(\d\d)(\d\d)(\d{4})$/.exec(text));
   if (!date) return undefined;
   const first = new Intl.DateTimeFormat().formatToParts()[0].type;

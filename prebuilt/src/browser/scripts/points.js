@@ -1,11 +1,12 @@
 // Where on the screen a click would reach an element.
-/* global Refusal, findElement */
+// @ts-check
+/* global Refusal, findElement, rootOf */
 /* exported locate */
 
-/** The element, and its labels, which take a click for it. @type {(element: HTMLElement) => HTMLElement[]} */
+/** The element, and its labels, which take a click for it. @type {(element: PageElement) => PageElement[]} */
 const partsOf = (element) => [element, ...(element.labels ?? [])];
 
-/** @type {(element: HTMLElement) => boolean} */
+/** @type {(element: PageElement) => boolean} */
 const isShown = (element) => element.checkVisibility({ visibilityProperty: true });
 
 /** Where a frame's own 0,0 is. @type {(frame: Element) => number[]} */
@@ -22,7 +23,7 @@ const originOf = (frame) => {
  * @type {(element: Element, x: number, y: number) => {x: number, y: number} | undefined}
  */
 const reach = (element, x, y) => {
-  if (!element.contains(element.getRootNode().elementFromPoint(x, y)) && !isSlottedAt(element, x, y)) return undefined;
+  if (!element.contains(rootOf(element).elementFromPoint(x, y)) && !isSlottedAt(element, x, y)) return undefined;
   const frame = element.ownerDocument.defaultView.frameElement;
   if (!frame) return { x: Math.floor(x), y: Math.floor(y) };
   const [left, top] = originOf(frame);
@@ -34,7 +35,7 @@ const reach = (element, x, y) => {
  * @type {(element: Element, x: number, y: number) => boolean}
  */
 const isSlottedAt = (element, x, y) => {
-  const root = element.getRootNode();
+  const root = rootOf(element);
   const hit = root.elementFromPoint(x, y);
   const shows = (node) => node.contains(hit) || (hit === root.host && node.nodeType === Node.TEXT_NODE);
   return Boolean(root.host) && [...element.querySelectorAll("slot")].some((slot) => slot.assignedNodes().some(shows));
@@ -42,7 +43,7 @@ const isSlottedAt = (element, x, y) => {
 
 /**
  * The middle of a part of the element, or of its label, that is in view and not covered.
- * @type {(element: HTMLElement) => {x: number, y: number} | undefined}
+ * @type {(element: PageElement) => {x: number, y: number} | undefined}
  */
 const pointOf = (element) => {
   const { innerWidth, innerHeight } = element.ownerDocument.defaultView;
@@ -59,7 +60,7 @@ const pointOf = (element) => {
 
 /**
  * Scrolls the element into view if need be, and gives the point at which to click it.
- * @type {(element: HTMLElement) => {x: number, y: number}}
+ * @type {(element: PageElement) => {x: number, y: number}}
  */
 const reveal = (element) => {
   const shown = partsOf(element).find(isShown);
@@ -70,7 +71,7 @@ const reveal = (element) => {
   throw new Refusal("That element is covered by another", "Close what is over it, such as a banner or a dialog.");
 };
 
-/** @type {(element: HTMLElement) => void} */
+/** @type {(element: PageElement) => void} */
 const checkEnabled = (element) => {
   if (element.matches(":disabled")) throw new Refusal("That element is disabled", "The page has to enable it first.");
 };

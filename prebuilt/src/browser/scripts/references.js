@@ -1,13 +1,14 @@
 // Gives each element a ref, and finds the element that a ref or a point names.
+// @ts-check
 /* global SELECTOR, originOf, tidy */
-/* exported refOf, findElement */
+/* exported refOf, rootOf, findElement */
 
 /** @typedef {string | {x: number, y: number} | null} Target A ref, a point, or the focused element. */
 
 /**
  * It lasts as long as the document, and the page's own scripts cannot reach it. The key is a symbol
  * because an element's id is a global name too.
- * @type {{refs: WeakMap<Element, string>, elements: Map<string, WeakRef<HTMLElement>>, last: number, filling?: HTMLElement}}
+ * @type {{refs: WeakMap<Element, string>, elements: Map<string, WeakRef<PageElement>>, last: number, filling?: PageElement}}
  */
 const store = (globalThis[Symbol.for("store")] ??= { refs: new WeakMap(), elements: new Map(), last: 0 });
 
@@ -20,7 +21,7 @@ class Refusal extends Error {
   }
 }
 
-/** @type {(element: HTMLElement) => string} */
+/** @type {(element: PageElement) => string} */
 const refOf = (element) => {
   if (!store.refs.has(element)) {
     const ref = `e${++store.last}`;
@@ -29,6 +30,9 @@ const refOf = (element) => {
   }
   return store.refs.get(element);
 };
+
+/** @type {(element: Element) => Root} */
+const rootOf = (element) => /** @type {Root} */ (element.getRootNode());
 
 /** @type {(root: Document | ShadowRoot, x: number, y: number) => Element | null} */
 const elementAt = (root, x, y) => {
@@ -46,12 +50,12 @@ const focusedElement = (root = document) => {
   return (inner && focusedElement(inner)) ?? root.activeElement;
 };
 
-/** @type {(target: Target) => HTMLElement} */
+/** @type {(target: Target) => PageElement} */
 const findElement = (target) => {
-  if (target === null) return focusedElement() ?? document.documentElement;
+  if (target === null) return /** @type {PageElement} */ (focusedElement()) ?? document.documentElement;
   if (typeof target === "object") {
     const element = elementAt(document, target.x, target.y) ?? document.documentElement;
-    const nearest = element.closest(`label, ${SELECTOR}`) ?? element;
+    const nearest = /** @type {PageElement} */ (element.closest(`label, ${SELECTOR}`) ?? element);
     return nearest.control ?? nearest;
   }
   const element = store.elements.get(target.trim())?.deref();

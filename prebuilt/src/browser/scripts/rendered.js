@@ -1,4 +1,5 @@
 /* global inputType, shownValue */
+// @ts-check
 /* exported rendered */
 
 /**
@@ -25,7 +26,7 @@ function rendered(limit) {
     for (const line of rest) parent.append(inert.createElement("br"), line);
   };
 
-  /** @type {(node: Node, parent: Element, parentStyle?: CSSStyleDeclaration) => void} */
+  /** @type {(node: PageElement, parent: Element, parentStyle?: CSSStyleDeclaration) => void} */
   const copy = (node, parent, parentStyle) => {
     if (node.nodeType === Node.TEXT_NODE) copyText(node.data, parent, parentStyle);
     if (node.nodeType !== Node.ELEMENT_NODE) return;
@@ -39,6 +40,7 @@ function rendered(limit) {
     else if (isBlock || KEPT_BLOCKS.includes(name)) parent = parent.appendChild(inert.createElement("div"));
 
     const isKept = KEPT.includes(name) || KEPT_BLOCKS.includes(name);
+    /** @type {PageElement} */
     const twin = isKept ? inert.createElement("span") : inert.importNode(node, name === "math");
     twin.removeAttribute("hidden");
     // In a frame they are relative to another address.
@@ -59,10 +61,11 @@ function rendered(limit) {
       twin.append(Object.assign(inert.createElement("a"), link));
       return;
     }
+    /** @type {Iterable<Node>} */
     let children = (node.shadowRoot ?? node).childNodes;
     if (isFrame) children = [node.contentDocument.body].filter(Boolean);
     if (name === "slot" && node.assignedNodes().length) children = node.assignedNodes();
-    for (const child of children) copy(child, twin, style);
+    for (const child of children) copy(/** @type {PageElement} */ (child), twin, style);
   };
 
   const root = inert.createElement("div");

@@ -57,7 +57,7 @@ const shownValue = (element) => {
   return element.value ?? (roleOf(element) === "combobox" ? element.innerText : undefined);
 };
 
-/** @type {(element: HTMLElement) => string[]} */
+/** @type {(element: {options?: Iterable<HTMLOptionElement>}) => string[]} */
 const optionsOf = (element) => [...element.options].slice(0, MAX_LISTED_OPTIONS).map((o) => tidy(o.label));
 
 /**
