@@ -185,7 +185,8 @@ impl Arguments {
                 Step::Upload(target, files.ok_or_else(|| missing("files"))?)
             }
             Action::PressKey => {
-                Step::Press(self.target()?, Key::parse(&need("key", &mut self.key)?)?)
+                let target = take(&mut self.r#ref).map(Target::Reference);
+                Step::Press(target, Key::parse(&need("key", &mut self.key)?)?)
             }
             Action::ScrollDown => Step::Scroll(self.target()?, 1),
             Action::ScrollUp => Step::Scroll(self.target()?, -1),

@@ -8,7 +8,8 @@ use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 
 use super::protocol::{Event, Note};
 
-/// The class, the method, and how many arguments come before the locale and the options.
+/// The class, the method, and how many arguments it takes before those that are refused. An order
+/// is often right in any locale, so `localeCompare` takes one, with a note.
 const METHODS: [(&str, &str, usize); 9] = [
     ("Array", "toLocaleString", 0),
     ("BigInt", "toLocaleString", 0),
@@ -16,7 +17,7 @@ const METHODS: [(&str, &str, usize); 9] = [
     ("Date", "toLocaleString", 0),
     ("Date", "toLocaleTimeString", 0),
     ("Number", "toLocaleString", 0),
-    ("String", "localeCompare", 1),
+    ("String", "localeCompare", 2),
     ("String", "toLocaleLowerCase", 0),
     ("String", "toLocaleUpperCase", 0),
 ];

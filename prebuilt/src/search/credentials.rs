@@ -1,5 +1,6 @@
 //! Gets Google access tokens, with a credentials file or with the application default credentials.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -118,9 +119,14 @@ fn named_file(option: Option<PathBuf>) -> Option<(PathBuf, &'static str)> {
     if let Some(path) = variable(NAMED) {
         return Some((path.into(), NAMED));
     }
-    let login =
-        Path::new(&variable("CLOUDSDK_CONFIG")?).join("application_default_credentials.json");
-    login.exists().then_some((login, "CLOUDSDK_CONFIG"))
+    let (folder, setting) = match variable("CLOUDSDK_CONFIG") {
+        Some(folder) => (PathBuf::from(folder), "CLOUDSDK_CONFIG"),
+        // The library would take a blank variable for a path, and look no further.
+        None if env::var_os(NAMED).is_some() => (env::home_dir()?.join(".config/gcloud"), "gcloud"),
+        None => return None,
+    };
+    let login = folder.join("application_default_credentials.json");
+    login.exists().then_some((login, setting))
 }
 
 /// It has no detail, since the library's errors may quote secrets that only the library has read.

@@ -192,6 +192,7 @@ async fn after_a_page_is_read_only_calls_that_write_or_run_code_need_approval() 
     ];
     let guarded = [
         browser(json!({"action": "save_pdf", "file_path": "a.pdf"})),
+        browser(json!({"action": "upload_file", "ref": "e1", "files": ["a"]})),
         // Repaired to save_pdf before anyone is asked.
         browser(json!({"action": "SAVE_PDF", "file_path": "a.pdf"})),
         editor(json!({"command": "create", "path": "a", "file_text": ""})),
@@ -200,8 +201,8 @@ async fn after_a_page_is_read_only_calls_that_write_or_run_code_need_approval() 
     ];
     let server = model_calling(Provider::OpenAi, [&free[..], &guarded].concat()).await;
     for (flags, refused) in [
-        (&[][..], "------xxxxx"),
-        (&["--ask", "str_replace_editor"], "---x--xxxxx"),
+        (&[][..], "------xxxxxx"),
+        (&["--ask", "str_replace_editor"], "---x--xxxxxx"),
     ] {
         let root = tempfile::tempdir().unwrap();
         let mut command = program();

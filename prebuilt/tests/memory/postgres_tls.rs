@@ -235,4 +235,6 @@ fn the_environment_and_the_home_directory_fill_in_what_the_url_leaves_out() {
     let default_file = setup.place.path(".postgresql/root.crt");
     fs::write(default_file, setup.authority.pem()).unwrap();
     assert_mentions(setup.connect(&url, &[strict]), ENCRYPTED);
+    let required = format!("{url} sslmode=require");
+    assert_mentions(setup.connect(&required, &[]), UNTRUSTED);
 }

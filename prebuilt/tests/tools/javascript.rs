@@ -344,6 +344,10 @@ fn a_locale_or_a_time_zone_is_refused_rather_than_ignored() {
             "[...'baC'].sort((a, b) => a.localeCompare(b)).join('')",
             "Cab",
         ),
+        (
+            "[...'ba'].sort((a, b) => a.localeCompare(b, 'en')).join('')",
+            "ab",
+        ),
         ("(1234.5).toLocaleString()", "1234.5"),
     ] {
         let answer = served.ok(JS, json!({"code": code}));

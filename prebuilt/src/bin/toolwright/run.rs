@@ -146,11 +146,14 @@ impl Run {
     }
 }
 
-/// A capability belongs to a whole tool, but these calls neither write a file nor run code.
+/// A capability belongs to a whole tool, but these calls neither write nor send a file, and start
+/// nothing on this machine.
 fn needs_no_guard(request: &ApprovalRequest) -> bool {
     let arguments = request.arguments();
     let is_harmless = match request.tool().name() {
-        "browser_action" => arguments["action"] != "save_pdf",
+        "browser_action" => {
+            arguments["action"] != "save_pdf" && arguments["action"] != "upload_file"
+        }
         "str_replace_editor" => arguments["command"] == "view",
         "python_execute" => arguments["action"] == "list_sessions",
         "terminal_execute" => arguments["command"] == "",

@@ -102,24 +102,29 @@ impl Layout {
         given: Option<Delimiter>,
         header_line: Option<usize>,
     ) -> (Self, Delimiter) {
-        let first_line = text.split(['\r', '\n']).next().unwrap_or_default();
-        let declared = Delimiter::declared(first_line);
+        let mut lines = text.lines().flat_map(|line| line.split('\r'));
+        let first_line = lines.next().unwrap_or_default();
+        let is_fenced = first_line.starts_with(CODE_FENCE)
+            && first_line[3..].trim().chars().all(char::is_alphanumeric);
         let mut layout = Self {
             has_header: header_line != Some(0),
-            is_fenced: first_line.starts_with(CODE_FENCE)
-                && first_line[3..].trim().chars().all(char::is_alphanumeric),
+            is_fenced,
             ..Self::default()
+        };
+        let declared = if is_fenced {
+            layout
+                .notes
+                .push("Left out the code fence around the text.".to_owned());
+            lines.next().and_then(Delimiter::declared)
+        } else {
+            Delimiter::declared(first_line)
         };
         if let Some(name) = declared.map(Delimiter::name) {
             layout.notes.push(format!(
                 "Left out the sep= line, which declares the {name}."
             ));
-        } else if layout.is_fenced {
-            layout
-                .notes
-                .push("Left out the code fence around the text.".to_owned());
         }
-        let preamble = usize::from(declared.is_some() || layout.is_fenced);
+        let preamble = usize::from(declared.is_some()) + usize::from(is_fenced);
         layout.skipped_lines = header_line.unwrap_or(0).saturating_sub(1).max(preamble);
         let delimiter = given
             .or(declared)
@@ -179,7 +184,8 @@ impl Layout {
     }
 
     fn is_outside(&self, record: &Record<'_>) -> bool {
-        record.line <= self.skipped_lines || (self.is_fenced && record.fields == [CODE_FENCE])
+        let is_fence = matches!(&record.fields[..], [only] if only.trim() == CODE_FENCE);
+        record.line <= self.skipped_lines || (self.is_fenced && is_fence)
     }
 
     /// The first rows that are not blank.

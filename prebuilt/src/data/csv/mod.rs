@@ -78,7 +78,10 @@ pub(super) fn csv_parse(
     let options = or_default(options);
     check_input_size("CSV", csv, options.max_input_bytes)?;
     check_is_table(csv)?;
-    let text = csv.trim_start_matches('\u{FEFF}');
+    // The second is a byte order mark that was read as Windows-1252.
+    let text = csv
+        .trim_start_matches('\u{FEFF}')
+        .trim_start_matches("\u{EF}\u{BB}\u{BF}");
     let header_line = if has_header { None } else { Some(0) };
     let (mut layout, delimiter) = Layout::detect(text, delimiter, header_line);
 

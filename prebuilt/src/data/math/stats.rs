@@ -43,14 +43,12 @@ pub(in crate::data) fn stats(
     let (Some(&min), Some(&max)) = (values.first(), values.last()) else {
         return Err(ToolError::new("values must not be empty"));
     };
-    let finite = |name: &str, statistic: f64| {
-        if statistic.is_finite() {
-            return Ok(Number(statistic));
-        }
-        Err(failure(
+    let finite = |name: &str, statistic: f64| match statistic.is_finite() {
+        true => Ok(Number(statistic)),
+        false => Err(failure(
             format!("{name} overflows a 64-bit float"),
             "Scale the values down.",
-        ))
+        )),
     };
     // A power of two scales exactly, and this one keeps sums and squares within range.
     let scale = match min.abs().max(max.abs()) {
@@ -59,65 +57,82 @@ pub(in crate::data) fn stats(
         _ => 1.0,
     };
     let scaled: Vec<f64> = values.iter().map(|value| value * scale).collect();
-    let mut total = sum(values.iter().copied());
-    if !total.is_finite() {
-        total = sum(scaled.iter().copied()) / scale;
-    }
-    let mean = mean(&values, total).clamp(min, max);
+    let sum = Some(Sum::of(values.iter().copied()).total()).filter(|sum| sum.is_finite());
+    let sum = sum.unwrap_or_else(|| Sum::of(scaled.iter().copied()).total() / scale);
+    let mean = if scale == 1.0 {
+        mean(&values)
+    } else {
+        sum / values.len() as f64
+    };
     Ok(Statistics {
         count: values.len(),
-        sum: finite("sum", total)?,
-        mean: Number(mean),
+        sum: finite("sum", sum)?,
+        mean: Number(mean.clamp(min, max)),
         median: percentile(&values, 50),
         min: Number(min),
         max: Number(max),
-        std_dev: finite("stdDev", standard_deviation(&scaled, mean * scale) / scale)?,
+        std_dev: finite("stdDev", standard_deviation(&scaled) / scale)?,
         p25: percentile(&values, 25),
         p75: percentile(&values, 75),
         p95: percentile(&values, 95),
     })
 }
 
-/// Keeps what each addition rounds away, and adds it back at the end (Neumaier).
-fn sum(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut total = 0.0_f64;
-    let mut lost = 0.0;
-    for value in values {
-        let next = total + value;
-        lost += if total.abs() >= value.abs() {
-            (total - next) + value
-        } else {
-            (value - next) + total
-        };
-        total = next;
-    }
-    total + lost
-}
+/// A sum without rounding error, kept as parts that do not overlap, smallest first (Shewchuk).
+struct Sum(Vec<f64>);
 
-/// A product, as its rounded value and what the rounding lost.
-fn product(a: f64, b: f64) -> [f64; 2] {
-    [a * b, a.mul_add(b, -(a * b))]
+impl Sum {
+    fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut sum = Self(Vec::new());
+        values.into_iter().for_each(|value| sum.add(value));
+        sum
+    }
+
+    fn add(&mut self, mut carry: f64) {
+        self.0.retain_mut(|part| {
+            let (large, small) = if part.abs() > carry.abs() {
+                (*part, carry)
+            } else {
+                (carry, *part)
+            };
+            carry = large + small;
+            *part = small - (carry - large);
+            // After an overflow the carry alone tells of it, and parts must not pile up.
+            *part != 0.0 && carry.is_finite()
+        });
+        self.0.push(carry);
+    }
+
+    fn add_product(&mut self, a: f64, b: f64) {
+        let rounded = a * b;
+        self.add(rounded);
+        self.add(a.mul_add(b, -rounded));
+    }
+
+    fn total(&self) -> f64 {
+        self.0.iter().sum()
+    }
 }
 
 /// Dividing a rounded sum rounds twice, so the quotient is corrected by what it leaves over.
-fn mean(values: &[f64], total: f64) -> f64 {
+fn mean(values: &[f64]) -> f64 {
     let count = values.len() as f64;
-    let estimate = total / count;
-    let remainder = sum(values.iter().copied().chain(product(-estimate, count)));
-    if remainder.is_finite() {
-        estimate + remainder / count
-    } else {
-        estimate
-    }
+    let mut sum = Sum::of(values.iter().copied());
+    let estimate = sum.total() / count;
+    sum.add_product(-estimate, count);
+    estimate + sum.total() / count
 }
 
-fn standard_deviation(values: &[f64], mean: f64) -> f64 {
-    let count = values.len() as f64;
+fn standard_deviation(values: &[f64]) -> f64 {
+    if values.len() < 2 {
+        return 0.0;
+    }
+    let (count, mean) = (values.len() as f64, mean(values));
     let deviations = || values.iter().map(|value| value - mean);
     // Zero but for the rounding of the mean.
-    let drift = sum(deviations());
-    let squares = sum(deviations().map(|deviation| deviation * deviation));
-    ((squares - drift * drift / count).max(0.0) / (count - 1.0).max(1.0)).sqrt()
+    let drift = Sum::of(deviations()).total();
+    let squares = Sum::of(deviations().map(|deviation| deviation * deviation)).total();
+    ((squares - drift * drift / count).max(0.0) / (count - 1.0)).sqrt()
 }
 
 fn percentile(sorted: &[f64], percent: usize) -> Number {
@@ -125,7 +140,10 @@ fn percentile(sorted: &[f64], percent: usize) -> Number {
     let (below, above) = (sorted[hundredths / 100], sorted[hundredths.div_ceil(100)]);
     let share = (hundredths % 100) as f64;
     // With whole weights, nothing is rounded before the one division.
-    let weighted = sum([product(below, 100.0 - share), product(above, share)].concat()) / 100.0;
+    let mut sum = Sum::of([]);
+    sum.add_product(below, 100.0 - share);
+    sum.add_product(above, share);
+    let weighted = sum.total() / 100.0;
     let value = match hundredths % 100 {
         50 => below.midpoint(above),
         _ if weighted.is_finite() => weighted,

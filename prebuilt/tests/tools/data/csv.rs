@@ -17,6 +17,21 @@ fn parse_headless(csv: &str) -> Value {
 }
 
 #[test]
+fn what_pasting_leaves_around_a_table_is_no_part_of_it() {
+    for csv in [
+        "\u{EF}\u{BB}\u{BF}id,name\n1,a",
+        "```csv\nid,name\n1,a\n``` \n",
+        "```\r\nsep=;\r\nid;name\r\n1;a\r\n```",
+    ] {
+        assert_eq!(
+            parse(csv)["rows"],
+            json!([{"id": "1", "name": "a"}]),
+            "{csv}"
+        );
+    }
+}
+
+#[test]
 fn rows_are_objects_of_untrimmed_strings_in_column_order() {
     assert_eq!(
         call("csv_parse", json!({"csv": "z,a\n 1 ,007\n"})).text(),

@@ -42,6 +42,8 @@ fn equal_values_have_no_spread() {
 #[test]
 fn rounding_errors_do_not_pile_up() {
     assert_eq!(stats(json!([1e100, 1, -1e100])).ok()["sum"], 1);
+    let wide = json!([1e100, 1e50, 1, -1e50, -1e100]);
+    assert_eq!(stats(wide).ok()["sum"], 1);
     assert_eq!(stats(json!(vec![0.1; 10])).ok()["sum"], 1);
     assert_eq!(
         stats(json!([1e15 + 1.0, 1e15 + 2.0, 1e15 + 3.0])).ok()["stdDev"],

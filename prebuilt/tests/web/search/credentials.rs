@@ -106,6 +106,7 @@ async fn default_credentials_come_from_the_variable_or_from_gclouds_folder() {
     std::fs::write(&path, login(&tokens).to_string()).unwrap();
 
     let in_home = [("HOME", home.path().to_str().unwrap())];
+    let blank = [in_home[0], ("GOOGLE_APPLICATION_CREDENTIALS", "")];
     let moved = [("CLOUDSDK_CONFIG", path.parent().unwrap().to_str().unwrap())];
     let named = [
         ("GOOGLE_APPLICATION_CREDENTIALS", path.to_str().unwrap()),
@@ -115,6 +116,7 @@ async fn default_credentials_come_from_the_variable_or_from_gclouds_folder() {
     ];
     for (variables, place, billed) in [
         (&in_home[..], "/projects/payer/locations/global/", "payer"),
+        (&blank, "/projects/payer/locations/global/", "payer"),
         (&moved, "/projects/payer/locations/global/", "payer"),
         (&named, "/projects/shop/locations/us-east4/", "other"),
     ] {

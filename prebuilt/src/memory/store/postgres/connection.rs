@@ -114,10 +114,12 @@ fn failed(error: tokio_postgres::Error) -> MemoryError {
         Some(error) => error.message().to_owned(),
         None => with_causes(&error),
     };
-    // Neither has a code of its own.
+    // None of these has a code of its own.
     let cure = if cause.contains("invalid peer certificate") {
         "; set sslrootcert to the file of the server's authority, and use a host name that its \
          certificate has"
+    } else if cause.contains("TLS handshake") {
+        "; correct the server's TLS settings, or set sslmode=disable to connect in plain text"
     } else if cause.contains("shared memory segment") {
         "; give the server a larger /dev/shm, or set its max_parallel_maintenance_workers to 0"
     } else {

@@ -106,7 +106,8 @@ impl Tls {
 
 fn default_root_file(mode: Mode) -> Option<PathBuf> {
     let path = std::env::home_dir()?.join(".postgresql/root.crt");
-    (mode.demands_tls() && path.exists()).then_some(path)
+    // Under `require`, a file that the URL does not name must not turn off the check of the name.
+    (matches!(mode, Mode::VerifyCa | Mode::VerifyFull) && path.exists()).then_some(path)
 }
 
 /// The certificates of an `sslrootcert` file.
