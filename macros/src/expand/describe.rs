@@ -1,78 +1,92 @@
 //! The closures from which a tool's schemas are built.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, ReturnType, Type};
 
-use super::{at, given, local, optional};
-use crate::checks::Kind;
-use crate::model::Tool;
-use crate::parameter::{Argument, Parameter, Passing, elided, mentions_impl, type_name, ungrouped};
-use crate::syntax::{Slot, literal, number_literal};
+use super::{at, fields, local, slice, some};
+use crate::ast::types::{Kind, elided, mentions_impl, type_name, ungrouped};
+use crate::ast::{Argument, Parameter, Passing, Tool};
+use crate::attr::{Slot, enabled, given, literal, number_literal};
 
 impl Tool<'_> {
     pub(super) fn parameters(&self) -> TokenStream {
         let list = local("_parameters");
         let declarations = self.parameters.iter().filter_map(|parameter| {
-            let (held, arg) = (&parameter.held, self.arg(parameter, parameter.argument()?));
-            Some(quote_spanned!(at(held.span())=> #list.add::<#held>(#arg);))
+            let argument = parameter.argument()?;
+            let span = at(parameter.held.span());
+            let ty = self.decoded_type(parameter);
+            let arg = self.arg(parameter, argument);
+            Some(match given(&argument.options.schema_with) {
+                Some(schema) => quote_spanned!(span=> #list.add_with::<#ty>(#arg, #schema);),
+                None if argument.is_parsed() => quote_spanned!(span=> #list.add_parsed::<#ty, _>(#arg);),
+                None => quote_spanned!(span=> #list.add::<#ty>(#arg);),
+            })
         });
         quote!(|#list| { #(#declarations)* })
     }
 
-    fn arg(&self, parameter: &Parameter, argument: &Argument) -> TokenStream {
-        let Argument { name, options, .. } = argument;
-        let (held, private) = (&parameter.held, self.private(Span::call_site()));
-        let bound = |slot: &Slot<Expr>| {
-            given(slot).map(|bound| {
-                let (private, bound) = (self.private(bound.span()), widened(bound));
-                quote!(#private::number(#bound))
-            })
-        };
-        let default = default(self, parameter, argument)
-            .map(|default| quote!(#private::DefaultValue::<#held>::new(#default).to_json()));
-        let tokens = |slot: &Slot<Expr>| given(slot).map(ToTokens::to_token_stream);
-        let fields = [
-            (
-                "description",
-                argument.description.as_ref().map(ToTokens::to_token_stream),
-            ),
-            ("default", default),
-            ("min", bound(&options.min)),
-            ("max", bound(&options.max)),
-            ("min_len", tokens(&options.min_len)),
-            ("max_len", tokens(&options.max_len)),
-            ("pattern", tokens(&options.pattern)),
-        ];
-        let fields = fields.into_iter().filter_map(|(field, value)| {
-            let (field, value) = (format_ident!("{field}"), optional(Some(value?)));
-            Some(quote!(#field: #value))
-        });
-        let flatten = argument.is_flattened();
-        quote!(#private::Arg { #(#fields,)* ..#private::Arg::new(#name, #flatten) })
+    /// The type that the model's value is read as.
+    pub(super) fn decoded_type(&self, parameter: &Parameter<'_>) -> TokenStream {
+        let span = parameter.held.span();
+        let private = self.private(span);
+        match parameter.inside_double_option() {
+            Some(inner) => quote_spanned!(at(span)=> #private::Patch<#inner>),
+            None => parameter.held.to_token_stream(),
+        }
     }
 
-    pub(super) fn output(&self) -> TokenStream {
-        match &self.sig.output {
-            ReturnType::Type(_, ty)
-                if !mentions_impl(ty.to_token_stream()) && !matches!(**ty, Type::Never(_)) =>
-            {
-                let (private, ty) = (self.private(Span::call_site()), elided(ty));
-                quote!(|| #private::Returned::<#ty>::NEW.success().schema())
-            }
-            _ => quote!(|| ::core::option::Option::None),
+    fn arg(&self, parameter: &Parameter<'_>, argument: &Argument) -> TokenStream {
+        let Argument { name, options, .. } = argument;
+        let held = &parameter.held;
+        let private = self.private(Span::call_site());
+        let bound = |slot: &Slot<Expr>| {
+            let bound = given(slot)?;
+            let private = self.private(bound.span());
+            let bound = widened(bound);
+            Some(some(quote!(#private::number(#bound))))
+        };
+        let writer = if argument.is_parsed() { quote!(DefaultText) } else { quote!(DefaultValue) };
+        let default = default(self, parameter, argument)
+            .map(|default| quote!(#private::#writer::<#held>::new(#default).to_json()));
+        let fields = fields([
+            ("aliases", slice(options.aliases.iter().map(|alias| &alias.value))),
+            ("description", argument.description.as_ref().map(some)),
+            ("default", default.map(some)),
+            ("min", bound(&options.min)),
+            ("max", bound(&options.max)),
+            ("clamp", enabled(&options.clamp).map(|_| quote!(true))),
+            ("min_len", given(&options.min_len).map(some)),
+            ("max_len", given(&options.max_len).map(some)),
+            ("pattern", given(&options.pattern).map(some)),
+            ("format", given(&options.format).map(some)),
+            ("flatten", argument.is_flattened().then(|| quote!(true))),
+        ]);
+        quote!(#private::Arg { #fields ..#private::Arg::new(#name) })
+    }
+
+    pub(super) fn output(&self) -> Option<TokenStream> {
+        let ReturnType::Type(_, ty) = &self.sig.output else {
+            return None;
+        };
+        if mentions_impl(ty.to_token_stream()) || matches!(**ty, Type::Never(_)) {
+            return None;
         }
+        let private = self.private(Span::call_site());
+        let ty = elided(ty);
+        Some(quote!(|| #private::Returned::<#ty>::NEW.success().schema()))
     }
 }
 
 /// The default as a value of the held type.
 pub(super) fn default(
     tool: &Tool<'_>,
-    parameter: &Parameter,
+    parameter: &Parameter<'_>,
     argument: &Argument,
 ) -> Option<TokenStream> {
-    let (option, held) = (argument.options.default.as_ref()?, &parameter.held);
+    let option = argument.options.default.as_ref()?;
+    let held = &parameter.held;
     let Some(default) = &option.value else {
         let private = tool.private(option.key);
         return Some(quote_spanned!(at(option.key)=> #private::bare_default::<#held>()));
@@ -84,6 +98,10 @@ pub(super) fn default(
     let is_lent_slice =
         parameter.passing == Passing::Reference && Kind::of(held) == Some(Kind::Collection);
     Some(match literal(default) {
+        Some(Lit::Str(_)) if argument.is_parsed() => {
+            let private = tool.private(held.span());
+            quote_spanned!(at(held.span())=> #private::parsed_default::<#held, _>(#default))
+        }
         // `default = 10` suits a float, and `default = "text"` whatever can be made from text.
         Some(Lit::Int(_)) if Kind::of(held) == Some(Kind::Float) => {
             quote_spanned!(span=> #default as #held)

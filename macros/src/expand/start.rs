@@ -3,39 +3,44 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Ident, ReturnType};
+use syn::{Expr, Ident, Receiver, ReceiverKind, ReturnType, Type};
 
 use super::describe::default;
-use super::{at, given, local};
-use crate::model::{Place, Tool};
-use crate::parameter::{Argument, Parameter, Passing, Source};
+use super::{at, local, some};
+use crate::ast::types::{type_name, ungrouped};
+use crate::ast::{Argument, Parameter, Passing, Place, Source, Tool};
+use crate::attr::given;
 
 impl Tool<'_> {
     pub(super) fn start(&self) -> TokenStream {
-        let (call, context, private) = (
-            local("call"),
-            local("_context"),
-            self.private(Span::call_site()),
-        );
-        let (mut decode, mut unwrap, mut inject, mut pass) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        if self.sig.receiver().is_some() {
-            let receiver = local("receiver");
-            inject.push(quote!(let #receiver = #call.receiver::<Self>()?;));
-            pass.push(quote!(#receiver));
+        let call = local("call");
+        let context = local("_context");
+        let mut decode = Vec::new();
+        let mut unwrap = Vec::new();
+        let mut inject = Vec::new();
+        let mut pass = Vec::new();
+        if let Some(receiver) = self.sig.receiver() {
+            let (take, passed) = take_receiver(receiver);
+            inject.push(take);
+            pass.push(passed);
         }
         let mut flattened = 0..;
         for (position, parameter) in self.parameters.iter().enumerate() {
-            let (value, held) = (local(&format!("parameter_{position}")), &parameter.held);
+            let value = local(&format!("parameter_{position}"));
             match &parameter.source {
                 Source::Context => {
                     pass.push(quote!(#context));
                     continue;
                 }
-                Source::Injected => inject
-                    .push(quote_spanned!(at(held.span())=> let #value = #call.inject::<#held>()?;)),
+                Source::Injected => {
+                    let span = at(parameter.held.span());
+                    let extractor = self.extractor(parameter);
+                    inject.push(quote_spanned!(span=> let #value = #call.inject::<#extractor>()?;));
+                }
                 Source::Model(argument) => {
-                    decode.push(decoding(self, parameter, argument, &value, &mut flattened));
+                    let decoded = self.decoded(parameter, argument, &mut flattened);
+                    let check = given(&argument.options.check).map(|check| checked(&value, check));
+                    decode.push(quote!(let #value = #decoded; #check));
                     unwrap.push(quote!(let #value = #value?;));
                 }
             }
@@ -46,27 +51,7 @@ impl Tool<'_> {
                 Passing::OptionAsDeref => quote!(#value.as_deref()),
             });
         }
-
-        let function = &self.sig.ident;
-        let function = if self.place == Place::Impl {
-            quote!(Self::#function)
-        } else {
-            quote!(#function)
-        };
-        let started = match self.sig.asyncness {
-            Some(_) => {
-                let (outcome, span) = (
-                    self.outcome(&quote!(#function(#(#pass),*).await)),
-                    self.sig.ident.span(),
-                );
-                let private = self.private(span);
-                quote_spanned!(at(span)=> #private::drop_values_that_are_not_send_before_each_await(async move { #outcome }))
-            }
-            None => {
-                let outcome = self.outcome(&quote!(#function(#(#pass),*)));
-                quote!(#private::Started::Done({ #outcome }))
-            }
-        };
+        let started = self.started(&pass);
         quote! {
             |#call| {
                 #(#decode)*
@@ -76,6 +61,55 @@ impl Tool<'_> {
                 ::core::option::Option::Some(#started)
             }
         }
+    }
+
+    /// An `Option` of the held type, which is `None` if the argument is faulty.
+    fn decoded(
+        &self,
+        parameter: &Parameter<'_>,
+        argument: &Argument,
+        flattened: &mut std::ops::RangeFrom<usize>,
+    ) -> TokenStream {
+        let call = local("call");
+        let name = &argument.name;
+        let span = at(parameter.held.span());
+        let ty = self.decoded_type(parameter);
+        let default = default(self, parameter, argument).map(|default| quote_spanned!(span=> || #default));
+        let maybe_default = default.as_ref().map_or(quote!(::core::option::Option::None), some);
+        let decoded = if argument.is_flattened() {
+            let position = flattened.next();
+            quote_spanned!(span=> #call.flattened::<#ty>(#position))
+        } else if argument.is_parsed() {
+            quote_spanned!(span=> #call.parsed::<#ty, _>(#name, #maybe_default))
+        } else if argument.options.schema_with.is_some() {
+            quote_spanned!(span=> #call.decoded::<#ty>(#name, #maybe_default))
+        } else if let Some(default) = default {
+            quote_spanned!(span=> #call.argument_or::<#ty>(#name, #default))
+        } else {
+            quote_spanned!(span=> #call.argument::<#ty>(#name))
+        };
+        let held = &parameter.held;
+        match parameter.inside_double_option() {
+            Some(_) => quote!(#decoded.map(::core::convert::Into::<#held>::into)),
+            None => decoded,
+        }
+    }
+
+    fn started(&self, arguments: &[TokenStream]) -> TokenStream {
+        let name = &self.sig.ident;
+        let function = match self.place {
+            Place::Free => quote!(#name),
+            Place::Impl(None) => quote!(Self::#name),
+            Place::Impl(Some(implemented)) => quote!(<Self as #implemented>::#name),
+        };
+        if self.sig.asyncness.is_none() {
+            let private = self.private(Span::call_site());
+            let outcome = self.outcome(&quote!(#function(#(#arguments),*)));
+            return quote!(#private::Started::Done({ #outcome }));
+        }
+        let private = self.private(name.span());
+        let outcome = self.outcome(&quote!(#function(#(#arguments),*).await));
+        quote_spanned!(at(name.span())=> #private::drop_values_that_are_not_send_before_each_await(async move { #outcome }))
     }
 
     fn outcome(&self, call: &TokenStream) -> TokenStream {
@@ -94,26 +128,31 @@ impl Tool<'_> {
     }
 }
 
-fn decoding(
-    tool: &Tool<'_>,
-    parameter: &Parameter,
-    argument: &Argument,
-    value: &Ident,
-    flattened: &mut std::ops::RangeFrom<usize>,
-) -> TokenStream {
-    let (call, held, name) = (local("call"), &parameter.held, &argument.name);
-    let span = at(held.span());
-    let decoded = match default(tool, parameter, argument) {
-        _ if argument.is_flattened() => {
-            let position = flattened.next();
-            quote_spanned!(span=> #call.flattened::<#held>(#position))
+/// The statement that gets `self`, and how it is passed.
+fn take_receiver(receiver: &Receiver) -> (TokenStream, TokenStream) {
+    let call = local("call");
+    let value = local("receiver");
+    let is_arc = |ty: &Type| type_name(ty).is_some_and(|name| name == "Arc");
+    let shared = quote!(let #value = #call.shared_receiver::<Self>()?;);
+    if let ReceiverKind::Typed(_, ty) = &receiver.kind {
+        match ungrouped(ty) {
+            Type::Reference(reference) if is_arc(&reference.elem) => return (shared, quote!(&#value)),
+            ty if is_arc(ty) => return (shared, quote!(#value)),
+            _ => {}
         }
-        Some(default) => quote_spanned!(span=> #call.argument_or::<#held>(#name, || #default)),
-        None => quote_spanned!(span=> #call.argument::<#held>(#name)),
-    };
-    let check = given(&argument.options.check).map(|check| {
-        let value = Ident::new(&value.to_string(), at(check.span()));
-        quote_spanned!(at(check.span())=> #call.check(&#value, #check);)
-    });
-    quote!(let #value = #decoded; #check)
+    }
+    (quote!(let #value = #call.receiver::<Self>()?;), quote!(#value))
+}
+
+fn checked(value: &Ident, check: &Expr) -> TokenStream {
+    let call = local("call");
+    let span = at(check.span());
+    let value = Ident::new(&value.to_string(), span);
+    match check {
+        // In `|n| Err("too low".into())`, nothing else says what the error is.
+        Expr::Closure(closure) if matches!(closure.output, ReturnType::Default) => {
+            quote_spanned!(span=> #call.check::<_, _, ::std::string::String>(&#value, #check);)
+        }
+        _ => quote_spanned!(span=> #call.check(&#value, #check);),
+    }
 }

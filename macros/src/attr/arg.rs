@@ -3,18 +3,23 @@
 use syn::meta::ParseNestedMeta;
 use syn::{Attribute, Expr, LitStr, Meta, Result, Token};
 
-use crate::syntax::{Slot, fill, flag, key, unknown_option, value};
+use super::{Keyed, Slot, fill, fill_value, flag, key, keyed, unknown_option, value};
 
-const KNOWN: [&str; 10] = [
+const KNOWN: [&str; 15] = [
     "default",
     "rename",
+    "alias",
     "description",
     "min",
     "max",
+    "clamp",
     "min_len",
     "max_len",
     "pattern",
+    "format",
     "check",
+    "parse",
+    "schema_with",
     "flatten",
 ];
 
@@ -23,13 +28,18 @@ pub(crate) struct ArgOptions {
     /// The inner `None` is a bare `default`.
     pub(crate) default: Slot<Option<Expr>>,
     pub(crate) rename: Slot<LitStr>,
+    pub(crate) aliases: Vec<Keyed<LitStr>>,
     pub(crate) description: Slot<Expr>,
     pub(crate) min: Slot<Expr>,
     pub(crate) max: Slot<Expr>,
+    pub(crate) clamp: Slot<bool>,
     pub(crate) min_len: Slot<Expr>,
     pub(crate) max_len: Slot<Expr>,
     pub(crate) pattern: Slot<Expr>,
+    pub(crate) format: Slot<LitStr>,
     pub(crate) check: Slot<Expr>,
+    pub(crate) parse: Slot<bool>,
+    pub(crate) schema_with: Slot<Expr>,
     pub(crate) flatten: Slot<bool>,
 }
 
@@ -48,18 +58,22 @@ impl ArgOptions {
                 fill(&mut self.default, meta, Some(value(meta, "10")?))
             }
             "default" => fill(&mut self.default, meta, None),
-            "rename" => fill(&mut self.rename, meta, value(meta, r#""baseUrl""#)?),
-            "description" => fill(
-                &mut self.description,
-                meta,
-                value(meta, r#""What it is.""#)?,
-            ),
-            "min" => fill(&mut self.min, meta, value(meta, "1")?),
-            "max" => fill(&mut self.max, meta, value(meta, "100")?),
-            "min_len" => fill(&mut self.min_len, meta, value(meta, "1")?),
-            "max_len" => fill(&mut self.max_len, meta, value(meta, "100")?),
-            "pattern" => fill(&mut self.pattern, meta, value(meta, r#""^[a-z]+$""#)?),
-            "check" => fill(&mut self.check, meta, value(meta, "path::to::function")?),
+            "rename" => fill_value(&mut self.rename, meta, r#""baseUrl""#),
+            "alias" => {
+                self.aliases.push(keyed(meta, value(meta, r#""old_name""#)?));
+                Ok(())
+            }
+            "description" => fill_value(&mut self.description, meta, r#""What it is.""#),
+            "min" => fill_value(&mut self.min, meta, "1"),
+            "max" => fill_value(&mut self.max, meta, "100"),
+            "clamp" => fill(&mut self.clamp, meta, flag(meta)?),
+            "min_len" => fill_value(&mut self.min_len, meta, "1"),
+            "max_len" => fill_value(&mut self.max_len, meta, "100"),
+            "pattern" => fill_value(&mut self.pattern, meta, r#""^[a-z]+$""#),
+            "format" => fill_value(&mut self.format, meta, r#""email""#),
+            "check" => fill_value(&mut self.check, meta, "path::to::function"),
+            "parse" => fill(&mut self.parse, meta, flag(meta)?),
+            "schema_with" => fill_value(&mut self.schema_with, meta, "path::to::function"),
             "flatten" => fill(&mut self.flatten, meta, flag(meta)?),
             _ => Err(unknown_option(meta, "arg", &KNOWN)),
         }

@@ -2,7 +2,7 @@
 
 use syn::{Attribute, Error, Meta, Result};
 
-use crate::syntax::string_literal;
+use super::string_literal;
 
 /// The doc comment up to its first heading, since `# Errors` and the like are for programmers.
 pub(crate) fn description(attrs: &[Attribute]) -> Result<Option<String>> {
@@ -51,9 +51,10 @@ fn unwrapped(lines: &[&str]) -> String {
         let starts_item = ["- ", "* ", ". ", "> "]
             .iter()
             .any(|marker| after_number.starts_with(marker));
-        match in_paragraph && is_prose && !starts_item {
-            true => text.extend([" ", line.trim_start()]),
-            false => text.extend(["\n", line]),
+        if in_paragraph && is_prose && !starts_item {
+            text.extend([" ", line.trim_start()]);
+        } else {
+            text.extend(["\n", line]);
         }
         in_paragraph = is_prose && (in_paragraph || !line.starts_with("    "));
         in_code ^= is_fence;

@@ -1,0 +1,233 @@
+//! The options of `#[tool(..)]`, most of which `#[tools(..)]` takes too, as defaults.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{Error, Expr, ExprArray, Ident, LitStr, Path, Result, Token, parse_quote, token};
+
+use super::{Slot, enabled, fill, fill_value, flag, given, key, unknown_option, value};
+
+/// Every flag. The runtime's `Flags` has a field of the same name for each.
+const FLAGS: [&str; 10] = [
+    "read_only",
+    "destructive",
+    "idempotent",
+    "taints",
+    "needs_approval",
+    "sandbox_execution",
+    "inline",
+    "register",
+    "overridable",
+    "repair",
+];
+
+const OF_A_TOOL: [&str; 5] = ["name", "title", "description", "alias", "example"];
+const OF_A_GROUP: [&str; 1] = ["prefix"];
+const OF_BOTH: [&str; 6] = [
+    "tags",
+    "capabilities",
+    "metadata",
+    "timeout_ms",
+    "deprecated",
+    "crate",
+];
+
+/// The hidden option in which `#[tools]` hands its own options to each `#[tool]` of a module.
+pub(crate) const GROUP: &str = "__group";
+
+/// Which attribute the options are written in.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope {
+    Tool,
+    Group,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) name: Slot<LitStr>,
+    pub(crate) prefix: Slot<LitStr>,
+    pub(crate) aliases: Vec<LitStr>,
+    pub(crate) title: Slot<Expr>,
+    pub(crate) description: Slot<Expr>,
+    pub(crate) deprecated: Slot<Expr>,
+    pub(crate) examples: Vec<Vec<Entry>>,
+    pub(crate) tags: Slot<ExprArray>,
+    pub(crate) capabilities: Slot<ExprArray>,
+    pub(crate) metadata: Slot<Vec<Entry>>,
+    pub(crate) timeout_ms: Slot<Expr>,
+    /// In the order of [`FLAGS`].
+    flags: [Slot<bool>; FLAGS.len()],
+    runtime: Slot<RuntimePath>,
+    /// The options of the `#[tools]` around it.
+    pub(crate) group: Option<Box<Self>>,
+}
+
+impl Options {
+    /// Keeps what came before a mistake, so that `crate` still holds for the fallback.
+    pub(crate) fn parse(&mut self, scope: Scope, tokens: TokenStream) -> Result<()> {
+        syn::meta::parser(|meta| self.parse_one(scope, &meta)).parse2(tokens)
+    }
+
+    fn parse_one(&mut self, scope: Scope, meta: &ParseNestedMeta<'_>) -> Result<()> {
+        let key = key(meta);
+        if let Some(position) = FLAGS.iter().position(|name| *name == key) {
+            return fill(&mut self.flags[position], meta, flag(meta)?);
+        }
+        match (key.as_str(), scope) {
+            ("name", Scope::Tool) => fill_value(&mut self.name, meta, r#""search""#),
+            ("title", Scope::Tool) => fill_value(&mut self.title, meta, r#""Search""#),
+            ("description", Scope::Tool) => {
+                fill_value(&mut self.description, meta, r#""What it does.""#)
+            }
+            ("alias", Scope::Tool) => {
+                self.aliases.push(value(meta, r#""old_name""#)?);
+                Ok(())
+            }
+            ("example", Scope::Tool) => {
+                self.examples.push(entries(meta, r#"id = 7, name = "ana""#)?);
+                Ok(())
+            }
+            (GROUP, Scope::Tool) => {
+                let content;
+                syn::parenthesized!(content in meta.input);
+                let group = self.group.insert(Box::default());
+                group.parse(Scope::Group, content.parse()?)
+            }
+            ("prefix", Scope::Group) => fill_value(&mut self.prefix, meta, r#""shop_""#),
+            ("tags", _) => fill_value(&mut self.tags, meta, r#"["read"]"#),
+            ("capabilities", _) => fill_value(&mut self.capabilities, meta, r#"["read_files"]"#),
+            ("metadata", _) => {
+                let entries = entries(meta, r#"owner = "search", cost = 2"#)?;
+                fill(&mut self.metadata, meta, entries)
+            }
+            ("timeout_ms", _) => fill_value(&mut self.timeout_ms, meta, "5000"),
+            ("deprecated", _) => fill_value(&mut self.deprecated, meta, r#""use search instead""#),
+            ("crate", _) => fill_value(&mut self.runtime, meta, "::renamed"),
+            (_, Scope::Tool) => {
+                let known = [&OF_A_TOOL[..], &OF_BOTH, &FLAGS].concat();
+                Err(unknown_option(meta, "tool", &known))
+            }
+            (_, Scope::Group) if OF_A_TOOL.contains(&key.as_str()) => {
+                let message = format!("`{key}` is for one tool; move it to that tool's `#[tool(..)]`");
+                Err(Error::new_spanned(&meta.path, message))
+            }
+            (_, Scope::Group) => {
+                let known = [&OF_A_GROUP[..], &OF_BOTH, &FLAGS].concat();
+                Err(unknown_option(meta, "tools", &known))
+            }
+        }
+    }
+
+    /// The flag as this attribute itself gives it.
+    pub(crate) fn own_flag(&self, name: &str) -> &Slot<bool> {
+        let position = FLAGS.iter().position(|known| *known == name);
+        &self.flags[position.expect("the macro names only flags that it has")]
+    }
+
+    /// Where this attribute itself turns the flag on.
+    pub(crate) fn enables(&self, name: &str) -> Option<Span> {
+        enabled(self.own_flag(name))
+    }
+
+    /// The flag, or else the group's.
+    pub(crate) fn flag(&self, name: &str) -> Option<bool> {
+        if let Some(own) = given(self.own_flag(name)) {
+            return Some(*own);
+        }
+        // A tool that says one of these two has said that it is not the other.
+        let opposite = match name {
+            "read_only" => self.enables("destructive"),
+            "destructive" => self.enables("read_only"),
+            _ => None,
+        };
+        if opposite.is_some() {
+            return None;
+        }
+        self.group.as_ref()?.flag(name)
+    }
+
+    /// Each flag that is given, here or by the group.
+    pub(crate) fn flags(&self) -> impl Iterator<Item = (&'static str, bool)> {
+        FLAGS.into_iter().filter_map(|name| Some((name, self.flag(name)?)))
+    }
+
+    /// The group's value of an option, and then this attribute's own.
+    pub(crate) fn all<'a, T: 'a>(
+        &'a self,
+        option: fn(&Self) -> &Slot<T>,
+    ) -> impl Iterator<Item = &'a T> {
+        let levels = self.group.as_deref().into_iter().chain([self]);
+        levels.filter_map(move |options| given(option(options)))
+    }
+
+    pub(crate) fn runtime(&self) -> Path {
+        match self.all(|options| &options.runtime).last() {
+            Some(RuntimePath(path)) => path.clone(),
+            None => parse_quote!(::toolwright),
+        }
+    }
+}
+
+/// A path, bare or in quotes as serde has it.
+#[derive(Clone)]
+struct RuntimePath(Path);
+
+impl Parse for RuntimePath {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        match input.parse::<Option<LitStr>>()? {
+            Some(quoted) => quoted.parse().map(Self),
+            None => input.call(Path::parse_mod_style).map(Self),
+        }
+    }
+}
+
+/// `key = value`, where the value is whatever `json!` takes.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub(crate) key: LitStr,
+    pub(crate) value: TokenStream,
+}
+
+impl Parse for Entry {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let key = match input.parse()? {
+            Some(quoted) => quoted,
+            None => {
+                let key = input.call(Ident::parse_any)?;
+                LitStr::new(&key.unraw().to_string(), key.span())
+            }
+        };
+        input.parse::<Token![=]>()?;
+        // `{"a": 1}` is JSON, but no Rust expression.
+        let is_container = input.peek(token::Brace) || input.peek(token::Bracket);
+        let value = if is_container && input.fork().parse::<Expr>().is_err() {
+            input.parse::<TokenTree>()?.into()
+        } else {
+            input.parse::<Expr>()?.into_token_stream()
+        };
+        Ok(Self { key, value })
+    }
+}
+
+/// Parses `(key = value, ..)`. On any mistake, says to write it as in `example`.
+fn entries(meta: &ParseNestedMeta<'_>, example: &str) -> Result<Vec<Entry>> {
+    let advice = format!("write `{}({example})`", key(meta));
+    if !meta.input.peek(token::Paren) {
+        return Err(Error::new_spanned(&meta.path, advice));
+    }
+    let content;
+    syn::parenthesized!(content in meta.input);
+    let parsed = content.parse_terminated(Entry::parse, Token![,]);
+    let mut entries: Vec<Entry> = Vec::new();
+    for entry in parsed.map_err(|error| Error::new(error.span(), advice))? {
+        let key = entry.key.value();
+        if entries.iter().any(|earlier| earlier.key.value() == key) {
+            let message = format!("`{key}` is given twice; remove one");
+            return Err(Error::new(entry.key.span(), message));
+        }
+        entries.push(entry);
+    }
+    Ok(entries)
+}
