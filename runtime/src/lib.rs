@@ -34,12 +34,13 @@
 //!
 //! # Features
 //!
-//! None is on by default.
+//! Only `pin-inventory` is on by default.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `cli` | `cli::run`, a command line for any registry |
 //! | `mcp` | `mcp`, to serve a registry over the Model Context Protocol, or mount a server's tools |
+//! | `pin-inventory` | Holds `inventory` below 0.3.26, whose macro makes Rust 1.95 warn in your crate. Turn it off if another dependency needs a later version. |
 //! | `sandbox` | `sandbox`, to run tools in a confined process or on another machine |
 //! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
 
@@ -79,7 +80,7 @@ mod validator;
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use arguments::Arguments;
+pub use arguments::{Arguments, Patch};
 pub use context::{AgentState, FromContext, Progress, State, TaintRecord, ToolContext};
 pub use limits::Limits;
 pub use provider::{Conversation, Provider, ToolCall, process_tool_invocations};
@@ -88,8 +89,8 @@ pub use registry::{
     get_tool_names, needs_agent_state, register_tool, set_global_registry,
 };
 pub use result::{
-    Block, ErrorKind, Fault, Image, Output, Repair, RepairKind, ToolError, ToolResult,
+    Block, ErrorKind, Fault, Image, Output, Repair, RepairKind, Structured, ToolError, ToolResult,
 };
 pub use schema::SchemaError;
-pub use tool::{Filter, Tool};
+pub use tool::{Filter, Tool, Toolset};
 pub use toolwright_macros::{tool, tools};

@@ -57,7 +57,7 @@ pub(crate) fn nearest_name<'a>(
 }
 
 /// Case and separators are the commonest mistakes, so they do not count.
-fn letters(name: &str) -> String {
+pub(crate) fn letters(name: &str) -> String {
     name.replace(['_', '-', ' '], "").to_lowercase()
 }
 

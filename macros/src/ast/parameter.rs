@@ -143,7 +143,10 @@ pub(crate) fn state_pattern(written: &PatType) -> Option<&PatTupleStruct> {
 }
 
 fn marked<'a>(written: &'a PatType, name: &'static str) -> impl Iterator<Item = &'a Attribute> {
-    written.attrs.iter().filter(move |attr| attr.path().is_ident(name))
+    written
+        .attrs
+        .iter()
+        .filter(move |attr| attr.path().is_ident(name))
 }
 
 /// A `State` with no type argument is the user's own, such as an enum of order states.
@@ -164,15 +167,24 @@ fn held_type(declared: &Type) -> (Type, Passing) {
     let (owned, passing): (Type, _) = match (ungrouped(&reference.elem), name.as_deref()) {
         // Strings are lent straight from the arguments, escaped or not.
         (_, Some("str")) => return (elided(declared), Passing::Value),
-        (_, Some("Path")) => (parse_quote_spanned!(span=> ::std::path::PathBuf), Passing::OptionAsDeref),
+        (_, Some("Path")) => (
+            parse_quote_spanned!(span=> ::std::path::PathBuf),
+            Passing::OptionAsDeref,
+        ),
         (Type::Slice(slice), _) => {
             let item = elided(&slice.elem);
-            (parse_quote_spanned!(span=> ::std::vec::Vec<#item>), Passing::OptionAsDeref)
+            (
+                parse_quote_spanned!(span=> ::std::vec::Vec<#item>),
+                Passing::OptionAsDeref,
+            )
         }
         (other, _) => (elided(other), Passing::OptionAsRef),
     };
     if inside_option(declared).is_none() {
         return (owned, Passing::Reference);
     }
-    (parse_quote_spanned!(span=> ::core::option::Option<#owned>), passing)
+    (
+        parse_quote_spanned!(span=> ::core::option::Option<#owned>),
+        passing,
+    )
 }

@@ -60,7 +60,8 @@ impl ArgOptions {
             "default" => fill(&mut self.default, meta, None),
             "rename" => fill_value(&mut self.rename, meta, r#""baseUrl""#),
             "alias" => {
-                self.aliases.push(keyed(meta, value(meta, r#""old_name""#)?));
+                self.aliases
+                    .push(keyed(meta, value(meta, r#""old_name""#)?));
                 Ok(())
             }
             "description" => fill_value(&mut self.description, meta, r#""What it is.""#),

@@ -51,7 +51,11 @@ fn fill<T>(slot: &mut Slot<T>, meta: &ParseNestedMeta<'_>, value: T) -> Result<(
 }
 
 /// Fills `slot` from `= value`.
-fn fill_value<T: Parse>(slot: &mut Slot<T>, meta: &ParseNestedMeta<'_>, example: &str) -> Result<()> {
+fn fill_value<T: Parse>(
+    slot: &mut Slot<T>,
+    meta: &ParseNestedMeta<'_>,
+    example: &str,
+) -> Result<()> {
     fill(slot, meta, value(meta, example)?)
 }
 

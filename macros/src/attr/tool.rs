@@ -86,7 +86,8 @@ impl Options {
                 Ok(())
             }
             ("example", Scope::Tool) => {
-                self.examples.push(entries(meta, r#"id = 7, name = "ana""#)?);
+                self.examples
+                    .push(entries(meta, r#"id = 7, name = "ana""#)?);
                 Ok(())
             }
             (GROUP, Scope::Tool) => {
@@ -110,7 +111,8 @@ impl Options {
                 Err(unknown_option(meta, "tool", &known))
             }
             (_, Scope::Group) if OF_A_TOOL.contains(&key.as_str()) => {
-                let message = format!("`{key}` is for one tool; move it to that tool's `#[tool(..)]`");
+                let message =
+                    format!("`{key}` is for one tool; move it to that tool's `#[tool(..)]`");
                 Err(Error::new_spanned(&meta.path, message))
             }
             (_, Scope::Group) => {
@@ -150,7 +152,9 @@ impl Options {
 
     /// Each flag that is given, here or by the group.
     pub(crate) fn flags(&self) -> impl Iterator<Item = (&'static str, bool)> {
-        FLAGS.into_iter().filter_map(|name| Some((name, self.flag(name)?)))
+        FLAGS
+            .into_iter()
+            .filter_map(|name| Some((name, self.flag(name)?)))
     }
 
     /// The group's value of an option, and then this attribute's own.

@@ -20,7 +20,9 @@ impl Tool<'_> {
             let arg = self.arg(parameter, argument);
             Some(match given(&argument.options.schema_with) {
                 Some(schema) => quote_spanned!(span=> #list.add_with::<#ty>(#arg, #schema);),
-                None if argument.is_parsed() => quote_spanned!(span=> #list.add_parsed::<#ty, _>(#arg);),
+                None if argument.is_parsed() => {
+                    quote_spanned!(span=> #list.add_parsed::<#ty, _>(#arg);)
+                }
                 None => quote_spanned!(span=> #list.add::<#ty>(#arg);),
             })
         });
@@ -47,11 +49,18 @@ impl Tool<'_> {
             let bound = widened(bound);
             Some(some(quote!(#private::number(#bound))))
         };
-        let writer = if argument.is_parsed() { quote!(DefaultText) } else { quote!(DefaultValue) };
+        let writer = if argument.is_parsed() {
+            quote!(DefaultText)
+        } else {
+            quote!(DefaultValue)
+        };
         let default = default(self, parameter, argument)
             .map(|default| quote!(#private::#writer::<#held>::new(#default).to_json()));
         let fields = fields([
-            ("aliases", slice(options.aliases.iter().map(|alias| &alias.value))),
+            (
+                "aliases",
+                slice(options.aliases.iter().map(|alias| &alias.value)),
+            ),
             ("description", argument.description.as_ref().map(some)),
             ("default", default.map(some)),
             ("min", bound(&options.min)),

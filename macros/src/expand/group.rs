@@ -42,7 +42,11 @@ fn module(arguments: TokenStream, mut module: ItemMod) -> TokenStream {
     let mut defaults = Options::default();
     let mut outcome = read_defaults(&mut defaults, arguments.clone(), Place::Free);
     let runtime = defaults.runtime();
-    let handed = if outcome.is_ok() { arguments } else { quote!(crate = #runtime) };
+    let handed = if outcome.is_ok() {
+        arguments
+    } else {
+        quote!(crate = #runtime)
+    };
     let mut has_tools = false;
     if let Some((_, items)) = &mut module.content {
         for item in items.iter_mut() {
@@ -65,8 +69,13 @@ fn impl_block(arguments: TokenStream, mut block: ItemImpl) -> TokenStream {
     let mut defaults = Options::default();
     let mut specs = Vec::new();
     // A faulty default would be a mistake in every tool too.
-    if errors.keep(read_defaults(&mut defaults, arguments, place)).is_some() {
-        specs = errors.keep(method_specs(&methods, &defaults, place)).unwrap_or_default();
+    if errors
+        .keep(read_defaults(&mut defaults, arguments, place))
+        .is_some()
+    {
+        specs = errors
+            .keep(method_specs(&methods, &defaults, place))
+            .unwrap_or_default();
     }
     let errors = errors.finish().err().map(Error::into_compile_error);
 
@@ -103,7 +112,11 @@ fn impl_block(arguments: TokenStream, mut block: ItemImpl) -> TokenStream {
     }
 }
 
-fn method_specs(methods: &[Method], defaults: &Options, place: Place<'_>) -> Result<Vec<TokenStream>> {
+fn method_specs(
+    methods: &[Method],
+    defaults: &Options,
+    place: Place<'_>,
+) -> Result<Vec<TokenStream>> {
     if methods.is_empty() {
         let message = "this `impl` has no tools; mark at least one method `#[tool]`";
         return Err(Error::new(Span::call_site(), message));
@@ -123,7 +136,10 @@ fn method_specs(methods: &[Method], defaults: &Options, place: Place<'_>) -> Res
         Ok(quote!(#(#cfgs)* const { &#spec }))
     };
     let mut errors = Errors::default();
-    let specs = methods.iter().filter_map(|method| errors.keep(spec_of(method))).collect();
+    let specs = methods
+        .iter()
+        .filter_map(|method| errors.keep(spec_of(method)))
+        .collect();
     errors.keep(check_distinct(names.into_iter()));
     errors.finish()?;
     Ok(specs)

@@ -16,21 +16,31 @@ impl Tool<'_> {
     pub(super) fn spec(&self) -> TokenStream {
         let options = self.options;
         let private = self.private(Span::call_site());
-        let own_or_groups = |option: fn(&Options) -> &Slot<Expr>| options.all(option).last().map(some);
+        let own_or_groups =
+            |option: fn(&Options) -> &Slot<Expr>| options.all(option).last().map(some);
         let metadata = options.all(|options| &options.metadata).flatten();
-        let metadata = metadata.map(|Entry { key, value }| quote!((#key, || #private::json!(#value))));
+        let metadata =
+            metadata.map(|Entry { key, value }| quote!((#key, || #private::json!(#value))));
         let examples = options.examples.iter().map(|entries| {
-            let entries = entries.iter().map(|Entry { key, value }| quote!(#key: #value));
+            let entries = entries
+                .iter()
+                .map(|Entry { key, value }| quote!(#key: #value));
             quote!(|| #private::json!({ #(#entries),* }))
         });
-        let sees_context = self.parameters.iter().any(|parameter| parameter.argument().is_none());
+        let sees_context = self
+            .parameters
+            .iter()
+            .any(|parameter| parameter.argument().is_none());
         let optional = fields([
             ("aliases", slice(&options.aliases)),
             ("title", given(&options.title).map(some)),
             ("deprecated", own_or_groups(|options| &options.deprecated)),
             ("examples", slice(examples)),
             ("tags", labels(options.all(|options| &options.tags))),
-            ("capabilities", labels(options.all(|options| &options.capabilities))),
+            (
+                "capabilities",
+                labels(options.all(|options| &options.capabilities)),
+            ),
             ("metadata", slice(metadata)),
             ("flags", self.flags()),
             ("timeout_ms", own_or_groups(|options| &options.timeout_ms)),
@@ -40,7 +50,9 @@ impl Tool<'_> {
             ("output", self.output()),
         ]);
 
-        let Self { name, description, .. } = self;
+        let Self {
+            name, description, ..
+        } = self;
         let line = quote_spanned!(self.sig.ident.span()=> ::core::line!());
         let parameters = self.parameters();
         let start = self.start();
@@ -65,7 +77,8 @@ impl Tool<'_> {
     fn flags(&self) -> Option<TokenStream> {
         let mut flags: Vec<_> = self.options.flags().collect();
         // State cannot cross into a sandbox.
-        let holds_state = self.sig.receiver().is_some() || self.parameters.iter().any(Parameter::is_state);
+        let holds_state =
+            self.sig.receiver().is_some() || self.parameters.iter().any(Parameter::is_state);
         if self.options.flag("sandbox_execution").is_none() && !holds_state {
             flags.push(("sandbox_execution", true));
         }
@@ -73,7 +86,11 @@ impl Tool<'_> {
             return None;
         }
         let private = self.private(Span::call_site());
-        let flags = fields(flags.into_iter().map(|(name, value)| (name, Some(some(value)))));
+        let flags = fields(
+            flags
+                .into_iter()
+                .map(|(name, value)| (name, Some(some(value)))),
+        );
         Some(quote!(#private::Flags { #flags ..#private::Flags::UNSET }))
     }
 

@@ -74,8 +74,11 @@ impl Tool<'_> {
         let name = &argument.name;
         let span = at(parameter.held.span());
         let ty = self.decoded_type(parameter);
-        let default = default(self, parameter, argument).map(|default| quote_spanned!(span=> || #default));
-        let maybe_default = default.as_ref().map_or(quote!(::core::option::Option::None), some);
+        let default =
+            default(self, parameter, argument).map(|default| quote_spanned!(span=> || #default));
+        let maybe_default = default
+            .as_ref()
+            .map_or(quote!(::core::option::Option::None), some);
         let decoded = if argument.is_flattened() {
             let position = flattened.next();
             quote_spanned!(span=> #call.flattened::<#ty>(#position))
@@ -136,12 +139,17 @@ fn take_receiver(receiver: &Receiver) -> (TokenStream, TokenStream) {
     let shared = quote!(let #value = #call.shared_receiver::<Self>()?;);
     if let ReceiverKind::Typed(_, ty) = &receiver.kind {
         match ungrouped(ty) {
-            Type::Reference(reference) if is_arc(&reference.elem) => return (shared, quote!(&#value)),
+            Type::Reference(reference) if is_arc(&reference.elem) => {
+                return (shared, quote!(&#value));
+            }
             ty if is_arc(ty) => return (shared, quote!(#value)),
             _ => {}
         }
     }
-    (quote!(let #value = #call.receiver::<Self>()?;), quote!(#value))
+    (
+        quote!(let #value = #call.receiver::<Self>()?;),
+        quote!(#value),
+    )
 }
 
 fn checked(value: &Ident, check: &Expr) -> TokenStream {

@@ -39,7 +39,9 @@ pub(super) fn validate(argument: &Argument, held: &Type) -> Result<()> {
         let message = "a parameter with a default is never `None`; take the `Option` off its type";
         return Err(Error::new_spanned(default, message));
     }
-    let length = default.and_then(string_literal).map(|text| text.chars().count() as f64);
+    let length = default
+        .and_then(string_literal)
+        .map(|text| text.chars().count() as f64);
     check_range(
         Bound::read("min", &options.min)?,
         Bound::read("max", &options.max)?,
@@ -126,7 +128,9 @@ fn check_bounds_suit(options: &ArgOptions, kind: Kind) -> Result<()> {
     ] {
         if let (Some(key), false) = (key_span(bound_slot), is_number) {
             let message = if enabled(&options.parse).is_some() {
-                format!("`{bound}` bounds a number, and `parse` takes text; use `check = function` instead")
+                format!(
+                    "`{bound}` bounds a number, and `parse` takes text; use `check = function` instead"
+                )
             } else {
                 let advice = advice(has_length, length);
                 format!("`{bound}` bounds a number, and this parameter is not one; {advice}")
@@ -135,7 +139,8 @@ fn check_bounds_suit(options: &ArgOptions, kind: Kind) -> Result<()> {
         }
         if let (Some(key), false) = (key_span(length_slot), has_length) {
             let advice = advice(is_number, bound);
-            let message = format!("`{length}` bounds a length, and this parameter has none; {advice}");
+            let message =
+                format!("`{length}` bounds a length, and this parameter has none; {advice}");
             return Err(Error::new(key, message));
         }
     }
@@ -222,11 +227,18 @@ impl Bound {
 }
 
 /// `default` is the default's literal, and its value or length.
-fn check_range(min: Option<Bound>, max: Option<Bound>, default: Option<(&Expr, f64)>) -> Result<()> {
+fn check_range(
+    min: Option<Bound>,
+    max: Option<Bound>,
+    default: Option<(&Expr, f64)>,
+) -> Result<()> {
     if let (Some(min), Some(max)) = (&min, &max)
         && min.limit > max.limit
     {
-        let message = format!("no value satisfies both {} and {}; swap them", min.written, max.written);
+        let message = format!(
+            "no value satisfies both {} and {}; swap them",
+            min.written, max.written
+        );
         return Err(Error::new(max.key, message));
     }
     let Some((literal, default)) = default else {
@@ -237,7 +249,10 @@ fn check_range(min: Option<Bound>, max: Option<Bound>, default: Option<(&Expr, f
     match below.or(above) {
         Some(broken) => Err(Error::new_spanned(
             literal,
-            format!("this default breaks {}; change one of the two", broken.written),
+            format!(
+                "this default breaks {}; change one of the two",
+                broken.written
+            ),
         )),
         None => Ok(()),
     }

@@ -36,12 +36,14 @@ impl Tool<'_> {
         for generic in &self.sig.generics.params {
             match generic {
                 GenericParam::Lifetime(param) if param.lifetime.ident == "async_trait" => {
-                    let message = "`#[async_trait]` has rewritten this method; move `#[tools]` above it";
+                    let message =
+                        "`#[async_trait]` has rewritten this method; move `#[tools]` above it";
                     return Err(Error::new_spanned(&self.sig.ident, message));
                 }
                 GenericParam::Lifetime(_) => {}
                 _ => {
-                    let message = "a tool has one schema, so it cannot be generic; write a concrete type";
+                    let message =
+                        "a tool has one schema, so it cannot be generic; write a concrete type";
                     return Err(Error::new_spanned(generic, message));
                 }
             }
@@ -118,7 +120,10 @@ impl Tool<'_> {
         if self.arguments().any(Argument::is_flattened) {
             return Ok(());
         }
-        let names: Vec<_> = self.arguments().filter_map(|argument| argument.name.as_deref()).collect();
+        let names: Vec<_> = self
+            .arguments()
+            .filter_map(|argument| argument.name.as_deref())
+            .collect();
         for entry in self.options.examples.iter().flatten() {
             let key = entry.key.value();
             if !names.contains(&key.as_str()) {
@@ -138,7 +143,9 @@ impl Tool<'_> {
 impl Options {
     /// What can be wrong in the options of a tool and in those of a group alike.
     pub(crate) fn validate(&self, place: Place<'_>) -> Result<()> {
-        if let (Some(_), Some(destructive)) = (self.enables("read_only"), self.enables("destructive")) {
+        if let (Some(_), Some(destructive)) =
+            (self.enables("read_only"), self.enables("destructive"))
+        {
             let message = "a `read_only` tool cannot be `destructive`; remove one";
             return Err(Error::new(destructive, message));
         }

@@ -47,7 +47,8 @@ impl Parameter<'_> {
     fn check_type(&self) -> Result<()> {
         let declared = &*self.written.ty;
         if mentions_impl(declared.to_token_stream()) {
-            let message = "a tool has one schema, so it cannot take `impl Trait`; write a concrete type";
+            let message =
+                "a tool has one schema, so it cannot take `impl Trait`; write a concrete type";
             return Err(Error::new_spanned(declared, message));
         }
         let Type::Reference(reference) = without_option(declared) else {

@@ -7,7 +7,7 @@ use super::{Contract, Invocation, Reader};
 use crate::json::{Cursor, DecodeError, Document, Json, Path};
 use crate::platform::catch;
 use crate::text::shorten;
-use crate::validator::{Explanation, Finding};
+use crate::validator::{Explanation, Finding, example_note};
 
 /// The most steps that serde may spend on trying the variants of nested untagged enums.
 pub(super) const MAX_RETRIES: usize = 10_000_000;
@@ -100,19 +100,28 @@ pub(super) fn find_faults(
         };
         for error in errors {
             let (_, blamed) = document.locate(error.0.address.unwrap_or(root.address()));
-            let mut found = prober.faults_within(root, blamed);
+            let mut found = Vec::new();
+            if !error.0.is_from_check {
+                found = prober.faults_within(root, blamed);
+            }
             if found.is_empty() && is_sound(blamed) {
                 found.push((blamed.address(), error));
             }
             // Locating each is a pass over the arguments, and no message lists more than these.
             found.truncate(limits.faults.saturating_add(1));
             for (address, error) in found {
-                let (path, value) = document.locate(address);
+                let (mut path, value) = document.locate(address);
                 if value.text() == Some("") && !error.0.is_about_key {
                     blanks.push(path.clone());
                 }
+                let mut message = describe(&error, value, &path, limits.echoed_chars);
+                if !error.0.is_from_check && !error.0.is_about_key {
+                    let example = contract.validator.example_at(root, address);
+                    message += &example_note(example, limits);
+                }
+                path.0.extend(error.0.absent);
                 explanation.faults.push(Finding {
-                    message: describe(&error, value, &path, limits.echoed_chars),
+                    message,
                     path,
                     address,
                     is_missing: false,
@@ -136,7 +145,7 @@ fn describe(error: &DecodeError, value: Cursor<'_>, path: &Path, echoed_chars: u
         &reason,
         echoed_chars.saturating_mul(ECHOES_IN_A_MESSAGE).max(80),
     );
-    if path.0.is_empty() {
+    if path.0.is_empty() || !error.0.absent.is_empty() {
         reason.into_owned()
     } else if error.0.is_about_key {
         format!("invalid key: {reason}")

@@ -3,11 +3,11 @@
 #![allow(missing_docs)]
 
 use std::any::Any;
-
-use serde::de::Error as _;
+use std::sync::Arc;
 
 use super::Contract;
-use super::checkable::Checkable;
+use super::check::{Checkable, Problems};
+use super::parsed::{Decodable, Described, Parsed};
 use crate::json::{Children, Cursor, DecodeError, Decoder, Entries, Json, Shape, same_short_text};
 use crate::platform::BoxFuture;
 use crate::result::Outcome;
@@ -16,6 +16,9 @@ use crate::{ErrorKind, FromContext, ToolContext, ToolError};
 
 /// Decodes the arguments and calls the function. On `None`, the invocation says why not.
 pub(crate) type Start = for<'a> fn(&mut Invocation<'a>) -> Option<Started<'a>>;
+
+/// The value whose method a tool is.
+pub(crate) type Receiver = Arc<dyn Any + Send + Sync>;
 
 pub enum Started<'a> {
     Done(Outcome),
@@ -31,7 +34,7 @@ pub struct Invocation<'a> {
     unread: Children<'a>,
     /// `None` when the arguments are only being tried, and the function must not run.
     context: Option<&'a ToolContext>,
-    receiver: Option<&'a (dyn Any + Send + Sync)>,
+    receiver: Option<&'a Receiver>,
     may_check: &'a dyn Fn(Cursor<'_>) -> bool,
     /// What the latest parameter was decoded from, if anything was sent for it.
     latest: Option<Cursor<'a>>,
@@ -51,7 +54,7 @@ impl<'a> Invocation<'a> {
         contract: &'a Contract,
         arguments: Cursor<'a>,
         context: Option<&'a ToolContext>,
-        receiver: Option<&'a (dyn Any + Send + Sync)>,
+        receiver: Option<&'a Receiver>,
     ) -> Self {
         Self {
             contract,
@@ -90,9 +93,7 @@ impl<'a> Invocation<'a> {
     pub(crate) fn into_failure(self, tool: &str) -> Started<'static> {
         let Obstacles { faults, rejection } = *self.obstacles.unwrap_or_default();
         if let Some(rejection) = rejection {
-            let message = format!("Tool '{tool}' cannot run: {rejection}");
-            let error = ToolError::framework(ErrorKind::MissingState, message);
-            return Started::Done(Err(error.with_source(rejection)));
+            return Started::Done(Err(rejection.into_missing_state(tool)));
         }
         let faults: String = faults.iter().map(|fault| format!("\n- {fault}")).collect();
         let message = format!("Tool '{tool}' received invalid arguments:{faults}");
@@ -113,7 +114,7 @@ impl<'a> Invocation<'a> {
         self.unread = self.arguments.children();
         let mut entries = std::iter::from_fn(|| self.unread.next_entry());
         self.latest = entries.find_map(|(key, value)| (key == name).then_some(value));
-        self.latest
+        self.latest.or_else(|| self.contract.supplied.get(name))
     }
 
     #[cold]
@@ -144,14 +145,53 @@ impl<'a> Invocation<'a> {
 
     #[inline]
     pub fn argument_or<T: Parameter<'a>>(&mut self, name: &str, default: fn() -> T) -> Option<T> {
+        match self.sent(name) {
+            Some(value) => self.decode(value),
+            None => Some(default()),
+        }
+    }
+
+    /// The value of a parameter that has a default, unless that is to be used.
+    #[inline(always)]
+    fn sent(&mut self, name: &str) -> Option<Cursor<'a>> {
         match self.find(name) {
             Some(value) if value.is_hidden() || !matches!(value.shape(), Shape::Null) => {
-                self.decode(value)
+                Some(value)
             }
             _ => {
                 self.latest = None;
-                Some(default())
+                None
             }
+        }
+    }
+
+    /// For `#[arg(parse)]`.
+    pub fn parsed<T: Parsed<How>, How>(
+        &mut self,
+        name: &str,
+        default: Option<fn() -> T>,
+    ) -> Option<T> {
+        self.converted(name, default, T::from_text)
+    }
+
+    /// For `#[arg(schema_with)]`.
+    pub fn decoded<T: Decodable<'a>>(
+        &mut self,
+        name: &str,
+        default: Option<fn() -> T>,
+    ) -> Option<T> {
+        self.converted(name, default, |Described(value)| value)
+    }
+
+    fn converted<P: Parameter<'a>, T>(
+        &mut self,
+        name: &str,
+        default: Option<fn() -> T>,
+        convert: fn(P) -> T,
+    ) -> Option<T> {
+        match default {
+            Some(default) if self.sent(name).is_none() => Some(default()),
+            _ => self.argument(name).map(convert),
         }
     }
 
@@ -163,21 +203,28 @@ impl<'a> Invocation<'a> {
             .flattened
             .get(position)
             .filter(|_| !self.arguments.is_hidden())?;
-        T::decode(Entries::of(self.arguments, |key: &str| keys.contains(key)))
-            .map_err(|error| self.fault(error))
-            .ok()
+        let sent = self.arguments.children().entries();
+        let all = sent.chain(self.contract.supplied.missing_from(self.arguments));
+        T::decode(Entries::new(
+            self.arguments,
+            all.filter(|(key, _)| keys.contains(key)),
+        ))
+        .map_err(|error| self.fault(error))
+        .ok()
     }
 
     /// Runs `check` on the parameter that was decoded last, if the model sent it.
-    pub fn check<T: ?Sized, How>(
+    pub fn check<T: ?Sized, How, E: Problems>(
         &mut self,
         value: &Option<impl Checkable<T, How>>,
-        check: impl FnOnce(&T) -> Result<(), String>,
+        check: impl FnOnce(&T) -> Result<(), E>,
     ) {
-        if self.latest.is_some_and(self.may_check)
-            && let Some(Err(reason)) = value.as_ref().and_then(Checkable::lend).map(check)
+        if let Some(sent) = self.latest
+            && (self.may_check)(sent)
+            && let Some(Err(problems)) = value.as_ref().and_then(Checkable::lend).map(check)
         {
-            self.fault(DecodeError::custom(reason));
+            let faults = &mut self.obstacles.get_or_insert_default().faults;
+            faults.extend(super::check::faults(problems, sent));
         }
     }
 
@@ -195,5 +242,9 @@ impl<'a> Invocation<'a> {
 
     pub fn receiver<T: Any>(&self) -> Option<&'a T> {
         self.receiver?.downcast_ref()
+    }
+
+    pub fn shared_receiver<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
+        self.receiver?.clone().downcast().ok()
     }
 }

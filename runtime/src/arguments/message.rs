@@ -21,6 +21,7 @@ pub(super) fn faults(
         is_partial,
     } = explanation;
     let limits = reader.limits;
+    reader.contract.explain_aliases(&mut faults);
     let mut misspelt = reader.contract.validator.misspelt_keys(arguments, limits);
     // A guess must not crowd out a fault, nor repeat one.
     misspelt.retain(|guess| faults.iter().all(|fault| fault.path != guess.path));

@@ -1,21 +1,30 @@
 //! From what a model sent to arguments that a tool may run with. Nothing here knows of policy, and
 //! nothing builds a `Value`: arguments are text, and a document that borrows from it.
 
-mod checkable;
+mod aliases;
+mod check;
+mod contract;
 mod decoding;
 mod defaults;
 mod invocation;
 mod message;
+mod parsed;
+mod patch;
 mod payload;
 mod probe;
 mod reader;
 mod repair;
+mod supplied;
 
-pub(crate) use invocation::Start;
+pub(crate) use contract::Contract;
 pub use invocation::{Invocation, Started};
+pub(crate) use invocation::{Receiver, Start};
 pub(crate) use message::{unreadable_call, unreadable_call_error};
+pub use parsed::parsed_default;
+pub use patch::Patch;
 pub(crate) use payload::{MAX_LAYERS, inside_fence};
-pub(crate) use reader::{Contract, Reader, Reading};
+pub(crate) use reader::{Reader, Reading};
+pub(crate) use supplied::Supplied;
 
 use std::borrow::Cow;
 

@@ -2,51 +2,15 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-
 use super::decoding::{self, MAX_RETRIES};
 use super::repair::Repairer;
-use super::{Arguments, Start, message, payload};
+use super::{Arguments, Contract, message, payload};
 use crate::json::{Document, OwnedDocument, too_deep};
-use crate::schema::FlattenedKeys;
-use crate::validator::{Checker, Validator};
+use crate::validator::Validator;
 use crate::{Limits, Repair, ToolError};
 
 /// Decoding names only so many blanks at a time, and dropping some can bring others to light.
 const MAX_BLANK_ROUNDS: usize = 2;
-
-/// What a tool's arguments are held to.
-pub(crate) struct Contract {
-    pub(crate) validator: Validator,
-    pub(crate) flattened: Vec<FlattenedKeys>,
-    /// `None` for a tool that takes a `Value`, and so anything that fits the schema.
-    pub(crate) decoder: Option<Start>,
-}
-
-impl Contract {
-    pub(crate) fn check_default(&self, name: &str, default: &Value) -> Result<(), String> {
-        let validator = &self.validator;
-        let mut forms = validator.root_forms().into_iter();
-        let property = forms.find_map(|form| form.object.as_ref()?.property(name));
-        let limits = Limits::new().argument_depth(usize::MAX);
-        let document = OwnedDocument::scan(default.to_string(), limits.argument_depth);
-        let (Some(property), Some(document), false) = (property, document, default.is_null())
-        else {
-            return Ok(());
-        };
-        // A serialised `None` is a null that the schema leaves out.
-        let repaired = Repairer::new(validator, &limits, false).repair(property.node, document);
-        let passes = |document: OwnedDocument| {
-            Checker::new(validator).passes(property.node, document.borrow_dependent().root())
-        };
-        if repaired.is_some_and(passes) {
-            return Ok(());
-        }
-        Err(format!(
-            "parameter `{name}`: the default {default} does not fit the parameter's own schema"
-        ))
-    }
-}
 
 /// Reads the arguments of one tool.
 #[derive(Clone, Copy)]
@@ -94,6 +58,7 @@ impl Reader<'_> {
             if self.fits(document.borrow_dependent()) {
                 return Ok((document, true));
             }
+            let document = self.contract.rename_aliases(document, &mut repairer);
             // Repair can deepen a value.
             let repaired = repairer.repair(Validator::ROOT, document);
             let repaired = repaired.ok_or_else(|| too_deep(self.limits))?;

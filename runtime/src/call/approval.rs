@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::hook::enforce;
 use super::prepare::Target;
-use super::{Call, Decision, Rest, failure};
+use super::{Call, Decision, Rest, bounded, failure};
 use crate::json::{Json as _, OwnedDocument, Shape};
-use crate::platform::{BoxFuture, catch};
+use crate::platform::{BoxFuture, catch, run_blocking};
 use crate::{Tool, ToolContext, ToolError};
 
 pub(super) type Approver =
@@ -36,16 +36,25 @@ impl ApprovalRequest {
         &self.tool
     }
 
-    /// What it would run with: after repair, hooks and middleware, and with the defaults filled in,
-    /// in the first 10,000 objects and arrays.
+    /// What it would run with: after repair, hooks and middleware, with its fixed arguments, and
+    /// with the defaults filled in, in the first 10,000 objects and arrays.
     pub fn arguments(&self) -> &Value {
         self.arguments.get_or_init(|| {
-            let sent = self.document.borrow_dependent().root();
-            match self.tool.contract() {
-                Ok(contract) => contract.with_defaults(sent),
-                Err(_) => sent.to_value(),
+            let mut arguments = self.visible_arguments();
+            if let Ok(contract) = self.tool.contract() {
+                contract.supplied.add_to(&mut arguments);
             }
+            arguments
         })
+    }
+
+    /// The same without the fixed ones, which may be secrets.
+    pub(crate) fn visible_arguments(&self) -> Value {
+        let sent = self.document.borrow_dependent().root();
+        match self.tool.contract() {
+            Ok(contract) => contract.with_defaults(sent),
+            Err(_) => sent.to_value(),
+        }
     }
 
     /// The caller's context, with its taint record.
@@ -69,7 +78,7 @@ impl fmt::Debug for ApprovalRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ApprovalRequest")
             .field("tool", &self.tool)
-            .field("arguments", self.arguments())
+            .field("arguments", &self.visible_arguments())
             .field("context", &self.context)
             .field("guarded_capability", &self.guarded_capability)
             .finish()
@@ -112,6 +121,7 @@ impl<'a> Target<'a> {
         if !call.needs_approval() {
             return Ok(());
         }
+        self.check_injection(call).await?;
         let guarded_capability = call.guarded_capability(self.tool).cloned();
         let Some(approver) = &self.pipeline.approver else {
             let why = match guarded_capability {
@@ -140,10 +150,32 @@ impl<'a> Target<'a> {
         let current = Value::from_iter(self.current_defaults()?);
         pin_defaults(call, &shown, |name| &current[name]);
         // A handler is given a `Value`, and need not know the defaults in its schema.
-        if self.contract.decoder.is_none() && self.contract.validator.fits(request.arguments()) {
-            *call.arguments_mut() = request.arguments().clone();
+        let filled = self
+            .contract
+            .decoder
+            .is_none()
+            .then(|| request.visible_arguments());
+        if let Some(filled) = filled.filter(|filled| self.contract.validator.fits(filled)) {
+            *call.arguments_mut() = filled;
         }
         self.validate(call).await
+    }
+
+    /// Nobody is to be asked about a call that cannot run. Another process has state of its own.
+    async fn check_injection(self, call: &Call<'_>) -> Result<(), ToolError> {
+        if !self.tool.injects() || self.pipeline.executor_for(self.tool).is_some() {
+            return Ok(());
+        }
+        let (tool, ctx) = (self.tool.clone(), call.context().clone());
+        let inject = move || tool.try_injecting(&ctx);
+        let injected = if self.tool.blocks() {
+            let injected = bounded(run_blocking(inject), self.tool, call.context()).await;
+            injected.map_err(|why| why.before_start(call, "was still reading its context"))?
+        } else {
+            catch(inject)
+        };
+        let injected = injected.map_err(|panic| failure::panicked(self.tool, panic))?;
+        injected.map_err(|rejection| rejection.into_missing_state(self.tool.name()))
     }
 
     fn current_defaults(self) -> Result<Defaults, ToolError> {

@@ -71,11 +71,11 @@ impl<'a> Target<'a> {
         if call.request.has_log() {
             call.request.log().arguments = call.own.clone();
         }
-        match self.pipeline.executor.as_deref() {
-            Some(executor) if executor.takes(self.tool) => {
+        match self.pipeline.executor_for(self.tool) {
+            Some(executor) => {
                 Rest::pending(async move { self.hand_over(executor, call, permit).await.into() })
             }
-            _ => self.run_here(call, permit),
+            None => self.run_here(call, permit),
         }
     }
 
@@ -106,7 +106,7 @@ impl<'a> Target<'a> {
         call.request.set_has_run(true);
         let job = Job {
             tool: self.tool.clone(),
-            arguments: call.document().text().to_owned(),
+            arguments: self.contract.supplied.added_to_text(call.document()),
             ctx: call.context().child(),
             limits: self.pipeline.limits.clone(),
             _permit: permit,

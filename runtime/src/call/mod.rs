@@ -56,6 +56,14 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
+    /// What runs `tool`, unless that is this process.
+    #[inline(always)]
+    pub(crate) fn executor_for(&self, tool: &Tool) -> Option<&dyn Executor> {
+        self.executor
+            .as_deref()
+            .filter(|executor| executor.takes(tool))
+    }
+
     /// Takes a call from its arguments to its result. One that the caller has found to be in error
     /// already, as for an unknown tool, goes straight to the last step.
     pub(crate) async fn call(

@@ -145,7 +145,7 @@ impl<'a> Call<'a> {
         self.value = OnceLock::new();
     }
 
-    /// The name that was called.
+    /// The tool's own name, even if an alias was called. If there is no such tool, the name that was called.
     #[inline]
     pub fn name(&self) -> &'a str {
         self.request.name

@@ -4,16 +4,17 @@ mod agent;
 mod cancellation;
 mod inject;
 mod progress;
+mod state;
 mod taint;
 
 pub(crate) use agent::Agent;
 pub use agent::AgentState;
-pub(crate) use inject::MissingState;
-pub use inject::{FromContext, State};
+pub use inject::FromContext;
 pub use progress::Progress;
+pub use state::State;
+pub(crate) use state::{MissingState, StateMap};
 pub use taint::TaintRecord;
 
-use std::any::{Any, TypeId};
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -50,8 +51,6 @@ pub struct ToolContext {
     taint: Arc<Mutex<VecDeque<TaintRecord>>>,
 }
 
-pub(crate) type StateMap = foldhash::HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
-
 #[derive(Clone, Default)]
 struct Supplies {
     state: StateMap,
@@ -69,22 +68,34 @@ impl ToolContext {
 
     /// Adds the value that a [`State<T>`] parameter receives, in place of any other of its type.
     #[must_use]
-    pub fn with_state<T: Send + Sync + 'static>(mut self, state: T) -> Self {
-        let id = TypeId::of::<T>();
+    pub fn with_state<T: Send + Sync + 'static>(self, state: T) -> Self {
+        self.with_shared_state(Arc::new(state))
+    }
+
+    /// Like [`with_state`](Self::with_state), for a value that is shared already, or a trait object.
+    ///
+    /// ```
+    /// use std::{fmt::Display, sync::Arc};
+    /// use toolwright::ToolContext;
+    ///
+    /// type Greeting = dyn Display + Send + Sync;
+    ///
+    /// let ctx = ToolContext::new().with_shared_state::<Greeting>(Arc::new("hello"));
+    /// assert_eq!(ctx.state::<Greeting>().unwrap().to_string(), "hello");
+    /// ```
+    #[must_use]
+    pub fn with_shared_state<T: ?Sized + Send + Sync + 'static>(mut self, state: Arc<T>) -> Self {
         if let Some(own) = &mut self.tool_state {
-            Arc::make_mut(own).remove(&id);
+            Arc::make_mut(own).remove::<T>();
         }
-        let supplies = Arc::make_mut(&mut self.supplies);
-        supplies.state.insert(id, Arc::new(state));
+        Arc::make_mut(&mut self.supplies).state.insert(state);
         self
     }
 
     /// The state of type `T`.
-    pub fn state<T: Send + Sync + 'static>(&self) -> Option<State<T>> {
-        let id = TypeId::of::<T>();
-        let own = self.tool_state.as_ref().and_then(|own| own.get(&id));
-        let state = own.or_else(|| self.supplies.state.get(&id))?;
-        state.clone().downcast().ok().map(State)
+    pub fn state<T: ?Sized + Send + Sync + 'static>(&self) -> Option<State<T>> {
+        let own = self.tool_state.as_ref().and_then(|own| own.get());
+        own.or_else(|| self.supplies.state.get())
     }
 
     /// Sets a configuration key.

@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::document::{Children, Token};
-use super::{Address, Cursor, Json};
+use super::{Address, Cursor, Json, Step};
 
 /// Boxed, to keep every decoder's `Result` small.
 #[derive(Debug)]
@@ -25,6 +25,10 @@ pub(crate) struct Details {
     pub(crate) is_incomplete: bool,
     /// The name that an enum does not have, and those that it has.
     pub(crate) unknown_variant: Option<(String, &'static [&'static str])>,
+    /// The value has the right form, and an `#[arg(check)]` has refused it.
+    pub(crate) is_from_check: bool,
+    /// The steps from the value to what a check has blamed, if that was not sent.
+    pub(crate) absent: Vec<Step>,
 }
 
 impl DecodeError {
@@ -107,7 +111,7 @@ impl<'de> Deserializer<'de> for Decoder<'de> {
                 visitor.visit_borrowed_str(token.as_str())
             }
             Token::Array { len, .. } => visitor.visit_seq(Items(self.0.children(), *len)),
-            Token::Object { .. } => visitor.visit_map(Entries::of(self.0, |_: &str| true)),
+            Token::Object { .. } => visitor.visit_map(entries_of(self.0)),
             Token::Hidden { .. } => Err(DecodeError::custom("hidden")),
         }
     }
@@ -151,7 +155,7 @@ impl<'de> Deserializer<'de> for Decoder<'de> {
     ) -> Result<V::Value> {
         match self.0.text() {
             Some(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
-            None => Entries::of(self.0, |_: &str| true).deserialize_enum(name, variants, visitor),
+            None => entries_of(self.0).deserialize_enum(name, variants, visitor),
         }
     }
 
@@ -182,29 +186,34 @@ impl<'de> de::SeqAccess<'de> for Items<'de> {
     }
 }
 
-/// The entries of an object whose keys pass a test, as a map or as an object of their own.
+type Entry<'de> = (&'de str, Cursor<'de>);
+
+/// Some or all of an object's entries, as a map or as an object of their own.
 #[derive(Clone)]
-pub(crate) struct Entries<'de, F> {
-    rest: Children<'de>,
+pub(crate) struct Entries<'de, I> {
+    rest: I,
     value: Cursor<'de>,
-    wanted: F,
 }
 
-impl<'de, F: Fn(&str) -> bool> Entries<'de, F> {
+#[inline]
+fn entries_of(object: Cursor<'_>) -> Entries<'_, impl Iterator<Item = Entry<'_>> + Clone> {
+    Entries::new(object, object.children().entries())
+}
+
+impl<'de, I: Iterator<Item = Entry<'de>>> Entries<'de, I> {
     #[inline]
-    pub(crate) fn of(object: Cursor<'de>, wanted: F) -> Self {
+    pub(crate) fn new(object: Cursor<'de>, entries: I) -> Self {
         Self {
-            rest: object.children(),
+            rest: entries,
             value: object,
-            wanted,
         }
     }
 
     #[inline]
     fn advance(&mut self) -> Option<&'de str> {
         loop {
-            let (key, value) = self.rest.next_entry()?;
-            if !value.is_hidden() && (self.wanted)(key) {
+            let (key, value) = self.rest.next()?;
+            if !value.is_hidden() {
                 self.value = value;
                 return Some(key);
             }
@@ -212,7 +221,7 @@ impl<'de, F: Fn(&str) -> bool> Entries<'de, F> {
     }
 }
 
-impl<'de, F: Fn(&str) -> bool> de::MapAccess<'de> for Entries<'de, F> {
+impl<'de, I: Iterator<Item = Entry<'de>>> de::MapAccess<'de> for Entries<'de, I> {
     type Error = DecodeError;
 
     #[inline]
@@ -229,7 +238,7 @@ impl<'de, F: Fn(&str) -> bool> de::MapAccess<'de> for Entries<'de, F> {
     }
 }
 
-impl<'de, F: Fn(&str) -> bool + Clone> Deserializer<'de> for Entries<'de, F> {
+impl<'de, I: Iterator<Item = Entry<'de>> + Clone> Deserializer<'de> for Entries<'de, I> {
     type Error = DecodeError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {

@@ -24,6 +24,8 @@ pub(super) enum Token<'a> {
         value: f64,
         /// How many bytes before the end of the text it starts.
         from_end: usize,
+        /// It is a plain decimal with more digits than a float is sure to keep.
+        is_long: bool,
     },
     Str(&'a str),
     String(Box<str>),
@@ -248,6 +250,12 @@ impl<'a> Children<'a> {
         self.0 = rest;
         Some((key.as_str(), Cursor(value)))
     }
+
+    /// The children of an object, with their keys.
+    #[inline]
+    pub(crate) fn entries(mut self) -> impl Iterator<Item = (&'a str, Cursor<'a>)> + Clone {
+        std::iter::from_fn(move || self.next_entry())
+    }
 }
 
 impl<'a> Iterator for Children<'a> {
@@ -287,11 +295,15 @@ impl<'a> Json<'a> for Cursor<'a> {
 
     #[inline]
     fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
-        let mut children = match self.token() {
+        let children = match self.token() {
             Token::Object { .. } => self.children(),
             _ => Children::NONE,
         };
-        std::iter::from_fn(move || children.next_entry())
+        children.entries()
+    }
+
+    fn is_long_decimal(self) -> bool {
+        matches!(self.token(), Token::Float { is_long: true, .. })
     }
 
     #[inline]

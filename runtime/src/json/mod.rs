@@ -1,6 +1,7 @@
 //! JSON as the call path reads it: a flat [`Document`] that borrows from the argument text.
 
 mod compare;
+mod decimal;
 mod decode;
 mod diagnose;
 mod document;
@@ -10,12 +11,13 @@ mod scan;
 mod write;
 
 pub(crate) use compare::{equal, first_repeat, same_short_text};
+pub(crate) use decimal::Decimal;
 pub(crate) use decode::{DecodeError, Decoder, Entries};
 pub(crate) use diagnose::{split_first, too_deep};
 pub(crate) use document::{Children, Cursor, Document, OwnedDocument};
 pub(crate) use number::Number;
 pub(crate) use path::{Path, Step};
-pub(crate) use write::Written;
+pub(crate) use write::{Written, object_text};
 
 use serde_json::Value;
 
@@ -45,6 +47,11 @@ pub(crate) trait Json<'a>: Copy {
     fn entries(self) -> impl Iterator<Item = (&'a str, Self)>;
 
     fn address(self) -> Address;
+
+    /// Whether this is a number that was written with more digits than its float may have kept.
+    fn is_long_decimal(self) -> bool {
+        false
+    }
 
     fn field(self, key: &str) -> Option<Self> {
         self.entries()

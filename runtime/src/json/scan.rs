@@ -224,6 +224,7 @@ fn decimal<'a>(text: &'a str, point: usize, whole: u64, out: &mut Document<'a>) 
     push(out, || Token::Float {
         value: all as f64 / scale,
         from_end: text.len(),
+        is_long: false,
     });
     text.get(end..)
 }
@@ -231,14 +232,15 @@ fn decimal<'a>(text: &'a str, point: usize, whole: u64, out: &mut Document<'a>) 
 /// A number with a sign, an exponent or many digits, or a malformed one.
 #[inline(never)]
 fn unusual_number<'a>(text: &'a str, out: &mut Document<'a>) -> Option<&'a str> {
-    let (number, rest) = split_number(text);
-    let number: serde_json::Number = number.parse().ok()?;
+    let (written, rest) = split_number(text);
+    let number: serde_json::Number = written.parse().ok()?;
     out.tokens.push(match (number.as_u64(), number.as_i64()) {
         (Some(unsigned), _) => Token::Unsigned(unsigned),
         (_, Some(negative)) => Token::Negative(negative),
         _ => Token::Float {
             value: Number::from(&number).to_f64(),
             from_end: text.len(),
+            is_long: written.len() > EXACT_DIGITS && !written.contains(['e', 'E']),
         },
     });
     Some(rest)

@@ -24,9 +24,22 @@ impl<'a> Written<'a> {
         children.map(move |(key, value)| (key, Self { value, ..self }))
     }
 
+    /// Empty unless this is an object.
+    pub(crate) fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
+        let entries = self.value.entries();
+        entries.map(move |(key, value)| (key, Self { value, ..self }))
+    }
+
     pub(crate) fn to_text(self) -> String {
         serde_json::to_string(&self).unwrap_or_default()
     }
+}
+
+/// The text of an object with these entries.
+pub(crate) fn object_text<'a>(entries: impl Iterator<Item = (&'a str, Written<'a>)>) -> String {
+    let mut text = Vec::new();
+    let _ = serde_json::Serializer::new(&mut text).collect_map(entries);
+    String::from_utf8(text).unwrap_or_default()
 }
 
 impl Serialize for Written<'_> {

@@ -6,6 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::Output;
+use crate::result::{link_text, not_shown};
 
 impl Output {
     /// Adds audio for MCP clients. Model providers, and [`as_text`](Self::as_text), get a notice
@@ -57,12 +58,8 @@ pub(crate) fn add_block(output: Output, block: &Value) -> Output {
     }
     let stand_in = match (resource["text"].as_str(), block["uri"].as_str()) {
         (Some(text), _) => text.to_owned(),
-        (None, Some(uri)) => format!("[{}]({uri})", block["name"].as_str().unwrap_or("link")),
+        (None, Some(uri)) => link_text(uri, block["name"].as_str().unwrap_or("link")),
         (None, None) => not_shown(media_type.unwrap_or(kind)),
     };
     output.with_stand_in(&stand_in, block)
-}
-
-fn not_shown(what: &str) -> String {
-    format!("[{what} content, not shown]")
 }

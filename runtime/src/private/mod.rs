@@ -7,39 +7,41 @@ mod parameter;
 mod returned;
 
 pub use inventory;
-pub use parameter::{DefaultValue, bare_default, number};
+pub use parameter::{DefaultText, DefaultValue, bare_default, number};
 pub use returned::{Failure, Returned, Success};
 pub use serde_json::json;
 
-pub use crate::arguments::{Invocation, Started};
+pub use crate::arguments::{Invocation, Patch, Started, parsed_default};
 pub use crate::result::Outcome;
 pub use crate::schema::{Arg, Parameter, Parameters};
-pub use crate::tool::{DeriveSchema, Flags, Receiver, Registration, Source, Spec};
+pub use crate::tool::{
+    DeriveSchema, Flags, Injected, PutAllToolsOfATypeInOneToolsBlock, Registration, Source, Spec,
+};
 
 /// Lets `#[tool]` inside `#[tools]` resolve whether or not the user has imported it.
 pub mod marker {
     pub use toolwright_macros::tool;
 }
 
-use std::any::Any;
-use std::sync::Arc;
-
 use crate::{FromContext, Tool};
-
-pub const fn needs_agent_state<T: FromContext>() -> bool {
-    T::NEEDS_AGENT_STATE
-}
 
 pub fn function_tool(spec: &'static Spec) -> Tool {
     Tool::declared(spec, None)
 }
 
-pub fn method_tools<T: Any + Send + Sync>(receiver: T, specs: &[&'static Spec]) -> Vec<Tool> {
-    let receiver: Receiver = Arc::new(receiver);
-    specs
-        .iter()
-        .map(|spec| Tool::declared(spec, Some(receiver.clone())))
-        .collect()
+/// A parameter whose type is named `State`, which in a web application may well be axum's.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be injected into a tool",
+    label = "this is not a `toolwright::State` that threads can share",
+    note = "write `toolwright::State<T>`, where `T` is `Send + Sync`; for a trait object, declare `trait Name: Send + Sync`"
+)]
+pub trait NamedState {
+    type Itself: FromContext;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: FromContext> NamedState for T {
+    type Itself = T;
 }
 
 /// The compiler names this function when a tool's future is not `Send`.

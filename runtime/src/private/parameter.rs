@@ -1,5 +1,6 @@
 //! Glue for the options of `#[arg]`: defaults and bounds.
 
+use std::fmt::Display;
 use std::mem::discriminant;
 use std::ops::Deref;
 
@@ -72,6 +73,29 @@ impl<T: DeserializeOwned + JsonSchema> Variant<T> {
 }
 
 impl<T> Deref for Variant<T> {
+    type Target = Unwritable;
+
+    fn deref(&self) -> &Unwritable {
+        &Unwritable
+    }
+}
+
+/// Like [`DefaultValue`], for a parameter that is sent as text.
+pub struct DefaultText<T>(T);
+
+impl<T> DefaultText<T> {
+    pub fn new(value: T) -> Self {
+        Self(value)
+    }
+}
+
+impl<T: Display> DefaultText<T> {
+    pub fn to_json(&self) -> Option<Value> {
+        Some(self.0.to_string().into())
+    }
+}
+
+impl<T> Deref for DefaultText<T> {
     type Target = Unwritable;
 
     fn deref(&self) -> &Unwritable {

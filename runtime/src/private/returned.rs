@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{DeriveSchema, Outcome};
-use crate::{Output, ToolError};
+use crate::{Output, Structured, ToolError};
 
 macro_rules! chain {
     ($first:ident $(-> $rest:ident)*) => {
@@ -56,7 +56,7 @@ macro_rules! chain {
 }
 
 chain!(Returned -> NotResult);
-chain!(Success -> HiddenResult -> WithSchema -> WithoutSchema);
+chain!(Success -> Extended -> HiddenResult -> WithSchema -> WithoutSchema);
 chain!(Failure -> WithSource -> Displayed);
 
 impl<T, E> Returned<Result<T, E>> {
@@ -112,6 +112,22 @@ impl<T: Verbatim> Success<T> {
 
     pub fn schema(&self) -> Option<DeriveSchema> {
         None
+    }
+}
+
+impl<T> Extended<Structured<T>> {
+    pub fn output(&self, structured: Structured<T>) -> Outcome
+    where
+        T: Returnable,
+    {
+        let value = structured.value().to_output()?;
+        Ok(structured.after(value))
+    }
+}
+
+impl<T: Serialize + JsonSchema> Extended<Structured<T>> {
+    pub fn schema(&self) -> Option<DeriveSchema> {
+        WithSchema::<T>::NEW.schema()
     }
 }
 
@@ -193,9 +209,10 @@ impl<T> WithoutSchema<T> {
     }
 }
 
-impl Failure<ToolError> {
-    pub fn error(&self, error: ToolError) -> Outcome {
-        Err(error.returned_by_tool())
+/// A conversion comes first, since its author may have written it to keep a secret out of the message.
+impl<E: Into<ToolError>> Failure<E> {
+    pub fn error(&self, error: E) -> Outcome {
+        Err(error.into().returned_by_tool())
     }
 }
 
@@ -208,7 +225,7 @@ impl<E: Into<Box<dyn Error + Send + Sync>>> WithSource<E> {
 #[diagnostic::on_unimplemented(
     message = "a tool cannot fail with `{Self}`, which has no message for the model",
     label = "the error type does not implement `Display`",
-    note = "implement `std::fmt::Display` for it, or map it to a `toolwright::ToolError`"
+    note = "implement `std::fmt::Display` for it, or `From<{Self}>` for `toolwright::ToolError`"
 )]
 pub trait Reportable {
     fn message(&self) -> String;

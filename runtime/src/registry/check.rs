@@ -2,10 +2,10 @@
 
 use super::Registry;
 use crate::text::nearest_name;
-use crate::{SchemaError, Tool};
+use crate::{SchemaError, Tool, ToolContext};
 
 impl Registry {
-    /// Checks that every schema can be enforced, every default fits, and every concurrency limit or
+    /// Checks that every schema can be enforced, every default and example fits, and every concurrency limit or
     /// sandbox that was set for one tool applies to a tool. It names each that fails. Call it in a
     /// test or at start-up; otherwise a faulty tool fails at its first use, and a setting for a
     /// misspelt name does nothing. It also names each keyword that a mounted tool leaves to its
@@ -28,9 +28,36 @@ impl Registry {
             .map_or(Ok(()), Err)
     }
 
+    /// Does what [`check`](Self::check) does, and names each tool that `ctx` lacks state for, or
+    /// that has any other parameter which cannot be injected. Give it a context like a real call's.
+    /// A tool that runs in a sandbox has its state there, and is passed over.
+    ///
+    /// ```standalone_crate
+    /// use toolwright::{Registry, State, ToolContext, tool};
+    ///
+    /// struct Db;
+    ///
+    /// /// Count the tickets.
+    /// #[tool]
+    /// fn count(db: State<Db>) {}
+    ///
+    /// let registry = Registry::discover()?;
+    /// assert!(registry.check_with(&ToolContext::new()).is_err());
+    /// assert!(registry.check_with(&ToolContext::new().with_state(Db)).is_ok());
+    /// # Ok::<(), toolwright::NameClash>(())
+    /// ```
+    pub fn check_with(&self, ctx: &ToolContext) -> Result<(), SchemaError> {
+        let injection = self.check_tools(|tool| match self.pipeline.executor_for(tool) {
+            Some(_) => Ok(()),
+            None => tool.check_context(ctx),
+        });
+        let errors = self.check().err().into_iter().chain(injection.err());
+        errors.reduce(SchemaError::and).map_or(Ok(()), Err)
+    }
+
     pub(crate) fn check_tools(
         &self,
-        check: fn(&Tool) -> Result<(), SchemaError>,
+        check: impl Fn(&Tool) -> Result<(), SchemaError>,
     ) -> Result<(), SchemaError> {
         let errors = self
             .tools()

@@ -48,8 +48,37 @@ pub struct Registry {
 #[derive(Clone, Default)]
 struct Table {
     tools: foldhash::HashMap<Box<str>, Tool>,
+    /// The name that each stands for.
+    aliases: foldhash::HashMap<Box<str>, Box<str>>,
+    checks_formats: bool,
     /// The names that have a setting in the pipeline, and had a tool.
     removed: foldhash::HashSet<Box<str>>,
+}
+
+impl Table {
+    #[inline(never)]
+    fn by_alias(&self, alias: &str) -> Option<&Tool> {
+        self.tools.get(self.aliases.get(alias)?)
+    }
+
+    fn insert(&mut self, mut tool: Tool) {
+        if self.checks_formats {
+            tool = tool.with_format_checks(true);
+        }
+        for alias in tool.aliases() {
+            self.aliases
+                .insert(alias.as_str().into(), tool.name().into());
+        }
+        self.tools.insert(tool.name().into(), tool);
+    }
+
+    fn remove(&mut self, name: &str) -> Option<Tool> {
+        let tool = self.tools.remove(name)?;
+        for alias in tool.aliases() {
+            self.aliases.remove(alias.as_str());
+        }
+        Some(tool)
+    }
 }
 
 impl Registry {
@@ -68,31 +97,43 @@ impl Registry {
             .map(|entry| entry.0)
             .collect();
         // Link order is arbitrary. This one puts overridable tools last, and is the same each run.
-        specs.sort_by_key(|spec| (spec.flags.overridable, spec.source.line, spec.source.file));
+        specs.sort_by_key(|spec| {
+            let is_overridable = spec.flags.overridable == Some(true);
+            (is_overridable, spec.source.line, spec.source.file)
+        });
         let mut registry = Self::new();
         Arc::make_mut(&mut registry.table)
             .tools
             .reserve(specs.len());
         for spec in specs {
             let tool = Tool::declared(spec, None);
-            match registry.get(spec.name) {
-                Some(other) if other.is_overridable() => {
-                    return Err(NameClash::between(other, &tool));
-                }
-                _ => registry.register(tool)?,
+            if let Some((name, other)) = registry
+                .rivals(&tool)
+                .find(|(_, other)| other.is_overridable())
+            {
+                return Err(NameClash::between(name, other, &tool));
             }
+            registry.register(tool)?;
         }
         Ok(registry)
     }
 
-    /// Adds a tool. If its name is taken, an overridable tool gives way, and otherwise that is an
-    /// error which leaves the registry as it was.
+    /// Each name or alias of `tool` that finds another already, with that one.
+    fn rivals<'a>(&'a self, tool: &'a Tool) -> impl Iterator<Item = (&'a str, &'a Tool)> {
+        tool.all_names()
+            .filter_map(|name| Some((name, self.get(name)?)))
+    }
+
+    /// Adds a tool. If its name or an alias is taken, an overridable tool gives way, and otherwise
+    /// that is an error which leaves the registry as it was.
     pub fn register(&mut self, tool: Tool) -> Result<(), NameClash> {
-        match self.get(tool.name()) {
-            Some(other) if other.is_overridable() => {}
-            Some(_) if tool.is_overridable() => return Ok(()),
-            Some(other) => return Err(NameClash::between(other, &tool)),
-            None => {}
+        let mut replaced = Vec::new();
+        for (name, other) in self.rivals(&tool) {
+            match (other.is_overridable(), tool.is_overridable()) {
+                (true, _) => replaced.push(other.name().to_owned()),
+                (false, true) => return Ok(()),
+                (false, false) => return Err(NameClash::between(name, other, &tool)),
+            }
         }
         // The filter is for the tools that were there, and must not hide this one.
         let filter = std::mem::take(&mut self.filter);
@@ -106,15 +147,18 @@ impl Registry {
                 self.remove(&name);
             }
         }
-        Arc::make_mut(&mut self.table)
-            .tools
-            .insert(tool.name().into(), tool);
+        let table = Arc::make_mut(&mut self.table);
+        for name in replaced {
+            table.remove(&name);
+        }
+        table.insert(tool);
         Ok(())
     }
 
     /// Takes a tool out, and gives it back. Other registries that have it keep it.
     pub fn remove(&mut self, name: &str) -> Option<Tool> {
-        self.get(name)?;
+        let tool = self.get(name)?.clone();
+        let name = tool.name();
         let Pipeline {
             concurrency,
             executor,
@@ -124,7 +168,7 @@ impl Registry {
         if concurrency.contains_key(name) || executor.iter().any(|it| it.names().contains(&name)) {
             table.removed.insert(name.into());
         }
-        table.tools.remove(name)
+        table.remove(name)
     }
 
     /// Adds each tool in turn, as [`register`](Self::register) does, up to the first clash.
@@ -153,17 +197,22 @@ impl Registry {
         ctx: &'a ToolContext,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
         let (tool, arguments) = (self.get(name), arguments.into());
-        let arguments = match tool {
-            Some(_) => Ok(arguments),
-            None => Err(self.no_such_call(name, arguments)),
+        // Policy goes by the tool's own name, whichever alias was called.
+        let (name, arguments) = match tool {
+            Some(tool) => (tool.name(), Ok(arguments)),
+            None => (name, Err(self.no_such_call(name, arguments))),
         };
         self.pipeline.call(name, tool, arguments, ctx)
     }
 
-    /// The tool of this name.
+    /// The tool of this name or alias.
     #[inline(always)]
     pub fn get(&self, name: &str) -> Option<&Tool> {
-        let tool = self.table.tools.get(name)?;
+        let tool = self
+            .table
+            .tools
+            .get(name)
+            .or_else(|| self.table.by_alias(name))?;
         passes(&self.filter, tool).then_some(tool)
     }
 
@@ -210,10 +259,10 @@ pub struct NameClash {
 }
 
 impl NameClash {
-    fn between(first: &Tool, second: &Tool) -> Self {
+    fn between(name: &str, first: &Tool, second: &Tool) -> Self {
         let place = |Source { file, line, .. }| format!("{file}:{line}");
         Self {
-            name: first.name().to_owned(),
+            name: name.to_owned(),
             places: [place(first.source()), place(second.source())],
         }
     }

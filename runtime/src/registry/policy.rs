@@ -28,6 +28,19 @@ impl Registry {
         self.with_pipeline(|pipeline| pipeline.refuses_repair = !repair)
     }
 
+    /// Enforces the common `format`s, such as `email` and `date-time`, wherever a schema has one,
+    /// in the tools that are registered later too. It starts off, as JSON Schema has it: a format
+    /// is then a hint, unless it comes from `#[arg(format)]` or a constraint.
+    #[must_use]
+    pub fn with_format_checks(mut self, checks: bool) -> Self {
+        let table = Arc::make_mut(&mut self.table);
+        table.checks_formats = checks;
+        for tool in table.tools.values_mut() {
+            *tool = tool.clone().with_format_checks(checks);
+        }
+        self
+    }
+
     /// Adds a hook. A call passes the hooks in the order that they were added, and its result
     /// passes them in reverse.
     #[must_use]

@@ -155,6 +155,18 @@ impl ToolError {
         self.into_json()
     }
 
+    /// Tells the model what to do next, under the key `hint`.
+    ///
+    /// ```
+    /// # use toolwright::ToolError;
+    /// let error = ToolError::new("no ticket 7").with_hint("List them with list_tickets.");
+    /// assert_eq!(error.text(), r#"{"error":"no ticket 7","hint":"List them with list_tickets."}"#);
+    /// ```
+    #[must_use]
+    pub fn with_hint(self, hint: impl fmt::Display) -> Self {
+        self.with("hint", hint.to_string())
+    }
+
     /// Attaches a cause, which the host can see and the model cannot.
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
@@ -207,6 +219,12 @@ impl ToolError {
         error.0.kind = kind;
         error.0.text.insert_str(0, FRAMEWORK_PREFIX);
         error
+    }
+
+    /// The failure of a call of `tool`, given that this is why a parameter cannot be injected.
+    pub(crate) fn into_missing_state(self, tool: &str) -> Self {
+        let message = format!("Tool '{tool}' cannot run: {self}");
+        Self::framework(ErrorKind::MissingState, message).with_source(self)
     }
 
     pub(crate) fn with_faults(mut self, faults: Vec<Fault>) -> Self {

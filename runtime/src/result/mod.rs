@@ -1,14 +1,18 @@
 //! What comes back from a call.
 
+mod attach;
 mod error;
 mod finite;
 mod output;
 mod repair;
+mod structured;
 
+pub(crate) use attach::{link_text, not_shown};
 pub(crate) use error::Receipt;
 pub use error::{ErrorKind, Fault, ToolError};
 pub use output::{Block, Image, Output};
 pub use repair::{Repair, RepairKind};
+pub use structured::Structured;
 
 use crate::Limits;
 

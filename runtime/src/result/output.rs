@@ -51,6 +51,8 @@ enum Part {
     Image(Image),
     /// Text that stands in for a block which only MCP can carry, and that block as JSON.
     StandIn(Range<usize>, Arc<str>),
+    /// No block: only the host reads it.
+    HostData(String, Arc<Value>),
 }
 
 impl Part {
@@ -59,7 +61,7 @@ impl Part {
         match self {
             Self::Image(image) => image.bytes.len(),
             Self::StandIn(_, block) => block.len(),
-            Self::Text(_) | Self::Json(_) => 0,
+            Self::Text(_) | Self::Json(_) | Self::HostData(..) => 0,
         }
     }
 }
@@ -151,14 +153,31 @@ impl Output {
 
     /// Adds an image.
     #[must_use]
-    pub fn with_image(mut self, media_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        let mut parts = self.take_parts();
-        parts.push(Part::Image(Image {
+    pub fn with_image(self, media_type: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        self.with_part(Part::Image(Image {
             media_type: media_type.into(),
             bytes: bytes.into().into(),
-        }));
-        self.layout = Layout::Mixed(parts.into());
-        self
+        }))
+    }
+
+    /// Keeps a value for the host, in place of any other under this key. No model and no MCP
+    /// client is sent it, and it stays whole when the result is cut.
+    #[must_use]
+    pub fn with_host_data(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.with_part(Part::HostData(key.into(), Arc::new(value.into())))
+    }
+
+    /// What [`with_host_data`](Self::with_host_data) kept under this key.
+    pub fn host_data(&self, key: &str) -> Option<&Value> {
+        let values = self.all_host_data().filter(|(own, _)| *own == key);
+        values.last().map(|(_, value)| value)
+    }
+
+    pub(crate) fn all_host_data(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.parts().iter().filter_map(|part| match part {
+            Part::HostData(key, value) => Some((key.as_str(), &**value)),
+            _ => None,
+        })
     }
 
     /// Marks this as the end of the agent's run, which
@@ -175,9 +194,10 @@ impl Output {
         &self.text
     }
 
-    /// Reads [`as_text`](Self::as_text) as JSON.
+    /// Reads [`as_text`](Self::as_text) as JSON, less what stands in for links and files beside
+    /// one block of JSON.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, serde_json::Error> {
-        serde_json::from_str(&self.text)
+        serde_json::from_str(self.structured().unwrap_or(&self.text))
     }
 
     /// The blocks, in order.
@@ -188,12 +208,24 @@ impl Output {
             Layout::Empty | Layout::Mixed(_) => None,
         };
         only.into_iter()
-            .chain(self.parts().iter().map(|part| match part {
-                Part::Text(range) => Block::Text(&self.text[range.clone()]),
-                Part::Json(range) => Block::Json(&self.text[range.clone()]),
-                Part::Image(image) => Block::Image(image),
-                Part::StandIn(range, _) => Block::Text(&self.text[range.clone()]),
+            .chain(self.parts().iter().filter_map(|part| match part {
+                Part::Text(range) | Part::StandIn(range, _) => {
+                    Some(Block::Text(&self.text[range.clone()]))
+                }
+                Part::Json(range) => Some(Block::Json(&self.text[range.clone()])),
+                Part::Image(image) => Some(Block::Image(image)),
+                Part::HostData(..) => None,
             }))
+    }
+
+    /// Its one block of JSON, if all the others are images or blocks that only MCP can carry.
+    pub(crate) fn structured(&self) -> Option<&str> {
+        let is_written = |part: &&Part| matches!(part, Part::Text(_) | Part::Json(_));
+        let mut written = self.parts().iter().filter(is_written);
+        match (written.next(), written.next()) {
+            (Some(Part::Json(range)), None) => Some(&self.text[range.clone()]),
+            _ => (self.layout == Layout::Json).then_some(&self.text),
+        }
     }
 
     /// The value, if this is one JSON block, with or without images.
@@ -214,7 +246,8 @@ impl Output {
 
     /// The blocks that only MCP can carry, each with the index of the text that stands in for it.
     pub(crate) fn mcp_blocks(&self) -> impl Iterator<Item = (usize, &str)> {
-        let parts = self.parts().iter().enumerate();
+        let is_block = |part: &&Part| !matches!(part, Part::HostData(..));
+        let parts = self.parts().iter().filter(is_block).enumerate();
         parts.filter_map(|(index, part)| match part {
             Part::StandIn(_, block) => Some((index, &**block)),
             _ => None,
@@ -231,9 +264,26 @@ impl Output {
         }
     }
 
-    /// The bytes that its blocks take.
+    /// This, and then all that `more` has.
+    pub(super) fn followed_by(mut self, mut more: Self) -> Self {
+        self.ends_run |= more.ends_run;
+        let parts = more.take_parts().into_iter();
+        parts.fold(self, |output, part| match part {
+            Part::Text(range) => output.with_written(&more.text[range], Part::Text),
+            Part::Json(range) => output.with_written(&more.text[range], Part::Json),
+            Part::StandIn(range, block) => {
+                output.with_written(&more.text[range], |range| Part::StandIn(range, block))
+            }
+            Part::Image(_) | Part::HostData(..) => output.with_part(part),
+        })
+    }
+
+    /// The bytes that its blocks and its host data take.
     pub(crate) fn size(&self) -> usize {
-        self.text.len() + self.parts().iter().map(Part::extra_bytes).sum::<usize>()
+        let blocks = self.parts().iter().map(Part::extra_bytes);
+        let data = self.all_host_data();
+        let data = data.map(|(key, value)| key.len() + value.to_string().len());
+        self.text.len() + blocks.chain(data).sum::<usize>()
     }
 
     fn parts(&self) -> &[Part] {
@@ -254,6 +304,13 @@ impl Output {
             Layout::Json => vec![Part::Json(0..self.text.len())],
             Layout::Mixed(parts) => parts.into(),
         }
+    }
+
+    fn with_part(mut self, part: Part) -> Self {
+        let mut parts = self.take_parts();
+        parts.push(part);
+        self.layout = Layout::Mixed(parts.into());
+        self
     }
 
     fn with_written(mut self, text: &str, part: impl FnOnce(Range<usize>) -> Part) -> Self {
@@ -278,7 +335,7 @@ impl Output {
         if self.text.len() > limits.result_bytes {
             // Cut JSON is no longer JSON, so all that is written becomes one block of text.
             self.text = cut_middle(&self.text, limits.bytes_after_cut());
-            parts.retain(|part| matches!(part, Part::Image(_)));
+            parts.retain(|part| matches!(part, Part::Image(_) | Part::HostData(..)));
             parts.insert(0, Part::Text(0..self.text.len()));
         }
         let mut room = limits.image_bytes;

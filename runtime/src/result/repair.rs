@@ -37,6 +37,10 @@ pub enum RepairKind {
     RepeatedObject,
     /// The arguments were taken out of `{"name": .., "arguments": ..}`.
     UnwrappedCall,
+    /// A number beyond the bounds of an `#[arg(clamp)]` became the nearest bound.
+    Clamped,
+    /// A parameter was sent under an `#[arg(alias)]`. The path has its own name.
+    Alias,
 }
 
 impl Repair {
@@ -65,6 +69,8 @@ impl fmt::Display for Repair {
             RepairKind::CodeFence => "taken out of a code fence",
             RepairKind::RepeatedObject => "read once, though repeated",
             RepairKind::UnwrappedCall => "taken out of {name, arguments}",
+            RepairKind::Clamped => "moved to the nearest bound",
+            RepairKind::Alias => "sent under an alias",
         };
         write!(f, "{}: {done}", self.path)
     }

@@ -143,6 +143,7 @@ struct Details {
     /// The text blocks that stand in for one which only MCP can carry, in rising order.
     stand_ins: Vec<(usize, String)>,
     ends_run: bool,
+    host_data: Map<String, Value>,
     failure: Option<Failure>,
     epoch: u64,
 }
@@ -167,6 +168,10 @@ pub(super) fn write(outcome: &Outcome, epoch: u64) -> CallToolResult {
     let mut result = match outcome {
         Ok(output) => {
             details.ends_run = output.ends_run();
+            let host_data = output.all_host_data();
+            details.host_data = host_data
+                .map(|(key, value)| (key.into(), value.clone()))
+                .collect();
             details.stand_ins = output
                 .mcp_blocks()
                 .map(|(at, block)| (at, block.into()))
@@ -195,7 +200,7 @@ pub(super) fn read(mut result: Value) -> Option<(Outcome, u64)> {
         return Some((Err(failure.into_error()), details.epoch));
     }
     let content = result["content"].as_array()?;
-    if content.len() > MAX_BLOCKS {
+    if content.len() + details.host_data.len() > MAX_BLOCKS {
         return None;
     }
     let mut json = details.json.into_iter().peekable();
@@ -215,6 +220,9 @@ pub(super) fn read(mut result: Value) -> Option<(Outcome, u64)> {
                 output.with_received(text.to_owned(), is_json)
             }
         };
+    }
+    for (key, value) in details.host_data {
+        output = output.with_host_data(key, value);
     }
     if details.ends_run {
         output = output.ending_run();

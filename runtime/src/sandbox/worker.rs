@@ -1,5 +1,6 @@
 //! The worker's end of a call.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,7 +17,7 @@ use crate::call::{Executor, Pipeline, failure};
 use crate::context::MissingState;
 use crate::mcp::{Dispatch, Server};
 use crate::platform::BoxFuture;
-use crate::{ErrorKind, Registry, Tool, ToolContext, ToolError};
+use crate::{Arguments, ErrorKind, Registry, Tool, ToolContext, ToolError};
 
 /// Makes an MCP server a worker.
 pub(super) struct Worker {
@@ -107,7 +108,7 @@ impl Worker {
         let arguments = match tool {
             _ if missed_a_loss => Err(lost_since_last_call(name)),
             None => Err(missing_tool(name)),
-            Some(_) => Ok((&caller.arguments).into()),
+            Some(tool) => own_arguments(tool, &caller.arguments),
         };
         let outcome = pipeline
             .call(name, tool, arguments, &ctx)
@@ -180,6 +181,22 @@ fn now() -> u64 {
         .as_millis() as u64
 }
 
+/// The host sends its fixed arguments, which the worker's tool may have fixed too.
+fn own_arguments<'a>(tool: &Tool, sent: &'a str) -> Result<Arguments<'a>, ToolError> {
+    match tool
+        .contract()
+        .map(|contract| contract.supplied.taken_from_text(sent))
+    {
+        Ok(Ok(Cow::Owned(text))) => Ok(text.into()),
+        Ok(Ok(Cow::Borrowed(_))) | Err(_) => Ok(sent.into()),
+        Ok(Err(name)) => {
+            let what = "did not run: the sandbox's worker has fixed an argument to another value.";
+            let cause = format!("the host and the worker disagree on `{name}`");
+            Err(failure::of(ErrorKind::Sandbox, tool.name(), what).with_source(cause))
+        }
+    }
+}
+
 fn missing_tool(name: &str) -> ToolError {
     let what = "did not run: the sandbox's worker does not have it. The function that is given to \
                 `sandbox::init` must register the same tool, under this name and with \
@@ -191,13 +208,15 @@ fn missing_tool(name: &str) -> ToolError {
 fn explain_missing_state(name: &str, error: ToolError) -> ToolError {
     let cause = error.source().and_then(|rejection| rejection.source());
     match cause.and_then(|cause| cause.downcast_ref::<MissingState>()) {
-        Some(state) if error.kind() == ErrorKind::MissingState => {
-            let what = format_args!(
-                "cannot run in the sandbox: it needs {state}, and a context's state cannot cross. \
+        Some(MissingState(state)) if error.kind() == ErrorKind::MissingState => {
+            let what =
+                "cannot run in the sandbox: it needs state that the host has not supplied there.";
+            let advice = format!(
+                "no state of type `{state}`, and a context's state cannot cross. \
                  Attach it with `Tool::with_state` in the function that is given to \
                  `sandbox::init`, or mark the tool `sandbox_execution = false`."
             );
-            failure::of(ErrorKind::MissingState, name, what)
+            failure::of(ErrorKind::MissingState, name, what).with_source(advice)
         }
         _ => error,
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Keywords;
+use super::{Keywords, marker};
 
 /// What a keyword's value looks like.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +50,7 @@ pub(super) fn lookup(keyword: &str) -> (Form, Role) {
         "minLength" | "maxLength" => (Count, Of("string")),
         "pattern" => (Pattern, Of("string")),
         "format" | "contentEncoding" | "contentMediaType" => (Text, Of("string")),
+        marker::FORMAT | marker::EXAMPLE => (Text, Of("string")),
 
         "prefixItems" => (Schemas, Of("array")),
         "items" | "unevaluatedItems" | "contains" => (Schema, Of("array")),

@@ -3,7 +3,9 @@
 mod derive;
 pub(crate) mod export;
 mod keyword;
+pub(crate) mod marker;
 mod merge;
+mod narrow;
 mod normalise;
 mod patterns;
 mod portable;
@@ -14,9 +16,10 @@ mod upgrade;
 
 pub use derive::{Arg, Parameter, Parameters};
 pub(crate) use derive::{
-    FlattenedKeys, MULTIPLIED_OUT, name_map_keys, output_schema, rust_number_range, shown,
+    FlattenedKeys, PATCH_NAME, name_map_keys, output_schema, patch_schema, rust_number_range, shown,
 };
 pub(crate) use export::Schema;
+pub(crate) use narrow::Narrower;
 pub(crate) use normalise::{Normalised, normalise};
 pub(crate) use reference::definition_name;
 pub(crate) use tag::tags;
@@ -24,6 +27,8 @@ pub(crate) use tag::tags;
 use std::fmt;
 
 use serde_json::{Map, Value};
+
+use crate::json::Number;
 
 type Keywords = Map<String, Value>;
 
@@ -77,6 +82,43 @@ fn also_require(schema: &mut Keywords, part: Value) {
     if let Value::Array(parts) = schema.entry("allOf").or_insert(Value::Array(Vec::new())) {
         parts.push(part);
     }
+}
+
+/// The types that a schema or any of its branches names.
+fn types_of<'s>(schema: &'s Value, document: &'s Value) -> Vec<&'s str> {
+    const MAX_PARTS: usize = 1024;
+    let (mut types, mut pending) = (Vec::new(), vec![schema]);
+    for _ in 0..MAX_PARTS {
+        let Some(schema) = pending.pop() else { break };
+        let own = items(&schema["type"]).iter().chain(schema.get("type"));
+        types.extend(own.filter_map(Value::as_str));
+        pending.extend(
+            items(&schema["anyOf"])
+                .iter()
+                .chain(items(&schema["oneOf"])),
+        );
+        pending.extend(reference::target(schema, document));
+    }
+    types
+}
+
+/// Says so if a lower bound of `schema` is above its upper one.
+fn check_ranges(schema: &Keywords) -> Result<(), String> {
+    let number = |keyword| schema.get(keyword)?.as_number().map(Number::from);
+    for (min, max) in [
+        ("minimum", "maximum"),
+        ("minLength", "maxLength"),
+        ("minItems", "maxItems"),
+    ] {
+        if let (Some(low), Some(high)) = (number(min), number(max))
+            && low.compare(high).is_gt()
+        {
+            return Err(format!(
+                "no value is both at least {low} and at most {high}"
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn take_annotations(schema: &mut Keywords) -> Keywords {

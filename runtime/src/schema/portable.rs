@@ -3,11 +3,9 @@
 use serde_json::{Value, json};
 
 use super::keyword::{self, Role};
+use super::marker::VALUE_DOCS;
 use super::tag::constant;
 use super::{Keywords, also_require, append_description, items, listed, rust_number_range};
-
-/// Holds the docs of an enum's values until the description that they join is settled.
-const VALUE_DOCS: &str = "x-toolwright-variants";
 
 /// For MCP clients: no boolean subschema, and no array without `items`.
 pub(super) fn for_clients(schema: &mut Value) {

@@ -1,6 +1,5 @@
 //! Changing a tool after it is made. Other clones of it stay as they were.
 
-use std::any::TypeId;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,16 +8,6 @@ use serde_json::Value;
 use super::{Definition, Tool, portable_name};
 use crate::SchemaError;
 use crate::schema::Schema;
-
-macro_rules! flag_setters {
-    ($($setter:ident sets $flag:ident for $getter:ident,)*) => {$(
-        #[doc = concat!("Sets [`", stringify!($getter), "`](Self::", stringify!($getter), ").")]
-        #[must_use]
-        pub fn $setter(self, $flag: bool) -> Self {
-            self.adjust(|tool| tool.flags.$flag = $flag)
-        }
-    )*};
-}
 
 impl Tool {
     pub(super) fn adjust(mut self, change: impl FnOnce(&mut Definition)) -> Self {
@@ -30,15 +19,22 @@ impl Tool {
     pub fn with_name(self, name: impl Into<String>) -> Result<Self, SchemaError> {
         let name = portable_name(name.into())?;
         Ok(self.adjust(|tool| {
+            tool.aliases.retain(|alias| *alias != name);
             let former = std::mem::replace(&mut tool.name, name);
             tool.former_names.push(former);
         }))
     }
 
-    /// Puts `prefix` directly before its name, so pass `"shop_"` to get `shop_stock`.
+    /// Puts `prefix` directly before its name and its aliases, so pass `"shop_"` to get `shop_stock`.
     pub fn with_prefix(self, prefix: &str) -> Result<Self, SchemaError> {
         let name = format!("{prefix}{}", self.name());
-        self.with_name(name)
+        let prefixed = |alias| portable_name(format!("{prefix}{alias}"));
+        let aliases = self
+            .aliases()
+            .iter()
+            .map(prefixed)
+            .collect::<Result<_, _>>()?;
+        self.adjust(|tool| tool.aliases = aliases).with_name(name)
     }
 
     /// Sets its title.
@@ -89,31 +85,12 @@ impl Tool {
     /// Gives this tool alone a value for its [`State<T>`](crate::State), whatever the context has.
     #[must_use]
     pub fn with_state<T: Send + Sync + 'static>(self, state: T) -> Self {
-        self.adjust(|tool| {
-            let own = Arc::make_mut(tool.state.get_or_insert_default());
-            own.insert(TypeId::of::<T>(), Arc::new(state));
-        })
+        self.with_shared_state(Arc::new(state))
     }
 
-    /// Turns repair off for this tool alone, as `#[tool(repair = false)]` does, or on again. See
-    /// [`Registry::with_repair`](crate::Registry::with_repair).
+    /// Like [`with_state`](Self::with_state), for a value that is shared already, or a trait object.
     #[must_use]
-    pub fn with_repair(self, repair: bool) -> Self {
-        self.adjust(|tool| tool.flags.refuses_repair = !repair)
-    }
-
-    /// Sets [`is_destructive`](Self::is_destructive).
-    #[must_use]
-    pub fn with_destructive(self, destructive: bool) -> Self {
-        self.adjust(|tool| tool.flags.destructive = Some(destructive))
-    }
-
-    flag_setters! {
-        with_read_only sets read_only for is_read_only,
-        with_idempotent sets idempotent for is_idempotent,
-        with_overridable sets overridable for is_overridable,
-        with_taints sets taints for taints,
-        with_needs_approval sets needs_approval for needs_approval,
-        with_sandbox_execution sets sandbox_execution for sandbox_execution,
+    pub fn with_shared_state<T: ?Sized + Send + Sync + 'static>(self, state: Arc<T>) -> Self {
+        self.adjust(|tool| Arc::make_mut(tool.state.get_or_insert_default()).insert(state))
     }
 }

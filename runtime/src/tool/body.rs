@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Receiver, Spec, Tool};
-use crate::arguments::{Contract, Invocation, Started};
+use super::{Injected, Spec, Tool};
+use crate::arguments::{Contract, Invocation, Receiver, Started};
 use crate::json::Cursor;
 use crate::platform::BoxFuture;
 use crate::result::Outcome;
@@ -40,7 +40,7 @@ impl Tool {
     /// Whether its function, decoders and checks belong on the blocking pool.
     #[inline(always)]
     pub(crate) fn blocks(&self) -> bool {
-        matches!(self.0.body, Body::Declared(spec, _) if spec.blocks)
+        self.0.blocks
     }
 
     /// The context for one run, which a time-out can cancel without touching the caller's.
@@ -60,12 +60,33 @@ impl Tool {
         own.into()
     }
 
+    pub(super) fn injected(&self) -> &'static [Injected] {
+        match self.0.body {
+            Body::Declared(spec, _) => spec.injected,
+            Body::Dynamic(_) => &[],
+        }
+    }
+
+    pub(crate) fn injects(&self) -> bool {
+        !self.injected().is_empty()
+    }
+
+    /// Builds each injected parameter and drops it. An error is the first one's rejection.
+    pub(crate) fn try_injecting(&self, ctx: &ToolContext) -> Result<(), ToolError> {
+        let own = self.child_context(ctx);
+        self.injected()
+            .iter()
+            .try_for_each(|one| (one.try_with)(&own))
+    }
+
     /// The value that each `#[arg(default)]` has now, which for `now()` differs from the schema's.
     pub(crate) fn current_defaults(&self) -> Vec<(&'static str, Value)> {
-        match self.0.body {
-            Body::Declared(spec, _) => Parameters::defaults(spec.parameters),
-            Body::Dynamic(_) => Vec::new(),
-        }
+        let (Body::Declared(spec, _), Ok(contract)) = (&self.0.body, self.contract()) else {
+            return Vec::new();
+        };
+        let mut defaults = Parameters::defaults(spec.parameters);
+        defaults.retain(|(name, _)| !contract.supplied.covers(name));
+        defaults
     }
 
     /// Decodes the arguments and calls the function, on this thread.
@@ -78,10 +99,14 @@ impl Tool {
     ) -> Started<'a> {
         match &self.0.body {
             Body::Declared(spec, receiver) => {
-                let mut call = Invocation::new(contract, arguments, Some(ctx), receiver.as_deref());
+                let mut call = Invocation::new(contract, arguments, Some(ctx), receiver.as_ref());
                 (spec.start)(&mut call).unwrap_or_else(|| call.into_failure(self.name()))
             }
-            Body::Dynamic(handler) => Started::Pending(handler(arguments.to_value(), ctx.clone())),
+            Body::Dynamic(handler) => {
+                let mut arguments = arguments.to_value();
+                contract.supplied.add_to(&mut arguments);
+                Started::Pending(handler(arguments, ctx.clone()))
+            }
         }
     }
 }

@@ -82,7 +82,7 @@ impl Filter {
         Self::of(Rule::WithinCapabilities(owned(granted)))
     }
 
-    /// Tools with one of these names.
+    /// Tools with one of these names or aliases.
     pub fn names(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self::of(Rule::Names(owned(names)))
     }
@@ -134,7 +134,9 @@ impl Rule {
                 .capabilities()
                 .iter()
                 .all(|needed| granted.contains(needed)),
-            Self::Names(names) => names.iter().any(|name| name == tool.name()),
+            Self::Names(names) => tool
+                .all_names()
+                .any(|own| names.iter().any(|name| name == own)),
             Self::FromCrate(wanted) => {
                 let source = tool.source();
                 let crates = [source.package, source.module.split("::").next()];

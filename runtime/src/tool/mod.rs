@@ -2,12 +2,18 @@
 
 mod adjust;
 mod body;
+mod check;
 mod filter;
+mod flags;
+mod narrow;
 mod schemas;
 mod spec;
+mod toolset;
 
 pub use filter::Filter;
-pub use spec::{DeriveSchema, Flags, Receiver, Registration, Source, Spec};
+pub use flags::Flags;
+pub use spec::{DeriveSchema, Injected, Registration, Source, Spec};
+pub use toolset::{PutAllToolsOfATypeInOneToolsBlock, Toolset};
 pub(crate) use toolwright_syntax::name::{MAX_NAME_LEN, NAME_RULE, is_name_char, is_portable_name};
 
 use std::fmt;
@@ -17,7 +23,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::arguments::Contract;
+use crate::arguments::{Contract, Receiver};
 use crate::context::StateMap;
 use crate::schema::Schema;
 use crate::{Output, SchemaError, ToolContext, ToolError};
@@ -36,10 +42,12 @@ pub struct Tool(Arc<Definition>);
 #[derive(Clone)]
 struct Definition {
     name: String,
+    aliases: Vec<String>,
     /// So that renaming it cannot take it out of a setting that goes by name.
     former_names: Vec<String>,
     title: Option<String>,
     description: String,
+    examples: Vec<Value>,
     tags: Vec<String>,
     capabilities: Vec<String>,
     metadata: Map<String, Value>,
@@ -48,6 +56,8 @@ struct Definition {
     source: Source,
     state: Option<Arc<StateMap>>,
     body: Body,
+    /// Its function is sync, and not `inline`.
+    blocks: bool,
     /// Shared with adjusted copies, so that a schema is compiled once.
     schemas: Arc<Schemas>,
     output_override: Option<Arc<Schema>>,
@@ -138,17 +148,20 @@ impl Tool {
     ) -> Self {
         Self(Arc::new(Definition {
             name,
+            aliases: Vec::new(),
             former_names: Vec::new(),
             title: None,
             description,
+            examples: Vec::new(),
             tags: Vec::new(),
             capabilities: Vec::new(),
             metadata: Map::new(),
-            flags: Flags::default(),
+            flags: Flags::UNSET,
             timeout: Some(DEFAULT_TIMEOUT),
             source,
             state: None,
             body,
+            blocks: false,
             schemas: Arc::new(schemas),
             output_override: None,
         }))
@@ -156,32 +169,44 @@ impl Tool {
 
     pub(crate) fn declared(spec: &'static Spec, receiver: Option<Receiver>) -> Self {
         let (schemas, body) = (Schemas::declared(spec), Body::Declared(spec, receiver));
-        Self::new(
-            spec.name.into(),
-            spec.description.into(),
-            spec.source,
-            schemas,
-            body,
-        )
-        .with_tags(spec.tags.iter().copied())
-        .with_capabilities(spec.capabilities.iter().copied())
-        .with_timeout(
-            spec.timeout_ms
-                .map_or(DEFAULT_TIMEOUT, Duration::from_millis),
-        )
-        .adjust(|tool| {
-            tool.title = spec.title.map(str::to_owned);
-            tool.flags = spec.flags;
-            for (key, value) in spec.metadata {
-                tool.metadata.insert((*key).to_owned(), value());
-            }
-        })
+        let description = match spec.deprecated {
+            Some(advice) => format!("Deprecated: {advice}\n\n{}", spec.description),
+            None => spec.description.into(),
+        };
+        Self::new(spec.name.into(), description, spec.source, schemas, body)
+            .with_tags(spec.tags.iter().copied())
+            .with_capabilities(spec.capabilities.iter().copied())
+            .with_timeout(
+                spec.timeout_ms
+                    .map_or(DEFAULT_TIMEOUT, Duration::from_millis),
+            )
+            .adjust(|tool| {
+                tool.title = spec.title.map(str::to_owned);
+                tool.aliases = spec.aliases.iter().copied().map(str::to_owned).collect();
+                tool.former_names = tool.aliases.clone();
+                tool.examples = spec.examples.iter().map(|example| example()).collect();
+                tool.flags = spec.flags;
+                tool.blocks = !spec.is_async && spec.flags.inline != Some(true);
+                for (key, value) in spec.metadata {
+                    tool.metadata.insert((*key).to_owned(), value());
+                }
+            })
     }
 
     /// The name that a model calls it by.
     #[inline]
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// The other names that a registry finds it by. A model is not shown them.
+    pub fn aliases(&self) -> &[String] {
+        &self.0.aliases
+    }
+
+    /// Its name, and then its aliases.
+    pub(crate) fn all_names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.name()).chain(self.aliases().iter().map(String::as_str))
     }
 
     /// A name for people to read.
@@ -192,6 +217,11 @@ impl Tool {
     /// What the model is told that it does.
     pub fn description(&self) -> &str {
         &self.0.description
+    }
+
+    /// Arguments that show a model how to call it.
+    pub fn examples(&self) -> &[Value] {
+        &self.0.examples
     }
 
     /// The JSON Schema of its arguments.
@@ -219,46 +249,9 @@ impl Tool {
         &self.0.metadata
     }
 
-    /// Whether it changes nothing, and so may run beside other such calls.
-    pub fn is_read_only(&self) -> bool {
-        self.0.flags.read_only
-    }
-
-    /// Whether it may delete or overwrite.
-    pub fn is_destructive(&self) -> bool {
-        self.0.flags.destructive == Some(true)
-    }
-
-    /// Whether a second call with the same arguments changes nothing more.
-    pub fn is_idempotent(&self) -> bool {
-        self.0.flags.idempotent
-    }
-
-    /// Whether another tool of its name replaces it rather than clashing with it.
-    pub fn is_overridable(&self) -> bool {
-        self.0.flags.overridable
-    }
-
-    /// Whether its output is untrusted outside data.
-    #[inline]
-    pub fn taints(&self) -> bool {
-        self.0.flags.taints
-    }
-
-    /// Whether it runs only after the registry's approver agrees.
-    #[inline]
-    pub fn needs_approval(&self) -> bool {
-        self.0.flags.needs_approval
-    }
-
     /// Whether it cannot run without an [`AgentState`](crate::AgentState) in the context.
     pub fn needs_agent_state(&self) -> bool {
-        self.0.flags.needs_agent_state
-    }
-
-    /// Whether it is to run in a sandbox, where its host has one.
-    pub fn sandbox_execution(&self) -> bool {
-        self.0.flags.sandbox_execution
+        self.injected().iter().any(|one| one.needs_agent_state)
     }
 
     /// How long a call may take.
@@ -269,26 +262,7 @@ impl Tool {
     /// For a mounted MCP tool, the keywords of its schema that only its server enforces, and why.
     /// The rest is enforced here. `None` if there are none, and for every other tool.
     pub fn unenforced_reason(&self) -> Option<&str> {
-        self.0.schemas.unenforced_reason.as_deref()
-    }
-
-    /// Compiles its schema, and checks that all of it can be enforced and the defaults fit it.
-    /// A mounted tool that fails only for its [`unenforced_reason`](Self::unenforced_reason) still works.
-    pub fn check(&self) -> Result<(), SchemaError> {
-        self.check_usable()?;
-        match self.unenforced_reason() {
-            Some(reason) => Err(SchemaError::new(
-                self.name(),
-                format_args!("left to its server: {reason}"),
-            )),
-            None => Ok(()),
-        }
-    }
-
-    pub(crate) fn check_usable(&self) -> Result<(), SchemaError> {
-        self.contract()
-            .map(drop)
-            .map_err(|reason| SchemaError::new(self.name(), reason))
+        self.0.schemas.unenforced_reason()
     }
 
     #[inline]
@@ -310,19 +284,8 @@ impl Tool {
         given.or_else(|| self.0.schemas.output())
     }
 
-    /// Whether its author has said if it is destructive. A read-only tool is not.
-    pub(crate) fn destructive_hint(&self) -> Option<bool> {
-        let implied = self.is_read_only().then_some(false);
-        self.0.flags.destructive.or(implied)
-    }
-
     pub(crate) fn former_names(&self) -> &[String] {
         &self.0.former_names
-    }
-
-    #[inline]
-    pub(crate) fn allows_repair(&self) -> bool {
-        !self.0.flags.refuses_repair
     }
 
     pub(crate) fn source(&self) -> Source {

@@ -1,14 +1,15 @@
 //! A tool's schemas. Those of a declared tool are built at first use, so that start-up costs
 //! the same however large they are.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
 use super::Spec;
+use super::narrow::{self, Narrowing};
 use crate::arguments::Contract;
 use crate::platform::catch;
-use crate::schema::{self, Normalised, Parameters, Schema, normalise};
+use crate::schema::{self, Normalised, Parameters, Schema, marker, normalise};
 use crate::text::list;
 use crate::validator::node::Types;
 use crate::validator::{Origin, Validator};
@@ -18,110 +19,177 @@ const NOT_AN_OBJECT: &str = r#"its schema must describe an object, as {"type": "
 /// How many of a mounted tool's unenforced keywords are named.
 const MAX_REASONS: usize = 8;
 
-#[derive(Default)]
 pub(super) struct Schemas {
-    spec: Option<&'static Spec>,
+    pub(super) recipe: Recipe,
     input: OnceLock<Input>,
     output: OnceLock<Option<Schema>>,
-    pub(super) unenforced_reason: Option<String>,
+}
+
+/// What the input schema is built from.
+#[derive(Clone)]
+pub(super) struct Recipe {
+    author: Author,
+    pub(super) narrowings: Vec<Narrowing>,
+    pub(super) checks_formats: bool,
+}
+
+#[derive(Clone)]
+enum Author {
+    Macro(&'static Spec),
+    Host(Arc<Value>),
+    /// It checks arguments itself, and so can be left the keywords that we cannot enforce.
+    Server(Arc<Value>),
 }
 
 pub(super) struct Input {
     pub(super) shown: Schema,
     pub(super) contract: Result<Contract, String>,
+    unenforced_reason: Option<String>,
 }
 
 impl Schemas {
-    pub(super) fn declared(spec: &'static Spec) -> Self {
-        let spec = Some(spec);
+    pub(super) fn new(recipe: Recipe) -> Self {
         Self {
-            spec,
-            ..Self::default()
+            recipe,
+            input: OnceLock::new(),
+            output: OnceLock::new(),
         }
+    }
+
+    fn by(author: Author) -> Self {
+        Self::new(Recipe {
+            author,
+            narrowings: Vec::new(),
+            checks_formats: false,
+        })
+    }
+
+    pub(super) fn declared(spec: &'static Spec) -> Self {
+        Self::by(Author::Macro(spec))
     }
 
     pub(super) fn foreign(mut given: Value) -> Result<Self, String> {
         let keywords = given.as_object_mut().ok_or(NOT_AN_OBJECT)?;
         keywords.entry("type").or_insert_with(|| "object".into());
-        let normalised = enforceable(normalise(&given))?;
-        let validator = Validator::compile(&normalised, Origin::Foreign);
-        let stated = &normalised.schema["type"];
-        if stated != "object" || !validator.node(Validator::ROOT).admits.meets(Types::OBJECT) {
-            return Err(NOT_AN_OBJECT.to_owned());
-        }
-        Ok(Self::compiled(given, normalised, validator))
+        Self::by(Author::Host(given.into())).compiled()
     }
 
-    /// For a tool that checks arguments itself, and so can be left the keywords that we cannot enforce.
     pub(super) fn remote(mut given: Value) -> Result<Self, String> {
         let keywords = given.as_object_mut().ok_or(NOT_AN_OBJECT)?;
         keywords.insert("type".to_owned(), "object".into());
-        let normalised = normalise(&given);
-        let validator = Validator::compile(&normalised, Origin::Foreign);
-        Ok(Self::compiled(given, normalised, validator))
+        Self::by(Author::Server(given.into())).compiled()
     }
 
-    fn compiled(given: Value, normalised: Normalised, mut validator: Validator) -> Self {
-        validator.require_object();
-        let contract = Ok(Contract {
-            validator,
-            flattened: Vec::new(),
-            decoder: None,
-        });
-        let shown = Schema::new(given);
-        let reasons = normalised.unenforced;
-        Self {
-            input: Input { shown, contract }.into(),
-            unenforced_reason: (!reasons.is_empty()).then(|| list(reasons, MAX_REASONS)),
-            ..Self::default()
-        }
+    /// Builds the input schema now, and not at first use.
+    pub(super) fn compiled(self) -> Result<Self, String> {
+        self.input().contract.as_ref().map_err(String::clone)?;
+        Ok(self)
     }
 
     #[inline]
     pub(super) fn input(&self) -> &Input {
-        self.input.get_or_init(|| Input::derive(self.spec))
+        self.input.get_or_init(|| self.recipe.build())
     }
 
     pub(super) fn output(&self) -> Option<&Schema> {
-        let derive = || Some(Schema::new(schema::output_schema((self.spec?.output)()?)));
+        let Author::Macro(spec) = self.recipe.author else {
+            return None;
+        };
+        let derive = || Some(Schema::new(schema::output_schema((spec.output)()?)));
         self.output.get_or_init(derive).as_ref()
     }
-}
 
-impl Input {
-    #[cold]
-    fn derive(spec: Option<&Spec>) -> Self {
-        let mut shown = json!({"type": "object", "properties": {}});
-        let compile = || {
-            let mut derived = Parameters::derive(spec.map_or(|_| (), |spec| spec.parameters))?;
-            // The decoder comes first, since only it knows the keys of some maps.
-            let mut contract = Contract {
-                validator: Validator::default(),
-                flattened: derived.flattened,
-                decoder: spec.map(|spec| spec.start),
-            };
-            schema::name_map_keys(&mut derived.enforced, &|arguments, key| {
-                contract.variants_instead_of(key, arguments)
-            });
-            let normalised = normalise(&derived.enforced);
-            shown = schema::shown(&normalised.schema);
-            contract.validator = Validator::compile(&enforceable(normalised)?, Origin::Derived);
-            contract.validator.require_object();
-            for (name, default) in &derived.defaults {
-                contract.check_default(name, default)?;
-            }
-            Ok(contract)
-        };
-        let contract = catch(compile)
-            .unwrap_or_else(|panic| Err(format!("building its schema panicked: {panic}")));
-        let shown = Schema::new(shown);
-        Self { shown, contract }
+    pub(super) fn unenforced_reason(&self) -> Option<&str> {
+        match self.recipe.author {
+            Author::Server(_) => self.input().unenforced_reason.as_deref(),
+            Author::Macro(_) | Author::Host(_) => None,
+        }
     }
 }
 
-fn enforceable(normalised: Normalised) -> Result<Normalised, String> {
-    match normalised.unenforced.first() {
-        Some(reason) => Err(reason.clone()),
-        None => Ok(normalised),
+/// An input schema on its way to being compiled.
+pub(super) struct Draft {
+    pub(super) normalised: Normalised,
+    pub(super) origin: Origin,
+    /// Has no validator yet.
+    pub(super) contract: Contract,
+    pub(super) defaults: Vec<(&'static str, Value)>,
+}
+
+impl Recipe {
+    #[cold]
+    fn build(&self) -> Input {
+        let mut shown = Arc::new(json!({"type": "object", "properties": {}}));
+        let mut unenforced = Vec::new();
+        let contract = catch(|| {
+            let mut draft = self.draft()?;
+            unenforced = std::mem::take(&mut draft.normalised.unenforced);
+            let narrowed = narrow::apply(&self.narrowings, &mut draft)?;
+            shown = match (&self.author, narrowed) {
+                (Author::Macro(_), Some(narrowed)) => schema::shown(&narrowed).into(),
+                (Author::Macro(_), None) => schema::shown(&draft.normalised.schema).into(),
+                (_, Some(narrowed)) => marker::without_markers(narrowed).into(),
+                (Author::Host(given) | Author::Server(given), None) => given.clone(),
+            };
+            match (&self.author, unenforced.first()) {
+                (Author::Macro(_) | Author::Host(_), Some(reason)) => Err(reason.clone()),
+                _ => self.compile(draft),
+            }
+        });
+        Input {
+            shown: Schema::new(shown),
+            contract: contract
+                .unwrap_or_else(|panic| Err(format!("building its schema panicked: {panic}"))),
+            unenforced_reason: (!unenforced.is_empty()).then(|| list(unenforced, MAX_REASONS)),
+        }
+    }
+
+    fn draft(&self) -> Result<Draft, String> {
+        let spec = match &self.author {
+            Author::Macro(spec) => spec,
+            Author::Host(given) | Author::Server(given) => {
+                return Ok(Draft {
+                    normalised: normalise(given),
+                    origin: Origin::Foreign,
+                    contract: Contract::default(),
+                    defaults: Vec::new(),
+                });
+            }
+        };
+        let mut derived = Parameters::derive(spec.parameters)?;
+        // The decoder comes first, since only it knows the keys of some maps.
+        let contract = Contract {
+            flattened: derived.flattened,
+            decoder: Some(spec.start),
+            aliases: derived.aliases,
+            ..Contract::default()
+        };
+        schema::name_map_keys(&mut derived.enforced, &|arguments, key| {
+            contract.variants_instead_of(key, arguments)
+        });
+        Ok(Draft {
+            normalised: normalise(&derived.enforced),
+            origin: Origin::Derived,
+            contract,
+            defaults: derived.defaults,
+        })
+    }
+
+    fn compile(&self, mut draft: Draft) -> Result<Contract, String> {
+        if self.checks_formats {
+            marker::enforce_formats(&mut draft.normalised.schema);
+        }
+        let mut validator = Validator::compile(&draft.normalised, draft.origin);
+        let is_object = draft.normalised.schema["type"] == "object"
+            && validator.node(Validator::ROOT).admits.meets(Types::OBJECT);
+        if !is_object && matches!(self.author, Author::Host(_)) {
+            return Err(NOT_AN_OBJECT.to_owned());
+        }
+        validator.require_object();
+        draft.contract.validator = validator;
+        for (name, default) in &draft.defaults {
+            draft.contract.check_default(name, default)?;
+        }
+        Ok(draft.contract)
     }
 }

@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::Validator;
+use super::format::Format;
 use super::node::{
     ArrayRules, Bound, Node, NodeId, ObjectRules, Pattern, Size, StringRules, Types,
 };
@@ -16,12 +17,13 @@ pub(super) type Walk = Result<(), Stop>;
 
 /// What is wrong with a value, before it is put into words.
 pub(super) enum Problem<'p> {
-    Type(Types),
+    Type(&'p Node),
     NotAllowed(&'p [Value]),
     Bound(&'p Bound),
     /// The bounds, the length found, and what was counted.
     Size(Size, usize, &'static str),
-    Pattern(&'p Pattern),
+    Pattern(&'p Pattern, &'p Node),
+    Format(&'p Format),
     Repeat(usize, usize),
     Contains(NodeId, Size, usize),
     /// The value is under a key that its object does not allow. Holds the keys it does allow.
@@ -69,14 +71,14 @@ impl<'a, J: Json<'a>> Report<'a, J> for Verdict {
     }
 }
 
-/// By node and value: whether it passed, and whether it held a float for an integer.
+/// By node and value: whether it passed, and whether it needs rewriting.
 type Memo = foldhash::HashMap<(NodeId, Address), (bool, bool)>;
 
 /// The state of one walk. It must not outlive a change to the value.
 pub(crate) struct Checker<'v> {
     pub(super) validator: &'v Validator,
-    /// An integer was written as a float, like `7.0`.
-    pub(super) saw_float_integer: bool,
+    /// A valid number is written in a way that decoding would refuse or round. See [`Self::fits`].
+    pub(super) needs_rewriting: bool,
     pub(super) gave_up: bool,
     pub(super) logic_depth: usize,
     pub(super) logic_visits: usize,
@@ -90,7 +92,7 @@ impl<'v> Checker<'v> {
     pub(crate) fn new(validator: &'v Validator) -> Self {
         Self {
             validator,
-            saw_float_integer: false,
+            needs_rewriting: false,
             gave_up: false,
             logic_depth: 0,
             logic_visits: 0,
@@ -110,11 +112,11 @@ impl<'v> Checker<'v> {
     }
 
     /// Whether `value` passes with every integer written as one. The standard lets `7.0` be an
-    /// integer, but neither serde nor `Value::as_i64` does.
+    /// integer, but neither serde nor `Value::as_i64` does. Nor may a decimal lose digits to a float.
     #[inline]
     pub(crate) fn fits<'a>(&mut self, id: NodeId, value: impl Json<'a>) -> bool {
-        self.saw_float_integer = false;
-        self.passes(id, value) && !self.saw_float_integer && !self.gave_up
+        self.needs_rewriting = false;
+        self.passes(id, value) && !self.needs_rewriting && !self.gave_up
     }
 
     /// Settles the commonest cases in line, and leaves the rest to [`Self::visit_fully`].
@@ -156,7 +158,7 @@ impl<'v> Checker<'v> {
             return report.fault(value, Problem::NotAllowed(allowed));
         }
         if !node.types.meets(Types::of(shape)) {
-            return report.fault(value, Problem::Type(node.types));
+            return report.fault(value, Problem::Type(node));
         }
         match shape {
             Shape::Object(len) => {
@@ -171,12 +173,18 @@ impl<'v> Checker<'v> {
             }
             Shape::String(text) => {
                 if let Some(rules) = &node.string {
-                    string(rules, value, text, report)?;
+                    string(node, rules, value, text, report)?;
+                }
+                if let Some(range) = &node.range {
+                    for bound in range.broken_by(shape) {
+                        report.fault(value, Problem::Bound(bound))?;
+                    }
                 }
             }
             Shape::Number(found) => {
-                self.saw_float_integer |=
-                    matches!(found, Number::Float(_)) && !node.types.meets(Types::FRACTION);
+                self.needs_rewriting |= matches!(found, Number::Float(_))
+                    && (!node.types.meets(Types::FRACTION)
+                        || (node.is_decimal() && value.is_long_decimal()));
                 number(&node.bounds, value, found, report)?;
             }
             Shape::Null | Shape::Bool(_) => {}
@@ -343,6 +351,7 @@ fn key_set_rules<'a, J: Json<'a>>(
 
 #[inline(never)]
 fn string<'a, J: Json<'a>>(
+    node: &Node,
     rules: &StringRules,
     value: J,
     text: &str,
@@ -356,10 +365,13 @@ fn string<'a, J: Json<'a>>(
     if !rules.chars.allows(chars) {
         report.fault(value, Problem::Size(rules.chars, chars, "character"))?;
     }
-    match &rules.pattern {
-        Some(pattern) if !pattern.regex.is_match(text) => {
-            report.fault(value, Problem::Pattern(pattern))
-        }
+    if let Some(pattern) = &rules.pattern
+        && !pattern.regex.is_match(text)
+    {
+        report.fault(value, Problem::Pattern(pattern, node))?;
+    }
+    match rules.format {
+        Some(format) if !format.allows(text) => report.fault(value, Problem::Format(format)),
         _ => Ok(()),
     }
 }

@@ -2,15 +2,14 @@
 
 use serde_json::Value;
 
-use super::Validator;
+use super::format::Format;
 use super::node::{
-    ArrayRules, Bound, Condition, Logic, Node, NodeId, ObjectRules, Pattern, Property, Relation,
-    Size, StringRules, Tag, Types, Union,
+    ArrayRules, Bound, Condition, Logic, Node, NodeId, ObjectRules, Pattern, Property, Range,
+    Relation, Size, StringRules, Tag, Types, Union,
 };
+use super::{Checker, Validator};
 use crate::json::{Number, equal};
-use crate::schema::{
-    MULTIPLIED_OUT, Normalised, definition_name, entries, items, rust_number_range, tags,
-};
+use crate::schema::{Normalised, definition_name, entries, items, marker, rust_number_range, tags};
 
 /// Who wrote a schema.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +33,11 @@ impl Validator {
             validator.nodes.push(compiler.node(schema));
         }
         validator.analyse();
+        for (id, schema) in compiler.schemas.iter().enumerate() {
+            let fits = |example: &&str| Checker::new(&validator).passes(id, &Value::from(*example));
+            let example = examples(schema).find(fits).map(Box::from);
+            validator.nodes[id].example = example;
+        }
         validator
     }
 }
@@ -75,6 +79,7 @@ impl<'s> Compiler<'s> {
         Node {
             allowed: allowed(schema),
             bounds: self.bounds(schema),
+            range: self.range(schema).map(Box::new),
             string: self.string(schema).map(Box::new),
             array: self.array(schema).map(Box::new),
             object: self.object(schema).map(Box::new),
@@ -114,10 +119,33 @@ impl<'s> Compiler<'s> {
         bounds.into()
     }
 
+    fn range(&self, schema: &Value) -> Option<Range> {
+        let clamps = schema[marker::CLAMP] == true;
+        let is_decimal = schema[marker::DECIMAL] == true;
+        if !clamps && !is_decimal {
+            return None;
+        }
+        let mut bounds = self.bounds(schema).into_vec();
+        let is_number = |branch: &&Value| types(branch).meets(Types::NUMBER);
+        let numbers: Vec<_> = items(&schema["anyOf"]).iter().filter(is_number).collect();
+        if let [only] = numbers[..] {
+            bounds.extend(self.bounds(only));
+        }
+        bounds.retain(|bound| bound.printed);
+        Some(Range {
+            bounds: bounds.into(),
+            clamps,
+            is_decimal,
+        })
+    }
+
     fn string(&self, schema: &Value) -> Option<StringRules> {
-        let chars = size(&schema["minLength"], &schema["maxLength"]);
-        let pattern = schema["pattern"].as_str().map(|text| self.pattern(text));
-        (chars != Size::ANY || pattern.is_some()).then_some(StringRules { chars, pattern })
+        let rules = StringRules {
+            chars: size(&schema["minLength"], &schema["maxLength"]),
+            pattern: schema["pattern"].as_str().map(|text| self.pattern(text)),
+            format: schema[marker::FORMAT].as_str().and_then(Format::named),
+        };
+        (rules.chars != Size::ANY || !rules.allows_any_text()).then_some(rules)
     }
 
     fn array(&mut self, schema: &'s Value) -> Option<ArrayRules> {
@@ -196,7 +224,7 @@ impl<'s> Compiler<'s> {
                     exclusive,
                     is_retried: !exclusive
                         && self.origin == Origin::Derived
-                        && schema.get(MULTIPLIED_OUT).is_none(),
+                        && schema.get(marker::MULTIPLIED_OUT).is_none(),
                     tag: tags(items(branches), root).find_map(tag),
                 });
             }
@@ -217,6 +245,15 @@ fn types(schema: &Value) -> Types {
             .fold(Types::NONE, |a, b| a | b),
         name => named(name).unwrap_or(Types::ANY),
     }
+}
+
+/// The strings that may show the form which `schema` asks for, the author's own first.
+fn examples(schema: &Value) -> impl Iterator<Item = &str> {
+    let own = items(&schema["examples"]).iter().filter_map(Value::as_str);
+    let format = schema["format"].as_str().and_then(Format::named);
+    own.take(1)
+        .chain(format.map(|format| format.example))
+        .chain(schema[marker::EXAMPLE].as_str())
 }
 
 fn allowed(schema: &Value) -> Option<Box<[Value]>> {

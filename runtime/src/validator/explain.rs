@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Validator;
 use super::check::{Checker, Child, Problem, Report, Stop, Walk};
 use super::navigate::Visited;
-use super::node::{NodeId, ObjectRules, Relation, Size, Types};
+use super::node::{Node, NodeId, ObjectRules, Pattern, Relation, Size, Types};
 use crate::Limits;
 use crate::json::{Address, Cursor, Json, Path, Step};
 use crate::text::{count, list, nearest_name, quote, shorten};
@@ -177,8 +177,10 @@ impl Explainer<'_, '_> {
         let got = || value.echo(self.limits.echoed_chars);
         let signature = |branches: &[NodeId]| self.validator.signature(branches, self.limits);
         match *problem {
-            Problem::Type(Types::NONE) => "is not allowed here; leave it out".to_owned(),
-            Problem::Type(types) => {
+            Problem::Type(node) if node.types == Types::NONE => {
+                "is not allowed here; leave it out".to_owned()
+            }
+            Problem::Type(node @ &Node { types, .. }) => {
                 let is_list = types.meets(Types::ARRAY)
                     && value.text().is_some_and(|text| text.contains(','));
                 let hint = if is_list {
@@ -186,7 +188,12 @@ impl Explainer<'_, '_> {
                 } else {
                     ""
                 };
-                format!("must be {}, got {}{hint}", type_phrase(types), got())
+                let example = example_note(node.example.as_deref(), self.limits);
+                format!(
+                    "must be {}, got {}{hint}{example}",
+                    type_phrase(types),
+                    got()
+                )
             }
             Problem::NotAllowed(allowed) => {
                 format!(
@@ -209,8 +216,13 @@ impl Explainer<'_, '_> {
             Problem::Size(size, found, unit) => {
                 format!("must have {}, got {found}", amount(size, found, unit))
             }
-            Problem::Pattern(pattern) => {
-                format!("must match the pattern {}, got {}", pattern.source, got())
+            Problem::Pattern(Pattern { source, .. }, node) => {
+                let example = example_note(node.example.as_deref(), self.limits);
+                format!("must match the pattern {source}, got {}{example}", got())
+            }
+            Problem::Format(format) => {
+                let example = example_note(Some(format.example), self.limits);
+                format!("must be {}, got {}{example}", format.phrase, got())
             }
             Problem::Repeat(earlier, later) => {
                 format!("must not repeat an item, but [{later}] equals [{earlier}]")
@@ -248,10 +260,11 @@ impl Explainer<'_, '_> {
                     .iter()
                     .filter_map(|id| self.validator.resolve(*id).allowed.as_deref());
                 format!(
-                    "must be {}, got {}{}",
+                    "must be {}, got {}{}{}",
                     signature(branches),
                     got(),
-                    suggest_value(value, lists.flatten())
+                    suggest_value(value, lists.flatten()),
+                    example_note(self.validator.first_example(branches), self.limits)
                 )
             }
             Problem::SeveralBranches(branches) => {
@@ -341,6 +354,17 @@ impl Explainer<'_, '_> {
         }
         message
     }
+}
+
+/// What ends the message about a value of the wrong form.
+pub(crate) fn example_note(example: Option<&str>, limits: &Limits) -> String {
+    let note = |example| {
+        format!(
+            " (example: {})",
+            quote(&shorten(example, limits.echoed_chars))
+        )
+    };
+    example.map(note).unwrap_or_default()
 }
 
 fn suggest_value<'v>(sent: Cursor<'_>, allowed: impl IntoIterator<Item = &'v Value>) -> String {

@@ -1,7 +1,7 @@
 //! The scalars that certainly pass a node, as ranges that take two comparisons to test. Whatever
 //! falls outside them gets the full check, so they may be too narrow but never too wide.
 
-use super::node::{Node, Relation, Size, Types};
+use super::node::{Node, Relation, Size, StringRules, Types};
 use crate::json::{Number, Shape};
 
 /// Each range includes both its ends.
@@ -23,7 +23,7 @@ impl FastAccept {
 
     pub(super) fn of(node: &Node) -> Self {
         let mut accepted = Self::NOTHING;
-        if node.allowed.is_some() || node.logic.is_some() {
+        if node.allowed.is_some() || node.logic.is_some() || node.is_decimal() {
             return accepted;
         }
         accepted.booleans = node.types.meets(Types::BOOLEAN);
@@ -38,7 +38,7 @@ impl FastAccept {
             }
         }
         let rules = node.string.as_deref();
-        if node.types.meets(Types::STRING) && rules.is_none_or(|rules| rules.pattern.is_none()) {
+        if node.types.meets(Types::STRING) && rules.is_none_or(StringRules::allows_any_text) {
             // A character has one to four bytes.
             let Size { min, max } = rules.map_or(Size::ANY, |rules| rules.chars);
             accepted.string_bytes = (min.saturating_mul(4).saturating_sub(3), max);

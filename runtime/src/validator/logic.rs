@@ -42,13 +42,13 @@ impl Checker<'_> {
     fn logic_passes<'a>(&mut self, id: NodeId, logic: &Logic, value: impl Json<'a>) -> bool {
         self.logic_visits += 1;
         let key = (id, value.address());
-        let seen_before = std::mem::take(&mut self.saw_float_integer);
+        let seen_before = std::mem::take(&mut self.needs_rewriting);
         let remembered = self.memo.as_ref().and_then(|memo| memo.get(&key).copied());
-        let (passes, saw_float_integer) = remembered.unwrap_or_else(|| {
+        let (passes, needs_rewriting) = remembered.unwrap_or_else(|| {
             let before = self.logic_visits - self.remembered_visits;
             let outcome = (
                 self.apply(id, logic, value, &mut Verdict).is_ok(),
-                self.saw_float_integer,
+                self.needs_rewriting,
             );
             let visits = self.logic_visits - self.remembered_visits - before;
             if visits > MAX_REPEATED_VISITS {
@@ -57,7 +57,7 @@ impl Checker<'_> {
             }
             outcome
         });
-        self.saw_float_integer = seen_before || (passes && saw_float_integer);
+        self.needs_rewriting = seen_before || (passes && needs_rewriting);
         passes
     }
 
@@ -150,18 +150,18 @@ impl Checker<'_> {
         }
 
         let (mut passed, mut fitted) = (0, false);
-        let seen_before = self.saw_float_integer;
+        let seen_before = self.needs_rewriting;
         for branch in &union.branches {
-            self.saw_float_integer = false;
+            self.needs_rewriting = false;
             if self.passes(*branch, value) {
                 passed += 1;
-                fitted |= !self.saw_float_integer;
+                fitted |= !self.needs_rewriting;
                 if fitted && !union.exclusive {
                     break;
                 }
             }
         }
-        self.saw_float_integer = seen_before || !fitted;
+        self.needs_rewriting = seen_before || !fitted;
         match passed {
             0 if !R::EXPLAINS => Err(Stop),
             0 => match self.validator.nearest_branch(&union.branches, value) {

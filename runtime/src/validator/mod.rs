@@ -6,6 +6,7 @@ mod check;
 mod compile;
 mod explain;
 mod fast_accept;
+pub(crate) mod format;
 mod logic;
 mod navigate;
 mod nearest;
@@ -17,7 +18,7 @@ pub(crate) mod tests;
 
 pub(crate) use check::{Checker, Child};
 pub(crate) use compile::Origin;
-pub(crate) use explain::{Explanation, Finding};
+pub(crate) use explain::{Explanation, Finding, example_note};
 pub(crate) use logic::MAX_LOGIC_DEPTH;
 
 use node::{Node, NodeId, Types};

@@ -3,7 +3,7 @@
 use super::Validator;
 use super::check::{Checker, Child};
 use super::node::{Logic, NodeId, ObjectRules};
-use crate::json::{Cursor, Json, Shape, Step};
+use crate::json::{Address, Cursor, Json, Shape, Step};
 
 /// An object in the arguments, with the steps that lead to it and every set of rules for it.
 pub(crate) struct Visited<'v, 'a> {
@@ -58,6 +58,25 @@ impl Validator {
         self.below(&parents, child)
     }
 
+    pub(super) fn first_example(&self, nodes: &[NodeId]) -> Option<&str> {
+        let mut nodes = nodes.iter().map(|id| self.node(*id));
+        nodes.find_map(|node| node.example.as_deref())
+    }
+
+    /// A string of the form that is asked for at `address` in `arguments`, if one is known.
+    pub(crate) fn example_at(&self, arguments: Cursor<'_>, address: Address) -> Option<&str> {
+        let mut checker = Checker::new(self);
+        let (mut roots, mut here) = (vec![Self::ROOT], arguments);
+        loop {
+            let nodes = checker.applicable(&roots, here);
+            if here.address() == address {
+                return self.first_example(&nodes);
+            }
+            let (child, value) = children_of(here).find(|(_, value)| value.holds(address))?;
+            (roots, here) = (self.below(&nodes, child), value);
+        }
+    }
+
     /// Visits the objects among the first `max_containers` arrays and objects of `arguments`.
     pub(crate) fn for_each_object<'a>(
         &self,
@@ -99,9 +118,13 @@ impl Validator {
     }
 }
 
-fn containers_in(value: Cursor<'_>) -> impl Iterator<Item = (Child<'_>, Cursor<'_>)> {
+fn children_of(value: Cursor<'_>) -> impl Iterator<Item = (Child<'_>, Cursor<'_>)> {
     let items = (0..).map(Child::Index).zip(value.items());
     let entries = value.entries().map(|(key, value)| (Child::Key(key), value));
-    let children = items.chain(entries);
-    children.filter(|(_, child)| matches!(child.shape(), Shape::Array(_) | Shape::Object(_)))
+    items.chain(entries)
+}
+
+fn containers_in(value: Cursor<'_>) -> impl Iterator<Item = (Child<'_>, Cursor<'_>)> {
+    children_of(value)
+        .filter(|(_, child)| matches!(child.shape(), Shape::Array(_) | Shape::Object(_)))
 }

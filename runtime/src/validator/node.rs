@@ -1,12 +1,14 @@
 //! The compiled form of a schema.
 
+use std::cmp::Ordering;
 use std::ops::{BitAnd, BitOr};
 
 use regex::Regex;
 use serde_json::Value;
 
 use super::fast_accept::FastAccept;
-use crate::json::{Number, Shape};
+use super::format::Format;
+use crate::json::{Decimal, Number, Shape};
 
 pub(crate) type NodeId = usize;
 
@@ -101,13 +103,16 @@ pub(crate) struct Node {
     pub(crate) allowed: Option<Box<[Value]>>,
     /// The printed ones first.
     pub(crate) bounds: Box<[Bound]>,
+    pub(crate) range: Option<Box<Range>>,
     pub(crate) string: Option<Box<StringRules>>,
     pub(crate) array: Option<Box<ArrayRules>>,
     pub(crate) object: Option<Box<ObjectRules>>,
     pub(crate) logic: Option<Box<Logic>>,
     pub(crate) default: Option<Box<Value>>,
-    /// A string's `format`: only a hint, which decoding may enforce.
+    /// A string's `format`: only a hint, unless its `string` has it too. Decoding may enforce it.
     pub(crate) format: Option<Box<str>>,
+    /// A string of the right form, for the message about one that is not.
+    pub(crate) example: Option<Box<str>>,
 }
 
 impl Node {
@@ -118,13 +123,19 @@ impl Node {
             fast_accept: FastAccept::NOTHING,
             allowed: None,
             bounds: Box::default(),
+            range: None,
             string: None,
             array: None,
             object: None,
             logic: None,
             default: None,
             format: None,
+            example: None,
         }
+    }
+
+    pub(crate) fn is_decimal(&self) -> bool {
+        self.range.as_ref().is_some_and(|range| range.is_decimal)
     }
 }
 
@@ -155,6 +166,43 @@ impl Bound {
             Relation::Below => number.compare(self.limit).is_lt(),
             Relation::MultipleOf => number.is_multiple_of(self.limit),
         }
+    }
+
+    fn allows_text(&self, text: &Decimal) -> bool {
+        let order = text.compare(self.limit);
+        match self.relation {
+            Relation::AtLeast => order.is_some_and(Ordering::is_ge),
+            Relation::Above => order.is_some_and(Ordering::is_gt),
+            Relation::AtMost => order.is_some_and(Ordering::is_le),
+            Relation::Below => order.is_some_and(Ordering::is_lt),
+            Relation::MultipleOf => text.to_number().is_some_and(|number| self.allows(number)),
+        }
+    }
+}
+
+/// The printed bounds of a number that is clamped, or is a decimal, whichever branch has them.
+#[derive(Debug)]
+pub(crate) struct Range {
+    pub(crate) bounds: Box<[Bound]>,
+    pub(crate) clamps: bool,
+    /// It may be written as text, for which the bounds hold too.
+    pub(crate) is_decimal: bool,
+}
+
+impl Range {
+    /// The bounds that `value` breaks, as a number or as a decimal's text.
+    pub(crate) fn broken_by(&self, value: Shape<'_>) -> impl Iterator<Item = &Bound> {
+        let (number, decimal) = match value {
+            Shape::Number(number) => (Some(number), None),
+            Shape::String(text) if self.is_decimal => (None, Decimal::read(text)),
+            _ => (None, None),
+        };
+        self.bounds.iter().filter(move |bound| {
+            number.is_some_and(|number| !bound.allows(number))
+                || decimal
+                    .as_ref()
+                    .is_some_and(|text| !bound.allows_text(text))
+        })
     }
 }
 
@@ -187,6 +235,15 @@ pub(crate) struct Pattern {
 pub(crate) struct StringRules {
     pub(crate) chars: Size,
     pub(crate) pattern: Option<Pattern>,
+    /// Its format, if that is enforced.
+    pub(crate) format: Option<&'static Format>,
+}
+
+impl StringRules {
+    /// Whether there is nothing to check but the length.
+    pub(crate) fn allows_any_text(&self) -> bool {
+        self.pattern.is_none() && self.format.is_none()
+    }
 }
 
 #[derive(Debug)]

@@ -28,8 +28,8 @@ const MAX_LISTED: usize = 1000;
 pub(super) struct Repairer<'r> {
     pub(super) validator: &'r Validator,
     pub(super) limits: &'r Limits,
-    /// When off, only what changes no meaning is done: an optional `null` is left out, and
-    /// `7.0` is written `7`.
+    /// When off, only what changes no meaning is done, and what the tool's author has asked for: an
+    /// optional `null` is left out, `7.0` is written `7`, and a clamped number is clamped.
     pub(super) is_on: bool,
     pub(super) repairs: Vec<Repair>,
     path: Path,
@@ -111,6 +111,11 @@ impl<'r> Repairer<'r> {
         }
     }
 
+    /// Notes a repair of one parameter.
+    pub(super) fn note_at(&mut self, key: &str, kind: RepairKind) {
+        self.within(Step::key(key), true, |this| this.note(kind));
+    }
+
     fn fits(&self, id: NodeId, written: Written<'_>) -> bool {
         Checker::new(self.validator).fits(id, written.value)
     }
@@ -167,7 +172,7 @@ impl<'r> Repairer<'r> {
             node.admits
         };
         let has_type = types.meets(Types::kind_of(sent.value.shape()));
-        let mut repaired = self.convert(node, types, sent);
+        let mut repaired = self.convert(id, types, sent);
         if repaired.is_none() && self.is_on && !has_type && types.meets(Types::ARRAY) {
             repaired = self.wrap(node.array.as_deref(), sent);
         } else if node.array.is_some() || node.object.is_some() {
@@ -180,6 +185,9 @@ impl<'r> Repairer<'r> {
             self.logic_depth += 1;
             repaired = self.logic(logic, sent, repaired);
             self.logic_depth -= 1;
+        }
+        if let Some(range) = node.range.as_deref().filter(|range| range.clamps) {
+            repaired = self.then(sent, repaired, |this, value| this.clamp(range, value));
         }
         repaired
     }

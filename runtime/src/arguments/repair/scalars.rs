@@ -6,16 +6,18 @@ use super::Repairer;
 use crate::RepairKind;
 use crate::json::{Json, Number, Shape, Written, equal};
 use crate::text::quote;
-use crate::validator::node::{Node, Types};
+use crate::validator::Checker;
+use crate::validator::node::{NodeId, Range, Relation, Types};
 
 impl Repairer<'_> {
-    /// Makes a scalar one of `types`, or one of the values that `node` allows.
+    /// Makes a scalar one of `types`, or one of the values that the node allows.
     pub(super) fn convert(
         &mut self,
-        node: &Node,
+        id: NodeId,
         types: Types,
         sent: Written<'_>,
     ) -> Option<String> {
+        let node = self.validator.node(id);
         let has_type = types.meets(Types::of(sent.value.shape()));
         let (kind, text) = match sent.value.shape() {
             Shape::Number(number @ Number::Float(_))
@@ -23,7 +25,18 @@ impl Repairer<'_> {
             {
                 (RepairKind::ToNumber, number.exact_integer()?.to_string())
             }
+            Shape::Number(_) if node.is_decimal() && sent.value.is_long_decimal() => {
+                let text = Value::from(sent.to_text());
+                let is_valid = Checker::new(self.validator).passes(id, &text);
+                (RepairKind::ToText, is_valid.then(|| text.to_string())?)
+            }
             _ if !self.is_on => return None,
+            Shape::String("null")
+                if node.admits & (Types::NULL | Types::STRING) == Types::NULL
+                    && !self.must_stay(Types::STRING) =>
+            {
+                (RepairKind::ParsedJson, "null".to_owned())
+            }
             // A number of the wrong kind was still meant as a number.
             Shape::Number(_) if types.meets(Types::STRING) && !types.meets(Types::NUMBER) => {
                 if self.must_stay(Types::NUMBER) {
@@ -43,6 +56,22 @@ impl Repairer<'_> {
         };
         self.note(kind);
         Some(text)
+    }
+
+    /// Moves a number that is out of range to the bound which it has passed.
+    pub(super) fn clamp(&mut self, range: &Range, sent: Written<'_>) -> Option<String> {
+        let broken = |relation| {
+            let bounds = range.broken_by(sent.value.shape());
+            bounds
+                .filter(move |bound| bound.relation == relation)
+                .map(|bound| bound.limit)
+        };
+        let floor = broken(Relation::AtLeast).max_by(|a, b| a.compare(*b));
+        let ceiling = broken(Relation::AtMost).min_by(|a, b| a.compare(*b));
+        // Only a NaN breaks both.
+        let limit = floor.xor(ceiling)?;
+        self.note(RepairKind::Clamped);
+        Some(limit.to_string())
     }
 
     fn embedded_json(&mut self, sent: Written<'_>, types: Types) -> Option<String> {

@@ -4,7 +4,7 @@ use super::Repairer;
 use super::containers::Edit;
 use super::scalars::ignoring_case;
 use crate::RepairKind;
-use crate::json::{Cursor, Json, Shape, Step, Written, equal};
+use crate::json::{Cursor, Json, Shape, Written, equal};
 use crate::validator::Checker;
 use crate::validator::node::{Condition, NodeId, Types, Union};
 
@@ -86,7 +86,7 @@ impl Repairer<'_> {
             if !is_absent {
                 return Edit::Keep;
             }
-            this.within(Step::key(key), true, |this| this.note(RepairKind::Absent));
+            this.note_at(key, RepairKind::Absent);
             Edit::Remove
         })
     }

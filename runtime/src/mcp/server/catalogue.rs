@@ -9,7 +9,7 @@ use rmcp::model::{self, CallToolResult, ContentBlock, ProtocolVersion};
 use serde_json::Value;
 
 use crate::json::{Cursor, Document, Json as _};
-use crate::provider::mcp::{content, definition};
+use crate::provider::mcp::{content, definition, structured_content};
 use crate::{Block, ErrorKind, Output, Registry, Tool, ToolResult};
 
 /// Which side of revision 2026-07-28 a client is on.
@@ -53,6 +53,11 @@ impl Catalogue {
         })
     }
 
+    /// The entry of the tool with this name or alias.
+    pub(super) fn entry(&self, name: &str, era: Era) -> Option<&model::Tool> {
+        self.listing(era).get(self.registry.get(name)?.name())
+    }
+
     /// The arguments that a tool's schema wants repeated in HTTP headers, which rmcp compares.
     pub(super) fn header_arguments(&self, name: &str, arguments: &str) -> Cow<'static, str> {
         if let Some(schema) = self.registry.get(name).map(Tool::input_schema)
@@ -82,7 +87,7 @@ impl Catalogue {
             }
         };
         let mut response = CallToolResult::success(content_of(output));
-        response.structured_content = output.sole_json();
+        response.structured_content = structured_content(output);
         for (index, block) in output.mcp_blocks() {
             // A kind of block that came from a newer server keeps its stand-in.
             if let (Some(stand_in), Ok(block)) =
@@ -93,7 +98,7 @@ impl Catalogue {
         }
         let promises_structure = |entry: &model::Tool| entry.output_schema.is_some();
         if response.structured_content.is_none()
-            && self.listing(era).get(name).is_some_and(promises_structure)
+            && self.entry(name, era).is_some_and(promises_structure)
         {
             response.structured_content = output.blocks().find_map(|block| match block {
                 Block::Json(json) => serde_json::from_str(json).ok(),

@@ -18,7 +18,7 @@ use super::request::RawArguments;
 use super::{Server, call, check};
 use crate::mcp::Error;
 use crate::platform::BoxFuture;
-use crate::{ErrorKind, ToolContext, ToolError};
+use crate::{ErrorKind, Tool, ToolContext, ToolError};
 
 const MAX_CALLS: usize = 10_000;
 const MAX_SESSIONS: usize = 10_000;
@@ -162,7 +162,7 @@ impl ServerHandler for Handler {
 
     fn get_tool(&self, name: &str) -> Option<model::Tool> {
         let catalogue = self.run.server.catalogue();
-        catalogue.listing(Era::Stateless).get(name).cloned()
+        catalogue.entry(name, Era::Stateless).cloned()
     }
 
     async fn on_custom_request(
@@ -206,12 +206,9 @@ impl ServerHandler for Handler {
             let result = if is_busy {
                 let busy = format!("The server is busy with {MAX_CALLS} calls. Try again later.");
                 let busy = ToolError::framework(ErrorKind::Refused, busy);
-                Box::pin(
-                    registry
-                        .pipeline
-                        .call(name, registry.get(name), Err(busy), &ctx),
-                )
-                .await
+                let tool = registry.get(name);
+                let name = tool.map_or(name, Tool::name);
+                Box::pin(registry.pipeline.call(name, tool, Err(busy), &ctx)).await
             } else {
                 registry.call(name, &**arguments, &ctx).await
             };

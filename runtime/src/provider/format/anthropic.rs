@@ -54,6 +54,10 @@ impl Format for Anthropic {
             ("name", Some(tool.name().into())),
             ("description", Some(tool.description().into())),
             ("input_schema", Some(schema)),
+            (
+                "input_examples",
+                non_empty(tool.fitting_examples().cloned().collect()),
+            ),
             ("strict", strict.then_some(true.into())),
         ])
     }

@@ -44,7 +44,7 @@ pub(in crate::provider) struct Bedrock;
 
 impl Format for Bedrock {
     fn definition(&self, Export { tool, schema, .. }: Export<'_>) -> Value {
-        let description = Some(tool.description()).filter(|text| !text.is_empty());
+        let description = Some(super::description(tool)).filter(|text| !text.is_empty());
         json!({"toolSpec": present([
             ("name", Some(tool.name().into())),
             ("description", description.map(Value::from)),

@@ -54,7 +54,7 @@ impl Format for Chat {
     ) -> Value {
         json!({"type": "function", "function": {
             "name": tool.name(),
-            "description": tool.description(),
+            "description": super::description(tool),
             "parameters": schema,
             "strict": strict,
         }})

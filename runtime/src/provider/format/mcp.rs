@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use super::json::{items, non_empty, present};
-use super::{Answer, Assembler, Export, Format, Turn};
+use super::{Answer, Assembler, Export, Format, Turn, description};
 use crate::provider::{ReplyError, ToolCall};
 use crate::schema::Schema;
 use crate::{Block, ErrorKind, Output, Tool, ToolResult};
@@ -25,7 +25,7 @@ pub(crate) fn definition(tool: &Tool, input: Value) -> Value {
     present([
         ("name", Some(tool.name().into())),
         ("title", tool.title().map(Value::from)),
-        ("description", Some(tool.description().into())),
+        ("description", Some(description(tool).into())),
         ("inputSchema", Some(input)),
         (
             "outputSchema",
@@ -45,6 +45,10 @@ pub(crate) fn content(output: &Output) -> impl Iterator<Item = Value> {
     })
 }
 
+pub(crate) fn structured_content(output: &Output) -> Option<Value> {
+    serde_json::from_str(output.structured()?).ok()
+}
+
 fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
@@ -60,7 +64,7 @@ fn call_result(result: &ToolResult) -> Value {
         ("content", Some(content.into())),
         (
             "structuredContent",
-            result.output().and_then(Output::sole_json),
+            result.output().and_then(structured_content),
         ),
         ("isError", Some(result.is_error().into())),
     ])

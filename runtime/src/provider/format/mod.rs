@@ -95,6 +95,16 @@ pub(super) struct Export<'a> {
     pub strict: bool,
 }
 
+/// A tool's description, with its examples, for an API that has no place of their own for them.
+fn description(tool: &Tool) -> String {
+    let mut description = tool.description().to_owned();
+    for (index, example) in tool.fitting_examples().enumerate() {
+        let gap = if index == 0 { "\n\n" } else { "\n" };
+        description += &format!("{gap}Example arguments: {example}");
+    }
+    description
+}
+
 /// A reply, and the messages that replay it.
 #[derive(Default)]
 pub(super) struct Turn {

@@ -41,8 +41,8 @@ impl Format for Ollama {
             .as_object_mut()
             .and_then(|root| root.shift_remove("description"));
         let description = match rules.as_ref().and_then(Value::as_str) {
-            Some(rules) => format!("{}\n{rules}", tool.description()),
-            None => tool.description().into(),
+            Some(rules) => format!("{}\n{rules}", super::description(tool)),
+            None => super::description(tool),
         };
         let function =
             json!({"name": tool.name(), "description": description, "parameters": schema});

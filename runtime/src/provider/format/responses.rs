@@ -44,7 +44,7 @@ impl Format for Responses {
         json!({
             "type": "function",
             "name": tool.name(),
-            "description": tool.description(),
+            "description": super::description(tool),
             "parameters": schema,
             "strict": strict,
         })

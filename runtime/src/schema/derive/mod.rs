@@ -1,15 +1,18 @@
 //! From Rust types to schemas. What schemars derives is made portable, and its objects closed.
 
+mod arg;
 mod map_keys;
 mod parameter;
 mod parameters;
 mod shadowing;
 mod variants;
 
+pub use arg::Arg;
 pub(crate) use map_keys::name_map_keys;
 pub use parameter::Parameter;
+pub(crate) use parameter::{PATCH_NAME, patch_schema};
 pub(crate) use parameters::FlattenedKeys;
-pub use parameters::{Arg, Parameters};
+pub use parameters::Parameters;
 
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
@@ -18,12 +21,14 @@ use serde_json::{Value, json};
 use super::keyword::{self, Role};
 use super::portable::{self, unwrap_lone_branch};
 use super::root::plain_root;
-use super::{Keywords, listed};
+use super::{Keywords, append_description, listed, marker};
 use crate::json::Number;
 use variants::{COMBINERS, Variants};
 
-/// Marks a union that flattening made, as against an untagged enum.
-pub(crate) const MULTIPLIED_OUT: &str = "x-toolwright-multiplied";
+/// How schemars' pattern for a `semver::Version` begins.
+const VERSION_PATTERN: &str = r"^(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(?:-";
+
+const PATCH_NOTE: &str = "Leave it out to keep the current value. Send null to clear it.";
 
 /// Keywords whose subschemas describe only a part of a value, and so cannot be closed.
 const PARTIAL: [&str; 7] = [
@@ -96,6 +101,7 @@ impl Rewriter<'_> {
     /// `is_input`: the schema describes a whole value that a model writes.
     fn rewrite(&mut self, schema: &mut Value, is_input: bool) {
         let keywords = portable::spell_out_boolean(schema);
+        mark_known_types(keywords);
         portable::split_type_array(keywords);
         if let Some(only) = keywords.shift_remove("const") {
             keywords.insert("enum".to_owned(), json!([only]));
@@ -124,7 +130,7 @@ impl Rewriter<'_> {
                 let union = if exclusive { "oneOf" } else { "anyOf" };
                 schema.retain(|keyword, _| keyword::role(keyword) == Role::Annotation);
                 if objects.len() > 1 {
-                    schema.insert(MULTIPLIED_OUT.to_owned(), true.into());
+                    schema.insert(marker::MULTIPLIED_OUT.to_owned(), true.into());
                 }
                 schema.insert(union.to_owned(), objects.into());
             }
@@ -133,7 +139,20 @@ impl Rewriter<'_> {
     }
 }
 
-/// An optional property is shown as its plain type. The call path reads `null` as absent.
+/// schemars gives a decimal two types, and a version a pattern that tells a model little.
+fn mark_known_types(schema: &mut Keywords) {
+    let has_type = |name: &str| listed(schema, "type").iter().any(|listed| listed == name);
+    let pattern = schema.get("pattern").and_then(Value::as_str);
+    if has_type("string") && has_type("number") {
+        schema.insert(marker::DECIMAL.to_owned(), true.into());
+        schema.insert(marker::EXAMPLE.to_owned(), "19.99".into());
+    } else if pattern.is_some_and(|pattern| pattern.starts_with(VERSION_PATTERN)) {
+        schema.insert(marker::EXAMPLE.to_owned(), "1.2.3".into());
+    }
+}
+
+/// An optional property is shown as its plain type, and the call path reads `null` as absent. It
+/// keeps its `null` where that is seen to mean something else.
 fn drop_optional_nulls(schema: &mut Keywords) {
     let required = listed(schema, "required").to_vec();
     let Some(Value::Object(properties)) = schema.get_mut("properties") else {
@@ -147,13 +166,24 @@ fn drop_optional_nulls(schema: &mut Keywords) {
         if property.get("default").is_some_and(Value::is_null) {
             property.shift_remove("default");
         }
-        if let Some(Value::Array(branches)) = property.get_mut("anyOf")
-            && branches.len() > 1
-        {
-            branches.retain(|branch| branch["type"] != "null");
-            unwrap_lone_branch(property, "anyOf");
+        if !property.contains_key("default") && !property.contains_key(marker::PATCH) {
+            drop_null(property);
         }
     }
+}
+
+fn drop_null(schema: &mut Keywords) {
+    let mut drop = |keyword: &str, is_null: fn(&Value) -> bool| {
+        if let Some(Value::Array(choices)) = schema.get_mut(keyword)
+            && choices.len() > 1
+        {
+            choices.retain(|choice| !is_null(choice));
+        }
+    };
+    drop("type", |name| name == "null");
+    drop("enum", Value::is_null);
+    drop("anyOf", |branch| branch["type"] == "null");
+    unwrap_lone_branch(schema, "anyOf");
 }
 
 fn close(schema: &mut Keywords) {
@@ -184,8 +214,11 @@ fn finish(schema: &mut Value) {
     if format.and_then(rust_number_range).is_some() {
         keywords.shift_remove("format");
     }
-    keywords.shift_remove(MULTIPLIED_OUT);
     portable::describe_constants(keywords);
+    if keywords.contains_key(marker::PATCH) {
+        append_description(keywords, PATCH_NOTE);
+    }
+    marker::remove_from(keywords);
     portable::give_items(keywords);
     keyword::subschemas_mut(keywords).for_each(|(_, subschema)| finish(subschema));
 }

@@ -4,27 +4,10 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use super::parameter::{is_patch, patch_schema};
 use super::variants::Variants;
-use super::{Parameter, generator, input_schema};
-use crate::json::Number;
-use crate::schema::merge::merge_keyword;
-use crate::schema::{Keywords, listed, reference};
-
-/// What `#[arg]` and the doc comment say about one parameter.
-#[derive(Default)]
-#[doc(hidden)]
-pub struct Arg {
-    pub name: &'static str,
-    pub description: Option<&'static str>,
-    /// The inner `None` is a default whose type cannot be serialised.
-    pub default: Option<Option<Value>>,
-    pub min: Option<Value>,
-    pub max: Option<Value>,
-    pub min_len: Option<usize>,
-    pub max_len: Option<usize>,
-    pub pattern: Option<&'static str>,
-    pub flatten: bool,
-}
+use super::{Arg, Parameter, generator, input_schema};
+use crate::schema::Keywords;
 
 #[doc(hidden)]
 pub struct Parameters {
@@ -54,11 +37,26 @@ pub(crate) struct Derived {
     pub(crate) enforced: Value,
     pub(crate) defaults: Vec<(&'static str, Value)>,
     pub(crate) flattened: Vec<FlattenedKeys>,
+    /// Each with the name that it stands for.
+    pub(crate) aliases: Vec<(&'static str, &'static str)>,
 }
 
 impl Parameters {
     pub fn add<'de, T: Parameter<'de>>(&mut self, arg: Arg) {
         let schema = T::schema(&mut self.generator);
+        self.declared.push((arg, schema, T::absent().is_some()));
+    }
+
+    /// `schema` describes the value that is sent, whether or not `T` makes that optional.
+    pub(crate) fn add_described<'de, T: Parameter<'de>>(
+        &mut self,
+        arg: Arg,
+        schema: fn(&mut SchemaGenerator) -> schemars::Schema,
+    ) {
+        let mut schema = schema(&mut self.generator).to_value();
+        if is_patch::<T>() {
+            schema = patch_schema(json!({"anyOf": [schema, {"type": "null"}]}));
+        }
         self.declared.push((arg, schema, T::absent().is_some()));
     }
 
@@ -84,6 +82,7 @@ impl Parameters {
         let document = json!({"$defs": definitions});
 
         let (mut parts, mut claims, mut defaults) = (Vec::new(), Vec::new(), Vec::new());
+        let mut aliases = Vec::new();
         for (arg, schema, is_option) in parameters.declared {
             let blame = |problem: String| format!("parameter `{}`: {problem}", arg.name);
             let part = if arg.flatten {
@@ -93,7 +92,8 @@ impl Parameters {
                 let required = (!is_option && arg.default.is_none()).then_some(arg.name);
                 json!({"properties": {arg.name: property}, "required": required.as_slice()})
             };
-            claims.push(Claim::of(&part, arg.flatten, &document).map_err(blame)?);
+            claims.push(Claim::of(&part, &arg, &document).map_err(blame)?);
+            aliases.extend(arg.aliases.iter().map(|alias| (*alias, arg.name)));
             defaults.extend(arg.default.flatten().map(|default| (arg.name, default)));
             parts.push(part);
         }
@@ -109,107 +109,9 @@ impl Parameters {
             enforced,
             defaults,
             flattened: Claim::share_out(&claims)?,
+            aliases,
         })
     }
-}
-
-impl Arg {
-    pub fn new(name: &'static str, flatten: bool) -> Self {
-        Self {
-            name,
-            flatten,
-            ..Self::default()
-        }
-    }
-
-    fn annotate(&self, schema: Value, document: &Value) -> Result<Value, String> {
-        let types = types_of(&schema, document, 0);
-        let mut keywords = schema.as_object().cloned().unwrap_or_default();
-        let numbers = |keyword| [("integer", keyword), ("number", keyword)];
-        let lengths = |[string, array, object]: [&'static str; 3]| {
-            [("string", string), ("array", array), ("object", object)]
-        };
-        let constraints: [(_, _, &[_]); 5] = [
-            ("min", self.min.clone(), &numbers("minimum")),
-            ("max", self.max.clone(), &numbers("maximum")),
-            (
-                "min_len",
-                self.min_len.map(Value::from),
-                &lengths(["minLength", "minItems", "minProperties"]),
-            ),
-            (
-                "max_len",
-                self.max_len.map(Value::from),
-                &lengths(["maxLength", "maxItems", "maxProperties"]),
-            ),
-            (
-                "pattern",
-                self.pattern.map(Value::from),
-                &[("string", "pattern")],
-            ),
-        ];
-        for (option, value, keywords_by_type) in constraints {
-            let Some(value) = value else { continue };
-            let fitting = || {
-                keywords_by_type
-                    .iter()
-                    .filter(|(name, _)| types.contains(name))
-            };
-            if fitting().next().is_none() {
-                let wanted: Vec<_> = keywords_by_type.iter().map(|(name, _)| *name).collect();
-                return Err(format!(
-                    "`{option}` applies only to a schema of type {}",
-                    wanted.join(" or ")
-                ));
-            }
-            fitting().for_each(|(_, keyword)| merge_keyword(&mut keywords, keyword, &value));
-        }
-        for (min, max) in [
-            ("minimum", "maximum"),
-            ("minLength", "maxLength"),
-            ("minItems", "maxItems"),
-        ] {
-            if let (Some(low), Some(high)) = (number(keywords.get(min)), number(keywords.get(max)))
-                && low.compare(high).is_gt()
-            {
-                return Err(format!(
-                    "no value is both at least {low} and at most {high}"
-                ));
-            }
-        }
-        keywords.extend(
-            self.description
-                .map(|text| ("description".to_owned(), text.into())),
-        );
-        keywords.extend(
-            self.default
-                .clone()
-                .flatten()
-                .map(|value| ("default".to_owned(), value)),
-        );
-        Ok(keywords.into())
-    }
-}
-
-fn number(value: Option<&Value>) -> Option<Number> {
-    value?.as_number().map(Number::from)
-}
-
-fn types_of<'s>(schema: &'s Value, document: &'s Value, depth: usize) -> Vec<&'s str> {
-    const MAX_DEPTH: usize = 8;
-    let Some(keywords) = schema.as_object().filter(|_| depth < MAX_DEPTH) else {
-        return Vec::new();
-    };
-    let branches = listed(keywords, "anyOf")
-        .iter()
-        .chain(listed(keywords, "oneOf"));
-    let below = branches.chain(reference::target(schema, document));
-    let own = listed(keywords, "type")
-        .iter()
-        .chain(keywords.get("type"))
-        .filter_map(Value::as_str);
-    own.chain(below.flat_map(|branch| types_of(branch, document, depth + 1)))
-        .collect()
 }
 
 /// The keys of the arguments that one parameter takes.
@@ -220,12 +122,13 @@ struct Claim {
 }
 
 impl Claim {
-    fn of(part: &Value, is_flattened: bool, document: &Value) -> Result<Self, String> {
+    fn of(part: &Value, arg: &Arg, document: &Value) -> Result<Self, String> {
         let variants = Variants::of(part, document)?.objects;
         let properties = variants
             .iter()
             .filter_map(|variant| variant["properties"].as_object());
         let mut names: Vec<_> = properties.flat_map(Keywords::keys).cloned().collect();
+        names.extend(arg.aliases.iter().map(|alias| (*alias).to_owned()));
         names.sort();
         names.dedup();
         let takes_the_rest = (variants.iter()).any(|variant| {
@@ -239,7 +142,7 @@ impl Claim {
         }
         Ok(Self {
             names,
-            is_flattened,
+            is_flattened: arg.flatten,
             takes_the_rest,
         })
     }

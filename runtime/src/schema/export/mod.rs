@@ -21,7 +21,7 @@ use super::root::{PlainRoot, plain_root};
 use super::{entries, portable};
 
 pub(crate) struct Schema {
-    given: Value,
+    given: Arc<Value>,
     normalised: OnceLock<Value>,
     whole_for_clients: OnceLock<Value>,
     plain_for_clients: OnceLock<PlainRoot>,
@@ -37,9 +37,9 @@ pub(crate) struct Subset {
 }
 
 impl Schema {
-    pub(crate) fn new(given: Value) -> Self {
+    pub(crate) fn new(given: impl Into<Arc<Value>>) -> Self {
         Self {
-            given,
+            given: given.into(),
             normalised: OnceLock::new(),
             whole_for_clients: OnceLock::new(),
             plain_for_clients: OnceLock::new(),

@@ -48,7 +48,7 @@ pub(in crate::provider) const OPENAPI: Gemini = Gemini {
 
 impl Format for Gemini {
     fn definition(&self, Export { tool, schema, .. }: Export<'_>) -> Value {
-        json!({"name": tool.name(), "description": tool.description(), self.schema_field: schema})
+        json!({"name": tool.name(), "description": super::description(tool), self.schema_field: schema})
     }
 
     fn rules(&self) -> &'static Rules {

@@ -20,10 +20,10 @@ You can call the tools listed below. To call one, write:
 <parameter=PARAMETER_NAME>value</parameter>
 </function>
 
-Write text as it is, without quotes, and any other value as JSON. Leave out the optional \
-parameters that you do not need. Inside a value, write &lt; for a < that would begin one of these \
-tags, and &amp; for an & that would begin an entity. You may make several calls in one message. \
-Then end your message: the results come in the next one.";
+Write text as it is, without quotes, null as <null/>, and any other value as JSON. Leave out the \
+optional parameters that you do not need. Inside a value, write &lt; for a < that would begin one \
+of these tags, and &amp; for an & that would begin an entity. You may make several calls in one \
+message. Then end your message: the results come in the next one.";
 
 pub(in crate::provider) struct Xml;
 
@@ -32,7 +32,7 @@ impl Format for Xml {
     fn definition(&self, Export { tool, schema, .. }: Export<'_>) -> Value {
         let tags = ["tool", "description", "parameters"];
         let name = tool.name();
-        let description = escape_closing(tool.description(), &tags, "&lt;");
+        let description = escape_closing(&super::description(tool), &tags, "&lt;");
         let schema = escape_closing(&schema.to_string(), &tags, "\\u003c");
         format!("<tool name=\"{name}\">\n<description>{description}</description>\n<parameters>{schema}</parameters>\n</tool>").into()
     }

@@ -83,7 +83,7 @@ impl<'a> Parser<'a> {
                         problem = Some(format!("gives the parameter '{parameter}' more than once"));
                     }
                     Some(value) => {
-                        arguments.insert(parameter.into(), value.into());
+                        arguments.insert(parameter.into(), value);
                     }
                     None => problem = Some(UNCLEAR_VALUE.into()),
                 },
@@ -111,7 +111,7 @@ impl<'a> Parser<'a> {
 
     /// The value up to its closing tag. Another parameter's start inside it means that the model
     /// either left the tag out or is quoting one.
-    fn value(&mut self) -> Option<String> {
+    fn value(&mut self) -> Option<Value> {
         let (raw, tag) = self.until(|tag| matches!(tag, Tag::Parameter(_) | Tag::ParameterEnd));
         if tag != Some(Tag::ParameterEnd) {
             self.lost_track = true;
@@ -126,7 +126,11 @@ impl<'a> Parser<'a> {
             .strip_suffix("\r\n")
             .or_else(|| raw.strip_suffix('\n'))
             .unwrap_or(raw);
-        Some(decode(raw))
+        // The word alone could be text that is meant as it is.
+        Some(match raw.trim() {
+            "<null/>" | "<null />" => Value::Null,
+            _ => decode(raw).into(),
+        })
     }
 }
 
