@@ -16,6 +16,7 @@ use crate::support::http::Secret;
 use crate::support::http::retry::Retry;
 use crate::support::http::service::{Api, BaseUrl, Service, Terms, key_header};
 use crate::support::http::transport::{Cause, Failure, Query, json_or_string};
+use crate::support::options::setter;
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 
@@ -53,7 +54,7 @@ impl ModelOptions {
     /// the API's version is added.
     pub fn new(base_url: impl Into<String>, model: impl Into<String>) -> Self {
         Self {
-            base_url: Secret::Literal(base_url.into()),
+            base_url: Secret::new(base_url),
             model: model.into(),
             provider: Provider::OpenAi,
             api_key: None,
@@ -63,35 +64,28 @@ impl ModelOptions {
         }
     }
 
-    /// The API's format: any but Bedrock's and MCP. Default: Chat Completions, on which OpenAI's
-    /// current models refuse tools; they need [`Provider::OpenAiResponses`].
-    pub fn provider(mut self, provider: Provider) -> Self {
-        self.provider = provider;
-        self
+    setter! {
+        /// The API's format: any but Bedrock's and MCP. Default: Chat Completions, on which
+        /// OpenAI's current models refuse tools; they need [`Provider::OpenAiResponses`].
+        provider: Provider
     }
-
-    /// The key. Default: none, which suits a local server.
-    pub fn api_key(mut self, key: impl Into<String>) -> Self {
-        self.api_key = Some(Secret::Literal(key.into()));
-        self
+    setter! {
+        /// The key. Default: none, which suits a local server.
+        api_key: Option<Secret> => |key: impl Into<String>| Some(Secret::new(key))
+    }
+    setter! {
+        /// The deadline for one reply, with all retries. Default: 600000.
+        timeout_ms: u64
+    }
+    setter! {
+        /// A PEM file of authorities to trust besides the system's.
+        ca_file: Option<PathBuf> => |path: impl Into<PathBuf>| Some(path.into())
     }
 
     /// Adds a key to the body of every request, such as `temperature` or `max_tokens`.
     /// For [`Provider::Ollama`], the model's parameters go into `options`.
     pub fn setting(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.settings.insert(key.into(), value.into());
-        self
-    }
-
-    /// The deadline for one reply, with all retries. Default: 600000.
-    pub fn timeout_ms(mut self, milliseconds: u64) -> Self {
-        self.timeout_ms = milliseconds;
-        self
-    }
-
-    /// A PEM file of authorities to trust besides the system's.
-    pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.ca_file = Some(path.into());
         self
     }
 }

@@ -142,8 +142,8 @@ fn start(
 }
 
 fn crash(error: JoinError) -> AgentError {
-    match error.is_panic() {
-        true => AgentError::new(AgentErrorKind::Panic, format!("the agent's {error}")),
-        false => AgentError::cancelled(),
+    if error.is_panic() {
+        return AgentError::new(AgentErrorKind::Panic, format!("the agent's {error}"));
     }
+    AgentError::cancelled()
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use crate::OptionsError;
-use crate::support::options::options;
+use crate::support::options::{options, strings};
 use crate::web::{ClientOptions, GuardedClient};
 
 options! {
@@ -23,10 +23,18 @@ options! {
         /// Whether `upload_file` may give a page files from the root, if the context sets one.
         /// Default: false.
         allow_uploads: bool = false,
+        /// The program, as a path or as a name on the `PATH`. Default: the first of `chromium`,
+        /// `chromium-browser`, `google-chrome` and `google-chrome-stable`, or on macOS the
+        /// application.
+        executable: Option<PathBuf> = None => |program: impl Into<PathBuf>| Some(program.into()),
+        /// As [`ClientOptions::allowed_hosts`], for pages and all that they load.
+        allowed_hosts: Option<Vec<String>> = None
+            => |hosts: impl IntoIterator<Item = impl Into<String>>| Some(strings(hosts)),
+        /// As [`ClientOptions::allowed_addresses`].
+        allowed_addresses: Vec<String> = Vec::new()
+            => |addresses: impl IntoIterator<Item = impl ToString>|
+                addresses.into_iter().map(|address| address.to_string()).collect(),
     } and {
-        executable: Option<PathBuf>,
-        allowed_hosts: Option<Vec<String>>,
-        allowed_addresses: Vec<String>,
         /// Holds the resolver.
         #[serde(skip)]
         client: ClientOptions,
@@ -34,30 +42,7 @@ options! {
 }
 
 impl BrowserOptions {
-    /// The program, as a path or as a name on the `PATH`. Default: the first of `chromium`,
-    /// `chromium-browser`, `google-chrome` and `google-chrome-stable`, or on macOS the application.
-    #[must_use]
-    pub fn executable(mut self, program: impl Into<PathBuf>) -> Self {
-        self.executable = Some(program.into());
-        self
-    }
-
-    /// As [`ClientOptions::allowed_hosts`], for pages and all that they load.
-    #[must_use]
-    pub fn allowed_hosts(mut self, hosts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.allowed_hosts = Some(hosts.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// As [`ClientOptions::allowed_addresses`].
-    #[must_use]
-    pub fn allowed_addresses(mut self, addresses: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.allowed_addresses = addresses.into_iter().map(|a| a.to_string()).collect();
-        self
-    }
-
     /// As [`ClientOptions::resolver`].
-    #[must_use]
     pub fn resolver<F>(mut self, resolve: impl Fn(String) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = io::Result<Vec<IpAddr>>> + Send + 'static,

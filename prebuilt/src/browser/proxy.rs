@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use toolwright::ToolError;
 use url::Url;
 
-use crate::support::process::lock;
+use crate::support::sync::lock;
 use crate::web::{FetchErrorKind, GuardedClient};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::link::{CommandError, Link};
 use crate::support::excerpt::excerpt;
-use crate::support::html::{self, Format};
+use crate::support::html::{self, Format, Scope, Settings};
 
 const MAX_PIECE_CHARS: usize = 20_000;
 /// Even if JSON takes twelve bytes for each, this many fit in one message from Chromium.
@@ -31,10 +31,17 @@ impl Link<'_> {
         let page: Rendered =
             self.across_navigations(|| self.run("rendered", json!([MAX_HTML_CHARS])))?;
         let url = Url::parse(&page.url).ok();
-        let converted =
-            html::convert_within(&page.html, Format::Markdown, url.as_ref(), MAX_HTML_NODES);
-        if page.truncated || converted.truncated {
-            self.note("The page is too large to convert, so its end is missing".to_owned());
+        let settings = Settings {
+            format: Format::Markdown,
+            scope: Scope::Content,
+            url: url.as_ref(),
+            max_nodes: MAX_HTML_NODES,
+            is_cancelled: &|| self.deadline.is_cancelled(),
+        };
+        let mut converted = html::convert(&page.html, &settings);
+        converted.truncated |= page.truncated;
+        for note in converted.notes() {
+            self.note(note);
         }
         piece(&converted.content, start)
     }

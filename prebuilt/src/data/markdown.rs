@@ -60,7 +60,7 @@ pub(super) fn html_to_markdown(
         max_nodes: usize::MAX,
         is_cancelled: &|| ctx.is_cancelled(),
     };
-    let page = html::convert_with(html, &settings);
+    let page = html::convert(html, &settings);
     let piece = excerpt(&page.content, start_index.unwrap_or(0), usize::MAX)?;
     Ok(Converted {
         content: piece.text.to_owned(),

@@ -17,8 +17,6 @@ mod extract;
 mod json;
 mod markdown;
 mod math;
-// The macro's setter has no other field to keep when a struct has only one.
-#[allow(clippy::needless_update)]
 mod options;
 mod time;
 

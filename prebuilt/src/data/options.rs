@@ -1,34 +1,17 @@
 //! What an operator can set on the data tools. A model sees none of it.
 
-use serde::Deserialize;
 use toolwright::{State, ToolError};
 
 use crate::support::options::options;
-use crate::support::wording::failure;
+use crate::support::wording::{failure, over_cap};
 
 const MAX_INPUT_BYTES: usize = 5 << 20;
 
-/// Options of [`current_time`](super::current_time).
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct CurrentTimeOptions {
-    pub(super) timezone: String,
-}
-
-impl Default for CurrentTimeOptions {
-    fn default() -> Self {
-        Self {
-            timezone: "UTC".to_owned(),
-        }
-    }
-}
-
-impl CurrentTimeOptions {
-    /// The zone for a call that names none: an IANA name or an offset. Default: `UTC`.
-    #[must_use]
-    pub fn timezone(mut self, timezone: impl Into<String>) -> Self {
-        self.timezone = timezone.into();
-        self
+options! {
+    /// Options of [`current_time`](super::current_time).
+    CurrentTimeOptions {
+        /// The zone for a call that names none: an IANA name or an offset. Default: `UTC`.
+        timezone: String = "UTC".to_owned() => |timezone: impl Into<String>| timezone.into(),
     }
 }
 
@@ -73,10 +56,7 @@ pub(super) fn check_input_size(
     max_bytes: usize,
 ) -> Result<(), ToolError> {
     if input.len() > max_bytes {
-        let cause = format!(
-            "{format} input ({} bytes) exceeds the {max_bytes}-byte cap",
-            input.len()
-        );
+        let cause = over_cap(&format!("{format} input"), input.len(), max_bytes);
         return Err(failure(cause, "Send it in parts."));
     }
     Ok(())

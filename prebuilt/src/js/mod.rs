@@ -55,7 +55,7 @@ use self::pool::Pool;
 use self::protocol::{Job, Note, ScriptError};
 pub use self::worker::init;
 use crate::OptionsError;
-use crate::support::wording::{adding, failure};
+use crate::support::wording::{adding, failure, over_cap};
 
 /// The tool's own deadline comes this much later, so that the model is told what the code did.
 const START_ALLOWANCE: Duration = Duration::from_secs(2);
@@ -171,8 +171,4 @@ fn explain(error: ScriptError, options: &JsOptions) -> ToolError {
         ScriptError::Unserialisable(reason) => format!("Result serialization failed: {reason}"),
         ScriptError::TooLarge(bytes) => over_cap("Result", bytes, options.max_result_bytes),
     })
-}
-
-fn over_cap(what: &str, bytes: usize, cap: usize) -> String {
-    format!("{what} ({bytes} bytes) exceeds the {cap}-byte cap")
 }

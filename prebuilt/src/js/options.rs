@@ -40,20 +40,12 @@ impl JsOptions {
     }
 
     pub(super) fn check(&self) -> Result<(), OptionsError> {
+        OptionsError::check_range("deadline_ms", self.deadline_ms, 1..=DAY_MS)?;
+        OptionsError::check_range("terminate_margin_ms", self.terminate_margin_ms, 0..=DAY_MS)?;
         let heap = self.memory_limit_bytes as u64;
-        let stack = self.max_stack_bytes as u64;
-        for (option, value, min, max) in [
-            ("deadline_ms", self.deadline_ms, 1, DAY_MS),
-            ("terminate_margin_ms", self.terminate_margin_ms, 0, DAY_MS),
-            ("memory_limit_bytes", heap, 1 << 20, 1 << 40),
-            // The engine takes a larger stack to mean no limit.
-            ("max_stack_bytes", stack, 64 << 10, 16 << 20),
-        ] {
-            if !(min..=max).contains(&value) {
-                let reason = format!("must be from {min} to {max}");
-                return Err(OptionsError::new(option, reason));
-            }
-        }
+        OptionsError::check_range("memory_limit_bytes", heap, 1 << 20..=1 << 40)?;
+        // The engine takes a larger stack to mean no limit.
+        OptionsError::check_range("max_stack_bytes", self.max_stack_bytes, 64 * KIB..=16 * MIB)?;
         OptionsError::check_positive("max_code_bytes", self.max_code_bytes)?;
         OptionsError::check_positive("max_input_bytes", self.max_input_bytes)?;
         OptionsError::check_positive("max_result_bytes", self.max_result_bytes)

@@ -12,7 +12,8 @@ use toolwright::{State, ToolContext, ToolError};
 
 use super::protocol::{self, Event, Job, MAX_ENTRY_CHARS, Note, ScriptError, WORKER_FLAG};
 use super::{JsOptions, worker};
-use crate::support::process::{CANCELLATION_POLL, Deadline, START_TIMEOUT, Stop, lock, on_thread};
+use crate::support::process::{CANCELLATION_POLL, Deadline, START_TIMEOUT, Stop, on_thread};
+use crate::support::sync::lock;
 use crate::support::wording::shorten;
 
 /// Further calls wait, so that the memory limit means something.

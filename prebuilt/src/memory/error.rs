@@ -67,12 +67,3 @@ impl Display for MemoryError {
 }
 
 impl Error for MemoryError {}
-
-/// An error and its causes on one line, for libraries whose outermost message says little.
-#[cfg(any(feature = "embed-local", feature = "memory-postgres"))]
-pub(super) fn with_causes(error: &(dyn Error + 'static)) -> String {
-    let messages: Vec<_> = crate::support::http::causes(error)
-        .map(ToString::to_string)
-        .collect();
-    messages.join(": ")
-}

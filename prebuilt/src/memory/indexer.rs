@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, Notify};
@@ -19,6 +19,7 @@ use super::error::{MemoryError, Result};
 use super::model::Scope;
 use super::records::{self, COLUMNS, Record};
 use super::store::{Access, Header, Partition, ScopeId, Statement, Transaction};
+use crate::support::sync::lock;
 use crate::support::wording::Examples;
 
 const BATCH: usize = 32;
@@ -44,10 +45,6 @@ pub(super) struct Indexer {
 impl Indexer {
     pub(super) fn wake(&self) {
         self.wake.notify_one();
-    }
-
-    fn grown(&self) -> MutexGuard<'_, BTreeSet<i64>> {
-        self.grown.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn make_refused_texts_due(&self) {
@@ -181,13 +178,13 @@ fn report_refusals(tx: &mut dyn Transaction) -> Result<()> {
 async fn tune(engine: &Arc<Engine>) -> Result<()> {
     let _alone = engine.indexer.tuning.lock().await;
     loop {
-        let Some(scope) = engine.indexer.grown().pop_first() else {
+        let Some(scope) = lock(&engine.indexer.grown).pop_first() else {
             return Ok(());
         };
         let shared = Arc::clone(engine);
         let tuning = background::run_blocking(move || shared.store.tune(ScopeId(scope)));
         if let Err(error) = tuning.await {
-            engine.indexer.grown().insert(scope);
+            lock(&engine.indexer.grown).insert(scope);
             return Err(error);
         }
     }
@@ -243,9 +240,7 @@ async fn embed_batch(engine: &Arc<Engine>, range: Range) -> Result<Option<i64>> 
     if outcomes.iter().any(Outcome::is_err) {
         indexer.refused.notify_one();
     }
-    indexer
-        .grown()
-        .extend(jobs.iter().map(|job| job.record.scope.0));
+    lock(&indexer.grown).extend(jobs.iter().map(|job| job.record.scope.0));
     let embedder = embedder.clone();
     let settle = engine.transact(Access::Write, move |tx, header| {
         settle_all(tx, header, &embedder, &jobs, &outcomes)

@@ -1,6 +1,7 @@
 //! What may be stored. Both stores take exactly the same values.
 
 use super::error::{MemoryError, Result};
+use crate::support::wording::over_cap;
 
 /// Of a memory, a fact, a theme, a query, or a memory's metadata as JSON.
 const MAX_TEXT_BYTES: usize = 256 << 10;
@@ -28,10 +29,7 @@ pub(super) fn check_name(what: &str, name: &str) -> Result<()> {
 
 fn check_length(what: &str, text: &str, max_bytes: usize) -> Result<()> {
     if text.len() > max_bytes {
-        return Err(MemoryError::invalid(format!(
-            "{what} ({} bytes) exceeds the {max_bytes}-byte cap",
-            text.len()
-        )));
+        return Err(MemoryError::invalid(over_cap(what, text.len(), max_bytes)));
     }
     Ok(())
 }

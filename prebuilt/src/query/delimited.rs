@@ -6,25 +6,7 @@ use super::source::{Cell, Input, MAX_ROW_BYTES, OnRow, Outline, Place, Source, c
 use crate::data::csv::EXTRA_KEY;
 use crate::data::csv::layout::{Layout, Role};
 use crate::data::csv::records::{Malformed, Record, Records};
-use crate::support::wording::{Examples, failure};
-
-/// What spreadsheets call a row of totals.
-const TOTAL_LABELS: [&str; 14] = [
-    "total",
-    "totals",
-    "subtotal",
-    "grand total",
-    "sum",
-    "summe",
-    "gesamt",
-    "totale",
-    "totaal",
-    "suma",
-    "Итого",
-    "合计",
-    "合計",
-    "합계",
-];
+use crate::support::wording::failure;
 
 pub(super) fn read(
     input: &mut Input<'_>,
@@ -78,8 +60,6 @@ struct Reader {
     is_spaced: bool,
     has_surplus: bool,
     notes: Vec<String>,
-    total_lines: Examples,
-    merged_lines: Examples,
 }
 
 impl Reader {
@@ -124,26 +104,6 @@ impl Reader {
     }
 
     fn add_row(&mut self, mut record: Record<'_>, on_row: OnRow<'_>) -> Result<(), ToolError> {
-        let label = record
-            .filled_fields()
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches(':');
-        if TOTAL_LABELS
-            .iter()
-            .any(|total| label.eq_ignore_ascii_case(total))
-        {
-            self.total_lines
-                .add(format_args!("{} (\"{label}\")", record.line));
-        }
-        if record.has_stray_quotes
-            && record
-                .fields
-                .iter()
-                .any(|field| field.contains(['\r', '\n']))
-        {
-            self.merged_lines.add(record.line);
-        }
         if !self.has_header && record.fields.len() > self.names.len() {
             self.names.resize(record.fields.len(), String::new());
             check_names(&self.names)?;
@@ -180,13 +140,6 @@ impl Reader {
                     .to_owned(),
             );
         }
-        notes.extend(self.total_lines.note(
-            "Rows that look like totals are counted too, unless WHERE leaves them out, at lines",
-        ));
-        notes.extend(
-            self.merged_lines
-                .note("A stray quote may have joined several rows into one, at lines"),
-        );
         Outline {
             names: self.names,
             delimiter: None,

@@ -5,7 +5,7 @@ use toolwright::ToolError;
 use url::Url;
 
 use super::web_search::{Engine, Hit, field};
-use crate::support::html::{self, Format};
+use crate::support::html::{self, Format, Scope, Settings};
 use crate::support::http::retry::seconds;
 use crate::support::http::service::{Api, BaseUrl};
 use crate::support::http::transport::{Cause, Diagnosis, Reply};
@@ -57,7 +57,14 @@ fn hit(result: &Value) -> Hit {
 /// Brave marks matches with `<strong>` and writes entities. Any other `<` is the page's own text.
 fn undecorated(text: &str) -> String {
     let text = text.replace("<strong>", "").replace("</strong>", "");
-    html::convert(&text.replace('<', "&lt;"), Format::Text, None).content
+    let settings = Settings {
+        format: Format::Text,
+        scope: Scope::Content,
+        url: None,
+        max_nodes: usize::MAX,
+        is_cancelled: &|| false,
+    };
+    html::convert(&text.replace('<', "&lt;"), &settings).content
 }
 
 fn diagnose(reply: &Reply) -> Diagnosis {

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use google_cloud_auth::credentials::service_account::AccessSpecifier;
@@ -18,6 +18,7 @@ use super::variable;
 use crate::OptionsError;
 use crate::support::http::service::key_header;
 use crate::support::http::{self, Redactor, Secret};
+use crate::support::sync::lock;
 use crate::support::wording::{failure, shorten};
 
 const SCOPES: [&str; 1] = ["https://www.googleapis.com/auth/cloud-platform"];
@@ -103,10 +104,6 @@ impl Identity {
             lock(loaded).take();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The file that a setting names, with that setting. The library would quote
@@ -202,7 +199,7 @@ impl Account {
                 });
             }
             Ok(CacheableResource::NotModified) => "none was returned".to_owned(),
-            Err(error) => Vec::from_iter(http::causes(&error).map(ToString::to_string)).join(": "),
+            Err(error) => http::with_causes(&error),
         };
         let error = failure(
             "Could not get a Google access token",

@@ -22,6 +22,7 @@ pub enum SearchProvider {
 // Declared by hand, since `provider` has no default.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct WebSearchOptions {
     pub(super) provider: SearchProvider,
     pub(super) api_key: Option<Secret>,
@@ -56,7 +57,7 @@ impl WebSearchOptions {
 
     setter! {
         /// The service's key. Default: the variable `BRAVE_API_KEY` or `TAVILY_API_KEY`.
-        api_key: Option<Secret> => |key: impl Into<String>| Some(Secret::Literal(key.into()))
+        api_key: Option<Secret> => |key: impl Into<String>| Some(Secret::new(key))
     }
     setter! {
         /// The default of a call's `maxResults`, and its ceiling, from 1 to 20. Default: 5.
@@ -112,7 +113,7 @@ grounded_options! {
     GoogleWebSearchOptions, api_version = "v1beta", {
         /// The Gemini API key. Default: the variable `GOOGLE_API_KEY`, else `GEMINI_API_KEY`.
         api_key: Option<Secret> = None
-            => |key: impl Into<String>| Some(Secret::Literal(key.into())),
+            => |key: impl Into<String>| Some(Secret::new(key)),
     }
 }
 
@@ -128,7 +129,7 @@ grounded_options! {
         credentials_file: Option<PathBuf> = None => |path: impl Into<PathBuf>| Some(path.into()),
         /// An OAuth token, in place of the application default credentials. It is never renewed.
         access_token: Option<Secret> = None
-            => |token: impl Into<String>| Some(Secret::Literal(token.into())),
+            => |token: impl Into<String>| Some(Secret::new(token)),
         /// The project that is billed, sent as `x-goog-user-project`. Default: the variable
         /// `GOOGLE_CLOUD_QUOTA_PROJECT`, else the one in the credentials file.
         quota_project: Option<String> = None => |project: impl Into<String>| Some(project.into()),

@@ -72,10 +72,7 @@ pub(super) fn build(options: WebSearchOptions) -> Result<Tool, OptionsError> {
         SearchProvider::Tavily => &tavily::ENGINE,
     };
     let max_results = options.max_results;
-    if !(1..=MAX_RESULTS).contains(&max_results) {
-        let reason = format!("must be from 1 to {MAX_RESULTS}, got {max_results}");
-        return Err(OptionsError::new("max_results", reason));
-    }
+    OptionsError::check_range("max_results", max_results, 1..=MAX_RESULTS)?;
     let key = match &options.api_key {
         Some(key) => key.reveal("api_key")?,
         None => variable(engine.key_variable).ok_or_else(|| {

@@ -20,24 +20,18 @@ macro_rules! shell_options {
                 /// loses its middle.
                 #[doc = concat!("Default: ", $output_chars, ".")]
                 max_output_chars: usize = $output_chars,
+                /// The program, as a path or as a name on the `PATH`.
+                #[doc = concat!("Default: ", $program, ".")]
+                executable: Option<PathBuf> = None
+                    => |program: impl Into<PathBuf>| Some(program.into()),
             } and {
-                executable: Option<PathBuf>,
                 env: Environment,
             }
         }
 
         impl $name {
-            /// The program, as a path or as a name on the `PATH`.
-            #[doc = concat!("Default: ", $program, ".")]
-            #[must_use]
-            pub fn executable(mut self, program: impl Into<PathBuf>) -> Self {
-                self.executable = Some(program.into());
-                self
-            }
-
             /// Sets an environment variable, which a model can read. Of the host's own, only
             /// `PATH`, `HOME` and a few like them are passed on.
-            #[must_use]
             pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
                 self.env.0.insert(name.into(), value.into());
                 self
@@ -45,10 +39,7 @@ macro_rules! shell_options {
 
             pub(super) fn check(&self) -> Result<(), OptionsError> {
                 OptionsError::check_positive("max_sessions", self.max_sessions)?;
-                if !(200..=1_000_000).contains(&self.max_output_chars) {
-                    let reason = "must be from 200 to 1000000";
-                    return Err(OptionsError::new("max_output_chars", reason));
-                }
+                OptionsError::check_range("max_output_chars", self.max_output_chars, 200..=1_000_000)?;
                 self.env.check()
             }
         }

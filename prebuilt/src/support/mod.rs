@@ -24,4 +24,5 @@ pub(crate) mod options_error;
 #[cfg(any(feature = "browser", feature = "js", feature = "shell"))]
 pub(crate) mod process;
 pub(crate) mod root;
+pub(crate) mod sync;
 pub(crate) mod wording;

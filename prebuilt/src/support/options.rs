@@ -21,6 +21,7 @@ macro_rules! options {
         $(#[$attribute])*
         #[derive(Clone, Debug, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
+        #[must_use]
         pub struct $name {
             $($($(#[$field_attribute])* pub(super) $field: $field_type,)*)?
             $(pub(super) $option: $type,)*
@@ -43,7 +44,7 @@ macro_rules! options {
     };
 }
 
-/// One setter of [`options!`].
+/// One setter of [`options!`], or of a struct that has no default.
 macro_rules! setter {
     ($(#[$doc:meta])* $option:ident: $type:ty) => {
         $crate::support::options::setter! { $(#[$doc])* $option: $type => |$option: $type| $option }
@@ -53,7 +54,6 @@ macro_rules! setter {
         $option:ident: $type:ty => |$argument:ident: $argument_type:ty| $value:expr
     ) => {
         $(#[$doc])*
-        #[must_use]
         pub fn $option(mut self, $argument: $argument_type) -> Self {
             self.$option = $value;
             self

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 /// An option has a value that the tool cannot work with.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +27,19 @@ impl OptionsError {
             return Err(Self::new(option, "must be at least 1"));
         }
         Ok(())
+    }
+
+    pub(crate) fn check_range<N: PartialOrd + fmt::Display>(
+        option: &'static str,
+        value: N,
+        range: RangeInclusive<N>,
+    ) -> Result<(), Self> {
+        if range.contains(&value) {
+            return Ok(());
+        }
+        let (min, max) = range.into_inner();
+        let reason = format!("must be from {min} to {max}, got {value}");
+        Err(Self::new(option, reason))
     }
 }
 

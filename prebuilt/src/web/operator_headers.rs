@@ -34,7 +34,7 @@ impl DefaultHeaders {
     pub(super) fn insert(&mut self, name: String, value: String) {
         let Self::Table(table) = self;
         table.retain(|known, _| !known.eq_ignore_ascii_case(&name));
-        table.insert(name, Secret::Literal(value));
+        table.insert(name, Secret::new(value));
     }
 
     /// The headers to send, and what to take out of responses on their account.

@@ -60,7 +60,6 @@ macro_rules! network_options {
 
         impl $name {
             /// Replaces the system's lookup of host names. Its answers are checked like any other.
-            #[must_use]
             pub fn resolver<F>(
                 mut self,
                 resolve: impl Fn(String) -> F + Send + Sync + 'static,
@@ -130,7 +129,6 @@ impl ClientOptions {
     /// Adds a header to every request, in place of a caller's header of that name. It goes to any
     /// of the allowed hosts, is dropped at a redirect to another origin, and is redacted if a
     /// server echoes it.
-    #[must_use]
     pub fn default_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.default_headers.insert(name.into(), value.into());
         self
@@ -139,7 +137,6 @@ impl ClientOptions {
 
 impl HttpRequestOptions {
     /// As [`ClientOptions::default_header`].
-    #[must_use]
     pub fn default_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.default_headers.insert(name.into(), value.into());
         self

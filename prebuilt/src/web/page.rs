@@ -89,7 +89,7 @@ impl Page {
             max_nodes: NODES_ALWAYS_ALLOWED.max(page.body.len() / bytes_per_node),
             is_cancelled: &|| ctx.is_cancelled(),
         };
-        let converted = html::convert_with(&page.body, &settings);
+        let converted = html::convert(&page.body, &settings);
         page.notes.extend(converted.notes());
         if converted.content.is_empty() && !page.body.trim().is_empty() {
             let note = "The page has no text of its own; it may need JavaScript";

@@ -180,6 +180,33 @@ async fn a_tools_own_list_may_only_narrow_the_shared_one() {
 }
 
 #[tokio::test]
+async fn a_list_of_hosts_that_cannot_bind_a_remote_browser_is_warned_of() {
+    let worker = Server::always(Answer::text("")).await;
+    let sandbox = format!(
+        "[sandbox]\nurl = '{}'\ntoken_env = 'TOKEN'",
+        worker.url("/mcp")
+    );
+    let warning = "allowed_hosts under [fetching] does not bind the browser of a remote sandbox";
+    let list = "fetching.allowed_hosts = ['a.test']";
+    for (text, flags, is_warned) in [
+        (format!("{list}\n{sandbox}"), &[][..], true),
+        (
+            format!("{list}\n{sandbox}"),
+            &["--without", "browser_action"],
+            false,
+        ),
+        (list.to_owned(), &[], false),
+        (sandbox.clone(), &[], false),
+    ] {
+        let config = File::with(text);
+        let command = [flags, &["--allow-code", "--config", config.path(), "list"]].concat();
+        let exit = program(&command, &[("TOKEN", KEY)]).await;
+        assert_eq!(exit.code, 0, "{}", exit.stderr);
+        assert_eq!(exit.stderr.contains(warning), is_warned, "{}", exit.stderr);
+    }
+}
+
+#[tokio::test]
 async fn a_table_that_does_less_than_it_seems_to_is_warned_of() {
     let limited = "[web_fetch]\nallowed_hosts = ['a.test']";
     #[rustfmt::skip]
@@ -251,6 +278,10 @@ async fn a_mistake_in_the_file_is_placed_and_explained_without_quoting_a_secret(
         ("[http_request]".into(), "[http_request]: option `allowed_hosts`"),
         ("[fetching]\nallowed_hosts = ['*.test']".into(), "[fetching]: option `allowed_hosts`"),
         ("[fetching]\nallowed_hosts = ['a.test']\n[http_request]".into(), "[http_request]: option `allowed_hosts`"),
+        ("[http_request]\n[http_request]".into(), "line 2: `http_request` may be given only once; for several APIs"),
+        ("[[http_request]]\n[[http_request]]".into(), "`http_request` may be given only once; for several APIs"),
+        ("csv_parse = [1, 2]".into(), "write [csv_parse], not a list"),
+        (format!("[web_search]\napi_key = '{KEY}'\napi_key = '{KEY}'").into(), "line 3: `api_key` may be given only once"),
         ("[web_search]".into(), "missing field `provider`"),
         ("[google_web_search]\napi_key = { env = 'UNSET' }".into(), "variable UNSET"),
         (format!("[google_web_search]\napi_key = '{KEY}").into_bytes(), "line 2"),

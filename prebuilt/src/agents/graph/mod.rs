@@ -5,7 +5,7 @@ mod mail;
 use std::collections::HashMap;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -15,6 +15,7 @@ use self::mail::Inbox;
 use super::envelope::{self, Completion};
 use super::transcript::Transcript;
 use super::{AgentError, AgentErrorKind, AgentSummary, Event, FinalReport, Status, Team};
+use crate::support::sync::lock;
 
 /// The agents of one run. A tool of your own receives it as `State<AgentGraph>`.
 #[derive(Clone)]
@@ -83,7 +84,7 @@ impl AgentGraph {
     }
 
     pub(super) fn roster(&self) -> MutexGuard<'_, Roster> {
-        self.0.roster.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.roster)
     }
 
     pub(super) fn announce(&self, agent: &AgentState, event: Event<'_>) {
@@ -207,10 +208,10 @@ impl Roster {
 
 impl Node {
     pub(super) fn status(&self) -> Status {
-        match self.status.is_active() && self.ctx.is_cancelled() {
-            true => Status::Stopping,
-            false => self.status,
+        if self.status.is_active() && self.ctx.is_cancelled() {
+            return Status::Stopping;
         }
+        self.status
     }
 
     fn summary(&self) -> AgentSummary {

@@ -98,12 +98,23 @@ impl Config {
         let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
         // The parser's own report quotes the line, which may hold a key.
         let explain = |error: toml::de::Error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let line = 1 + text.bytes().take(start).filter(|&b| b == b'\n').count();
-            format!("line {line}: {}", error.message().trim_end())
+            let span = error.span().unwrap_or_default();
+            let line = 1 + text
+                .bytes()
+                .take(span.start)
+                .filter(|&b| b == b'\n')
+                .count();
+            match (error.message().trim_end(), text.get(span)) {
+                ("duplicate key", Some(key)) => format!("line {line}: {}", given_twice(key)),
+                (message, _) => format!("line {line}: {message}"),
+            }
         };
+        let tables: Map<String, Value> = toml::from_str(&text).map_err(explain)?;
+        // Read as options, a list of tables would fill them in by position.
+        if let Some((name, _)) = tables.iter().find(|(_, table)| table.is_array()) {
+            return Err(format!("write [{name}], not a list: {}", given_twice(name)));
+        }
         let config: Self = toml::from_str(&text).map_err(explain)?;
-        let tables = toml::from_str(&text).map_err(explain)?;
         Ok(Self { tables, ..config })
     }
 
@@ -157,6 +168,16 @@ impl Config {
         register_tables!(self, registry, search: google_web_search, vertex_ai_search, web_search);
         Ok(())
     }
+}
+
+fn given_twice(key: &str) -> String {
+    let advice = match key {
+        "http_request" => {
+            "; for several APIs, build a tool for each in Rust, with a name of its own"
+        }
+        _ => "",
+    };
+    format!("`{key}` may be given only once{advice}")
 }
 
 fn register(

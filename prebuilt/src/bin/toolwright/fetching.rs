@@ -105,6 +105,22 @@ pub(crate) fn warn_of_open_tools(tables: &Tables, registry: &Registry) {
     }
 }
 
+/// A remote worker builds its browser from its own file.
+pub(crate) fn warn_of_remote_browser(tables: &Tables, registry: &Registry) {
+    const BROWSER: &str = "browser_action";
+    if allowed_hosts(tables, BROWSER).is_some() && registry.get(BROWSER).is_some() {
+        let table = if tables.contains_key("fetching") {
+            "fetching"
+        } else {
+            BROWSER
+        };
+        print_error!(
+            "warning: allowed_hosts under [{table}] does not bind the browser of a remote sandbox; \
+             put the list in that worker's file, or pass --without {BROWSER}"
+        );
+    }
+}
+
 fn allowed_hosts<'a>(tables: &'a Tables, tool: &str) -> Option<&'a Vec<Value>> {
     tables.get(tool)?.get("allowed_hosts")?.as_array()
 }

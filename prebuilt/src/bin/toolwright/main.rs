@@ -139,11 +139,13 @@ impl Program {
             config.register_code(&mut registry).map_err(in_file)?;
         }
         let mut ctx = ToolContext::new().with_config("file_tool_root", &*self.root);
-        if let Some(sandbox) = self.code.sandbox(&config) {
-            if sandbox.is_remote() {
-                // A remote worker has a root of its own.
-                ctx = ToolContext::new();
-            }
+        let sandbox = self.code.sandbox(&config);
+        let is_remote = sandbox.as_ref().is_some_and(code::SandboxTable::is_remote);
+        if is_remote {
+            // A remote worker has a root of its own.
+            ctx = ToolContext::new();
+        }
+        if let Some(sandbox) = sandbox {
             let tables = std::mem::take(&mut config.tables);
             registry = (sandbox.confine(registry, &self.root, tables))
                 .map_err(|fault| in_file(format!("[sandbox]: {fault}")))?;
@@ -156,6 +158,10 @@ impl Program {
         self.selection.apply(&mut registry)?;
         #[cfg(feature = "web")]
         fetching::warn_of_open_tools(&tables, &registry);
+        #[cfg(feature = "web")]
+        if is_remote {
+            fetching::warn_of_remote_browser(&tables, &registry);
+        }
         Ok((registry, ctx))
     }
 }

@@ -111,13 +111,15 @@ impl Run {
         } else {
             Filter::any_tag(&self.tags)
         };
-        let mut chosen = all.filter(&Filter::names([""; 0]));
-        let tools = all.tools().into_iter().filter(|tool| filter.matches(tool));
-        let tools = tools.map(|tool| {
-            let is_asked = tool.needs_approval() || self.ask.iter().any(|name| name == tool.name());
-            tool.clone().with_needs_approval(is_asked)
-        });
-        (chosen.register_all(tools)).map_err(|clash| clash.to_string())?;
+        let mut chosen = all.filter(&filter);
+        for name in &self.ask {
+            let asked = chosen
+                .remove(name)
+                .map(|tool| tool.with_needs_approval(true));
+            chosen
+                .register_all(asked)
+                .map_err(|clash| clash.to_string())?;
+        }
         Ok(chosen)
     }
 

@@ -12,6 +12,12 @@ use crate::support::wording::{Examples, shorten};
 const SAMPLE_ROWS: usize = 100;
 const MAX_TITLE_ROWS: usize = 20;
 const CODE_FENCE: &str = "```";
+/// What spreadsheets call a row of totals.
+#[rustfmt::skip]
+const TOTAL_LABELS: [&str; 14] = [
+    "total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "totaal",
+    "suma", "Итого", "合计", "合計", "합계",
+];
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 pub(crate) enum Delimiter {
@@ -93,6 +99,8 @@ pub(crate) struct Layout {
     blank_lines: Examples,
     short_lines: Examples,
     long_lines: Examples,
+    total_lines: Examples,
+    joined_lines: Examples,
 }
 
 impl Layout {
@@ -158,12 +166,31 @@ impl Layout {
                 return Role::Header;
             }
         }
+        self.note_oddities(record);
+        Role::Data
+    }
+
+    /// Remembers a data row that would distort a count or a sum.
+    fn note_oddities(&mut self, record: &Record<'_>) {
+        let width = record.fields.len();
         if self.has_header && width < self.width {
             self.short_lines.add(record.line);
         } else if self.has_header && width > self.width {
             self.long_lines.add(record.line);
         }
-        Role::Data
+        let label = record.filled_fields().next().unwrap_or_default();
+        let label = label.trim_end_matches(':');
+        if TOTAL_LABELS
+            .iter()
+            .any(|total| label.eq_ignore_ascii_case(total))
+        {
+            self.total_lines
+                .add(format_args!("{} (\"{label}\")", record.line));
+        }
+        let spans_lines = |field: &Cow<'_, str>| field.contains(['\r', '\n']);
+        if record.has_stray_quotes && record.fields.iter().any(spans_lines) {
+            self.joined_lines.add(record.line);
+        }
     }
 
     /// What was detected, left out or irregular.
@@ -176,6 +203,10 @@ impl Layout {
                 .note("Padded rows that are shorter than the header, at lines"),
             self.long_lines
                 .note("Found more fields than the header has, at lines"),
+            self.total_lines
+                .note("Rows that look like totals are kept and counted as data, at lines"),
+            self.joined_lines
+                .note("A stray quote may have joined several rows into one, at lines"),
         ];
         self.notes
             .into_iter()

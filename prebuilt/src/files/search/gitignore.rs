@@ -5,13 +5,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::scan::read_small_file;
 use crate::support::charset::Charset;
 use crate::support::fs::workspace::Workspace;
+use crate::support::sync::lock;
 
 pub(super) struct Gitignores<'a> {
     workspace: &'a Workspace,
@@ -41,8 +42,7 @@ impl<'a> Gitignores<'a> {
     }
 
     fn rules_in(&self, directory: &Path) -> Option<Arc<Gitignore>> {
-        let cache = self.by_directory.lock();
-        let mut cache = cache.unwrap_or_else(PoisonError::into_inner);
+        let mut cache = lock(&self.by_directory);
         let rules = cache.entry(directory.to_owned());
         rules.or_insert_with(|| self.load(directory)).clone()
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::num::NonZero;
 use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt};
@@ -20,6 +20,7 @@ use crate::files::walk::{Entry, Kind, Order, Walk};
 use crate::support::charset::{Charset, TextError, TextStream};
 use crate::support::fs::errors;
 use crate::support::fs::workspace::{Location, Workspace, open_regular};
+use crate::support::sync::lock;
 use crate::support::wording::Examples;
 
 const MAX_FILE_BYTES: u64 = 1_000_000;
@@ -163,7 +164,7 @@ impl Scan<'_> {
         let work = || {
             let mut buffer = Vec::new();
             while hit_count.load(Ordering::Relaxed) <= self.limit && !self.ctx.is_cancelled() {
-                let next = walk.lock().unwrap_or_else(PoisonError::into_inner).next();
+                let next = lock(&walk).next();
                 let Some((position, entry)) = next else {
                     return;
                 };
@@ -174,8 +175,7 @@ impl Scan<'_> {
                     continue;
                 }
                 hit_count.fetch_add(outcome.found.len(), Ordering::Relaxed);
-                let mut outcomes = outcomes.lock().unwrap_or_else(PoisonError::into_inner);
-                outcomes.insert(position, (entry.shown(self.start), outcome));
+                lock(&outcomes).insert(position, (entry.shown(self.start), outcome));
             }
         };
         thread::scope(|scope| {
@@ -188,11 +188,8 @@ impl Scan<'_> {
             }
             work();
         });
-        Ok(outcomes
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
-            .into_values()
-            .collect())
+        let outcomes = std::mem::take(&mut *lock(&outcomes));
+        Ok(outcomes.into_values().collect())
     }
 
     fn skip_by_name(&self, entry: &Entry) -> Option<Remark> {

@@ -7,7 +7,7 @@ use super::{make_agent_memory_tool, make_user_memory_tool};
 use crate::OptionsError;
 use crate::memory::limits::{self, MAX_RESULTS};
 use crate::memory::{Memory, MemoryType, Scope};
-use crate::support::options::options;
+use crate::support::options::{options, setter, strings};
 
 /// How memories reach the model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -23,82 +23,62 @@ pub enum RetrievalMode {
     NoRetrieval,
 }
 
-/// The settings of the long-term memory tools. A call's own arguments come first, then the
-/// settings of its scope, then these.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[must_use]
-pub struct MemoryConfig {
-    #[serde(skip)]
-    store: Option<Memory>,
-    limit: Option<usize>,
-    score_threshold: Option<f64>,
-    memory_type: Option<MemoryType>,
-    category: Option<String>,
-    pub(super) retrieval_mode: RetrievalMode,
-    user_memory: ScopeConfig,
-    agent_memory: ScopeConfig,
-    agent_id: String,
-    app_id: String,
-}
-
-/// What user memory or agent memory does differently from the rest of a [`MemoryConfig`].
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[must_use]
-pub struct ScopeConfig {
-    enabled: Option<bool>,
-    #[serde(skip)]
-    pub(super) store: Option<Memory>,
-    pub(super) limit: Option<usize>,
-    pub(super) score_threshold: Option<f64>,
-    pub(super) memory_type: Option<MemoryType>,
-    pub(super) category: Option<String>,
-}
-
-macro_rules! shared_setters {
-    () => {
-        /// Where the memories are. Default: the context's [`Memory`] state.
-        pub fn store(mut self, store: Memory) -> Self {
-            self.store = Some(store);
-            self
+/// Declares a struct with the settings that a scope can override, and some of its own.
+macro_rules! scope_options {
+    ($(#[$doc:meta])* $name:ident { $($own:tt)* }) => {
+        options! {
+            $(#[$doc])*
+            $name {
+                /// The number of results for a call that names none, from 1 to 50. Default: 5.
+                limit: Option<usize> = None => |limit: usize| Some(limit),
+                /// The lowest score that is returned, from 0 to 1. Default: 0.
+                score_threshold: Option<f64> = None => |score: f64| Some(score),
+                /// The type of a new memory. It does not narrow searches. Default: episodic.
+                memory_type: Option<MemoryType> = None => |kind: MemoryType| Some(kind),
+                /// The category of a new memory. It does not narrow searches. Default: `general`.
+                category: Option<String> = None => |name: impl Into<String>| Some(name.into()),
+                $($own)*
+            } and {
+                #[serde(skip)]
+                store: Option<Memory>,
+            }
         }
 
-        /// The number of results for a call that names none, from 1 to 50. Default: 5.
-        pub fn limit(mut self, limit: usize) -> Self {
-            self.limit = Some(limit);
-            self
-        }
-
-        /// The lowest score that is returned, from 0 to 1. Default: 0.
-        pub fn score_threshold(mut self, score: f64) -> Self {
-            self.score_threshold = Some(score);
-            self
-        }
-
-        /// The type of a new memory. It does not narrow searches. Default: episodic.
-        pub fn memory_type(mut self, memory_type: MemoryType) -> Self {
-            self.memory_type = Some(memory_type);
-            self
-        }
-
-        /// The category of a new memory. It does not narrow searches. Default: `general`.
-        pub fn category(mut self, category: impl Into<String>) -> Self {
-            self.category = Some(category.into());
-            self
+        impl $name {
+            setter! {
+                /// Where the memories are. Default: the context's [`Memory`] state.
+                store: Option<Memory> => |store: Memory| Some(store)
+            }
         }
     };
 }
 
-impl ScopeConfig {
-    shared_setters!();
-
-    /// Default: on for user memory, off for agent memory.
-    pub fn enabled(mut self, enabled: bool) -> Self {
-        self.enabled = Some(enabled);
-        self
+scope_options! {
+    /// The settings of the long-term memory tools. A call's own arguments come first, then the
+    /// settings of its scope, then these.
+    MemoryConfig {
+        /// Default: [`RetrievalMode::Postload`].
+        retrieval_mode: RetrievalMode = RetrievalMode::Postload,
+        /// The settings of `user_memory_tool`.
+        user_memory: ScopeConfig = ScopeConfig::default(),
+        /// The settings of `agent_memory_tool`, which is off until these enable it.
+        agent_memory: ScopeConfig = ScopeConfig::default(),
+        /// The agent whose memory `agent_memory_tool` searches. Default: empty.
+        agent_id: String = String::new() => |id: impl Into<String>| id.into(),
+        /// The application that the agent belongs to. Default: empty.
+        app_id: String = String::new() => |id: impl Into<String>| id.into(),
     }
+}
 
+scope_options! {
+    /// What user memory or agent memory does differently from the rest of a [`MemoryConfig`].
+    ScopeConfig {
+        /// Default: on for user memory, off for agent memory.
+        enabled: Option<bool> = None => |enabled: bool| Some(enabled),
+    }
+}
+
+impl ScopeConfig {
     fn or(&self, shared: Self) -> Self {
         Self {
             enabled: self.enabled,
@@ -111,51 +91,14 @@ impl ScopeConfig {
     }
 
     fn check(&self) -> Result<(), OptionsError> {
-        self.limit
-            .map_or(Ok(()), |limit| check_count("limit", limit))?;
-        if self
-            .score_threshold
-            .is_some_and(|score| !(0.0..=1.0).contains(&score))
-        {
-            return Err(OptionsError::new("score_threshold", "must be from 0 to 1"));
-        }
+        OptionsError::check_range("limit", self.limit.unwrap_or(1), 1..=MAX_RESULTS)?;
+        let threshold = self.score_threshold.unwrap_or(0.0);
+        OptionsError::check_range("score_threshold", threshold, 0.0..=1.0)?;
         check_name("category", self.category.as_deref().unwrap_or_default())
     }
 }
 
 impl MemoryConfig {
-    shared_setters!();
-
-    /// Default: [`RetrievalMode::Postload`].
-    pub fn retrieval_mode(mut self, mode: RetrievalMode) -> Self {
-        self.retrieval_mode = mode;
-        self
-    }
-
-    /// The settings of `user_memory_tool`.
-    pub fn user_memory(mut self, scope: ScopeConfig) -> Self {
-        self.user_memory = scope;
-        self
-    }
-
-    /// The settings of `agent_memory_tool`, which is off until these enable it.
-    pub fn agent_memory(mut self, scope: ScopeConfig) -> Self {
-        self.agent_memory = scope;
-        self
-    }
-
-    /// The agent whose memory `agent_memory_tool` searches. Default: empty.
-    pub fn agent_id(mut self, id: impl Into<String>) -> Self {
-        self.agent_id = id.into();
-        self
-    }
-
-    /// The application that the agent belongs to. Default: empty.
-    pub fn app_id(mut self, id: impl Into<String>) -> Self {
-        self.app_id = id.into();
-        self
-    }
-
     /// The scoped tools to offer a model: those that are enabled, and only in postload mode.
     ///
     /// # Errors
@@ -213,36 +156,21 @@ options! {
         untrusted: bool = false,
         /// How long a call may take. Default: 10000.
         timeout_ms: u64 = 10_000,
-    } and {
-        scope_tags: Vec<String>,
+        /// Shows only facts that have one of these tags, and their entities and themes.
+        /// Default: all.
+        scope_tags: Vec<String> = Vec::new()
+            => |tags: impl IntoIterator<Item = impl Into<String>>| strings(tags),
     }
 }
 
 impl MemorySearchOptions {
-    /// Shows only facts that have one of these tags, and their entities and themes. Default: all.
-    #[must_use]
-    pub fn scope_tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.scope_tags = tags.into_iter().map(Into::into).collect();
-        self
-    }
-
     pub(super) fn check(&self) -> Result<(), OptionsError> {
-        check_count("max_results", self.max_results)?;
+        OptionsError::check_range("max_results", self.max_results, 1..=MAX_RESULTS)?;
         OptionsError::check_positive("timeout_ms", self.timeout_ms)?;
         self.scope_tags
             .iter()
             .try_for_each(|tag| check_name("scope_tags", tag))
     }
-}
-
-fn check_count(option: &'static str, count: usize) -> Result<(), OptionsError> {
-    if !(1..=MAX_RESULTS).contains(&count) {
-        return Err(OptionsError::new(
-            option,
-            format!("must be from 1 to {MAX_RESULTS}"),
-        ));
-    }
-    Ok(())
 }
 
 fn check_name(option: &'static str, name: &str) -> Result<(), OptionsError> {

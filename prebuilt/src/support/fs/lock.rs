@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
-use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use cap_fs_ext::MetadataExt;
@@ -12,6 +12,7 @@ use cap_std::fs::Dir;
 use toolwright::{ToolContext, ToolError};
 
 use super::errors;
+use crate::support::sync::{SharedByKey, lock, wait};
 
 /// How often the call whose turn it is asks whether another process has let go.
 const LOCK_RETRY: Duration = Duration::from_millis(2);
@@ -87,12 +88,12 @@ struct Turn(Arc<Queue>);
 
 impl Turn {
     fn wait(id: DirectoryId, ctx: &ToolContext) -> Result<Self, ToolError> {
-        let queue = queue_for(id);
-        let mut is_busy = queue.is_busy.lock().unwrap_or_else(PoisonError::into_inner);
+        static QUEUES: SharedByKey<DirectoryId, Queue> = SharedByKey::new();
+        let queue = QUEUES.get(id);
+        let mut is_busy = lock(&queue.is_busy);
         while *is_busy {
             errors::check_cancelled(ctx)?;
-            let woken = queue.freed.wait_timeout(is_busy, CANCEL_CHECK);
-            is_busy = woken.unwrap_or_else(PoisonError::into_inner).0;
+            is_busy = wait(&queue.freed, is_busy, CANCEL_CHECK);
         }
         *is_busy = true;
         drop(is_busy);
@@ -103,19 +104,7 @@ impl Turn {
 impl Drop for Turn {
     fn drop(&mut self) {
         let Self(queue) = self;
-        *queue.is_busy.lock().unwrap_or_else(PoisonError::into_inner) = false;
+        *lock(&queue.is_busy) = false;
         queue.freed.notify_one();
     }
-}
-
-fn queue_for(id: DirectoryId) -> Arc<Queue> {
-    static QUEUES: Mutex<BTreeMap<DirectoryId, Weak<Queue>>> = Mutex::new(BTreeMap::new());
-    let mut queues = QUEUES.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(queue) = queues.get(&id).and_then(Weak::upgrade) {
-        return queue;
-    }
-    queues.retain(|_, queue| queue.strong_count() > 0);
-    let queue = Arc::default();
-    queues.insert(id, Arc::downgrade(&queue));
-    queue
 }

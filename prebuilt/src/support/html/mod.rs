@@ -1,14 +1,17 @@
 //! Converts HTML to Markdown or plain text, in time and memory linear in its size.
 //!
 //! The standard's tree construction, and so every converter built on it, is quadratic in the depth
-//! of nesting. Only the tokenizer here is the standard's; [`tree`] keeps the few rules of repair
+//! of nesting. Only the tokenizer here is the standard's; [`parse`] keeps the few rules of repair
 //! that decide how text reads.
 
+mod elements;
 mod links;
 mod math;
 mod numbering;
+mod parse;
 mod render;
 mod style;
+mod tag;
 mod tree;
 mod writer;
 
@@ -70,30 +73,9 @@ impl Page {
     }
 }
 
-/// Converts a page or a fragment, however malformed. Links are resolved against `url`.
-pub(crate) fn convert(html: &str, format: Format, url: Option<&Url>) -> Page {
-    convert_within(html, format, url, usize::MAX)
-}
-
-/// Like [`convert`], but stops after `max_nodes` elements and runs of text.
-pub(crate) fn convert_within(
-    html: &str,
-    format: Format,
-    url: Option<&Url>,
-    max_nodes: usize,
-) -> Page {
-    let settings = Settings {
-        format,
-        scope: Scope::Content,
-        url,
-        max_nodes,
-        is_cancelled: &|| false,
-    };
-    convert_with(html, &settings)
-}
-
-pub(crate) fn convert_with(html: &str, settings: &Settings<'_>) -> Page {
-    let document = tree::parse(html.trim_start_matches('\u{FEFF}'), settings);
+/// Converts a page or a fragment, however malformed.
+pub(crate) fn convert(html: &str, settings: &Settings<'_>) -> Page {
+    let document = parse::parse(html.trim_start_matches('\u{FEFF}'), settings);
     // A long base URL or wide cells can make each small tag into a great deal of text.
     let max_bytes = html.len() * 4 + (1 << 20);
     render::page(document, settings, max_bytes)
@@ -103,7 +85,7 @@ pub(crate) fn convert_with(html: &str, settings: &Settings<'_>) -> Page {
 mod tests {
     use std::cell::Cell;
 
-    use super::{Format, Scope, Settings, convert_with};
+    use super::{Format, Scope, Settings, convert};
 
     #[test]
     fn work_stops_at_any_point_once_it_is_cancelled() {
@@ -118,7 +100,7 @@ mod tests {
                 max_nodes: usize::MAX,
                 is_cancelled: &|| asked.replace(asked.get() + 1) >= allowed,
             };
-            let page = convert_with(&html, &settings);
+            let page = convert(&html, &settings);
             assert!(page.truncated && page.content.matches('a').count() <= allowed / 6);
             assert!(asked.get() <= allowed + 2);
         }

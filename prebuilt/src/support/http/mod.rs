@@ -138,6 +138,11 @@ pub(crate) fn causes<'a>(
     std::iter::successors(Some(error), |&error| error.source())
 }
 
+/// An error and its causes on one line, for libraries whose outermost message says little.
+pub(crate) fn with_causes(error: &(dyn Error + 'static)) -> String {
+    Vec::from_iter(causes(error).map(ToString::to_string)).join(": ")
+}
+
 /// What went wrong at the bottom. The layers above only say that a request failed, with its URL.
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
     causes(error).last().unwrap_or(error).to_string()

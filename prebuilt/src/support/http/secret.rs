@@ -18,13 +18,17 @@ const MIN_SECRET_BYTES: usize = 6;
 // Public only for the `toolwright` program, which is a crate of its own.
 #[doc(hidden)]
 #[derive(Clone, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(Source);
+
+#[derive(Clone, Deserialize)]
 // An untagged enum is refused without a quote of what was found.
 #[serde(
     untagged,
     deny_unknown_fields,
     expecting = r#"expected a string, or { env = "VARIABLE" } with an optional prefix = "...""#
 )]
-pub enum Secret {
+enum Source {
     Literal(String),
     Variable {
         env: String,
@@ -34,11 +38,15 @@ pub enum Secret {
 }
 
 impl Secret {
+    pub(crate) fn new(value: impl Into<String>) -> Self {
+        Self(Source::Literal(value.into()))
+    }
+
     /// The value, without the line break that a key from a file tends to end in.
     pub fn reveal(&self, option: &'static str) -> Result<String, OptionsError> {
-        match self {
-            Self::Literal(value) => Ok(value.trim().to_owned()),
-            Self::Variable { env, prefix } => match std::env::var(env) {
+        match &self.0 {
+            Source::Literal(value) => Ok(value.trim().to_owned()),
+            Source::Variable { env, prefix } => match std::env::var(env) {
                 Ok(value) if !value.trim().is_empty() => Ok(format!("{prefix}{}", value.trim())),
                 _ => Err(OptionsError::new(
                     option,

@@ -13,7 +13,7 @@ mod surrogates;
 mod thread;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use toolwright::{ToolContext, ToolError};
@@ -23,6 +23,7 @@ pub(crate) use self::program::{Environment, Program};
 pub(crate) use self::sessions::{Owner, Session, Sessions};
 pub(crate) use self::surrogates::replace_lone_surrogates;
 pub(crate) use self::thread::on_thread;
+use super::sync::{lock, wait};
 
 /// How soon a blocked call notices that it was cancelled.
 pub(crate) const CANCELLATION_POLL: Duration = Duration::from_millis(25);
@@ -72,13 +73,17 @@ impl<'a> Deadline<'a> {
         Self { call, ..self }
     }
 
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.call.is_some_and(ToolContext::is_cancelled)
+    }
+
     pub(crate) fn or_after(self, time: Duration) -> Self {
         let at = self.at.min(Instant::now() + time);
         Self { at, ..self }
     }
 
     pub(crate) fn left(&self) -> Duration {
-        if self.call.is_some_and(ToolContext::is_cancelled) {
+        if self.is_cancelled() {
             return Duration::ZERO;
         }
         self.at.saturating_duration_since(Instant::now())
@@ -134,11 +139,7 @@ impl<L: Listener> Process<L> {
             if let Some(stop) = shared.exit.or(left.is_zero().then_some(Stop::TimedOut)) {
                 return Err(stop);
             }
-            let woken = self
-                .shared
-                .1
-                .wait_timeout(shared, left.min(CANCELLATION_POLL));
-            shared = woken.unwrap_or_else(PoisonError::into_inner).0;
+            shared = wait(&self.shared.1, shared, left.min(CANCELLATION_POLL));
         }
     }
 
@@ -178,8 +179,4 @@ pub(crate) fn describe_exit(status: Option<i32>) -> String {
         Some(status) => format!("exited with code {status}"),
         None => "was killed".to_owned(),
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use toolwright::{ToolContext, ToolError};
 
-use super::{lock, on_thread};
+use super::on_thread;
 use crate::support::root::configured_root;
+use crate::support::sync::lock;
 use crate::support::wording::failure;
 
 /// Nothing tells a tool that an agent has finished, so a full table gives up what is this stale.

@@ -172,6 +172,24 @@ fn an_odd_header_is_kept_and_pointed_out() {
 }
 
 #[test]
+fn rows_that_would_distort_a_count_are_pointed_out_even_beyond_the_limit() {
+    for (csv, note) in [
+        (
+            "item,n\nTea,1\nCake,2\nTotal:,3\n",
+            "Rows that look like totals are kept and counted as data, at lines: 4 (\"Total\")",
+        ),
+        (
+            "item,n\nCake,2\n\"Tea,1\n5\" nail,2\nJam,3\n",
+            "A stray quote may have joined several rows into one, at lines: 3",
+        ),
+    ] {
+        let table = call("csv_parse", json!({"csv": csv, "limit": 1})).ok();
+        assert_eq!(table["totalRows"], 3);
+        assert_eq!(table["notes"], json!([note]));
+    }
+}
+
+#[test]
 fn a_real_header_is_not_taken_for_a_title() {
     for (csv, headers) in [
         (",value\nx,y\nz,w", json!(["", "value"])),

@@ -225,7 +225,7 @@ fn rows_that_would_distort_an_answer_are_pointed_out() {
     for (csv, note) in [
         (
             "item,n\nTea,1\nCake,2\nTotal:,3\n",
-            "look like totals are counted too, unless WHERE leaves them out, at lines: 4",
+            "look like totals are kept and counted as data, at lines: 4",
         ),
         (
             "item,n\n,kg\nTea,1\n",

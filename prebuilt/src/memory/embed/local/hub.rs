@@ -13,9 +13,9 @@ use tempfile::NamedTempFile;
 use super::Listener;
 use super::models::{ModelFile, ModelSpec};
 use crate::memory::EmbedError;
-use crate::memory::error::with_causes;
 use crate::support::http::transport::is_loopback;
 use crate::support::http::variable;
+use crate::support::http::with_causes;
 
 /// How long the server may stay silent.
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;

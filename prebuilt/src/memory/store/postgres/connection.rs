@@ -12,8 +12,9 @@ use tokio_postgres::types::{ToSql, Type};
 
 use super::url::Target;
 use crate::memory::background;
-use crate::memory::error::{MemoryError, Result, with_causes};
+use crate::memory::error::{MemoryError, Result};
 use crate::memory::store::sql::{Cell, Param, Row};
+use crate::support::http::with_causes;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(2);

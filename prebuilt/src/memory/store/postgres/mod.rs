@@ -5,7 +5,7 @@ mod hnsw;
 mod tls;
 mod url;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use self::connection::Connection;
@@ -15,6 +15,7 @@ use super::{
 };
 use crate::memory::error::{MemoryError, Result};
 use crate::memory::words::{IndexTerm, fnv1a};
+use crate::support::sync::lock;
 
 /// Vectors stay in their rows where they fit, which makes a scan several times faster.
 const INDEXES: &str = r#"
@@ -62,10 +63,6 @@ impl Postgres {
             lock_timeout,
             idle: Mutex::new(vec![connection]),
         })
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The number of an advisory lock, which is this schema's own.
@@ -132,7 +129,7 @@ fn find_pgvector(connection: &Connection) -> Result<String> {
 
 impl Store for Postgres {
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
-        let idle = self.idle().pop().filter(Connection::is_alive);
+        let idle = lock(&self.idle).pop().filter(Connection::is_alive);
         let connection = match idle {
             Some(connection) => connection,
             None => Connection::open(&self.target)?,
@@ -171,7 +168,7 @@ impl Transaction for PostgresTransaction<'_> {
 
     fn commit(self: Box<Self>) -> Result<()> {
         self.connection.script("COMMIT")?;
-        self.store.idle().push(self.connection);
+        lock(&self.store.idle).push(self.connection);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 mod connection;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rusqlite::types::{Value, ValueRef};
@@ -18,6 +18,7 @@ use super::{
 };
 use crate::memory::error::Result;
 use crate::memory::words::IndexTerm;
+use crate::support::sync::lock;
 
 const INDEXES: &str = "
     CREATE VIRTUAL TABLE words USING fts5 (
@@ -58,15 +59,11 @@ impl Sqlite {
             idle: Mutex::default(),
         })
     }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Store for Sqlite {
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>> {
-        let idle = self.idle().pop();
+        let idle = lock(&self.idle).pop();
         let connection = match idle {
             Some(connection) => connection,
             None => connection::open(&self.path, self.lock_timeout)?,
@@ -181,7 +178,7 @@ impl Transaction for SqliteTransaction<'_> {
 
     fn commit(self: Box<Self>) -> Result<()> {
         self.connection.execute_batch("COMMIT").map_err(failed)?;
-        self.store.idle().push(self.connection);
+        lock(&self.store.idle).push(self.connection);
         Ok(())
     }
 

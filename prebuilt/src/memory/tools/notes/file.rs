@@ -1,19 +1,22 @@
 //! A file of notes in UTF-8, changed under the same lock as the file tools use.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use toolwright::{ToolContext, ToolError};
 
 use crate::memory::background;
 use crate::support::fs::atomic::Slot;
 use crate::support::fs::workspace::{Location, Workspace};
+use crate::support::sync::SharedByKey;
 
 const MAX_BYTES: usize = 16 << 20;
 const BOM: char = '\u{FEFF}';
+
+/// Where this process's writers of a file wait. They hold no thread there, and only the first of
+/// them polls the lock that processes share.
+static QUEUES: SharedByKey<PathBuf, tokio::sync::Mutex<()>> = SharedByKey::new();
 
 /// The notes in a file, without any byte order mark. A missing file has none.
 pub(super) fn read(path: &Path) -> io::Result<String> {
@@ -40,27 +43,12 @@ pub(super) async fn change(
     ctx: ToolContext,
     edit: impl Fn(&str) -> Option<String> + Send + 'static,
 ) -> io::Result<bool> {
-    let turn = queue(&path).lock_owned().await;
+    let turn = QUEUES.get(path.clone()).lock_owned().await;
     let work = background::run_blocking(move || {
         let _turn = turn;
         Ok(change_now(&path, &ctx, edit))
     });
     work.await.map_err(io::Error::other)?
-}
-
-/// Where this process's writers of a file wait. They hold no thread there, and only the first of
-/// them polls the lock that processes share.
-fn queue(path: &Path) -> Arc<tokio::sync::Mutex<()>> {
-    static QUEUES: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> =
-        Mutex::new(BTreeMap::new());
-    let mut queues = QUEUES.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(queue) = queues.get(path).and_then(Weak::upgrade) {
-        return queue;
-    }
-    queues.retain(|_, queue| queue.strong_count() > 0);
-    let queue = Arc::default();
-    queues.insert(path.to_owned(), Arc::downgrade(&queue));
-    queue
 }
 
 fn change_now(

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use toolwright::{State, ToolContext, ToolError, tool};
 
 use crate::memory::background;
-use crate::support::wording::{first_chars, shorten};
+use crate::support::excerpt::excerpt;
+use crate::support::wording::shorten;
 
 const MAX_ECHO_CHARS: usize = 1000;
 /// Of one read, and of each file's part of a prompt.
@@ -99,26 +100,24 @@ async fn read(path: PathBuf, name: &str, start_char: usize) -> Result<String, To
     if notes.is_empty() {
         return Ok(format!("({name} is empty)"));
     }
-    let length = notes.chars().count();
-    if start_char >= length {
-        return Err(ToolError::plain(format!(
-            "{name} has only {length} characters"
-        )));
-    }
-    Ok(page(&notes, start_char))
+    page(&notes, start_char).ok_or_else(|| {
+        ToolError::plain(format!(
+            "{name} has only {} characters",
+            notes.chars().count()
+        ))
+    })
 }
 
-/// The notes from `start_char` on, and how to read the rest if they are too long.
-fn page(notes: &str, start_char: usize) -> String {
-    let rest = &notes[first_chars(notes, start_char).len()..];
-    let shown = first_chars(rest, MAX_READ_CHARS);
-    if shown.len() == rest.len() {
-        return shown.to_owned();
+/// The notes from `start_char` on, if there are any, and how to read the rest if they are too long.
+fn page(notes: &str, start_char: usize) -> Option<String> {
+    let piece = excerpt(notes, start_char, MAX_READ_CHARS).ok()?;
+    match (piece.text, piece.next_start_index) {
+        ("", _) => None,
+        (text, None) => Some(text.to_owned()),
+        (text, Some(next)) => Some(format!(
+            "{text}\n[Cut here. For more, use the memory tool's read action with start_char {next}.]"
+        )),
     }
-    let next = start_char + MAX_READ_CHARS;
-    format!(
-        "{shown}\n[Cut here. For more, use the memory tool's read action with start_char {next}.]"
-    )
 }
 
 /// The notes that [`memory`](crate::memory::memory) keeps in `directory`, as text for a system
@@ -140,11 +139,10 @@ pub fn load_notes(directory: impl AsRef<Path>) -> io::Result<String> {
                 format!("cannot read {}: {error}", path.display()),
             )
         })?;
-        if !notes.trim().is_empty() {
-            sections.push(format!(
-                "{heading} ({name}):\n{}",
-                page(&notes, 0).trim_end()
-            ));
+        if !notes.trim().is_empty()
+            && let Some(start) = page(&notes, 0)
+        {
+            sections.push(format!("{heading} ({name}):\n{}", start.trim_end()));
         }
     }
     Ok(sections.join("\n\n"))

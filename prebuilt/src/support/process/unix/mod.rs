@@ -17,7 +17,8 @@ use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
 use self::pump::Pump;
 use self::terminal::Terminal;
-use super::{Deadline, Event, Program, lock};
+use super::{Deadline, Event, Program};
+use crate::support::sync::lock;
 
 /// As `keeper.sh` knows it.
 const LIFELINE: RawFd = 9;
