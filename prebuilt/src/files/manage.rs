@@ -12,7 +12,7 @@ use toolwright::{ToolContext, ToolError, tool};
 use crate::support::fs::atomic::check_not_reserved;
 use crate::support::fs::errors;
 use crate::support::fs::lock::Lock;
-use crate::support::fs::workspace::{Location, Workspace, is_missing, show};
+use crate::support::fs::workspace::{Location, Workspace, is_missing, or_dot, show};
 use crate::support::wording::failure;
 
 #[derive(Serialize, JsonSchema)]
@@ -64,8 +64,12 @@ pub(super) fn file_move(
     {
         return Err(same_file().with("path", to.shown));
     }
+    let parent = or_dot(to.real.parent().unwrap_or(&to.real));
     if create_dirs {
         workspace.create_parents(&to)?;
+    } else if entry(workspace.dir(), parent, &to)?.is_none() {
+        let cause = "parent directory does not exist";
+        return Err(workspace.not_found(cause, "Set create_dirs to make it.", &to));
     }
 
     let (from_dir, from_name) = workspace.open_parent(&from)?;

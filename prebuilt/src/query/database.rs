@@ -96,7 +96,9 @@ impl Database {
             }
             rows.push(values);
         };
-        let note = cut.map(|cut| format!("{cut} For more, end the query with LIMIT {limit} OFFSET and the number of rows seen."));
+        // With any other LIMIT, the next piece would not say that it is cut too.
+        let advice = "For more, end the query with LIMIT -1 OFFSET and the number of rows seen.";
+        let note = cut.map(|cut| format!("{cut} {advice}"));
         Ok((
             Rows {
                 columns,

@@ -127,6 +127,15 @@ fn a_refused_move_changes_nothing() {
 }
 
 #[test]
+fn a_move_into_a_missing_directory_names_its_own_way_to_make_it() {
+    let root = Root::with("a", "1");
+    let refusal = move_path(&root, "a", "new/deep/a", json!({}));
+    assert!(refusal.text().contains("Set create_dirs to make it."));
+    move_path(&root, "a", "new/deep/a", json!({"create_dirs": true})).ok();
+    assert!(root.dir().join("new/deep/a").is_file());
+}
+
+#[test]
 fn of_many_moves_to_one_name_exactly_one_wins() {
     let root = Root::new();
     (0..20).for_each(|index| root.write(&format!("{index}/a"), index.to_string()));

@@ -40,7 +40,17 @@ fn rows_stop_at_the_limit_and_say_how_to_go_on() {
         let answer = query_with("a.csv", "n\n", json!({"sql": sql, "limit": limit})).ok();
         assert_eq!(answer["rows"].as_array().unwrap().len(), count);
         assert_eq!(answer["truncated"], true);
-        assert_noted(&answer, "OFFSET");
+        assert_noted(&answer, "LIMIT -1 OFFSET");
+    }
+    for (seen, rows, is_cut) in [(2, json!([[3], [4]]), true), (4, json!([[5]]), false)] {
+        let sql = format!("SELECT n FROM data LIMIT -1 OFFSET {seen}");
+        let next = query_with(
+            "a.csv",
+            "n\n1\n2\n3\n4\n5\n",
+            json!({"sql": sql, "limit": 2}),
+        )
+        .ok();
+        assert_eq!((&next["rows"], &next["truncated"]), (&rows, &json!(is_cut)));
     }
     let exact = query_with(
         "a.csv",
