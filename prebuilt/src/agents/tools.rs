@@ -145,9 +145,10 @@ fn find_skills<'g>(graph: &'g AgentGraph, list: &str) -> Result<Vec<&'g Skill>, 
         return Ok(names.iter().map(|name| &known[*name]).collect());
     }
     let valid: Vec<_> = known.keys().map(String::as_str).collect();
-    let valid = match valid.is_empty() {
-        true => "There are none, so leave `skills` out".to_owned(),
-        false => format!("Valid skills: {}", valid.join(", ")),
+    let valid = if valid.is_empty() {
+        "There are none, so leave `skills` out".to_owned()
+    } else {
+        format!("Valid skills: {}", valid.join(", "))
     };
     Err(format!("Unknown skills: {}. {valid}", unknown.join(", ")).into())
 }

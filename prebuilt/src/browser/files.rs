@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use toolwright::{ToolContext, ToolError};
 
-use crate::support::fs::atomic::Slot;
+use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::workspace::Workspace;
 use crate::support::wording::failure;
 
@@ -28,12 +28,8 @@ pub(super) fn save_pdf(path: &str, pdf: &[u8], ctx: &ToolContext) -> Result<Stri
         return Err(ToolError::new("path exists and is not a file").with("path", &location.shown));
     }
     workspace.create_parents(&location)?;
-    let slot = Slot::claim(&workspace, &location, ctx)?;
-    match slot.existing()? {
-        Some(old) => slot.replace(old, pdf)?,
-        None => slot.create(pdf)?,
-    }
-    Ok(location.shown.clone())
+    LockedFile::new(&workspace, &location, ctx)?.write(pdf)?;
+    Ok(location.shown)
 }
 
 /// A copy of a file in the root. Chromium opens an upload later and by its path, where by then a

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use toolwright::{ToolContext, ToolError, tool};
 
 use crate::support::charset::{Charset, TextError};
-use crate::support::fs::atomic::{Existing, Slot, already_exists};
+use crate::support::fs::atomic::{Existing, LockedFile, already_exists};
 use crate::support::fs::workspace::{Location, Workspace};
 use crate::support::fs::{errors, lookalike, text};
 use crate::support::wording::failure;
@@ -69,25 +69,25 @@ pub(super) fn file_write(
         workspace.create_parents(&location)?;
     }
 
-    let slot = Slot::claim(&workspace, &location, ctx)?;
+    let target = LockedFile::new(&workspace, &location, ctx)?;
     let existing = if mode == Mode::Create {
         None
     } else {
-        slot.existing()?
+        target.existing()?
     };
     let path = &location.shown;
     match existing {
         Some(old) if mode == Mode::Append => {
-            notes.extend(append(&slot, old, path, content, named)?)
+            notes.extend(append(&target, old, path, content, named)?)
         }
-        Some(old) => notes.extend(overwrite(&slot, old, path, content, named)?),
-        None => slot.create(&text::encode_file(
+        Some(old) => notes.extend(overwrite(&target, old, path, content, named)?),
+        None => target.create(&text::encode_file(
             content,
             named.unwrap_or(Charset::UTF8),
             path,
         )?)?,
     }
-    drop(slot);
+    drop(target);
     Ok(Written {
         status: Status::Written,
         path: location.shown,
@@ -126,7 +126,7 @@ pub(super) fn twin_note(workspace: &Workspace, location: &Location) -> Option<St
 
 /// Appends in the file's own encoding, and gives a note if that was a guess.
 fn append(
-    slot: &Slot<'_>,
+    target: &LockedFile<'_>,
     old: Existing,
     path: &str,
     content: &str,
@@ -136,9 +136,9 @@ fn append(
     let named = named.or(content.is_ascii().then_some(Charset::UTF8));
     let charset = text::detect(&old.file, path, named)?;
     if old.metadata.len() == 0 {
-        slot.append(old, &text::encode_file(content, charset, path)?)?;
+        target.append(old, &text::encode_file(content, charset, path)?)?;
     } else {
-        slot.append(old, &text::encode(content, charset, path)?)?;
+        target.append(old, &text::encode(content, charset, path)?)?;
     }
     Ok(charset.guessed_name().map(|name| {
         format!("The text was appended in {name}, a guess at the file's encoding. Set encoding to choose another.")
@@ -148,7 +148,7 @@ fn append(
 /// Keeps a BOM and its encoding, unless another is named. With none of the old bytes left, there
 /// is no reason to stake the new text on a guess.
 fn overwrite(
-    slot: &Slot<'_>,
+    target: &LockedFile<'_>,
     old: Existing,
     path: &str,
     content: &str,
@@ -165,6 +165,6 @@ fn overwrite(
         None if guess.is_some() => Charset::UTF8,
         _ => stored,
     };
-    slot.replace(old, &text::encode_file(content, charset, path)?)?;
+    target.replace(old, &text::encode_file(content, charset, path)?)?;
     Ok(guess.map(|name| format!("The file was in {name}, at a guess, and is now in UTF-8.")))
 }

@@ -15,7 +15,7 @@ use super::options::{ClientOptions, Network};
 use super::request::{Method, Request, parse_url};
 use super::response::Response;
 use crate::OptionsError;
-use crate::support::http::{self, Body, Redactor};
+use crate::support::http::{Body, Redactor};
 use crate::support::wording::shorten;
 
 const MAX_REDIRECTS: usize = 5;
@@ -167,8 +167,9 @@ impl GuardedClient {
     }
 
     pub(super) async fn read(&self, mut head: reqwest::Response) -> Result<Response, FetchError> {
-        let body = http::read_body(&mut head, self.0.max_response_bytes).await;
-        let body = body.map_err(FetchError::transport)?;
+        let mut body = Body::default();
+        let read = body.read(&mut head, self.0.max_response_bytes).await;
+        read.map_err(FetchError::transport)?;
         Ok(Response::new(&head, body, self.0.secrets.clone()))
     }
 
@@ -178,21 +179,8 @@ impl GuardedClient {
         mut head: reqwest::Response,
         wait: Duration,
     ) -> Response {
-        let mut body = Body {
-            bytes: Vec::new(),
-            truncated: true,
-        };
-        let deadline = tokio::time::Instant::now() + wait;
-        while body.bytes.len() < self.0.max_response_bytes
-            && let Ok(Ok(chunk)) = tokio::time::timeout_at(deadline, head.chunk()).await
-        {
-            let Some(chunk) = chunk else {
-                body.truncated = false;
-                break;
-            };
-            let room = self.0.max_response_bytes - body.bytes.len();
-            body.bytes.extend(chunk.iter().take(room));
-        }
+        let mut body = Body::default();
+        let _ = tokio::time::timeout(wait, body.read(&mut head, self.0.max_response_bytes)).await;
         Response::new(&head, body, self.0.secrets.clone())
     }
 

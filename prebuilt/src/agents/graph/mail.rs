@@ -22,7 +22,7 @@ pub(super) struct Inbox {
     bytes: usize,
     /// Its agent's turn is being held. One that is only marked as waiting may still be sending.
     is_blocked: bool,
-    bell: Arc<Notify>,
+    arrived: Arc<Notify>,
 }
 
 struct Letter {
@@ -37,7 +37,7 @@ impl Inbox {
         self.bytes += letter.block.len() + size_of_val(&letter.taint[..]);
         self.letters.push(letter);
         self.is_blocked = false;
-        self.bell.notify_one();
+        self.arrived.notify_one();
     }
 
     fn notify(&mut self, text: &str) {
@@ -132,16 +132,16 @@ impl Roster {
             || self.others(agent).any(|node| node.parent == Some(agent))
     }
 
-    /// The bell to wait for, if `agent` is waiting and has nothing to read.
+    /// What to wait on, if `agent` is waiting and has nothing to read.
     fn block(&mut self, agent: usize) -> Option<Arc<Notify>> {
         let node = &mut self.nodes[agent];
         if node.status != Status::Waiting || !node.inbox.letters.is_empty() {
             return None;
         }
         node.inbox.is_blocked = true;
-        let bell = node.inbox.bell.clone();
+        let arrived = node.inbox.arrived.clone();
         self.break_deadlock();
-        Some(bell)
+        Some(arrived)
     }
 }
 
@@ -151,9 +151,9 @@ impl AgentGraph {
         let timeout = self.team().wait_timeout;
         let arrival = async {
             loop {
-                let bell = self.roster().block(agent);
-                match bell {
-                    Some(bell) => bell.notified().await,
+                let arrived = self.roster().block(agent);
+                match arrived {
+                    Some(arrived) => arrived.notified().await,
                     None => break,
                 }
             }

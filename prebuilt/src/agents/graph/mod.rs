@@ -163,9 +163,10 @@ impl Roster {
     /// Returns whether its parent was told.
     pub(super) fn finish(&mut self, agent: usize, completion: Completion, report: bool) -> bool {
         let is_told = report && self.report_to_parent(agent, &completion);
-        let status = match completion.success {
-            true => Status::Completed,
-            false => Status::Failed,
+        let status = if completion.success {
+            Status::Completed
+        } else {
+            Status::Failed
         };
         self.nodes[agent].result = Some(completion.summary);
         self.close(agent, status);

@@ -43,12 +43,15 @@ pub(in crate::data) fn stats(
     let (Some(&min), Some(&max)) = (values.first(), values.last()) else {
         return Err(ToolError::new("values must not be empty"));
     };
-    let finite = |name: &str, statistic: f64| match statistic.is_finite() {
-        true => Ok(Number(statistic)),
-        false => Err(failure(
-            format!("{name} overflows a 64-bit float"),
-            "Scale the values down.",
-        )),
+    let finite = |name: &str, statistic: f64| {
+        if statistic.is_finite() {
+            Ok(Number(statistic))
+        } else {
+            Err(failure(
+                format!("{name} overflows a 64-bit float"),
+                "Scale the values down.",
+            ))
+        }
     };
     // A power of two scales exactly, and this one keeps sums and squares within range.
     let scale = match min.abs().max(max.abs()) {

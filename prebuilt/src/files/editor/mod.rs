@@ -12,7 +12,7 @@ use self::change::Change;
 use self::document::Document;
 use super::write::{Mode, check_target, twin_note};
 use crate::support::charset::Charset;
-use crate::support::fs::atomic::Slot;
+use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::text;
 use crate::support::fs::workspace::{Location, Workspace};
 use crate::support::wording::failure;
@@ -109,7 +109,7 @@ pub(super) fn str_replace_editor(
             let mut report =
                 Report::plain(format!("File created successfully at: {}", location.shown));
             report.notes.extend(twin_note(&workspace, &location));
-            Slot::claim(&workspace, &location, ctx)?.create(&bytes)?;
+            LockedFile::new(&workspace, &location, ctx)?.create(&bytes)?;
             Ok(report)
         }
         Command::StrReplace => {
@@ -158,8 +158,8 @@ fn edit(
 ) -> Result<(Report, usize), ToolError> {
     let path = &location.shown;
     workspace.open_file(location)?;
-    let slot = Slot::claim(workspace, location, ctx)?;
-    let old = slot
+    let target = LockedFile::new(workspace, location, ctx)?;
+    let old = target
         .existing()?
         .ok_or_else(|| workspace.missing_file(location))?;
     let document = Document::load(&old.file, path, named)?;
@@ -170,8 +170,8 @@ fn edit(
             None => error,
         })?;
     let (bytes, new_text) = document.after(&changes, path)?;
-    slot.replace(old, &bytes)?;
-    drop(slot);
+    target.replace(old, &bytes)?;
+    drop(target);
     let content = view::change(&document.text, &new_text, &changes[0], path);
     Ok((Report::about(&document, content), changes.len()))
 }

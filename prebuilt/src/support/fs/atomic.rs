@@ -18,7 +18,7 @@ use crate::support::wording::failure;
 const DRAFT_NAME: &str = ".toolwright-draft";
 
 /// The sole right to change one file, which need not exist yet.
-pub(crate) struct Slot<'a> {
+pub(crate) struct LockedFile<'a> {
     parent: Dir,
     name: &'a Path,
     shown: &'a str,
@@ -32,9 +32,9 @@ pub(crate) struct Existing {
     pub(crate) metadata: fs::Metadata,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> LockedFile<'a> {
     /// Waits until no other call is changing a file in the same directory.
-    pub(crate) fn claim(
+    pub(crate) fn new(
         workspace: &Workspace,
         location: &'a Location,
         ctx: &'a ToolContext,
@@ -90,6 +90,14 @@ impl<'a> Slot<'a> {
         self.rename(&self.draft(content, Some(&old.metadata))?)?;
         self.lock.sync_directory();
         Ok(())
+    }
+
+    /// Replaces the file, or makes it if there is none.
+    pub(crate) fn write(&self, content: &[u8]) -> Result<(), ToolError> {
+        match self.existing()? {
+            Some(old) => self.replace(old, content),
+            None => self.create(content),
+        }
     }
 
     /// Appends in place, so that the cost does not grow with the file and `tail -f` keeps working.

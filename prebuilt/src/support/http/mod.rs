@@ -106,29 +106,33 @@ pub(crate) fn extra_roots(ca_file: Option<&Path>) -> Result<Vec<Certificate>, Op
 }
 
 /// The start of a body, after decompression.
+#[derive(Default)]
 pub(crate) struct Body {
     pub(crate) bytes: Vec<u8>,
     pub(crate) truncated: bool,
 }
 
-/// Reads no further than it takes to know that there is more than `max_bytes`.
-pub(crate) async fn read_body(response: &mut Response, max_bytes: usize) -> Result<Body, String> {
-    let mut bytes = Vec::new();
-    let broken = |error| format!("the body is incomplete or corrupt: {}", root_cause(&error));
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        let room = max_bytes - bytes.len();
-        bytes.extend_from_slice(&chunk[..chunk.len().min(room)]);
-        if chunk.len() > room {
-            return Ok(Body {
-                bytes,
-                truncated: true,
-            });
+impl Body {
+    /// Reads no further than it takes to know that there is more than `max_bytes`. If this fails or
+    /// is dropped, what has arrived is kept, as a truncated body.
+    pub(crate) async fn read(
+        &mut self,
+        response: &mut Response,
+        max_bytes: usize,
+    ) -> Result<(), String> {
+        let broken = |error| format!("the body is incomplete or corrupt: {}", root_cause(&error));
+        self.truncated = true;
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            let room = max_bytes - self.bytes.len();
+            self.bytes
+                .extend_from_slice(&chunk[..chunk.len().min(room)]);
+            if chunk.len() > room {
+                return Ok(());
+            }
         }
+        self.truncated = false;
+        Ok(())
     }
-    Ok(Body {
-        bytes,
-        truncated: false,
-    })
 }
 
 /// An error and its sources, outermost first.

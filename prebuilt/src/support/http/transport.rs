@@ -11,7 +11,7 @@ use serde_json::Value;
 use url::{Host, Url};
 
 use super::retry::is_temporary_status;
-use super::{Pool, Redactor, USER_AGENT, causes, read_body, root_cause};
+use super::{Body, Pool, Redactor, USER_AGENT, causes, root_cause};
 
 /// A request: a POST if it has a body, else a GET.
 pub(crate) struct Query {
@@ -103,11 +103,12 @@ impl Transport {
         let mut status = response.status().as_u16();
         let is_success = response.status().is_success();
         let max_bytes = self.max_reply_bytes;
-        let bytes = match read_body(&mut response, max_bytes).await {
-            Ok(body) if !body.truncated => body.bytes,
+        let mut body = Body::default();
+        let bytes = match body.read(&mut response, max_bytes).await {
+            Ok(()) if !body.truncated => body.bytes,
             // The status says enough.
             _ if !is_success => Vec::new(),
-            Ok(_) => {
+            Ok(()) => {
                 let cause = format!("the reply is over {max_bytes} bytes");
                 return Err(Failure::Unusable(cause));
             }

@@ -118,12 +118,13 @@ impl Translator<'_> {
 
     /// So many hex digits, or any number of them in braces.
     fn hex(&mut self, count: usize) -> Result<u32, String> {
-        let digits = match self.skip("{") {
-            true => self.until('}'),
-            false => self.rest.split_at_checked(count).map(|(digits, rest)| {
+        let digits = if self.skip("{") {
+            self.until('}')
+        } else {
+            self.rest.split_at_checked(count).map(|(digits, rest)| {
                 self.rest = rest;
                 digits
-            }),
+            })
         };
         let point = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok());
         point

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use toolwright::{ToolContext, ToolError};
 
 use crate::memory::background;
-use crate::support::fs::atomic::Slot;
+use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::workspace::{Location, Workspace};
 use crate::support::sync::SharedByKey;
 
@@ -65,7 +65,7 @@ fn change_now(
     // With links resolved, so that a link stays one.
     let path = path.canonicalize().unwrap_or(path);
     let (workspace, location) = locate(&path)?;
-    let slot = Slot::claim(&workspace, &location, ctx).map_err(to_io_error)?;
+    let target = LockedFile::new(&workspace, &location, ctx).map_err(to_io_error)?;
     let old = read_exactly(&path)?;
     let notes = old.trim_start_matches(BOM);
     let Some(changed) = edit(notes) else {
@@ -76,11 +76,7 @@ fn change_now(
     if new.len() > MAX_BYTES {
         return Err(too_large());
     }
-    let written = match slot.existing().map_err(to_io_error)? {
-        Some(existing) => slot.replace(existing, new.as_bytes()),
-        None => slot.create(new.as_bytes()),
-    };
-    written.map_err(to_io_error)?;
+    target.write(new.as_bytes()).map_err(to_io_error)?;
     Ok(true)
 }
 
