@@ -94,6 +94,9 @@ pub(crate) struct Layout {
     titles: usize,
     /// Fields in the header, or in the first row without one.
     width: usize,
+    has_data: bool,
+    /// The line and the fields of a first data row without figures, until the next row is seen.
+    possible_units: Option<(usize, Vec<String>)>,
     notes: Vec<String>,
     title_texts: Examples,
     blank_lines: Examples,
@@ -166,8 +169,29 @@ impl Layout {
                 return Role::Header;
             }
         }
+        self.note_units(record);
         self.note_oddities(record);
         Role::Data
+    }
+
+    /// Points out a first data row that has words above figures. It is kept, since it may as well be
+    /// a row whose values are missing.
+    fn note_units(&mut self, record: &Record<'_>) {
+        let is_figure =
+            |field: &str| field.contains(char::is_numeric) && !field.contains(char::is_alphabetic);
+        if let Some((line, above)) = self.possible_units.take() {
+            let mut columns = above.iter().zip(&record.fields);
+            if columns.any(|(above, field)| !above.trim().is_empty() && is_figure(field)) {
+                self.notes.push(format!(
+                    "Line {line} is kept and counted as data, but may be units or more of the header."
+                ));
+            }
+        }
+        if self.has_header && !self.has_data && !record.filled_fields().any(is_figure) {
+            let fields = record.fields.iter().map(ToString::to_string).collect();
+            self.possible_units = Some((record.line, fields));
+        }
+        self.has_data = true;
     }
 
     /// Remembers a data row that would distort a count or a sum.

@@ -190,6 +190,24 @@ fn rows_that_would_distort_a_count_are_pointed_out_even_beyond_the_limit() {
 }
 
 #[test]
+fn a_row_of_units_or_a_second_header_row_is_kept_and_pointed_out() {
+    let note = "Line 2 is kept and counted as data, but may be units or more of the header.";
+    for (csv, notes) in [
+        ("item,area\n,m2\nHall,30.5", json!([note])),
+        ("item,price\n-,$\nTea,3", json!([note])),
+        ("Details,Values\ncode,amount\n007,10.5", json!([note])),
+        ("item,price\nCake,\nTea,3", Value::Null),
+        ("id,price\n1,unknown\n2,3", Value::Null),
+        ("name,team\nAda,Core\nBo,Web", Value::Null),
+    ] {
+        let table = parse(csv);
+        assert_eq!(table["totalRows"], 2, "{csv:?}");
+        assert_eq!(table["notes"], notes, "{csv:?}");
+    }
+    assert_eq!(parse_headless("item,price\nTea,3")["notes"], Value::Null);
+}
+
+#[test]
 fn a_real_header_is_not_taken_for_a_title() {
     for (csv, headers) in [
         (",value\nx,y\nz,w", json!(["", "value"])),
