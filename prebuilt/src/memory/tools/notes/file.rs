@@ -1,19 +1,22 @@
 //! A file of notes in UTF-8, changed under the same lock as the file tools use.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use toolwright::{ToolContext, ToolError};
 
 use crate::memory::background;
-use crate::support::fs::atomic::Slot;
+use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::workspace::{Location, Workspace};
+use crate::support::sync::SharedByKey;
 
 const MAX_BYTES: usize = 16 << 20;
 const BOM: char = '\u{FEFF}';
+
+/// Where this process's writers of a file wait. They hold no thread there, and only the first of
+/// them polls the lock that processes share.
+static QUEUES: SharedByKey<PathBuf, tokio::sync::Mutex<()>> = SharedByKey::new();
 
 /// The notes in a file, without any byte order mark. A missing file has none.
 pub(super) fn read(path: &Path) -> io::Result<String> {
@@ -40,27 +43,12 @@ pub(super) async fn change(
     ctx: ToolContext,
     edit: impl Fn(&str) -> Option<String> + Send + 'static,
 ) -> io::Result<bool> {
-    let turn = queue(&path).lock_owned().await;
+    let turn = QUEUES.get(path.clone()).lock_owned().await;
     let work = background::run_blocking(move || {
         let _turn = turn;
         Ok(change_now(&path, &ctx, edit))
     });
     work.await.map_err(io::Error::other)?
-}
-
-/// Where this process's writers of a file wait. They hold no thread there, and only the first of
-/// them polls the lock that processes share.
-fn queue(path: &Path) -> Arc<tokio::sync::Mutex<()>> {
-    static QUEUES: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> =
-        Mutex::new(BTreeMap::new());
-    let mut queues = QUEUES.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(queue) = queues.get(path).and_then(Weak::upgrade) {
-        return queue;
-    }
-    queues.retain(|_, queue| queue.strong_count() > 0);
-    let queue = Arc::default();
-    queues.insert(path.to_owned(), Arc::downgrade(&queue));
-    queue
 }
 
 fn change_now(
@@ -77,7 +65,7 @@ fn change_now(
     // With links resolved, so that a link stays one.
     let path = path.canonicalize().unwrap_or(path);
     let (workspace, location) = locate(&path)?;
-    let slot = Slot::claim(&workspace, &location, ctx).map_err(to_io_error)?;
+    let target = LockedFile::new(&workspace, &location, ctx).map_err(to_io_error)?;
     let old = read_exactly(&path)?;
     let notes = old.trim_start_matches(BOM);
     let Some(changed) = edit(notes) else {
@@ -88,11 +76,7 @@ fn change_now(
     if new.len() > MAX_BYTES {
         return Err(too_large());
     }
-    let written = match slot.existing().map_err(to_io_error)? {
-        Some(existing) => slot.replace(existing, new.as_bytes()),
-        None => slot.create(new.as_bytes()),
-    };
-    written.map_err(to_io_error)?;
+    target.write(new.as_bytes()).map_err(to_io_error)?;
     Ok(true)
 }
 
