@@ -24,7 +24,7 @@ fn each_mistake_is_expected_to_give_one_error_and_no_warning() {
     let cases: Vec<_> = cases
         .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
         .collect();
-    assert!(cases.len() >= 25);
+    assert!(cases.len() >= 75);
     for case in cases {
         let expected = fs::read_to_string(case.with_extension("stderr")).unwrap();
         let count = |level| {
@@ -113,4 +113,26 @@ fn a_crate_outside_the_repository_is_lint_free_and_discovers_its_tools_in_every_
             ]
         );
     }
+}
+
+#[test]
+#[ignore = "needs the registry"]
+fn a_crate_that_needs_a_later_inventory_resolves_without_the_default_feature() {
+    let resolves = |default_features: bool| {
+        let outside = tempfile::tempdir().unwrap();
+        let runtime = Path::new(HERE).join("../../runtime");
+        let manifest = format!(
+            "[package]\nname = 'app'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n\
+             [dependencies]\ninventory = '0.3.26'\n\
+             toolwright = {{ path = '{}', default-features = {default_features} }}",
+            runtime.display()
+        );
+        fs::write(outside.path().join("Cargo.toml"), manifest).unwrap();
+        let mut cargo = Command::new(env!("CARGO"));
+        let output = cargo.arg("generate-lockfile").current_dir(&outside).output().unwrap();
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        output.status.success().then_some(()).ok_or(complaint)
+    };
+    assert_eq!(resolves(false), Ok(()));
+    assert!(resolves(true).unwrap_err().contains("inventory"));
 }

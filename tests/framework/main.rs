@@ -1,16 +1,23 @@
 //! The macros, the registry and the call path, through the public API.
 
 mod agreement;
+mod aliases;
 mod approval;
 mod cache;
+mod checks;
+mod clamping;
 mod constraints;
 mod contexts;
 mod declaring;
 mod execution;
 mod faults;
+mod formats;
+mod groups;
 mod hooks;
 mod limits;
 mod middleware;
+mod narrowing;
+mod patch;
 mod payloads;
 mod policy;
 mod rate_limit;
@@ -22,6 +29,7 @@ mod run_time_tools;
 mod schemas;
 mod serde_traps;
 mod spans;
+mod state;
 #[allow(dead_code)]
 #[path = "../../runtime/src/strategies.rs"]
 mod strategies;

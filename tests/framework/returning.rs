@@ -8,7 +8,7 @@ use anyhow::Context;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
-use toolwright::{Block, ErrorKind, Output, State, Tool, ToolContext, ToolError, tool};
+use toolwright::{Block, ErrorKind, Output, State, Structured, Tool, ToolContext, ToolError, tool};
 
 use crate::{call, failure};
 
@@ -249,4 +249,99 @@ async fn a_number_that_json_lacks_is_an_error_that_names_its_place() {
         call(real_nulls, "{}").await.text(),
         r#"[null,null,"null",0.5]"#
     );
+}
+
+#[tokio::test]
+async fn a_conversion_of_the_error_is_used_in_place_of_its_display() {
+    #[derive(Debug)]
+    struct DbError;
+
+    impl std::fmt::Display for DbError {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("cannot reach postgres://app:hunter2@db")
+        }
+    }
+
+    impl std::error::Error for DbError {}
+
+    impl From<DbError> for ToolError {
+        fn from(error: DbError) -> Self {
+            let error = Self::new("the database is down").with_source(error);
+            error.with_hint("Try again in a minute.")
+        }
+    }
+
+    /// It has a conversion, and no `Display`.
+    struct NotFound;
+
+    impl From<NotFound> for ToolError {
+        fn from(_: NotFound) -> Self {
+            Self::plain("not found")
+        }
+    }
+
+    type DbResult<T> = Result<T, DbError>;
+
+    /// Load.
+    #[tool(register = false)]
+    async fn load() -> DbResult<Structured<u32>> {
+        Err(DbError)
+    }
+
+    /// Find.
+    #[tool(register = false)]
+    fn find() -> Result<(), NotFound> {
+        Err(NotFound)
+    }
+
+    let result = call(load_tool(), "{}").await;
+    assert_eq!(
+        failure(&result),
+        (ErrorKind::Tool, r#"{"error":"the database is down","hint":"Try again in a minute."}"#)
+    );
+    let cause = std::error::Error::source(result.error().unwrap()).unwrap();
+    assert!(cause.is::<DbError>());
+    assert_eq!(call(find_tool(), "{}").await.text(), "not found");
+}
+
+#[tokio::test]
+async fn a_structured_result_keeps_its_schema_and_its_host_data_from_every_model() {
+    #[derive(Serialize, JsonSchema)]
+    struct Ticket {
+        id: u32,
+    }
+
+    /// Close.
+    #[tool(register = false)]
+    fn close() -> Structured<Ticket> {
+        Structured::new(Ticket { id: 7 })
+            .with_link("desk://tickets/(7)", "ticket [7]")
+            .with_blob("desk://7.pdf", "application/pdf", b"%PDF")
+            .with_image("image/png", *b"png")
+            .with_host_data("row", "for the host")
+            .ending_run()
+    }
+
+    assert_eq!(close_tool().output_schema().unwrap()["required"], json!(["id"]));
+    let result = call(close_tool(), "{}").await;
+    assert!(result.ends_run());
+    assert!(
+        result.text().starts_with(
+            "{\"id\":7}\n[ticket \\[7\\]](desk://tickets/%287%29)\n[application/pdf content, not shown]"
+        ),
+        "{}",
+        result.text()
+    );
+    let output = result.output().unwrap();
+    assert_eq!(output.host_data("row").unwrap(), "for the host");
+    assert_eq!(output.parse::<Value>().unwrap(), json!({"id": 7}));
+
+    let made = toolwright::ToolCall::new("1", "close", "{}");
+    for provider in toolwright::Provider::ALL {
+        let mut conversation = toolwright::Conversation::new(*provider);
+        conversation.push_results([(&made, &result)]);
+        let sent = json!(conversation.messages()).to_string();
+        assert!(sent.contains("desk://tickets/"), "{sent}");
+        assert!(!sent.contains("for the host"), "{sent}");
+    }
 }

@@ -12,4 +12,5 @@ mod policy;
 mod process;
 mod python;
 mod streams;
+mod structured;
 mod wire;

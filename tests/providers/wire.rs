@@ -93,6 +93,7 @@ fn xml_call((name, arguments): &Call<'_>) -> String {
             .replace('&', "&amp;")
             .replace('<', "&lt;")
             .replace('\r', "&#13;");
+        let text = if value.is_null() { "<null/>" } else { &text };
         format!("<parameter={key}>\n{text}\n</parameter>\n")
     };
     let parameters: String = arguments

@@ -7,9 +7,9 @@ use std::{env, fs};
 /// it writes the file instead.
 #[track_caller]
 pub(crate) fn assert_matches(path: &str, actual: &str) {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../..")
-        .join(path);
+    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    let root = folders.find(|folder| folder.join("Cargo.lock").exists());
+    let file = root.unwrap().join(path);
     if env::var_os("SNAPSHOTS").is_some_and(|mode| mode == "overwrite") {
         return fs::write(file, actual).unwrap();
     }

@@ -9,6 +9,8 @@ use crate::tools;
 
 pub(crate) struct Case {
     pub(crate) tool: &'static str,
+    /// What the model calls it.
+    pub(crate) name: &'static str,
     pub(crate) arguments: String,
     pub(crate) form: Form,
     expected: Expected,
@@ -64,6 +66,7 @@ enum Text {
 pub(crate) fn case(tool: &'static str, arguments: impl Into<String>, expected: Expected) -> Case {
     Case {
         tool,
+        name: tool,
         arguments: arguments.into(),
         form: Form::Object,
         expected,
@@ -75,6 +78,10 @@ pub(crate) fn case(tool: &'static str, arguments: impl Into<String>, expected: E
 impl Case {
     pub(crate) fn form(self, form: Form) -> Self {
         Self { form, ..self }
+    }
+
+    pub(crate) fn called(self, name: &'static str) -> Self {
+        Self { name, ..self }
     }
 
     pub(crate) fn with_hook(mut self, expected: Expected) -> Self {
@@ -98,7 +105,7 @@ impl Case {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}({:.80})", self.tool, self.arguments)
+        write!(f, "{}({:.80})", self.name, self.arguments)
     }
 }
 

@@ -171,15 +171,15 @@ impl Client {
         let Self { registry, ctx, .. } = self;
         match self.route {
             Route::Text | Route::LocalSandbox | Route::RemoteSandbox => {
-                Ok(registry.call(case.tool, &case.arguments, ctx).await.into())
+                Ok(registry.call(case.name, &case.arguments, ctx).await.into())
             }
             Route::Value => {
                 let arguments: Value = case.arguments.parse().unwrap();
-                Ok(registry.call(case.tool, arguments, ctx).await.into())
+                Ok(registry.call(case.name, arguments, ctx).await.into())
             }
             Route::Batch => {
                 let neighbour = |side| ToolCall::new(side, NEIGHBOUR, json!({"side": side}));
-                let call = ToolCall::new("middle", case.tool, &case.arguments);
+                let call = ToolCall::new("middle", case.name, &case.arguments);
                 let calls = [neighbour("left"), call, neighbour("right")];
                 let results = registry.call_batch(&calls, ctx).await;
                 let [left, result, right] = results.try_into().unwrap();
@@ -199,7 +199,7 @@ impl Client {
             Carrier::Xml => as_text_parameters(case),
             _ => PLACEHOLDER.parse().unwrap(),
         };
-        let mut reply = wire::reply(provider, "Let me see.", &[(case.tool, arguments)]);
+        let mut reply = wire::reply(provider, "Let me see.", &[(case.name, arguments)]);
         if carrier == Carrier::Text {
             let bare = reply.to_string();
             let bare = bare.replace(&format!("\"{PLACEHOLDER}\""), PLACEHOLDER);
@@ -237,7 +237,7 @@ impl Client {
     }
 
     async fn request(&mut self, case: &Case) -> Result<Answer, String> {
-        let mut request = mcp::call(1, case.tool, PLACEHOLDER.parse().unwrap());
+        let mut request = mcp::call(1, case.name, PLACEHOLDER.parse().unwrap());
         if let Route::McpStdioSession = self.route {
             request["params"]["_meta"] = json!({});
         }
@@ -254,7 +254,7 @@ impl Client {
             }
         };
         // The protocol makes an unknown tool, and nothing else, an error of the request.
-        let (text, is_error) = match (self.registry.get(case.tool), &response["result"]) {
+        let (text, is_error) = match (self.registry.get(case.name), &response["result"]) {
             (None, _) if response["error"]["code"] == -32602 => {
                 (&response["error"]["message"], true)
             }
@@ -281,9 +281,11 @@ fn parameters(case: &Case) -> impl Iterator<Item = (String, &RawValue)> {
     })
 }
 
-/// What a model writes in XML: a string as it is, and any other value as its JSON.
+/// What a model writes in XML: a string as it is, and any other value but null as its JSON.
 fn as_text_parameters(case: &Case) -> Value {
-    let as_text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
+    let as_text = |json: &str| -> Option<String> {
+        serde_json::from_str(json).unwrap_or_else(|_| Some(json.to_owned()))
+    };
     parameters(case)
         .map(|(name, value)| (name, as_text(value.get())))
         .collect()

@@ -2,7 +2,7 @@
 
 use toolwright::ErrorKind::{Panic, Refused, Timeout};
 use toolwright::RepairKind::{
-    Absent, CodeFence, EmptyArguments, EnumCase, ParsedJson, RepeatedObject, ToArray, ToBoolean,
+    Absent, Alias, Clamped, CodeFence, EmptyArguments, EnumCase, ParsedJson, RepeatedObject, ToArray, ToBoolean,
     ToNumber, ToText, UnwrappedCall,
 };
 
@@ -21,7 +21,7 @@ const TOO_LARGE: &str = "arguments: larger than the limit of 70000 bytes; send l
 const TOO_DEEP: &str = "arguments: nested deeper than the limit of 6 levels";
 
 pub(crate) fn cases() -> Vec<Case> {
-    let groups = [valid, repaired, refused, denied, failing, too_large];
+    let groups = [valid, repaired, refused, parameter_kinds, narrowed, denied, failing, too_large];
     groups.into_iter().flat_map(|group| group()).collect()
 }
 
@@ -103,14 +103,14 @@ fn refused() -> Vec<Case> {
             "and 2 more faults",
         ])),
         case("place", r#"{"order": {"items": [{"quantity": 1, "from": "here"}, {"quantity": 0}]}}"#, invalid(&[
-            r#"order.items[0].from: invalid IPv4 address syntax, got "here""#,
+            r#"order.items[0].from: invalid IPv4 address syntax, got "here" (example: "192.0.2.1")"#,
             "order.items[1].quantity: must be at least 1, got 0",
         ])),
         case("redeem", r#"{"code": "new"}"#, invalid(&[r#"code: must match the pattern ^[A-Z]+$, got "new""#])),
         case("redeem", r#"{"code": "OLD"}"#, invalid(&[r#"code: has expired, got "OLD""#])),
         // As text it would fit the other branch.
         case("pick", r#"{"choice": 99}"#, invalid(&["choice: must be at most 10, got 99"])).form(Typed),
-        case("purge", r#"{"host": ""}"#, invalid(&[r#"host: invalid IPv4 address syntax, got """#])),
+        case("purge", r#"{"host": ""}"#, invalid(&[r#"host: invalid IPv4 address syntax, got "" (example: "192.0.2.1")"#])),
         case("purge", r#"{"days": "7"}"#, invalid(&[r#"days: must be an integer, got "7""#])),
         case("add", r#"{"a":1,"a":2}"#, invalid(&[r#"arguments: the key "a" is repeated at line 1 column 10"#])).form(Verbatim),
         case("add", r#"{"a": 1, "a": 2}"#, invalid(&[r#"arguments: the key "a" is repeated at line 1 column 12"#])).form(Spaced),
@@ -128,6 +128,45 @@ fn refused() -> Vec<Case> {
         case("ad", r#"{"a": 1}"#, unknown("Error: Tool 'ad' not found. Did you mean 'add'?")),
         case("weather", "{}", unknown("Error: Tool 'weather' not found.")),
         case("weather", r#"{"a": 1, "a": 2}"#, unknown("Error: Tool 'weather' not found.")).form(Verbatim),
+    ]
+}
+
+#[rustfmt::skip]
+fn parameter_kinds() -> Vec<Case> {
+    vec![
+        case("update", r#"{"id": 7}"#, gives(r#""7 Keep""#)),
+        case("update", r#"{"id": 7, "assignee": null}"#, gives(r#""7 Clear""#)),
+        case("update", r#"{"id": 7, "assignee": "null"}"#, gives(r#""7 Set('null')""#)),
+        case("update", r#"{"id": 7, "assignee": "<null/>"}"#, gives(r#""7 Set('<null/>')""#)),
+        case("update", r#"{"ticket": "7"}"#, gives(r#""7 Keep""#).repaired("id", Alias).repaired("id", ToNumber)),
+        case("update", r#"{"id": 7}"#, gives(r#""7 Keep""#)).called("edit"),
+        case("update", "{}", invalid(&["id: required, but missing"])).called("edit"),
+        case("update", r#"{"id": 7, "ticket": 8}"#, invalid(&[r#"ticket: is another name for "id"; send only "id""#])),
+        case("update", r#"{"id": 13}"#, fails(r#"{"error":"it is locked","hint":"Ask its owner."}"#)),
+        case("book", r#"{"days": [1], "notify": "a@b.c", "host": "192.0.2.1", "code": "A"}"#,
+            gives(r#"[1] Some("a@b.c") Some(192.0.2.1) Some('A')"#)),
+        case("book", r#"{"days": [], "code": "AB"}"#,
+            invalid(&[r#"code: invalid value: string "AB", expected a character (example: "A")"#])),
+        case("book", r#"{"days": [13, 1, 13], "host": "b"}"#, invalid(&[
+            "days[0]: is taken, got 13",
+            "days[2]: is taken, got 13",
+            r#"host: invalid IPv4 address syntax, got "b" (example: "192.0.2.1")"#,
+        ])),
+        case("book", r#"{"days": [], "notify": "a"}"#,
+            invalid(&[r#"notify: must be an email address, got "a" (example: "ana@example.com")"#])),
+    ]
+}
+
+#[rustfmt::skip]
+fn narrowed() -> Vec<Case> {
+    vec![
+        case("scoped", r#"{"mode": "exact"}"#, gives("acme Exact 5")),
+        case("scoped", r#"{"mode": "exact", "limit": 6}"#, gives("acme Exact 5").repaired("limit", Clamped)),
+        case("scoped", r#"{"mode": "exact", "limit": "-1"}"#,
+            gives("acme Exact 1").repaired("limit", ToNumber).repaired("limit", Clamped)),
+        case("scoped", r#"{"mode": "fuzzy"}"#, invalid(&[r#"mode: must be "exact", got "fuzzy""#])),
+        case("scoped", r#"{"mode": "exact", "tenant": "evil"}"#, invalid(&["tenant: unknown parameter"])),
+        case("scoped", r#"{"mode": "exact", "org": "evil"}"#, invalid(&["org: unknown parameter"])),
     ]
 }
 

@@ -5,18 +5,18 @@ use std::io::Write as _;
 use std::net::Ipv4Addr;
 use std::panic::resume_unwind;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use toolwright::{Registry, Tool, ToolContext, ToolError, tool};
+use serde_json::{Value, json};
+use toolwright::{Patch, Registry, Structured, Tool, ToolContext, ToolError, tool};
 
 /// The configuration key of the file in which each function notes that it ran, since a sandbox
 /// shares nothing else with its host.
 pub(crate) const RUNS_FILE: &str = "runs_file";
 /// The tool of the other calls in a batch.
 pub(crate) const NEIGHBOUR: &str = "neighbour";
-pub(crate) const NAMES: &str = "add, divide, echo, explode, fail, find, keep, length, neighbour, \
-    pick, ping, place, purge, redeem, refund, repeat, stall, total";
+pub(crate) const NAMES: &str = "add, book, divide, echo, explode, fail, find, keep, length, \
+    neighbour, pick, ping, place, purge, redeem, refund, repeat, scoped, stall, total, update";
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Style {
@@ -38,6 +38,7 @@ pub(crate) fn registry(style: Style) -> Registry {
 pub(crate) fn usage(tool: &str) -> &'static str {
     match tool {
         "add" => "a: integer, b?: integer ..100 = 1",
+        "book" => "days: [integer 0.., ...], notify?: string (email), host?: string, code?: string",
         "echo" | "length" => "text: string",
         "find" => r#"query: string, mode?: "exact"|"fuzzy", deep?: boolean"#,
         "keep" => "value: any",
@@ -47,9 +48,17 @@ pub(crate) fn usage(tool: &str) -> &'static str {
         "purge" => "host?: string (ipv4), days?: integer 0..",
         "redeem" => "code: string",
         "refund" => "percent?: integer 0..100 = 100",
+        "scoped" => r#"mode: "exact", limit?: integer 1..5 = 5"#,
+        "update" => "id: integer 0.., assignee?: string|null",
         "total" => "values: [integer 0.., ...]",
         _ => panic!("no case has invalid arguments for {tool}"),
     }
+}
+
+fn narrowed(tool: Tool) -> Tool {
+    let tool = tool.with_fixed_argument("tenant", "acme").unwrap();
+    let tool = tool.with_constraint("mode", json!({"enum": ["exact"]})).unwrap();
+    tool.with_constraint("limit", json!({"maximum": 5})).unwrap()
 }
 
 fn ran(tool: &str, ctx: &ToolContext) {
@@ -97,6 +106,35 @@ fn is_current(code: &str) -> Result<(), String> {
     }
 }
 
+fn are_free(days: &[u32]) -> Result<(), Vec<(usize, &'static str)>> {
+    let taken = days.iter().enumerate().filter(|(_, day)| **day == 13);
+    let problems: Vec<_> = taken.map(|(at, _)| (at, "is taken")).collect();
+    if problems.is_empty() { Ok(()) } else { Err(problems) }
+}
+
+/// It has no `JsonSchema`.
+#[derive(Debug, Deserialize)]
+struct Code(char);
+
+fn code_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "examples": ["A"]})
+}
+
+/// Its own message has a secret.
+struct Locked;
+
+impl std::fmt::Display for Locked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("locked by hunter2")
+    }
+}
+
+impl From<Locked> for ToolError {
+    fn from(_: Locked) -> Self {
+        Self::new("it is locked").with_hint("Ask its owner.")
+    }
+}
+
 /// The tools that differ only by the word `async`.
 macro_rules! common_tools {
     ($($async:tt)?) => {
@@ -105,6 +143,19 @@ macro_rules! common_tools {
         $($async)? fn add(a: i64, #[arg(default = 1, max = 100)] b: i64, ctx: &ToolContext) -> i64 {
             ran("add", ctx);
             a + b
+        }
+
+        /// Book some days.
+        #[tool(register = false)]
+        $($async)? fn book(
+            #[arg(check = are_free)] days: &[u32],
+            #[arg(format = "email")] notify: Option<&str>,
+            #[arg(parse)] host: Option<Ipv4Addr>,
+            #[arg(schema_with = code_schema)] code: Option<Code>,
+            ctx: &ToolContext,
+        ) -> String {
+            ran("book", ctx);
+            format!("{days:?} {notify:?} {host:?} {:?}", code.map(|code| code.0))
         }
 
         /// Divide two numbers.
@@ -212,6 +263,30 @@ macro_rules! common_tools {
             text.repeat(times)
         }
 
+        /// Search one tenant's records.
+        #[tool(register = false)]
+        $($async)? fn scoped(
+            #[arg(alias = "org")] tenant: &str,
+            mode: Mode,
+            #[arg(default = 20, min = 1, max = 100, clamp)] limit: u32,
+            ctx: &ToolContext,
+        ) -> String {
+            ran("scoped", ctx);
+            format!("{tenant} {mode:?} {limit}")
+        }
+
+        /// Change a ticket.
+        #[tool(register = false, alias = "edit")]
+        $($async)? fn update(
+            #[arg(alias = "ticket")] id: u32,
+            assignee: Patch<String>,
+            ctx: &ToolContext,
+        ) -> Result<Structured<String>, Locked> {
+            ran("update", ctx);
+            let changed = Structured::new(format!("{id} {assignee:?}").replace('"', "'"));
+            if id == 13 { Err(Locked) } else { Ok(changed.with_host_data("id", id)) }
+        }
+
         /// Add up numbers.
         #[tool(register = false, read_only)]
         $($async)? fn total(values: Vec<u64>, ctx: &ToolContext) -> u64 {
@@ -224,7 +299,7 @@ macro_rules! common_tools {
                 add_tool(), divide_tool(), echo_tool(), explode_tool(), fail_tool(), find_tool(),
                 keep_tool(), length_tool(), neighbour_tool(), pick_tool(), ping_tool(),
                 place_tool(), purge_tool(), redeem_tool(), refund_tool(), repeat_tool(),
-                stall_tool(), total_tool(),
+                stall_tool(), total_tool(), book_tool(), narrowed(scoped_tool()), update_tool(),
             ];
             tools.into()
         }

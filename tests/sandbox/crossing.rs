@@ -20,6 +20,8 @@ trials! {
         a_tool_that_stops_keeps_its_worker,
         validation_and_approval_happen_on_the_host,
         a_tools_own_state_is_there_and_the_contexts_is_not,
+        an_argument_that_only_the_host_fixed_crosses,
+        a_host_and_a_worker_that_fix_different_values_run_nothing,
         calls_run_side_by_side,
     ],
 }
@@ -183,16 +185,27 @@ async fn a_tools_own_state_is_there_and_the_contexts_is_not(bench: Bench) {
     assert_eq!(bench.text("own_greeting", json!({})).await, "Hi");
     let ctx = ToolContext::new().with_state(Greeter("Hey"));
     let result = bench.registry.call("greeting", "{}", &ctx).await;
-    assert_fails(
-        &result,
-        ErrorKind::MissingState,
-        "Greeter`, and a context's state cannot cross",
-    );
-    assert_fails(
-        &result,
-        ErrorKind::MissingState,
-        "`sandbox_execution = false`",
-    );
+    assert_fails(&result, ErrorKind::MissingState, "it needs state");
+    assert!(!result.text().contains("Greeter"), "{}", result.text());
+    let advice = result.error().unwrap().source().unwrap().to_string();
+    assert!(advice.contains("Greeter`, and a context's state cannot cross"), "{advice}");
+    assert!(advice.contains("`sandbox_execution = false`"), "{advice}");
+}
+
+async fn an_argument_that_only_the_host_fixed_crosses(mut bench: Bench) {
+    let greet = bench.registry.remove("greet").unwrap();
+    let fixed = greet.with_fixed_argument("name", "Ana").unwrap();
+    bench.registry.register(fixed).unwrap();
+    assert_eq!(bench.text("greet", json!({})).await, "Hello, Ana");
+}
+
+async fn a_host_and_a_worker_that_fix_different_values_run_nothing(mut bench: Bench) {
+    bench.registry.remove("read_notes").unwrap();
+    let other = tools::read_tool().with_name("read_notes").unwrap();
+    let other = other.with_fixed_argument("path", "other").unwrap();
+    bench.registry.register(other).unwrap();
+    let result = bench.call("read_notes", json!({})).await;
+    assert_fails(&result, ErrorKind::Sandbox, "fixed an argument to another value");
 }
 
 async fn calls_run_side_by_side(bench: Bench) {

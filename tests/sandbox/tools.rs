@@ -16,6 +16,10 @@ pub(crate) fn registry() -> Registry {
         .unwrap();
     let own = greeting_tool().with_name("own_greeting").unwrap();
     registry.register(own.with_state(Greeter("Hi"))).unwrap();
+    let notes = read_tool().with_name("read_notes").unwrap();
+    registry
+        .register(notes.with_fixed_argument("path", "notes").unwrap())
+        .unwrap();
     registry
 }
 
@@ -109,6 +113,9 @@ fn answer(way: &str) -> Result<Output, ToolError> {
         "json" => Output::json(&json!({"big": u64::MAX, "small": 0.1, "error": null})),
         "mixed" => (Output::image("image/png", [0, 159, 255])
             .with_text("a")
+            .with_link("desk://7", "ticket 7")
+            .with_blob("desk://7.pdf", "application/pdf", [0, 255])
+            .with_host_data("row", json!({"id": 7}))
             .with_audio("audio/wav", [1]))
         .with_json(&[1, 2])
         .map(Output::ending_run),

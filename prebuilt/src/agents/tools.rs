@@ -1,11 +1,9 @@
 //! The five tools by which agents start each other, talk and finish.
 
-use schemars::generate::SchemaSettings;
-use schemars::transform::{RecursiveTransform, Transform};
-use schemars::{JsonSchema, Schema};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
-use toolwright::{AgentState, Output, State, Tool, ToolError, tool};
+use toolwright::{AgentState, State, Structured, Tool, ToolError, tools};
 
 use super::envelope::{self, Completion, MessageType, Priority};
 use super::graph::{Node, Roster};
@@ -21,25 +19,7 @@ const MAX_SKILLS: usize = 5;
 ///
 /// They have the tag `agent`, and work only inside [`Team::run`](super::Team::run).
 pub fn tools() -> Vec<Tool> {
-    vec![
-        create_subagent_tool(),
-        send_message_tool(),
-        wait_for_message_tool(),
-        agent_finish_tool().with_output_schema(schema_of::<Finished>()),
-        finish_scan_tool().with_output_schema(schema_of::<ScanFinished>()),
-    ]
-}
-
-/// For a result that is returned as an `Output`, whose type does not show in the signature.
-fn schema_of<T: JsonSchema>() -> Value {
-    // Some clients stumble over the formats of Rust's numbers.
-    let mut without_formats =
-        RecursiveTransform(|schema: &mut Schema| drop(schema.remove("format")));
-    let settings = SchemaSettings::draft2020_12().for_serialize();
-    let settings = settings.with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().subschema_for::<T>();
-    without_formats.transform(&mut schema);
-    schema.to_value()
+    Coordination.into_tools()
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -79,53 +59,213 @@ struct ChildInfo {
     parent_id: String,
 }
 
-/// Start a sub-agent on a part of your task. It works at the same time as you, with your tools,
-/// and sends you a report when it ends. Use wait_for_message to wait for that.
-#[tool(tags = ["agent"], register = false, overridable)]
-async fn create_subagent(
-    /// What it is to do, and what it is to report.
-    task: &str,
-    /// A short name for it.
-    name: &str,
-    /// Give it your conversation so far, as background.
-    #[arg(default = true)]
-    inherit_context: bool,
-    /// Up to 5 skills, separated by commas. Each gives it a prompt and narrows its tools.
-    skills: Option<&str>,
-    agent: AgentState,
-    graph: State<AgentGraph>,
-) -> Result<Created, ToolError> {
-    let (name, task) = (name.trim(), task.trim());
-    let start = || {
-        for (label, text) in [("Task", task), ("Name", name)] {
-            if text.is_empty() {
-                return Err(ToolError::new(format!("{label} cannot be empty")));
+struct Coordination;
+
+#[tools(tags = [TAG], overridable)]
+impl Coordination {
+    /// Start a sub-agent on a part of your task. It works at the same time as you, with your tools,
+    /// and sends you a report when it ends. Use wait_for_message to wait for that.
+    #[tool]
+    async fn create_subagent(
+        /// What it is to do, and what it is to report.
+        task: &str,
+        /// A short name for it.
+        name: &str,
+        /// Give it your conversation so far, as background.
+        #[arg(default = true)]
+        inherit_context: bool,
+        /// Up to 5 skills, separated by commas. Each gives it a prompt and narrows its tools.
+        skills: Option<&str>,
+        agent: AgentState,
+        graph: State<AgentGraph>,
+    ) -> Result<Created, ToolError> {
+        let (name, task) = (name.trim(), task.trim());
+        let start = || {
+            for (label, text) in [("Task", task), ("Name", name)] {
+                if text.is_empty() {
+                    return Err(ToolError::new(format!("{label} cannot be empty")));
+                }
             }
-        }
-        let assignment = Assignment {
-            name,
-            task,
-            skills: &find_skills(&graph, skills.unwrap_or_default())?,
-            inherits_context: inherit_context,
+            let assignment = Assignment {
+                name,
+                task,
+                skills: &find_skills(&graph, skills.unwrap_or_default())?,
+                inherits_context: inherit_context,
+            };
+            let parent = locate(&graph.roster(), &agent)?;
+            supervisor::start_child(&graph, parent, &assignment)
+                .map_err(|limit| failure(limit, "Do this part yourself."))
         };
-        let parent = locate(&graph.roster(), &agent)?;
-        supervisor::start_child(&graph, parent, &assignment)
-            .map_err(|limit| failure(limit, "Do this part yourself."))
-    };
-    let child = start().map_err(|e| e.with("success", false).with("agent_id", Value::Null))?;
-    Ok(Created {
-        success: true,
-        agent_id: child.id().to_owned(),
-        message: format!("Agent '{name}' was started"),
-        agent_info: ChildInfo {
-            info: AgentInfo {
-                id: child.id().to_owned(),
-                name: name.to_owned(),
-                status: Status::Running,
+        let child = start().map_err(|e| e.with("success", false).with("agent_id", Value::Null))?;
+        Ok(Created {
+            success: true,
+            agent_id: child.id().to_owned(),
+            message: format!("Agent '{name}' was started"),
+            agent_info: ChildInfo {
+                info: AgentInfo {
+                    id: child.id().to_owned(),
+                    name: name.to_owned(),
+                    status: Status::Running,
+                },
+                parent_id: agent.id().to_owned(),
             },
-            parent_id: agent.id().to_owned(),
-        },
-    })
+        })
+    }
+
+    /// Send a message to another agent, who reads it before its next turn.
+    #[tool]
+    async fn send_message(
+        /// The id of the agent, such as agent_1a2b3c4d.
+        target_agent_id: &str,
+        /// What to tell it.
+        message: &str,
+        /// What kind of message this is.
+        #[arg(default)]
+        message_type: MessageType,
+        /// A label for the reader. Messages arrive in the order that they were sent.
+        #[arg(default)]
+        priority: Priority,
+        agent: AgentState,
+        graph: State<AgentGraph>,
+    ) -> Result<Sent, ToolError> {
+        let mut roster = graph.roster();
+        let mut send = || {
+            let (sender, id) = (locate(&roster, &agent)?, shorten(target_agent_id, 80));
+            let target = roster.position(target_agent_id.trim()).ok_or_else(|| {
+                let active: Vec<_> = roster.others(sender).map(AgentInfo::of).collect();
+                ToolError::new(format!("Target agent '{id}' not found in graph"))
+                    .with("active_agents", active)
+            })?;
+            let info = AgentInfo::of(&roster.nodes[target]);
+            if !info.status.is_active() {
+                let status = info.status;
+                return Err(format!("Target agent '{id}' is no longer active: it has {status}").into());
+            }
+            let message_id = roster.send((sender, target), (message_type, priority), message);
+            let full = || failure(format!("The inbox of '{id}' is full"), "Send it later.");
+            Ok(Sent {
+                success: true,
+                message_id: message_id.ok_or_else(full)?,
+                message: format!("Message sent to '{}'", info.name),
+                delivery_status: "delivered",
+                target_agent: info,
+            })
+        };
+        send().map_err(|e: ToolError| e.with("success", false).with("message_id", Value::Null))
+    }
+
+    /// Pause until another agent sends you a message or a report.
+    #[tool]
+    async fn wait_for_message(
+        /// What you are waiting for.
+        #[arg(default = "Waiting for messages from other agents")]
+        reason: String,
+        agent: AgentState,
+        graph: State<AgentGraph>,
+    ) -> Result<Waiting, ToolError> {
+        let mut roster = graph.roster();
+        let caller = locate(&roster, &agent).map_err(|error| error.with("success", false))?;
+        roster.start_waiting(caller);
+        let agent_info = AgentInfo::of(&roster.nodes[caller]);
+        Ok(Waiting {
+            success: true,
+            status: agent_info.status,
+            message: "Your next turn begins when a message arrives",
+            reason,
+            agent_info,
+            resume_conditions: vec![
+                "A message or a report arrives".to_owned(),
+                "Every other agent is waiting too, or has ended".to_owned(),
+                format!("{} s pass", graph.team().wait_timeout.as_secs_f64()),
+            ],
+        })
+    }
+
+    /// End your work as a sub-agent, and report to your parent. Your own sub-agents are stopped. The
+    /// root agent uses finish_scan instead.
+    #[tool]
+    async fn agent_finish(
+        /// What you did and what came of it. Your parent sees nothing else of your work.
+        result_summary: String,
+        /// What you found, one item each.
+        findings: Option<Vec<String>>,
+        /// Whether you did the task.
+        #[arg(default = true)]
+        success: bool,
+        /// Send your parent the report.
+        #[arg(default = true)]
+        report_to_parent: bool,
+        /// What should be done next.
+        final_recommendations: Option<Vec<String>>,
+        agent: AgentState,
+        graph: State<AgentGraph>,
+    ) -> Result<Structured<Finished>, ToolError> {
+        let mut roster = graph.roster();
+        let caller = locate(&roster, &agent).and_then(|caller| match &roster.nodes[caller] {
+            node if node.parent.is_none() => {
+                Err("agent_finish is for sub-agents; as the root, use finish_scan".into())
+            }
+            node if !node.status().is_active() => Err("This agent has already finished".into()),
+            _ => Ok(caller),
+        });
+        let caller =
+            caller.map_err(|e| (e.with("agent_completed", false)).with("parent_notified", false))?;
+        let completion = Completion {
+            success,
+            summary: result_summary,
+            findings: findings.unwrap_or_default(),
+            recommendations: final_recommendations.unwrap_or_default(),
+            finished_at: envelope::now(),
+        };
+        let completion_summary = CompletionSummary {
+            agent_id: agent.id().to_owned(),
+            agent_name: agent.name().to_owned(),
+            task: agent.task().to_owned(),
+            success,
+            findings_count: completion.findings.len(),
+            has_recommendations: !completion.recommendations.is_empty(),
+            finished_at: completion.finished_at.clone(),
+        };
+        let finished = Finished {
+            agent_completed: true,
+            parent_notified: roster.finish(caller, completion, report_to_parent),
+            completion_summary,
+        };
+        Ok(Structured::new(finished).ending_run())
+    }
+
+    /// End the whole run with a final report. It is for the root agent, once all its sub-agents have
+    /// ended. For a short answer, just reply in text.
+    #[tool]
+    async fn finish_scan(
+        /// The outcome in a few sentences.
+        executive_summary: &str,
+        /// How the work was done.
+        methodology: &str,
+        /// What was found, in detail.
+        technical_analysis: &str,
+        /// What should be done next.
+        recommendations: &str,
+        agent: AgentState,
+        graph: State<AgentGraph>,
+    ) -> Result<Structured<ScanFinished>, ToolError> {
+        let report = FinalReport {
+            executive_summary: executive_summary.trim().to_owned(),
+            methodology: methodology.trim().to_owned(),
+            technical_analysis: technical_analysis.trim().to_owned(),
+            recommendations: recommendations.trim().to_owned(),
+        };
+        let mut roster = graph.roster();
+        check_scan(&roster, &agent, &report).map_err(|error| error.with("success", false))?;
+        roster.report = Some(report);
+        let finished = ScanFinished {
+            success: true,
+            scan_completed: true,
+            message: "The report is stored, and the run is over",
+            vulnerabilities_found: roster.findings.len(),
+        };
+        Ok(Structured::new(finished).ending_run())
+    }
 }
 
 fn find_skills<'g>(graph: &'g AgentGraph, list: &str) -> Result<Vec<&'g Skill>, ToolError> {
@@ -162,48 +302,6 @@ struct Sent {
     target_agent: AgentInfo,
 }
 
-/// Send a message to another agent, who reads it before its next turn.
-#[tool(tags = ["agent"], register = false, overridable)]
-async fn send_message(
-    /// The id of the agent, such as agent_1a2b3c4d.
-    target_agent_id: &str,
-    /// What to tell it.
-    message: &str,
-    /// What kind of message this is.
-    #[arg(default)]
-    message_type: MessageType,
-    /// A label for the reader. Messages arrive in the order that they were sent.
-    #[arg(default)]
-    priority: Priority,
-    agent: AgentState,
-    graph: State<AgentGraph>,
-) -> Result<Sent, ToolError> {
-    let mut roster = graph.roster();
-    let mut send = || {
-        let (sender, id) = (locate(&roster, &agent)?, shorten(target_agent_id, 80));
-        let target = roster.position(target_agent_id.trim()).ok_or_else(|| {
-            let active: Vec<_> = roster.others(sender).map(AgentInfo::of).collect();
-            ToolError::new(format!("Target agent '{id}' not found in graph"))
-                .with("active_agents", active)
-        })?;
-        let info = AgentInfo::of(&roster.nodes[target]);
-        if !info.status.is_active() {
-            let status = info.status;
-            return Err(format!("Target agent '{id}' is no longer active: it has {status}").into());
-        }
-        let message_id = roster.send((sender, target), (message_type, priority), message);
-        let full = || failure(format!("The inbox of '{id}' is full"), "Send it later.");
-        Ok(Sent {
-            success: true,
-            message_id: message_id.ok_or_else(full)?,
-            message: format!("Message sent to '{}'", info.name),
-            delivery_status: "delivered",
-            target_agent: info,
-        })
-    };
-    send().map_err(|e: ToolError| e.with("success", false).with("message_id", Value::Null))
-}
-
 #[derive(Serialize, JsonSchema)]
 struct Waiting {
     success: bool,
@@ -212,33 +310,6 @@ struct Waiting {
     reason: String,
     agent_info: AgentInfo,
     resume_conditions: Vec<String>,
-}
-
-/// Pause until another agent sends you a message or a report.
-#[tool(tags = ["agent"], register = false, overridable)]
-async fn wait_for_message(
-    /// What you are waiting for.
-    #[arg(default = "Waiting for messages from other agents")]
-    reason: String,
-    agent: AgentState,
-    graph: State<AgentGraph>,
-) -> Result<Waiting, ToolError> {
-    let mut roster = graph.roster();
-    let caller = locate(&roster, &agent).map_err(|error| error.with("success", false))?;
-    roster.start_waiting(caller);
-    let agent_info = AgentInfo::of(&roster.nodes[caller]);
-    Ok(Waiting {
-        success: true,
-        status: agent_info.status,
-        message: "Your next turn begins when a message arrives",
-        reason,
-        agent_info,
-        resume_conditions: vec![
-            "A message or a report arrives".to_owned(),
-            "Every other agent is waiting too, or has ended".to_owned(),
-            format!("{} s pass", graph.team().wait_timeout.as_secs_f64()),
-        ],
-    })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -259,98 +330,12 @@ struct CompletionSummary {
     finished_at: String,
 }
 
-/// End your work as a sub-agent, and report to your parent. Your own sub-agents are stopped. The
-/// root agent uses finish_scan instead.
-#[tool(tags = ["agent"], register = false, overridable)]
-async fn agent_finish(
-    /// What you did and what came of it. Your parent sees nothing else of your work.
-    result_summary: String,
-    /// What you found, one item each.
-    findings: Option<Vec<String>>,
-    /// Whether you did the task.
-    #[arg(default = true)]
-    success: bool,
-    /// Send your parent the report.
-    #[arg(default = true)]
-    report_to_parent: bool,
-    /// What should be done next.
-    final_recommendations: Option<Vec<String>>,
-    agent: AgentState,
-    graph: State<AgentGraph>,
-) -> Result<Output, ToolError> {
-    let mut roster = graph.roster();
-    let caller = locate(&roster, &agent).and_then(|caller| match &roster.nodes[caller] {
-        node if node.parent.is_none() => {
-            Err("agent_finish is for sub-agents; as the root, use finish_scan".into())
-        }
-        node if !node.status().is_active() => Err("This agent has already finished".into()),
-        _ => Ok(caller),
-    });
-    let caller =
-        caller.map_err(|e| (e.with("agent_completed", false)).with("parent_notified", false))?;
-    let completion = Completion {
-        success,
-        summary: result_summary,
-        findings: findings.unwrap_or_default(),
-        recommendations: final_recommendations.unwrap_or_default(),
-        finished_at: envelope::now(),
-    };
-    let completion_summary = CompletionSummary {
-        agent_id: agent.id().to_owned(),
-        agent_name: agent.name().to_owned(),
-        task: agent.task().to_owned(),
-        success,
-        findings_count: completion.findings.len(),
-        has_recommendations: !completion.recommendations.is_empty(),
-        finished_at: completion.finished_at.clone(),
-    };
-    let finished = Finished {
-        agent_completed: true,
-        parent_notified: roster.finish(caller, completion, report_to_parent),
-        completion_summary,
-    };
-    Ok(Output::json(&finished)?.ending_run())
-}
-
 #[derive(Serialize, JsonSchema)]
 struct ScanFinished {
     success: bool,
     scan_completed: bool,
     message: &'static str,
     vulnerabilities_found: usize,
-}
-
-/// End the whole run with a final report. It is for the root agent, once all its sub-agents have
-/// ended. For a short answer, just reply in text.
-#[tool(tags = ["agent"], register = false, overridable)]
-async fn finish_scan(
-    /// The outcome in a few sentences.
-    executive_summary: &str,
-    /// How the work was done.
-    methodology: &str,
-    /// What was found, in detail.
-    technical_analysis: &str,
-    /// What should be done next.
-    recommendations: &str,
-    agent: AgentState,
-    graph: State<AgentGraph>,
-) -> Result<Output, ToolError> {
-    let report = FinalReport {
-        executive_summary: executive_summary.trim().to_owned(),
-        methodology: methodology.trim().to_owned(),
-        technical_analysis: technical_analysis.trim().to_owned(),
-        recommendations: recommendations.trim().to_owned(),
-    };
-    let mut roster = graph.roster();
-    check_scan(&roster, &agent, &report).map_err(|error| error.with("success", false))?;
-    roster.report = Some(report);
-    let finished = ScanFinished {
-        success: true,
-        scan_completed: true,
-        message: "The report is stored, and the run is over",
-        vulnerabilities_found: roster.findings.len(),
-    };
-    Ok(Output::json(&finished)?.ending_run())
 }
 
 fn check_scan(roster: &Roster, agent: &AgentState, report: &FinalReport) -> Result<(), ToolError> {

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-use toolwright::{Output, State, ToolContext, ToolError, tool};
+use toolwright::{State, Structured, ToolContext, ToolError, tool};
 
 use super::BrowserOptions;
 use super::action::{Arguments, Request, Step, TabRequest};
 use super::chromium::Chromium;
 use super::link::{CommandError, Link};
-use super::view::{Outcome, TabList};
+use super::view::{Outcome, Reply, TabList};
 use crate::support::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
 use crate::support::root::is_root_set;
 use crate::support::wording::{failure, shorten};
@@ -25,12 +24,12 @@ pub(super) struct Browsers {
 /// viewport, and `elements`: the links, buttons and fields in view, each with a `ref` to act on it
 /// by. read_page gives the whole page as Markdown, with the elements that are out of view too.
 /// To complete a form, use fill, select_option, upload_file and click.
-#[tool(tags = ["web", "browser"], capabilities = ["network_access", "write_files"], destructive, taints, sandbox_execution = false, register = false, overridable)]
+#[tool(tags = ["web", "browser"], capabilities = ["network_access", "write_files"], destructive, taints, register = false, overridable)]
 pub(super) async fn browser_action(
     #[arg(flatten)] arguments: Arguments,
     tool: State<Browsers>,
     ctx: &ToolContext,
-) -> Result<Output, ToolError> {
+) -> Result<Structured<Reply>, ToolError> {
     let request = arguments.into_request()?;
     let browsers = tool.clone();
     let work = move |session: &mut _, ctx: &_| browsers.serve(session, request, ctx);
@@ -43,11 +42,11 @@ impl Browsers {
         session: &mut Option<Session<Chromium>>,
         mut request: Request,
         ctx: &ToolContext,
-    ) -> Result<Output, ToolError> {
+    ) -> Result<Structured<Reply>, ToolError> {
         let has_ended = session.take_if(|old| !old.process.is_running()).is_some();
         let step = match &mut request {
             Request::Show(request) => Some(&mut request.step),
-            Request::ListTabs if session.is_none() => return Output::json(&TabList::default()),
+            Request::ListTabs if session.is_none() => return Ok(Reply::Tabs(TabList::default()).into()),
             _ => None,
         };
         let chromium = match (&mut *session, step) {
@@ -85,9 +84,10 @@ impl Browsers {
         let outcome = match &request {
             Request::Close => {
                 *session = None;
-                return Ok(json!({"message": "Browser closed", "is_running": false}).into());
+                let (message, is_running) = ("Browser closed", false);
+                return Ok(Reply::Closed { message, is_running }.into());
             }
-            Request::ListTabs => link.list_tabs().and_then(|tabs| Ok(Output::json(&tabs)?)),
+            Request::ListTabs => link.list_tabs().map(|tabs| Reply::Tabs(tabs).into()),
             Request::Show(request) => show(&mut link, request, ctx),
         };
         let error = match outcome {
@@ -110,7 +110,7 @@ fn show(
     link: &mut Link<'_>,
     request: &TabRequest,
     ctx: &ToolContext,
-) -> Result<Output, CommandError> {
+) -> Result<Structured<Reply>, CommandError> {
     link.with(|state| state.dialog_answer = request.dialog.clone());
     *link = match request.step {
         Step::NewTab(_) => link.open_tab(),

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use base64::Engine as _;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
-use toolwright::Output;
+use toolwright::Structured;
 
 use super::VIEWPORT;
 use super::console::Entry;
@@ -16,14 +17,14 @@ const MAX_ELEMENTS: usize = 200;
 const MAX_URL_CHARS: usize = 2000;
 const MAX_TITLE_CHARS: usize = 300;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Size {
     pub(super) width: i64,
     pub(super) height: i64,
 }
 
 /// What an action says of itself.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 pub(super) struct Outcome {
     pub(super) message: &'static str,
     #[serde(flatten)]
@@ -35,7 +36,7 @@ pub(super) struct Outcome {
     pub(super) lists_whole_page: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Extra {
     JsResult(Value),
@@ -45,8 +46,16 @@ pub(super) enum Extra {
     PdfSaved(String),
 }
 
-#[derive(Serialize)]
-struct View<'a> {
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum Reply {
+    View(Box<View>),
+    Tabs(TabList),
+    Closed { message: &'static str, is_running: bool },
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct View {
     #[serde(flatten)]
     page: Page,
     viewport: Size,
@@ -54,25 +63,25 @@ struct View<'a> {
     all_tabs: BTreeMap<String, Page>,
     elements: Vec<Value>,
     #[serde(flatten)]
-    outcome: &'a Outcome,
+    outcome: Outcome,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
 }
 
-#[derive(Clone, Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 struct Page {
     url: String,
     title: String,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub(super) struct TabList {
     tabs: BTreeMap<String, Listing>,
     total_count: usize,
     current_tab: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Listing {
     #[serde(flatten)]
     page: Page,
@@ -116,7 +125,7 @@ fn from_base64<'de, D: Deserializer<'de>>(text: D) -> Result<Vec<u8>, D::Error> 
 }
 
 impl Link<'_> {
-    pub(super) fn view(&self, outcome: &Outcome) -> Result<Output, CommandError> {
+    pub(super) fn view(&self, outcome: &Outcome) -> Result<Structured<Reply>, CommandError> {
         self.send("Page.bringToFront", json!({}))?;
         let (survey, screenshot): (Survey, File) = self.across_navigations(|| {
             self.settle()?;
@@ -145,10 +154,10 @@ impl Link<'_> {
             tab_id,
             all_tabs,
             elements: survey.elements,
-            outcome,
+            outcome: outcome.clone(),
             notes,
         };
-        Ok(Output::json(&view)?.with_image("image/png", screenshot.data))
+        Ok(Structured::new(Reply::View(view.into())).with_image("image/png", screenshot.data))
     }
 
     pub(super) fn list_tabs(&self) -> Result<TabList, CommandError> {

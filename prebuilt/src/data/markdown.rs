@@ -26,7 +26,7 @@ pub(super) struct Converted {
 
 /// Convert HTML that you already have to Markdown or plain text. Drops scripts, styles, form
 /// controls and navigation. It fetches nothing.
-#[tool(tags = ["data", "html"], read_only, idempotent, sandbox_execution = false, timeout_ms = 10000, overridable)]
+#[tool(tags = ["data", "html"], read_only, idempotent, timeout_ms = 10000, overridable)]
 pub(super) fn html_to_markdown(
     /// A whole page or a fragment.
     #[arg(min_len = 1)]

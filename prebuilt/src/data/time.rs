@@ -27,7 +27,7 @@ pub(super) struct Time {
 }
 
 /// Get the current date and time, in UTC and in a time zone.
-#[tool(tags = ["data", "time"], read_only, sandbox_execution = false, timeout_ms = 5000, overridable)]
+#[tool(tags = ["data", "time"], read_only, timeout_ms = 5000, overridable)]
 pub(super) fn current_time(
     /// An IANA name such as "Europe/Paris", or an offset such as "+09:30". Leave out for the
     /// default zone.

@@ -8,9 +8,7 @@ use toolwright::{ToolContext, ToolError, tool};
 
 use crate::support::fs::workspace::Workspace;
 use crate::support::fs::{errors, text};
-use crate::support::wording::{clamp_chars, failure, first_chars};
-
-const MAX_CHARS: i64 = 20_000;
+use crate::support::wording::{MAX_CHARS, failure, first_chars};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Excerpt {
@@ -41,18 +39,18 @@ pub(super) fn file_read(
     /// The file, relative to the workspace root.
     path: &str,
     /// First line to read, counting from 1.
-    #[arg(default = 1)]
-    start_line: i64,
+    #[arg(default = 1, min = 1, clamp)]
+    start_line: u64,
     /// Last line to read, inclusive. 0 reads to the end.
     #[arg(default = 0)]
-    end_line: i64,
-    /// Most characters to return, up to 20000. A cut result says where to continue.
-    #[arg(default = MAX_CHARS)]
-    max_chars: i64,
+    end_line: u64,
+    /// Most characters to return. A cut result says where to continue.
+    #[arg(default = MAX_CHARS, min = 1, max = MAX_CHARS, clamp)]
+    max_chars: usize,
     /// Skip all before this character, counting from 0 at the top of the file. To continue a cut
     /// result, repeat the call with its next_start_char.
-    #[arg(default = 0)]
-    start_char: i64,
+    #[arg(default = 0, min = 0, clamp)]
+    start_char: u64,
     /// Such as "windows-1252", for a file without a byte order mark. Guessed if left out.
     encoding: Option<&str>,
     ctx: &ToolContext,
@@ -64,17 +62,12 @@ pub(super) fn file_read(
     let failed = |error| errors::system("read the file", &path, error);
     let mut stream = text::stream(file, &path, text::named_charset(encoding)?)?;
 
-    let first = start_line.max(1).unsigned_abs();
-    let last = match u64::try_from(end_line) {
-        Ok(0) => u64::MAX,
-        Ok(last) if last >= first => last,
-        _ => {
-            let cause = "end_line must be greater than or equal to start_line";
-            return Err(failure(cause, "Use 0 to read to the end."));
-        }
-    };
-    let first_char = start_char.max(0).unsigned_abs();
-    let mut selection = Selection::new(first..=last, first_char, clamp_chars(max_chars));
+    let last = if end_line == 0 { u64::MAX } else { end_line };
+    if last < start_line {
+        let cause = "end_line must be greater than or equal to start_line";
+        return Err(failure(cause, "Use 0 to read to the end."));
+    }
+    let mut selection = Selection::new(start_line..=last, start_char, max_chars);
     while selection.wants_more() {
         errors::check_cancelled(ctx)?;
         let Some(piece) = stream.next_piece().map_err(failed)? else {

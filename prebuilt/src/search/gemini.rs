@@ -6,14 +6,14 @@ use reqwest::header::HeaderMap;
 use serde_json::json;
 use toolwright::{State, Tool, ToolError, tool};
 
-use super::grounded::{self, Answer, DEFAULT_MODEL, Models, Question};
+use super::grounded::{self, Answer, DEFAULT_MODEL, Question};
 use super::options::GoogleWebSearchOptions;
 use super::variable;
 use crate::OptionsError;
 use crate::support::http::backstop;
 use crate::support::http::service::{Api, BaseUrl, Service, key_header};
 use crate::support::http::transport::Query;
-use crate::support::wording::adding;
+use crate::support::wording::MAX_CHARS;
 
 const BASE_URL: &str = "https://generativelanguage.googleapis.com";
 
@@ -30,7 +30,6 @@ static DISCOVERED: LazyLock<Gemini> = LazyLock::new(|| {
 
 struct Gemini {
     service: Service,
-    models: Models,
     api_version: String,
     base_url: Option<BaseUrl>,
     credentials: Option<HeaderMap>,
@@ -42,7 +41,6 @@ impl Gemini {
         let key = options.api_key.map(|key| key.reveal("api_key"));
         Ok(Self {
             service: Service::new(&API, options.timeout_ms, options.ca_file.as_deref())?,
-            models: Models::new(options.default_model, options.allowed_models)?,
             api_version: options.api_version,
             base_url: (options.base_url.as_deref().map(BaseUrl::parse)).transpose()?,
             credentials: key.map(|key| credentials(&key?)).transpose()?,
@@ -75,28 +73,27 @@ fn credentials(key: &str) -> Result<HeaderMap, OptionsError> {
 }
 
 pub(super) fn build(options: GoogleWebSearchOptions) -> Result<Tool, OptionsError> {
-    let timeout = backstop(options.timeout_ms);
-    let state = Gemini::new(options)?;
-    Ok(adding(google_web_search_tool(), &state.models.describe())
-        .with_timeout(timeout)
-        .with_state(state))
+    let tool = google_web_search_tool().with_timeout(backstop(options.timeout_ms));
+    let allowed = options.allowed_models.as_deref();
+    let tool = grounded::choose_models(tool, allowed, options.default_model.as_deref())?;
+    Ok(tool.with_state(Gemini::new(options)?))
 }
 
 /// Have Gemini answer a question from a Google search, and return its answer with the sources.
-#[tool(tags = ["web", "search", "google"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, timeout_ms = 65000, overridable)]
+#[tool(tags = ["web", "search", "google"], capabilities = ["network_access"], read_only, taints, timeout_ms = 65000, overridable)]
 async fn google_web_search(
     /// The question, or what to search for.
     query: &str,
     /// The Gemini model that writes the answer.
     #[arg(default = DEFAULT_MODEL, pattern = "^[A-Za-z0-9._-]+$")]
     model: &str,
-    /// The most characters of the answer to return, from 1 to 20000.
-    #[arg(default = 20000)]
-    max_chars: i64,
+    /// The most characters of the answer to return.
+    #[arg(default = MAX_CHARS, min = 1, max = MAX_CHARS, clamp)]
+    max_chars: usize,
     configured: Option<State<Gemini>>,
 ) -> Result<Answer, ToolError> {
     let gemini = configured.as_deref().unwrap_or_else(|| &DISCOVERED);
-    let question = Question::new(query, model, max_chars, &gemini.models)?;
+    let question = Question::new(query, model, max_chars)?;
     let query = async { gemini.query(&question) };
     let reply = gemini.service.ask(query).await?;
     question.answer(&reply, &gemini.service)

@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use toolwright::ToolError;
+use toolwright::{Tool, ToolError};
 
 use crate::OptionsError;
 use crate::support::http::google::{self, items};
 use crate::support::http::service::Service;
 use crate::support::http::transport::{Cause, Diagnosis, Reply};
-use crate::support::wording::{clamp_chars, failure, first_chars, shorten};
+use crate::support::wording::{failure, first_chars, shorten};
 
 /// Google supports this one into the second half of 2027.
 pub(super) const DEFAULT_MODEL: &str = "gemini-3.8-flash";
@@ -27,86 +27,49 @@ pub(super) struct Answer {
     notes: Vec<String>,
 }
 
-/// The values that an operator has restricted a parameter to.
-pub(super) struct Allowed {
-    parameter: &'static str,
-    values: Option<Vec<String>>,
+/// Restricts `parameter` to the values of `option`, if it is given.
+pub(super) fn allow_only(
+    tool: Tool,
+    parameter: &str,
+    option: &'static str,
+    values: Option<&[String]>,
+    is_valid: fn(&str) -> bool,
+) -> Result<Tool, OptionsError> {
+    let Some(values) = values else {
+        return Ok(tool);
+    };
+    if values.is_empty() {
+        return Err(OptionsError::new(option, "must have at least one entry"));
+    }
+    if let Some(value) = values.iter().find(|value| !is_valid(value)) {
+        let reason = format!("has {value:?}, which is not a valid {parameter}");
+        return Err(OptionsError::new(option, reason));
+    }
+    OptionsError::narrow(tool, option, parameter, json!({"enum": values}))
 }
 
-impl Allowed {
-    pub(super) fn new(
-        parameter: &'static str,
-        option: &'static str,
-        values: Option<Vec<String>>,
-        is_valid: fn(&str) -> bool,
-    ) -> Result<Self, OptionsError> {
-        if values.as_ref().is_some_and(Vec::is_empty) {
-            return Err(OptionsError::new(option, "must have at least one entry"));
-        }
-        if let Some(value) = values.iter().flatten().find(|value| !is_valid(value)) {
-            let reason = format!("has {value:?}, which is not a valid {parameter}");
-            return Err(OptionsError::new(option, reason));
-        }
-        Ok(Self { parameter, values })
+/// Applies `allowed_models` and `default_model`.
+pub(super) fn choose_models(
+    tool: Tool,
+    allowed: Option<&[String]>,
+    default: Option<&str>,
+) -> Result<Tool, OptionsError> {
+    let tool = allow_only(tool, "model", "allowed_models", allowed, is_name)?;
+    let is_allowed = |model: &str| allowed.is_none_or(|all| all.iter().any(|one| one == model));
+    let default = match (default, allowed) {
+        (Some(default), _) => default,
+        (None, Some([first, ..])) if !is_allowed(DEFAULT_MODEL) => first,
+        (None, _) => DEFAULT_MODEL,
+    };
+    if !is_name(default) {
+        let reason = format!("is not a valid model: {default:?}");
+        return Err(OptionsError::new("default_model", reason));
     }
-
-    /// A sentence to add to the tool's description.
-    pub(super) fn describe(&self) -> String {
-        let sentence =
-            |all: &[String]| format!(" Allowed {}s: {}.", self.parameter, all.join(", "));
-        self.values.as_deref().map(sentence).unwrap_or_default()
+    if !is_allowed(default) {
+        let reason = "must be one of `allowed_models`";
+        return Err(OptionsError::new("default_model", reason));
     }
-
-    pub(super) fn check(&self, value: &str) -> Result<(), ToolError> {
-        match &self.values {
-            Some(values) if !values.iter().any(|allowed| allowed == value) => {
-                let (parameter, value) = (self.parameter, shorten(value, 200));
-                let cause = format!("{parameter} {value:?} is not allowed for this tool");
-                Err(failure(cause, self.describe().trim_start()))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-/// The models that a tool may use.
-pub(super) struct Models {
-    allowed: Allowed,
-    /// Stands in for [`DEFAULT_MODEL`], which is fixed in the tool's schema.
-    default: String,
-}
-
-impl Models {
-    pub(super) fn new(
-        default: Option<String>,
-        allowed: Option<Vec<String>>,
-    ) -> Result<Self, OptionsError> {
-        let allowed = Allowed::new("model", "allowed_models", allowed, is_name)?;
-        let first_allowed = allowed.values.iter().flatten().next();
-        let default = match (default, first_allowed) {
-            (Some(default), _) => default,
-            (None, Some(first)) if allowed.check(DEFAULT_MODEL).is_err() => first.clone(),
-            (None, _) => DEFAULT_MODEL.to_owned(),
-        };
-        if !is_name(&default) {
-            let reason = format!("is not a valid model: {default:?}");
-            return Err(OptionsError::new("default_model", reason));
-        }
-        if allowed.check(&default).is_err() {
-            let reason = "must be one of `allowed_models`";
-            return Err(OptionsError::new("default_model", reason));
-        }
-        Ok(Self { allowed, default })
-    }
-
-    /// Sentences to add to the tool's description.
-    pub(super) fn describe(&self) -> String {
-        let allowed = self.allowed.describe();
-        if self.default == DEFAULT_MODEL {
-            return allowed;
-        }
-        format!(" The default model here is {}.{allowed}", self.default)
-    }
+    OptionsError::narrow(tool, "default_model", "model", json!({"default": default}))
 }
 
 /// Google answers 404 for a model that it has retired.
@@ -140,32 +103,18 @@ pub(super) struct Question<'a> {
     query: &'a str,
     model: &'a str,
     max_chars: usize,
-    notes: Vec<String>,
 }
 
 impl<'a> Question<'a> {
-    pub(super) fn new(
-        query: &'a str,
-        model: &'a str,
-        max_chars: i64,
-        models: &'a Models,
-    ) -> Result<Self, ToolError> {
+    pub(super) fn new(query: &'a str, model: &'a str, max_chars: usize) -> Result<Self, ToolError> {
         if query.trim().is_empty() {
             return Err("query is required".into());
         }
-        let mut question = Self {
+        Ok(Self {
             query,
             model,
-            max_chars: clamp_chars(max_chars),
-            notes: Vec::new(),
-        };
-        if model == DEFAULT_MODEL && model != models.default {
-            question.model = &models.default;
-            let note = format!("{} was used in place of {model}", question.model);
-            question.notes.push(note);
-        }
-        models.allowed.check(question.model)?;
-        Ok(question)
+            max_chars,
+        })
     }
 
     /// The last segment of the request's path.

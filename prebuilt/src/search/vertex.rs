@@ -7,14 +7,14 @@ use serde_json::json;
 use toolwright::{State, Tool, ToolError, tool};
 
 use super::credentials::Identity;
-use super::grounded::{self, Allowed, Answer, DEFAULT_MODEL, Models, Question, is_name};
+use super::grounded::{self, Answer, DEFAULT_MODEL, Question, is_name};
 use super::options::VertexAiSearchOptions;
 use super::variable;
 use crate::OptionsError;
 use crate::support::http::backstop;
 use crate::support::http::service::{Api, BaseUrl, Service};
 use crate::support::http::transport::Query;
-use crate::support::wording::{adding, failure};
+use crate::support::wording::{MAX_CHARS, failure};
 
 static API: Api = Api {
     name: "Vertex AI search",
@@ -71,8 +71,6 @@ impl Setting {
 struct Vertex {
     service: Service,
     identity: Identity,
-    models: Models,
-    datastores: Allowed,
     api_version: String,
     base_url: Option<BaseUrl>,
     project: Option<String>,
@@ -83,12 +81,9 @@ struct Vertex {
 impl Vertex {
     fn new(options: VertexAiSearchOptions) -> Result<Self, OptionsError> {
         grounded::check_api_version(&options.api_version)?;
-        let datastores = options.allowed_datastores;
         Ok(Self {
             service: Service::new(&API, options.timeout_ms, options.ca_file.as_deref())?,
             identity: Identity::new(options.access_token, options.credentials_file)?,
-            models: Models::new(options.default_model, options.allowed_models)?,
-            datastores: Allowed::new("datastore", "allowed_datastores", datastores, is_datastore)?,
             api_version: options.api_version,
             base_url: (options.base_url.as_deref().map(BaseUrl::parse)).transpose()?,
             project: PROJECT.check(options.project)?,
@@ -153,17 +148,17 @@ fn is_datastore(path: &str) -> bool {
 }
 
 pub(super) fn build(options: VertexAiSearchOptions) -> Result<Tool, OptionsError> {
-    let timeout = backstop(options.timeout_ms);
-    let state = Vertex::new(options)?;
-    let allowed = state.datastores.describe() + &state.models.describe();
-    Ok(adding(vertex_ai_search_tool(), &allowed)
-        .with_timeout(timeout)
-        .with_state(state))
+    let tool = vertex_ai_search_tool().with_timeout(backstop(options.timeout_ms));
+    let allowed = options.allowed_models.as_deref();
+    let tool = grounded::choose_models(tool, allowed, options.default_model.as_deref())?;
+    let (option, allowed) = ("allowed_datastores", options.allowed_datastores.as_deref());
+    let tool = grounded::allow_only(tool, "datastore", option, allowed, is_datastore)?;
+    Ok(tool.with_state(Vertex::new(options)?))
 }
 
 /// Have Gemini answer a question from the documents in a Vertex AI Search data store, and return
 /// its answer with the sources.
-#[tool(tags = ["search", "google", "vertex_ai"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, timeout_ms = 65000, overridable)]
+#[tool(tags = ["search", "google", "vertex_ai"], capabilities = ["network_access"], read_only, taints, timeout_ms = 65000, overridable)]
 async fn vertex_ai_search(
     /// The question, or what to search for.
     query: &str,
@@ -173,18 +168,17 @@ async fn vertex_ai_search(
     /// The Gemini model that writes the answer.
     #[arg(default = DEFAULT_MODEL, pattern = "^[A-Za-z0-9._-]+$")]
     model: &str,
-    /// The most characters of the answer to return, from 1 to 20000.
-    #[arg(default = 20000)]
-    max_chars: i64,
+    /// The most characters of the answer to return.
+    #[arg(default = MAX_CHARS, min = 1, max = MAX_CHARS, clamp)]
+    max_chars: usize,
     configured: Option<State<Vertex>>,
 ) -> Result<Answer, ToolError> {
     let vertex = configured.as_deref().unwrap_or_else(|| &DISCOVERED);
-    let question = Question::new(query, model, max_chars, &vertex.models)?;
+    let question = Question::new(query, model, max_chars)?;
     let datastore = datastore.trim();
     if datastore.is_empty() {
         return Err("datastore is required".into());
     }
-    vertex.datastores.check(datastore)?;
     if !is_datastore(datastore) {
         return Err(failure(
             "datastore is not a full resource path",

@@ -3,7 +3,7 @@
 use reqwest::header::HeaderMap;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use toolwright::{State, Tool, ToolError, tool};
 use url::Url;
 
@@ -41,7 +41,6 @@ struct WebSearch {
     service: Service,
     base_url: BaseUrl,
     credentials: HeaderMap,
-    max_results: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -61,9 +60,6 @@ struct Found {
     provider: SearchProvider,
     query: String,
     results: Vec<Hit>,
-    /// What was left out.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    notes: Vec<String>,
 }
 
 pub(super) fn build(options: WebSearchOptions) -> Result<Tool, OptionsError> {
@@ -88,30 +84,28 @@ pub(super) fn build(options: WebSearchOptions) -> Result<Tool, OptionsError> {
         service: Service::new(&engine.api, options.timeout_ms, options.ca_file.as_deref())?,
         base_url: BaseUrl::parse(options.base_url.as_deref().unwrap_or(engine.base_url))?,
         credentials: key_header("api_key", header, scheme, &key)?,
-        max_results,
     };
-    let limits = format!(" At most {max_results} results. {}", engine.advice);
-    Ok(adding(web_search_tool(), &limits)
+    let tool = adding(web_search_tool(), &format!(" {}", engine.advice))
         .with_timeout(backstop(options.timeout_ms))
-        .with_state(state))
+        .with_state(state);
+    let limit = json!({"maximum": max_results});
+    OptionsError::narrow(tool, "max_results", "maxResults", limit)
 }
 
 /// Search the web and return the title, URL and a snippet of each result.
-#[tool(tags = ["web", "search"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, register = false, overridable)]
+#[tool(tags = ["web", "search"], capabilities = ["network_access"], read_only, taints, register = false, overridable)]
 async fn web_search(
     /// What to search for.
     #[arg(min_len = 1, max_len = 500)]
     query: &str,
-    /// How many results to return. Leave it out for as many as are allowed.
-    #[arg(rename = "maxResults", min = 1, max = 20)]
-    max_results: Option<usize>,
+    /// How many results to return.
+    #[arg(rename = "maxResults", default = MAX_RESULTS, min = 1, max = MAX_RESULTS, clamp)]
+    count: usize,
     tool: State<WebSearch>,
 ) -> Result<Found, ToolError> {
     if query.trim().is_empty() {
         return Err("query is required".into());
     }
-    let wanted = max_results.unwrap_or(tool.max_results);
-    let count = wanted.min(tool.max_results);
     let (url, body) = (tool.engine.request)(&tool.base_url, query, count)?;
     let credentials = tool.credentials.clone();
     let request = Query {
@@ -125,11 +119,9 @@ async fn web_search(
         Some(Value::Array(results)) => results,
         Some(_) => return Err(tool.service.unexpected("the results are not a list")),
     };
-    let lowered = format!("maxResults was lowered to this tool's limit of {count}");
     Ok(Found {
         provider: tool.provider,
         query: query.to_owned(),
         results: results.iter().take(count).map(tool.engine.hit).collect(),
-        notes: Vec::from_iter((count < wanted).then_some(lowered)),
     })
 }

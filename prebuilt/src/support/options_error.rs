@@ -4,6 +4,9 @@ use std::error::Error;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use serde_json::Value;
+use toolwright::Tool;
+
 /// An option has a value that the tool cannot work with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OptionsError {
@@ -17,6 +20,17 @@ impl OptionsError {
             option,
             reason: reason.into(),
         }
+    }
+
+    /// Shows a model what `option` has left of `parameter`, and holds it to that.
+    pub(crate) fn narrow(
+        tool: Tool,
+        option: &'static str,
+        parameter: &str,
+        constraint: Value,
+    ) -> Result<Tool, Self> {
+        let narrowed = tool.with_constraint(parameter, constraint);
+        narrowed.map_err(|error| Self::new(option, format!("cannot be applied: {error}")))
     }
 
     pub(crate) fn check_positive<N: Default + PartialEq>(

@@ -16,13 +16,11 @@ pub(crate) fn adding(tool: Tool, sentences: &str) -> Tool {
     tool.with_description(description)
 }
 
+/// The default and the bound of a `max_chars` parameter.
+pub(crate) const MAX_CHARS: usize = 20_000;
+
 pub(crate) fn over_cap(what: &str, bytes: usize, max_bytes: usize) -> String {
     format!("{what} ({bytes} bytes) exceeds the {max_bytes}-byte cap")
-}
-
-/// A `max_chars` argument, moved into its range.
-pub(crate) fn clamp_chars(max_chars: i64) -> usize {
-    max_chars.clamp(1, 20_000) as usize
 }
 
 /// The first `count` characters of `text`.

@@ -10,7 +10,7 @@ use super::page::{Conversion, Page};
 use super::{FetchError, FetchErrorKind, GuardedClient, Method, Request, Response, default_client};
 use crate::support::excerpt::excerpt;
 use crate::support::html::Format;
-use crate::support::wording::{clamp_chars, shorten};
+use crate::support::wording::{MAX_CHARS, shorten};
 
 pub(super) const MAX_TIMEOUT_MS: u64 = 30_000;
 /// The status is the answer, so a slow body must not hold it up for long.
@@ -38,16 +38,16 @@ pub(super) struct Fetched {
 
 /// Fetch a web page or a text file and return its text, without scripts or styles. A long one comes
 /// in pieces: call again with the result's next_start_index as start_index.
-#[tool(tags = ["web", "fetch", "network"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, timeout_ms = 35000, overridable)]
+#[tool(tags = ["web", "fetch", "network"], capabilities = ["network_access"], read_only, taints, timeout_ms = 35000, overridable)]
 pub(super) async fn fetch_url(
     /// An absolute http or https URL.
     url: &str,
-    /// Seconds to wait for the whole page, from 1 to 30.
-    #[arg(default = 10.0)]
+    /// Seconds to wait for the whole page.
+    #[arg(default = 10.0, min = 1, max = MAX_TIMEOUT_MS / 1000, clamp)]
     timeout: f64,
-    /// The most characters to return, from 1 to 20000.
-    #[arg(default = 20000)]
-    max_chars: i64,
+    /// The most characters to return.
+    #[arg(default = MAX_CHARS, min = 1, max = MAX_CHARS, clamp)]
+    max_chars: usize,
     /// The character to start at: the next_start_index of a result that was cut.
     #[arg(default = 0)]
     start_index: usize,
@@ -58,7 +58,7 @@ pub(super) async fn fetch_url(
     configured: Option<State<FetchUrl>>,
 ) -> Result<Fetched, ToolError> {
     let client = configured.as_ref().map_or(default_client(), |tool| &tool.0);
-    let limit = Duration::from_secs_f64(timeout.clamp(1.0, MAX_TIMEOUT_MS as f64 / 1000.0));
+    let limit = Duration::from_secs_f64(timeout);
     let exchange = async {
         let head = client.open(Request::new(Method::Get, url)).await?;
         if !head.status().is_success() {
@@ -77,7 +77,7 @@ pub(super) async fn fetch_url(
     let page = Page::read(response, Conversion::AllText(format), ctx).await;
     let mut page = page.map_err(reword)?;
 
-    let piece = excerpt(&page.body, start_index, clamp_chars(max_chars))?;
+    let piece = excerpt(&page.body, start_index, max_chars)?;
     if is_capped && piece.next_start_index.is_none() {
         let cap = client.max_response_bytes();
         let note = format!("The response goes on, but only its first {cap} bytes can be read");

@@ -8,22 +8,13 @@ use toolwright::{State, ToolContext, ToolError, tool};
 use super::page::{Conversion, Page};
 use super::request::is_reserved;
 use super::{FetchErrorKind, GuardedClient, Method, Request};
-use crate::support::wording::{Examples, failure};
+use crate::support::wording::Examples;
 
-pub(super) struct HttpRequest {
-    pub(super) client: GuardedClient,
-    pub(super) methods: Vec<Method>,
-}
-
-impl HttpRequest {
-    pub(super) fn method_names(&self) -> String {
-        Vec::from_iter(self.methods.iter().map(Method::to_string)).join(", ")
-    }
-}
+pub(super) struct HttpRequest(pub(super) GuardedClient);
 
 /// Send an HTTP request and return the status and the body as text. A 4xx or 5xx status is
 /// returned like any other.
-#[tool(tags = ["web", "http", "network"], capabilities = ["network_access"], destructive, taints, sandbox_execution = false, register = false, overridable)]
+#[tool(tags = ["web", "http", "network"], capabilities = ["network_access"], destructive, taints, register = false, overridable)]
 pub(super) async fn http_request(
     /// An absolute http or https URL.
     url: &str,
@@ -38,12 +29,7 @@ pub(super) async fn http_request(
     ctx: &ToolContext,
     tool: State<HttpRequest>,
 ) -> Result<Page, ToolError> {
-    if !tool.methods.contains(&method) {
-        return Err(failure(
-            format!("Method \"{method}\" is not allowed for this tool"),
-            format!("Allowed: {}.", tool.method_names()),
-        ));
-    }
+    let client = &tool.0;
     let headers = headers.unwrap_or_default();
     let has_type = headers
         .keys()
@@ -51,7 +37,7 @@ pub(super) async fn http_request(
     let mut request = Request::new(method, url);
     let mut ignored = Examples::default();
     for (name, value) in headers {
-        if is_reserved(&name) || tool.client.sets_header(&name) {
+        if is_reserved(&name) || client.sets_header(&name) {
             ignored.add(name);
         } else {
             request = request.header(name, value);
@@ -65,7 +51,7 @@ pub(super) async fn http_request(
         None => {}
     }
 
-    let response = tool.client.send(request).await.map_err(|error| {
+    let response = client.send(request).await.map_err(|error| {
         let is_unknown = matches!(
             error.kind(),
             FetchErrorKind::Timeout | FetchErrorKind::Transport
@@ -75,7 +61,7 @@ pub(super) async fn http_request(
         }
         error
     })?;
-    let mut page = Page::read_as_result(response, Conversion::None, &tool.client, ctx).await?;
+    let mut page = Page::read_as_result(response, Conversion::None, client, ctx).await?;
     page.notes.append(&mut notes);
     Ok(page)
 }

@@ -34,6 +34,7 @@ mod web_fetch;
 
 use std::sync::LazyLock;
 
+use serde_json::json;
 use toolwright::Tool;
 
 pub use self::address::is_public_address;
@@ -98,17 +99,12 @@ pub fn http_request(options: HttpRequestOptions) -> Result<Tool, OptionsError> {
         let reason = "must name at least one method";
         return Err(OptionsError::new("allowed_methods", reason));
     }
-    let state = http_request::HttpRequest {
-        client: GuardedClient::from_parts(&network, options.timeout_ms, &options.default_headers)?,
-        methods: options.allowed_methods,
-    };
-    let tool = naming_hosts(http_request::http_request_tool(), &state.client);
-    Ok(adding(
-        tool,
-        &format!(" Allowed methods: {}.", state.method_names()),
-    )
-    .with_timeout(backstop(options.timeout_ms))
-    .with_state(state))
+    let client = GuardedClient::from_parts(&network, options.timeout_ms, &options.default_headers)?;
+    let tool = naming_hosts(http_request::http_request_tool(), &client)
+        .with_timeout(backstop(options.timeout_ms))
+        .with_state(http_request::HttpRequest(client));
+    let methods = json!({"enum": options.allowed_methods});
+    OptionsError::narrow(tool, "allowed_methods", "method", methods)
 }
 
 fn naming_hosts(tool: Tool, client: &GuardedClient) -> Tool {

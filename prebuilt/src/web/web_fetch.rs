@@ -12,7 +12,7 @@ pub(super) struct WebFetch {
 
 /// Fetch a URL with GET and return the status and the body as text. A 4xx or 5xx status is
 /// returned like any other.
-#[tool(tags = ["web", "fetch", "network"], capabilities = ["network_access"], read_only, taints, sandbox_execution = false, timeout_ms = 20000, overridable)]
+#[tool(tags = ["web", "fetch", "network"], capabilities = ["network_access"], read_only, taints, timeout_ms = 20000, overridable)]
 pub(super) async fn web_fetch(
     /// An absolute http or https URL.
     url: &str,

@@ -80,7 +80,7 @@ impl<'j> Narrower<'j> {
         })
     }
 
-    /// Makes `name` fit `constraint` too. Gives its new default, if the old one had to move.
+    /// Makes `name` fit `constraint` too. Gives its new default, if it has one.
     pub(crate) fn constrain(
         &mut self,
         name: &str,
@@ -105,7 +105,28 @@ impl<'j> Narrower<'j> {
         }
         self.root = root;
         self.check_constraint(&constraint, &declarations)?;
-        Ok(new_default)
+        match constraint.get("default") {
+            Some(default) => self.set_default(name, default).map(Some),
+            None => Ok(new_default),
+        }
+    }
+
+    fn set_default(&mut self, name: &str, default: &Value) -> Result<Value, String> {
+        let Some(declared) = self.root["properties"].get(name) else {
+            return Err("it can have no default, since it belongs to some forms only".to_owned());
+        };
+        if !self.fits(declared, default) {
+            return Err(format!("the default {default} does not fit"));
+        }
+        self.root["properties"][name]["default"] = default.clone();
+        let root = spell_out_boolean(&mut self.root);
+        if let Some(Value::Array(required)) = root.get_mut("required") {
+            required.retain(|other| other != name);
+            if required.is_empty() {
+                root.shift_remove("required");
+            }
+        }
+        Ok(default.clone())
     }
 
     /// Finds the constraints that do nothing, and those that nothing can fit.
@@ -268,7 +289,8 @@ fn read_constraint(constraint: &Value) -> Result<Keywords, String> {
     if !constraint.is_object() {
         return Err(r#"a constraint is an object, such as {"enum": ["a", "b"]}"#.to_owned());
     }
-    let is_constraint = |name: &str| !keyword::is_annotation(name) || name == "description";
+    let is_constraint =
+        |name: &str| !keyword::is_annotation(name) || matches!(name, "description" | "default");
     if let Some((name, _)) = entries(constraint).find(|(name, _)| !is_constraint(name)) {
         return Err(format!("`{name}` is not a constraint of JSON Schema"));
     }
@@ -298,6 +320,7 @@ fn add_constraint(declared: &mut Value, constraint: &Keywords) {
     for (name, value) in constraint {
         match (name.as_str(), declared.get_mut(name), value) {
             ("description", ..) => drop(declared.insert(name.clone(), value.clone())),
+            ("default", ..) => {}
             ("items", Some(own), Value::Object(more)) if !has_prefix => add_constraint(own, more),
             _ if depends_on_neighbours(name) => drop(rest.insert(name.clone(), value.clone())),
             _ => merge_keyword(declared, name, value),

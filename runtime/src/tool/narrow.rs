@@ -58,19 +58,15 @@ impl Tool {
     ) -> Result<Self, SchemaError> {
         let value = value.into();
         let narrowed = self.narrowed(name, Rule::Fixed(value.clone()))?;
-        if let Ok(contract) = self.contract()
-            && !value.is_null()
-        {
-            let checked = contract.check_decodes(name, &value);
-            checked.map_err(|reason| SchemaError::new(self.name(), blame(name, &reason)))?;
-        }
+        self.check_supplied(name, &value)?;
         Ok(narrowed)
     }
 
     /// Makes a parameter fit `constraint`, which is JSON Schema, as well as its own schema. The model
-    /// is shown the result. A `description` in it replaces the parameter's, and a `format` is enforced.
+    /// is shown the result. A `description` or a `default` in it replaces the parameter's, and a
+    /// `format` is enforced.
     ///
-    /// If the default does not fit, the parameter becomes required; that of a clamped one moves
+    /// If the old default does not fit, the parameter becomes required; that of a clamped one moves
     /// to the bound instead. A default that the schema does not show cannot be checked.
     ///
     /// ```
@@ -90,7 +86,19 @@ impl Tool {
     /// If there is no such parameter, or the constraint has a keyword that is unknown, cannot be
     /// enforced or is for another type, or lists a value that the parameter does not take.
     pub fn with_constraint(self, name: &str, constraint: Value) -> Result<Self, SchemaError> {
-        self.narrowed(name, Rule::Constraint(constraint))
+        let default = constraint.get("default").cloned();
+        let narrowed = self.narrowed(name, Rule::Constraint(constraint))?;
+        default.map_or(Ok(()), |default| self.check_supplied(name, &default))?;
+        Ok(narrowed)
+    }
+
+    fn check_supplied(&self, name: &str, value: &Value) -> Result<(), SchemaError> {
+        match self.contract() {
+            Ok(contract) if !value.is_null() => contract
+                .check_decodes(name, value)
+                .map_err(|reason| SchemaError::new(self.name(), blame(name, &reason))),
+            _ => Ok(()),
+        }
     }
 
     fn narrowed(&self, name: &str, rule: Rule) -> Result<Self, SchemaError> {

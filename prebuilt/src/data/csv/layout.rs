@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::records::{Record, Records};
@@ -19,7 +19,9 @@ const TOTAL_LABELS: [&str; 14] = [
     "suma", "Итого", "合计", "合計", "합계",
 ];
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+// The derive leaves aliases out, and the validator would then refuse them.
+#[schemars(extend("enum" = [",", ";", "\t", "|", "comma", "semicolon", "tab", "pipe"]))]
 pub(crate) enum Delimiter {
     #[serde(rename = ",", alias = "comma")]
     Comma,
@@ -29,17 +31,6 @@ pub(crate) enum Delimiter {
     Tab,
     #[serde(rename = "|", alias = "pipe")]
     Pipe,
-}
-
-/// A derived schema would leave the aliases out, and the validator would then refuse them.
-impl JsonSchema for Delimiter {
-    fn schema_name() -> Cow<'static, str> {
-        "Delimiter".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "enum": [",", ";", "\t", "|", "comma", "semicolon", "tab", "pipe"]})
-    }
 }
 
 impl Delimiter {

@@ -60,7 +60,7 @@ fn as_object<S: Serializer>(cells: &[(String, Cell)], serializer: S) -> Result<S
 
 /// Parse CSV or TSV text into rows of strings. Copes with quoted fields, title rows and empty rows,
 /// and says in "notes" what it left out.
-#[tool(tags = ["data"], read_only, idempotent, sandbox_execution = false, timeout_ms = 5000, overridable)]
+#[tool(tags = ["data"], read_only, idempotent, timeout_ms = 5000, overridable)]
 pub(super) fn csv_parse(
     /// The text itself, not a file name.
     #[arg(min_len = 1)]

@@ -42,7 +42,7 @@ struct Match {
 
 /// Find the matches of a regular expression in a text that you already have, with their positions
 /// and groups.
-#[tool(tags = ["data"], read_only, idempotent, sandbox_execution = false, timeout_ms = 5000, overridable)]
+#[tool(tags = ["data"], read_only, idempotent, timeout_ms = 5000, overridable)]
 pub(super) fn text_extract(
     /// The text to search, at most 100000 bytes.
     #[arg(min_len = 1, max_len = 100_000, check = within_byte_limit)]

@@ -9,7 +9,6 @@ use crate::support::wording::failure;
 
 const MAX_MAGNITUDE: f64 = 1e12;
 const MAX_EXPONENT: f64 = 12.0;
-const MAX_PRECISION: i64 = 12;
 const BOUNDS: &str =
     "Every value must be a real number from -10**12 to 10**12, and an exponent from -12 to 12.";
 
@@ -34,8 +33,9 @@ pub(in crate::data) struct Calculation {
 pub(in crate::data) fn safe_calculator(
     /// Numbers, parentheses and + - * / // % **, in at most 500 characters. Exponents go up to 12.
     expression: &str,
-    /// Decimal places, 0 to 12, to round a result that is not an integer to.
-    precision: Option<i64>,
+    /// Decimal places to round a result that is not an integer to.
+    #[arg(min = 0, max = 12, clamp)]
+    precision: Option<usize>,
 ) -> Result<Calculation, ToolError> {
     if expression.trim().is_empty() {
         return Err(failure(
@@ -54,9 +54,7 @@ pub(in crate::data) fn safe_calculator(
     let expr = syntax::parse::<Python>(tokens)
         .map_err(|error| failure("invalid syntax", format!("Fix this: {error}.")))?;
     let result = match (evaluate(&expr)?, precision) {
-        (Value::Float(float), Some(places)) => {
-            Value::Float(round(float, places.clamp(0, MAX_PRECISION) as usize))
-        }
+        (Value::Float(float), Some(places)) => Value::Float(round(float, places)),
         (value, _) => value,
     };
     Ok(Calculation { result })

@@ -11,7 +11,6 @@ use crate::support::fs::text;
 use crate::support::fs::workspace::Workspace;
 use crate::support::wording::{failure, shorten};
 
-const MAX_RESULTS: i64 = 100;
 const MAX_PREVIEW_CHARS: usize = 240;
 
 #[derive(Serialize, JsonSchema)]
@@ -57,9 +56,9 @@ pub(crate) fn file_search(
     /// Search only files that match, at any depth, such as "*.py".
     #[arg(default = "**/*")]
     glob: &str,
-    /// Most results to return, up to 100.
-    #[arg(default = 20)]
-    max_results: i64,
+    /// Most results to return.
+    #[arg(default = 20, min = 1, max = 100, clamp)]
+    max_results: usize,
     /// The encoding of files that are not UTF-8, such as "windows-1252". Guessed if left out.
     encoding: Option<&str>,
     ctx: &ToolContext,
@@ -86,7 +85,6 @@ pub(crate) fn file_search(
             .with("path", start.shown));
     }
 
-    let limit = max_results.clamp(1, MAX_RESULTS) as usize;
     let scan = Scan {
         workspace: &workspace,
         start: &start,

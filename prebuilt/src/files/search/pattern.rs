@@ -17,7 +17,6 @@ use crate::support::wording::{first_chars, shorten};
 
 const MAX_OUTPUT_LINES: usize = 500;
 const MAX_LINE_CHARS: usize = 500;
-const MAX_CONTEXT_LINES: i64 = 20;
 /// How much of an overlong line is kept ahead of its match.
 const LEAD_CHARS: usize = 100;
 
@@ -44,9 +43,9 @@ pub(crate) fn search_files(
     /// Search only files that match this glob, at any depth, such as "*.py".
     #[arg(default = "*")]
     file_pattern: &str,
-    /// Lines to show before and after each match, up to 20, as path-line-text.
-    #[arg(default = 0)]
-    context_lines: i64,
+    /// Lines to show before and after each match, as path-line-text.
+    #[arg(default = 0, min = 0, max = 20, clamp)]
+    context_lines: usize,
     /// Match upper and lower case alike.
     #[arg(default)]
     ignore_case: bool,
@@ -66,7 +65,6 @@ pub(crate) fn search_files(
         .metadata(&start)?
         .ok_or_else(|| workspace.missing_directory(&start))?;
     let matcher = LineMatcher::pattern(regex, ignore_case)?;
-    let context = context_lines.clamp(0, MAX_CONTEXT_LINES) as usize;
 
     let scan = Scan {
         workspace: &workspace,

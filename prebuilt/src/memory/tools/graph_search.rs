@@ -9,6 +9,7 @@ use super::config::MemorySearchOptions;
 use super::{explain, unless_blank};
 use crate::memory::Graph;
 use crate::memory::graph::search::{Answer, Question, Strategy};
+use crate::memory::limits::MAX_RESULTS;
 use crate::support::wording::failure;
 
 /// Search the knowledge graph for facts that hold now, with their entities and themes. Give
@@ -23,9 +24,9 @@ pub(super) async fn memory_search(
     entity_ids: Option<Vec<Uuid>>,
     /// Only facts that have at least one of these tags.
     tags: Option<Vec<String>>,
-    /// The most items in each list. The host may allow fewer.
-    #[arg(min = 1, max = 50)]
-    limit: Option<usize>,
+    /// The most items in each list.
+    #[arg(default = MAX_RESULTS, min = 1, max = MAX_RESULTS, clamp)]
+    limit: usize,
     graph: State<Graph>,
     options: State<MemorySearchOptions>,
 ) -> Result<Answer, ToolError> {
@@ -49,7 +50,7 @@ pub(super) async fn memory_search(
         strategy,
         tags,
         scope_tags: options.scope_tags.clone(),
-        limit: limit.unwrap_or(usize::MAX).min(options.max_results),
+        limit,
         timeout: Duration::from_millis(options.timeout_ms / 2),
     };
     graph.answer(question).await.map_err(explain)

@@ -8,6 +8,7 @@ use toolwright::{State, ToolContext, ToolError, tool};
 use super::config::MemoryConfig;
 use super::scoped::{ScopedMemory, current_user};
 use super::{explain, unless_blank};
+use crate::memory::limits::MAX_RESULTS;
 use crate::memory::{Entry, Hit, MemoryType, Search, WriteMode};
 use crate::support::wording::shorten;
 
@@ -78,8 +79,6 @@ pub(super) struct Selection {
     memory_type: Option<MemoryType>,
     /// A label that groups memories. Leave out to search all categories.
     category: Option<String>,
-    /// The most results, from 1 to 50. Default: 5, unless the host has set another.
-    limit: Option<i64>,
 }
 
 impl Selection {
@@ -87,11 +86,9 @@ impl Selection {
         unless_blank(self.category.as_deref()).map(str::to_owned)
     }
 
-    fn narrow(&self, mut search: Search) -> Search {
-        if let Some(limit) = self.limit {
-            search = search.limit(usize::try_from(limit.max(0)).unwrap_or(usize::MAX));
-        }
+    fn narrow(&self, search: Search, limit: Option<usize>) -> Search {
         Search {
+            limit: limit.unwrap_or(search.limit),
             memory_type: self.memory_type,
             category: self.category(),
             ..search
@@ -103,8 +100,9 @@ async fn search(
     memories: &ScopedMemory,
     query: &str,
     selection: &Selection,
+    limit: Option<usize>,
 ) -> Result<Vec<Hit>, ToolError> {
-    let search = selection.narrow(memories.configure(Search::new(query)));
+    let search = selection.narrow(memories.configure(Search::new(query)), limit);
     memories.search(search).await.map_err(explain)
 }
 
@@ -112,9 +110,10 @@ async fn list<A>(
     memories: &ScopedMemory,
     offset: usize,
     selection: &Selection,
+    limit: Option<usize>,
 ) -> Result<Reply<A>, ToolError> {
     let mut search = selection
-        .narrow(memories.configure(Search::all()))
+        .narrow(memories.configure(Search::all()), limit)
         .offset(offset);
     let limit = search.limit;
     // One more shows whether the list goes on.
@@ -179,6 +178,9 @@ pub(super) async fn manage(
     #[arg(default = "")]
     query: &str,
     #[arg(flatten)] selection: Selection,
+    /// The most results. Default: 5, unless the host has set another.
+    #[arg(min = 1, max = MAX_RESULTS, clamp)]
+    limit: Option<usize>,
     /// For store and update: anything to keep with the memory.
     metadata: Option<Map<String, Value>>,
     /// For search: the lowest score to return. Scores run from 0 to 1.
@@ -206,9 +208,9 @@ pub(super) async fn manage(
     match action {
         Action::Search => {
             let query = required(query, "query is required for search")?;
-            search(&memories, query, &selection).await.map(Reply::Found)
+            search(&memories, query, &selection, limit).await.map(Reply::Found)
         }
-        Action::List => list(&memories, offset, &selection).await,
+        Action::List => list(&memories, offset, &selection, limit).await,
         Action::Store => {
             required(content, "content is required for store")?;
             store(&memories, action, entry).await
@@ -242,6 +244,9 @@ pub(super) async fn user_memory(
     #[arg(default = "")]
     text: &str,
     #[arg(flatten)] selection: Selection,
+    /// The most results. Default: 5, unless the host has set another.
+    #[arg(min = 1, max = MAX_RESULTS, clamp)]
+    limit: Option<usize>,
     /// For list: how many to skip. Give the last list's `next_offset` to go on.
     #[arg(default = 0)]
     offset: usize,
@@ -254,8 +259,8 @@ pub(super) async fn user_memory(
         ScopedMemory::new(settings, user, ctx).ok_or("no user memory store configured")?;
     let text = required(text, "text is required");
     match action {
-        UserAction::Search => search(&memories, text?, &selection).await.map(Reply::Found),
-        UserAction::List => list(&memories, offset, &selection).await,
+        UserAction::Search => search(&memories, text?, &selection, limit).await.map(Reply::Found),
+        UserAction::List => list(&memories, offset, &selection, limit).await,
         UserAction::Remember => {
             let entry = entry(text?, &selection).metadata("source", "user_memory_tool");
             store(&memories, action, entry.metadata("scope", "user")).await
@@ -274,11 +279,14 @@ pub(super) async fn agent_memory(
     /// What to look for, in plain words.
     query: &str,
     #[arg(flatten)] selection: Selection,
+    /// The most results. Default: 5, unless the host has set another.
+    #[arg(min = 1, max = MAX_RESULTS, clamp)]
+    limit: Option<usize>,
     config: State<MemoryConfig>,
     ctx: &ToolContext,
 ) -> Result<Vec<Hit>, ToolError> {
     let settings = config.for_agent().ok_or("agent memory is disabled")?;
     let memories = ScopedMemory::new(settings, config.agent(), ctx)
         .ok_or("no agent memory store configured")?;
-    search(&memories, required(query, "query is required")?, &selection).await
+    search(&memories, required(query, "query is required")?, &selection, limit).await
 }

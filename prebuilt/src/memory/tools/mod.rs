@@ -10,6 +10,7 @@ mod scoped;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::json;
 use toolwright::{Tool, ToolError};
 
 pub use self::config::{MemoryConfig, MemorySearchOptions, RetrievalMode, ScopeConfig};
@@ -66,11 +67,13 @@ fn configured(tool: Tool, config: &MemoryConfig) -> Result<Tool, OptionsError> {
 /// If an option is out of range.
 pub fn memory_search(graph: Graph, options: MemorySearchOptions) -> Result<Tool, OptionsError> {
     options.check()?;
-    Ok(graph_search::memory_search_tool()
+    let limit = json!({"maximum": options.max_results});
+    let tool = graph_search::memory_search_tool()
         .with_taints(options.untrusted)
         .with_timeout(Duration::from_millis(options.timeout_ms))
         .with_state(graph)
-        .with_state(options))
+        .with_state(options);
+    OptionsError::narrow(tool, "max_results", "limit", limit)
 }
 
 fn explain(error: MemoryError) -> ToolError {

@@ -14,8 +14,6 @@ use super::PythonOptions;
 use crate::support::process::{Deadline, Owner, Session, Sessions, describe_exit};
 use crate::support::wording::failure;
 
-const MAX_TIMEOUT_SECONDS: i64 = 3600;
-
 pub(super) struct Interpreters {
     pub(super) options: PythonOptions,
     pub(super) sessions: Sessions<Interpreter>,
@@ -71,9 +69,9 @@ pub(super) async fn python_execute(
     action: Action,
     /// The code, for `execute` and optionally for `new_session`.
     code: Option<String>,
-    /// Seconds after which the code is interrupted, from 1 to 3600.
-    #[arg(default = 30)]
-    timeout: i64,
+    /// Seconds after which the code is interrupted.
+    #[arg(default = 30, min = 1, max = 3600, clamp)]
+    timeout: u64,
     /// Which interpreter to use.
     #[arg(default = "default", max_len = 200)]
     session_id: &str,
@@ -120,14 +118,13 @@ pub(super) async fn python_execute(
             });
         };
 
-        let seconds = timeout.clamp(1, MAX_TIMEOUT_SECONDS).unsigned_abs();
-        let deadline = Deadline::after(Duration::from_secs(seconds)).or_cancelled(ctx);
+        let deadline = Deadline::after(Duration::from_secs(timeout)).or_cancelled(ctx);
         let ending = python.execute(&code, deadline);
         let (stdout, stderr) = python.output();
         if matches!(ending, Ending::Stuck | Ending::Exited(_)) {
             *session = None;
         }
-        match conclude(ending, seconds) {
+        match conclude(ending, timeout) {
             Ok((result, message)) => Ok(Report::Executed {
                 session_id,
                 stdout,

@@ -15,7 +15,6 @@ use super::TerminalOptions;
 use crate::support::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
 use crate::support::wording::{failure, shorten};
 
-const MAX_TIMEOUT_SECONDS: f64 = 60.0;
 const INPUT_WAIT: Duration = Duration::from_millis(1500);
 const MAX_ECHOED_CHARS: usize = 10_000;
 
@@ -70,8 +69,8 @@ pub(super) async fn terminal_execute(
     /// Whether this is input for the command that is running.
     #[arg(default)]
     is_input: bool,
-    /// Seconds to wait, at most 60. The command is not stopped after them.
-    #[arg(default = 30.0)]
+    /// Seconds to wait. The command is not stopped after them.
+    #[arg(default = 30.0, min = 0, max = 60, clamp)]
     timeout: f64,
     /// Which terminal to use. A new id starts a new one.
     #[arg(default = "default", max_len = 200)]
@@ -90,7 +89,7 @@ pub(super) async fn terminal_execute(
         None if command.trim().is_empty() => Request::Wait,
         None => Request::Run(command.to_owned()),
     };
-    let timeout = clamp_timeout(timeout);
+    let timeout = Duration::from_secs_f64(timeout);
     let owner = Owner::of(ctx)?;
     let mut report = Report {
         content: String::new(),
@@ -203,14 +202,4 @@ impl Report {
             .with("exit_code", ())
             .with("working_dir", &self.working_dir)
     }
-}
-
-fn clamp_timeout(seconds: f64) -> Duration {
-    Duration::from_secs_f64(seconds.clamp(0.0, MAX_TIMEOUT_SECONDS))
-}
-
-#[test]
-fn a_call_waits_60_seconds_at_most() {
-    let waits = [-1.0, 0.5, 60.0, 1e300].map(|seconds| clamp_timeout(seconds).as_millis());
-    assert_eq!(waits, [0, 500, 60_000, 60_000]);
 }

@@ -1,0 +1,9 @@
+use toolwright::tool;
+
+/// Search.
+#[tool(example(query = "tea", query = "milk"))]
+fn search(_query: &str) {}
+
+fn main() {
+    let _still_declared = search_tool();
+}

@@ -1,0 +1,9 @@
+use toolwright::tool;
+
+/// Search.
+#[tool]
+fn search(#[arg(schema_with = "date_schema")] _day: u32) {}
+
+fn main() {
+    let _still_declared = search_tool();
+}

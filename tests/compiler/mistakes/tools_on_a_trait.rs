@@ -1,0 +1,8 @@
+use toolwright::tools;
+
+#[tools]
+pub trait Shop {
+    fn search(&self);
+}
+
+fn main() {}
