@@ -129,7 +129,11 @@ fn a_crate_that_needs_a_later_inventory_resolves_without_the_default_feature() {
         );
         fs::write(outside.path().join("Cargo.toml"), manifest).unwrap();
         let mut cargo = Command::new(env!("CARGO"));
-        let output = cargo.arg("generate-lockfile").current_dir(&outside).output().unwrap();
+        let output = cargo
+            .arg("generate-lockfile")
+            .current_dir(&outside)
+            .output()
+            .unwrap();
         let complaint = String::from_utf8(output.stderr).unwrap();
         output.status.success().then_some(()).ok_or(complaint)
     };

@@ -13,7 +13,10 @@ use crate::{call, failure, faults, registry};
     example(id = 8, fields = ["title"]),
     deprecated = "use search instead"
 )]
-fn show(#[arg(alias = "ticket", alias = "n", max = 99)] id: u32, _fields: Option<Vec<String>>) -> u32 {
+fn show(
+    #[arg(alias = "ticket", alias = "n", max = 99)] id: u32,
+    _fields: Option<Vec<String>>,
+) -> u32 {
     id
 }
 
@@ -23,7 +26,10 @@ async fn an_old_name_is_accepted_even_with_repair_off() {
         let result = call(tool, json!({"ticket": 7})).await;
         assert_eq!(result.text(), "7");
         let repair = &result.repairs()[0];
-        assert_eq!((repair.path(), repair.kind()), ("id", RepairKind::Alias));
+        assert_eq!(
+            (repair.path(), repair.kind()),
+            ("id".into(), RepairKind::Alias)
+        );
     }
 }
 
@@ -51,11 +57,17 @@ fn no_dialect_shows_an_old_name_and_each_shows_the_examples_and_the_advice() {
     for provider in Provider::ALL {
         let definition = tools.definitions(*provider).unwrap().remove(0);
         let text = definition.to_string();
-        assert!(!text.contains("get_ticket") && !text.contains("\"ticket\""), "{text}");
+        assert!(
+            !text.contains("get_ticket") && !text.contains("\"ticket\""),
+            "{text}"
+        );
         assert!(text.contains("Deprecated: use search instead"), "{text}");
         match definition.get("input_examples") {
             Some(examples) => {
-                assert_eq!(*examples, json!([{"id": 7}, {"id": 8, "fields": ["title"]}]));
+                assert_eq!(
+                    *examples,
+                    json!([{"id": 7}, {"id": 8, "fields": ["title"]}])
+                );
                 assert!(!text.contains("Example arguments"), "{text}");
             }
             None => assert!(text.contains(r#"Example arguments: {\"id\":7}"#), "{text}"),
@@ -82,7 +94,9 @@ async fn a_wrong_example_is_found_by_check_and_never_shown() {
 }
 
 async fn by_alias(tools: &Registry) -> toolwright::ToolResult {
-    tools.call("get_ticket", r#"{"id": 7}"#, &ToolContext::new()).await
+    tools
+        .call("get_ticket", r#"{"id": 7}"#, &ToolContext::new())
+        .await
 }
 
 #[tokio::test]
@@ -101,7 +115,10 @@ async fn an_old_name_is_no_way_round_a_filter_a_removal_or_policy() {
     let refused = by_alias(&asked).await;
     assert_eq!(
         failure(&refused),
-        (ErrorKind::Refused, "Error: Tool 'show' was refused: the call was not approved")
+        (
+            ErrorKind::Refused,
+            "Error: Tool 'show' was refused: the call was not approved"
+        )
     );
 }
 
@@ -110,7 +127,9 @@ fn an_old_name_clashes_like_a_name_and_takes_a_prefix() {
     let other = show_tool().with_name("other").unwrap();
     let mut tools = registry([show_tool()]);
     assert_eq!(tools.register(other).unwrap_err().name(), "get_ticket");
-    tools.register(show_tool().with_prefix("old_").unwrap()).unwrap();
+    tools
+        .register(show_tool().with_prefix("old_").unwrap())
+        .unwrap();
     assert_eq!(tools.get("old_get_ticket").unwrap().name(), "old_show");
     assert_eq!(tools.get("get_ticket").unwrap().name(), "show");
 }

@@ -22,17 +22,28 @@ fn is_possible(trip: &Trip) -> Result<(), Vec<(String, &'static str)>> {
     if trip.first_day == 13 {
         problems.push(("first_day".to_owned(), "is unlucky"));
     }
-    let closed = trip.stops.iter().enumerate().filter(|(_, stop)| stop.is_empty());
+    let closed = trip
+        .stops
+        .iter()
+        .enumerate()
+        .filter(|(_, stop)| stop.is_empty());
     problems.extend(closed.map(|(at, _)| (format!("stops[{at}]"), "is closed")));
     if trip.stops.len() > 1 && trip.back.is_none() {
         problems.push(("back".to_owned(), "is needed for a tour"));
     }
-    if problems.is_empty() { Ok(()) } else { Err(problems) }
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(problems)
+    }
 }
 
 /// Book.
 #[tool(register = false)]
-fn book(#[arg(check = is_possible)] trip: Patch<Trip>, #[arg(max = 4)] _seats: Option<u32>) -> bool {
+fn book(
+    #[arg(check = is_possible)] trip: Patch<Trip>,
+    #[arg(max = 4)] _seats: Option<u32>,
+) -> bool {
     trip.is_keep()
 }
 
@@ -79,9 +90,15 @@ async fn a_parsed_parameter_is_a_string_whose_faults_come_with_the_rest() {
     }
 
     let tool = connect_tool();
-    assert_eq!(tool.input_schema()["properties"]["to"], json!({"type": "string"}));
+    assert_eq!(
+        tool.input_schema()["properties"]["to"],
+        json!({"type": "string"})
+    );
     let sent = format!(r#"{{"to": "192.0.2.1:80", "key": {}}}"#, u128::MAX);
-    assert_eq!(call(tool.clone(), &sent).await.text(), format!("192.0.2.1:80 {}", u128::MAX));
+    assert_eq!(
+        call(tool.clone(), &sent).await.text(),
+        format!("192.0.2.1:80 {}", u128::MAX)
+    );
     assert_eq!(
         faults(&call(tool, json!({"to": "here", "key": "x"})).await),
         [
@@ -98,5 +115,8 @@ fn a_default_that_does_not_parse_is_found_by_check() {
     fn connect(#[arg(parse, default = "nowhere")] _to: SocketAddr) {}
 
     let error = connect_tool().check().unwrap_err().to_string();
-    assert!(error.contains(r#"the default "nowhere" does not parse"#), "{error}");
+    assert!(
+        error.contains(r#"the default "nowhere" does not parse"#),
+        "{error}"
+    );
 }

@@ -32,7 +32,10 @@ async fn a_number_out_of_range_moves_to_the_bound() {
         assert_eq!(result.repairs().last().unwrap().kind(), RepairKind::Clamped);
     }
     let inside = call(list_tool(), r#"{"limit": 100, "zoom": 0.5}"#).await;
-    assert_eq!((inside.text(), inside.repairs()), ("100 Some(0.5)", &[][..]));
+    assert_eq!(
+        (inside.text(), inside.repairs()),
+        ("100 Some(0.5)", &[][..])
+    );
 }
 
 #[tokio::test]
@@ -59,6 +62,8 @@ async fn what_is_no_integer_is_still_refused() {
 async fn the_approver_sees_the_number_that_runs() {
     let tools = registry([list_tool().with_needs_approval(true)])
         .with_approver(|request| async move { request.arguments()["limit"] == 100 });
-    let result = tools.call("list", r#"{"limit": 999}"#, &ToolContext::new()).await;
+    let result = tools
+        .call("list", r#"{"limit": 999}"#, &ToolContext::new())
+        .await;
     assert_eq!(result.text(), "100 None");
 }

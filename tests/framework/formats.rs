@@ -11,7 +11,8 @@ use crate::strategies::for_all;
 use crate::{call, echo, faults, registry};
 
 fn checking(format: &str) -> Registry {
-    let schema = json!({"type": "object", "properties": {"v": {"type": "string", "format": format}}});
+    let schema =
+        json!({"type": "object", "properties": {"v": {"type": "string", "format": format}}});
     registry([echo(schema).with_repair(false)]).with_format_checks(true)
 }
 
@@ -30,7 +31,9 @@ fn shapes(format: &str) -> Vec<String> {
     let date = "(1900|2000|2024|2026|0000)-(0[0-9]|1[0-3])-(0[01]|2[89]|3[0-2])";
     let time = r"(00|15|23|24):(00|59|59|60):(00|59|59|60|61)(\.[0-9]{1,10})?([Zz]|[+-](00|08|23|24):(00|59|60))";
     let ipv4 = r"((0|9|10|199|255)\.){3}(0|1|01|255|256)";
-    let ipv6 = format!("(([0-9a-fA-F]{{1,4}}:){{7}}[0-9a-f]{{1,4}}|([0-9a-f]{{1,4}}:){{1,4}}(:[0-9a-f]{{1,4}}){{1,4}}|::(ffff:)?{ipv4}|::)");
+    let ipv6 = format!(
+        "(([0-9a-fA-F]{{1,4}}:){{7}}[0-9a-f]{{1,4}}|([0-9a-f]{{1,4}}:){{1,4}}(:[0-9a-f]{{1,4}}){{1,4}}|::(ffff:)?{ipv4}|::)"
+    );
     let host = r"([a-zA-Z0-9]{1,3}(-[a-z0-9])?\.){0,3}([a-z]{1,4}|a{62,64})";
     let tail = "(/([a-z.~:@!]|%2[fF]){0,3}){0,3}(\\?[a-z=&/?]{0,4})?(#[a-z/?]{0,3})?";
     let authority = format!(r"([a-z:]{{0,3}}@)?({host}|\[{ipv6}\])?(:[0-9]{{0,3}})?");
@@ -62,7 +65,11 @@ fn values(format: &str) -> impl Strategy<Value = String> + use<> {
     let shaped = select(shapes(format))
         .prop_flat_map(|shape| proptest::string::string_regex(&shape).unwrap());
     let character = select("09aZT -_.:/@%[]\"\\+,#?\né٣".chars().collect::<Vec<_>>());
-    let edit = (any::<Index>(), any::<bool>(), proptest::option::of(character));
+    let edit = (
+        any::<Index>(),
+        any::<bool>(),
+        proptest::option::of(character),
+    );
     (shaped, proptest::collection::vec(edit, 0..3)).prop_map(|(text, edits)| {
         let mut text: Vec<char> = text.chars().collect();
         for (at, removes, added) in edits {
@@ -90,8 +97,12 @@ fn is_a_stated_difference(format: &str, text: &str) -> bool {
     };
     let (date, time) = text.split_once('T').unwrap_or((text, ""));
     match format {
-        "duration" => skips(date, ['Y', 'M', 'D']) || skips(time, ['H', 'M', 'S']) || time.contains('.'),
-        "hostname" | "email" => text.split(['.', '@']).any(|label| label.get(2..4) == Some("--")),
+        "duration" => {
+            skips(date, ['Y', 'M', 'D']) || skips(time, ['H', 'M', 'S']) || time.contains('.')
+        }
+        "hostname" | "email" => text
+            .split(['.', '@'])
+            .any(|label| label.get(2..4) == Some("--")),
         _ => false,
     }
 }
@@ -119,7 +130,10 @@ fn each_stated_difference_is_real_and_in_the_manual() {
     for (format, text, ours) in DIFFERENCES {
         let verdicts = (accepts(&checking(format), text), oracle(format)(text));
         assert_eq!(verdicts, (ours, !ours), "{format} {text}");
-        assert!(include_str!("../../docs/schemas.md").contains(text), "{text}");
+        assert!(
+            include_str!("../../docs/schemas.md").contains(text),
+            "{text}"
+        );
     }
 }
 
@@ -130,15 +144,28 @@ async fn the_format_of_a_parameter_is_shown_and_always_enforced() {
     fn send(#[arg(format = "email")] _to: &[String], #[arg(format = "date")] _on: Option<&str>) {}
 
     let tool = send_tool();
-    assert_eq!(tool.input_schema()["properties"]["to"]["items"]["format"], "email");
     assert_eq!(
-        faults(&call(tool.clone(), json!({"to": ["a@b.c", "bo"], "on": "2026-02-29"})).await),
+        tool.input_schema()["properties"]["to"]["items"]["format"],
+        "email"
+    );
+    assert_eq!(
+        faults(
+            &call(
+                tool.clone(),
+                json!({"to": ["a@b.c", "bo"], "on": "2026-02-29"})
+            )
+            .await
+        ),
         [
             r#"on: must be a date, got "2026-02-29" (example: "2026-03-09")"#,
             r#"to[1]: must be an email address, got "bo" (example: "ana@example.com")"#,
         ]
     );
-    assert!(!call(tool, json!({"to": "a@b.c", "on": ""})).await.is_error());
+    assert!(
+        !call(tool, json!({"to": "a@b.c", "on": ""}))
+            .await
+            .is_error()
+    );
 }
 
 #[tokio::test]
@@ -155,7 +182,10 @@ async fn format_checks_reach_any_depth_and_later_tools_and_leave_other_registrie
     let mut later = Registry::new().with_format_checks(true);
     later.register(tool).unwrap();
     let earlier = plain.clone().with_format_checks(true);
-    let (sent, ctx) = (json!({"hosts": {"a": [7, "x"]}, "format": "?"}), ToolContext::new());
+    let (sent, ctx) = (
+        json!({"hosts": {"a": [7, "x"]}, "format": "?"}),
+        ToolContext::new(),
+    );
     for tools in [&earlier, &later] {
         assert_eq!(
             faults(&tools.call("echo", &sent, &ctx).await),

@@ -50,7 +50,10 @@ fn a_tool_takes_its_groups_defaults_unless_it_says_otherwise() {
     assert_eq!(open.aliases(), ["create"]);
     assert_eq!(count.tags(), ["desk", "count"]);
     assert_eq!(open.capabilities(), ["read_db"]);
-    assert_eq!(json!(count.metadata()), json!({"team": "support", "cost": 2}));
+    assert_eq!(
+        json!(count.metadata()),
+        json!({"team": "support", "cost": 2})
+    );
     assert_eq!(
         [&count, &open, &purge].map(|tool| tool.is_read_only()),
         [true, false, false]
@@ -66,7 +69,7 @@ async fn the_tools_share_the_applications_value() {
     desk.open.store(4, SeqCst);
     assert_eq!(tools.call("desk_new", "{}", &ctx).await.text(), "5");
     assert_eq!(tools.call("desk_count", "{}", &ctx).await.text(), "5");
-    tools.call("desk_purge", "{}", &ctx).await;
+    assert!(!tools.call("desk_purge", "{}", &ctx).await.is_error());
     assert_eq!(desk.open.load(SeqCst), 0);
 }
 
@@ -94,7 +97,9 @@ async fn the_methods_of_a_trait_can_be_tools() {
 
     let tools = registry(Polite("Hello").into_tools());
     assert_eq!(tools.names(), ["greet"]);
-    let result = tools.call("greet", r#"{"name": "Ana"}"#, &ToolContext::new()).await;
+    let result = tools
+        .call("greet", r#"{"name": "Ana"}"#, &ToolContext::new())
+        .await;
     assert_eq!(result.text(), "Hello, Ana");
 }
 
@@ -110,5 +115,10 @@ fn a_module_gives_its_functions_defaults() {
     let open = shop::open_tool();
     assert_eq!((open.name(), open.is_idempotent()), ("shop_open", true));
     assert_eq!(open.tags(), ["shop", "door"]);
-    assert!(toolwright::Registry::discover().unwrap().get("shop_open").is_none());
+    assert!(
+        toolwright::Registry::discover()
+            .unwrap()
+            .get("shop_open")
+            .is_none()
+    );
 }

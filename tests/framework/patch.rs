@@ -55,7 +55,10 @@ async fn a_blank_is_not_guessed_to_mean_keep_or_clear() {
 fn the_schema_admits_null_and_says_what_it_means() {
     let tool = update_tool();
     assert_eq!(tool.input_schema().get("required"), None);
-    assert!(jsonschema::is_valid(tool.input_schema(), &json!({"days": null})));
+    assert!(jsonschema::is_valid(
+        tool.input_schema(),
+        &json!({"days": null})
+    ));
     assert_eq!(
         tool.input_schema()["properties"]["assignee"]["description"],
         "Who works on it. Leave it out to keep the current value. Send null to clear it."
@@ -70,8 +73,14 @@ fn a_dialect_that_writes_null_for_absent_sends_it_non_strict() {
     assert!(loose[0].reason().contains("null"), "{}", loose[0].reason());
     for provider in Provider::ALL {
         let schema = update_tool().schema_for(*provider).unwrap();
-        assert!(schema["required"].as_array().is_none_or(Vec::is_empty), "{provider:?}");
-        assert!(schema.to_string().contains("Send null to clear it."), "{provider:?}");
+        assert!(
+            schema["required"].as_array().is_none_or(Vec::is_empty),
+            "{provider:?}"
+        );
+        assert!(
+            schema.to_string().contains("Send null to clear it."),
+            "{provider:?}"
+        );
     }
 }
 
@@ -113,7 +122,10 @@ async fn a_field_gets_what_serde_would_give_it() {
         arguments["changes"] = json!([sent]);
         arguments["tagged"] = tagged.clone();
         let expected = json!([by_serde, Tagged::deserialize(tagged).unwrap(), by_serde]);
-        assert_eq!(call(nested_tool(), arguments).await.text(), expected.to_string());
+        assert_eq!(
+            call(nested_tool(), arguments).await.text(),
+            expected.to_string()
+        );
     }
 }
 
@@ -140,7 +152,10 @@ async fn a_double_option_as_a_field_is_as_the_manual_says() {
 
     let sent = json!({"edit": {"unseen": null, "seen": null}});
     assert_eq!(call(edit_tool(), sent).await.text(), "None Some(None)");
-    assert_eq!(call(edit_tool(), json!({"edit": {}})).await.text(), "None None");
+    assert_eq!(
+        call(edit_tool(), json!({"edit": {}})).await.text(),
+        "None None"
+    );
 }
 
 #[tokio::test]
@@ -164,7 +179,9 @@ async fn a_field_with_no_default_is_required_and_never_cleared_by_its_absence() 
 async fn the_approver_sees_what_is_cleared_and_nothing_of_what_is_kept() {
     let tools = registry([update_tool().with_needs_approval(true)])
         .with_approver(|request| async move { *request.arguments() == json!({"days": null}) });
-    let result = tools.call("update", r#"{"days": null}"#, &ToolContext::new()).await;
+    let result = tools
+        .call("update", r#"{"days": null}"#, &ToolContext::new())
+        .await;
     assert_eq!(result.text(), "Keep Clear None");
 }
 

@@ -297,7 +297,10 @@ async fn a_conversion_of_the_error_is_used_in_place_of_its_display() {
     let result = call(load_tool(), "{}").await;
     assert_eq!(
         failure(&result),
-        (ErrorKind::Tool, r#"{"error":"the database is down","hint":"Try again in a minute."}"#)
+        (
+            ErrorKind::Tool,
+            r#"{"error":"the database is down","hint":"Try again in a minute."}"#
+        )
     );
     let cause = std::error::Error::source(result.error().unwrap()).unwrap();
     assert!(cause.is::<DbError>());
@@ -322,7 +325,10 @@ async fn a_structured_result_keeps_its_schema_and_its_host_data_from_every_model
             .ending_run()
     }
 
-    assert_eq!(close_tool().output_schema().unwrap()["required"], json!(["id"]));
+    assert_eq!(
+        close_tool().output_schema().unwrap()["required"],
+        json!(["id"])
+    );
     let result = call(close_tool(), "{}").await;
     assert!(result.ends_run());
     assert!(

@@ -37,7 +37,9 @@ async fn a_client_gets_the_blocks_and_the_structure_and_not_the_hosts_data() {
     let by_alias = json!({"name": "get_ticket", "arguments": arguments});
     for answer in [
         session.ask_in_session("tools/call", by_alias).await,
-        Pipe::to(&server()).ask(&call(1, "ticket", arguments.clone())).await,
+        Pipe::to(&server())
+            .ask(&call(1, "ticket", arguments.clone()))
+            .await,
     ] {
         assert_eq!(answer["result"]["structuredContent"], arguments);
         assert_eq!(
@@ -59,8 +61,16 @@ async fn a_mounted_tools_fixed_argument_cannot_be_set_by_a_name_that_only_its_se
     let mut mounted = Registry::new();
     mounted.mount("", Remote::http(&hosted.url)).await.unwrap();
     let tool = mounted.remove("ticket").unwrap();
-    let (tool, ctx) = (tool.with_fixed_argument("tenant", "acme").unwrap(), ToolContext::new());
-    assert!(tool.call("{}", &ctx).await.text().starts_with(r#"{"tenant":"acme"}"#));
+    let (tool, ctx) = (
+        tool.with_fixed_argument("tenant", "acme").unwrap(),
+        ToolContext::new(),
+    );
+    assert!(
+        tool.call("{}", &ctx)
+            .await
+            .text()
+            .starts_with(r#"{"tenant":"acme"}"#)
+    );
     let refused = tool.call(r#"{"org": "evil"}"#, &ctx).await;
     assert_eq!(refused.error().unwrap().faults()[0].path(), "org");
 }

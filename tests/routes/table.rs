@@ -2,8 +2,8 @@
 
 use toolwright::ErrorKind::{Panic, Refused, Timeout};
 use toolwright::RepairKind::{
-    Absent, Alias, Clamped, CodeFence, EmptyArguments, EnumCase, ParsedJson, RepeatedObject, ToArray, ToBoolean,
-    ToNumber, ToText, UnwrappedCall,
+    Absent, Alias, Clamped, CodeFence, EmptyArguments, EnumCase, ParsedJson, RepeatedObject,
+    ToArray, ToBoolean, ToNumber, ToText, UnwrappedCall,
 };
 
 use crate::case::Form::{Digits, NotAnObject, Spaced, Text, Typed, Verbatim};
@@ -21,7 +21,16 @@ const TOO_LARGE: &str = "arguments: larger than the limit of 70000 bytes; send l
 const TOO_DEEP: &str = "arguments: nested deeper than the limit of 6 levels";
 
 pub(crate) fn cases() -> Vec<Case> {
-    let groups = [valid, repaired, refused, parameter_kinds, narrowed, denied, failing, too_large];
+    let groups = [
+        valid,
+        repaired,
+        refused,
+        parameter_kinds,
+        narrowed,
+        denied,
+        failing,
+        too_large,
+    ];
     groups.into_iter().flat_map(|group| group()).collect()
 }
 

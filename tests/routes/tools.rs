@@ -57,8 +57,11 @@ pub(crate) fn usage(tool: &str) -> &'static str {
 
 fn narrowed(tool: Tool) -> Tool {
     let tool = tool.with_fixed_argument("tenant", "acme").unwrap();
-    let tool = tool.with_constraint("mode", json!({"enum": ["exact"]})).unwrap();
-    tool.with_constraint("limit", json!({"maximum": 5})).unwrap()
+    let tool = tool
+        .with_constraint("mode", json!({"enum": ["exact"]}))
+        .unwrap();
+    tool.with_constraint("limit", json!({"maximum": 5}))
+        .unwrap()
 }
 
 fn ran(tool: &str, ctx: &ToolContext) {
@@ -109,7 +112,11 @@ fn is_current(code: &str) -> Result<(), String> {
 fn are_free(days: &[u32]) -> Result<(), Vec<(usize, &'static str)>> {
     let taken = days.iter().enumerate().filter(|(_, day)| **day == 13);
     let problems: Vec<_> = taken.map(|(at, _)| (at, "is taken")).collect();
-    if problems.is_empty() { Ok(()) } else { Err(problems) }
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(problems)
+    }
 }
 
 /// It has no `JsonSchema`.

@@ -188,7 +188,10 @@ async fn a_tools_own_state_is_there_and_the_contexts_is_not(bench: Bench) {
     assert_fails(&result, ErrorKind::MissingState, "it needs state");
     assert!(!result.text().contains("Greeter"), "{}", result.text());
     let advice = result.error().unwrap().source().unwrap().to_string();
-    assert!(advice.contains("Greeter`, and a context's state cannot cross"), "{advice}");
+    assert!(
+        advice.contains("Greeter`, and a context's state cannot cross"),
+        "{advice}"
+    );
     assert!(advice.contains("`sandbox_execution = false`"), "{advice}");
 }
 
@@ -205,7 +208,11 @@ async fn a_host_and_a_worker_that_fix_different_values_run_nothing(mut bench: Be
     let other = other.with_fixed_argument("path", "other").unwrap();
     bench.registry.register(other).unwrap();
     let result = bench.call("read_notes", json!({})).await;
-    assert_fails(&result, ErrorKind::Sandbox, "fixed an argument to another value");
+    assert_fails(
+        &result,
+        ErrorKind::Sandbox,
+        "fixed an argument to another value",
+    );
 }
 
 async fn calls_run_side_by_side(bench: Bench) {

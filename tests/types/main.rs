@@ -7,7 +7,8 @@ mod values;
 use toolwright::{Arguments, Tool, ToolContext, ToolResult};
 
 async fn call(tool: &Tool, arguments: impl Into<Arguments<'_>>) -> ToolResult {
-    tool.call(arguments, &ToolContext::new()).await
+    let arguments: Arguments<'_> = arguments.into();
+    tool.call(&arguments, &ToolContext::new()).await
 }
 
 #[track_caller]
@@ -23,7 +24,10 @@ fn the_manual_gives_the_dependency_lines_that_are_tested() {
     let rows = manual.lines().filter(|line| line.contains("| `"));
     let mut crates = 0;
     for row in rows {
-        let cells: Vec<_> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
+        let cells: Vec<_> = row
+            .split('|')
+            .map(|cell| cell.trim_matches([' ', '`']))
+            .collect();
         assert!(manifest.lines().any(|line| line == cells[2]), "{row}");
         let feature = format!("\"{}\"", cells[3]);
         assert!(cells[3].is_empty() || manifest.contains(&feature), "{row}");

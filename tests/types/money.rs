@@ -40,7 +40,10 @@ async fn a_bound_holds_however_the_number_is_written() {
     ] {
         let refused = faults(&send(sent).await);
         assert_eq!(refused.len(), 1, "{refused:?}");
-        assert!(refused[0].starts_with(&format!("amount: must be {bound}")), "{refused:?}");
+        assert!(
+            refused[0].starts_with(&format!("amount: must be {bound}")),
+            "{refused:?}"
+        );
     }
     // Forms that the type would read, though its schema does not have them.
     for sent in [r#""9_999""#, r#""+9999""#, r#""9e3""#, r#""9999.""#] {
@@ -63,7 +66,10 @@ async fn a_bound_holds_in_a_field_and_in_a_constraint() {
     }
 
     let lines = |last| json!({"lines": [{"price": "100"}, {}, {"price": last}]});
-    assert_eq!(call(&bill_tool(), lines("0.10")).await.text(), r#""100.10""#);
+    assert_eq!(
+        call(&bill_tool(), lines("0.10")).await.text(),
+        r#""100.10""#
+    );
     assert_eq!(
         faults(&call(&bill_tool(), lines("100.5")).await),
         [r#"lines[2].price: must be at most 100, got "100.5""#]

@@ -99,7 +99,10 @@ mod with_validator {
             match kind {
                 ValidationErrorsKind::Field(errors) => found.extend(errors.iter().map(|error| {
                     let rule = format!("breaks the rule {}", error.code);
-                    (path.clone(), error.message.as_deref().map_or(rule, String::from))
+                    (
+                        path.clone(),
+                        error.message.as_deref().map_or(rule, String::from),
+                    )
                 })),
                 ValidationErrorsKind::Struct(errors) => found.extend(problems(&path, errors)),
                 ValidationErrorsKind::List(items) => {
@@ -142,12 +145,21 @@ async fn every_problem_is_in_one_message(tool: Tool, prefix: &str) {
         _ => json!({"team": team}),
     };
     let right = team("ana@example.com", "bo", 18);
-    assert_eq!(call(&tool, sent(right.clone())).await.text(), right.to_string());
+    assert_eq!(
+        call(&tool, sent(right.clone())).await.text(),
+        right.to_string()
+    );
 
     let refused = faults(&call(&tool, sent(team("ana", "root", 17))).await);
     assert_eq!(refused.len(), 3, "{refused:#?}");
-    assert!(refused[0].starts_with(&format!("{prefix}leadEmail: ")), "{refused:#?}");
-    assert!(refused[0].ends_with(r#"got "ana" (example: "ana@example.com")"#), "{refused:#?}");
+    assert!(
+        refused[0].starts_with(&format!("{prefix}leadEmail: ")),
+        "{refused:#?}"
+    );
+    assert!(
+        refused[0].ends_with(r#"got "ana" (example: "ana@example.com")"#),
+        "{refused:#?}"
+    );
     assert_eq!(
         refused[1..],
         [
@@ -171,7 +183,10 @@ async fn validator_names_every_problem_in_one_message() {
 
 #[tokio::test]
 async fn with_no_check_an_email_rule_holds_under_format_checks() {
-    for tool in [with_garde::unchecked_tool(), with_validator::unchecked_tool()] {
+    for tool in [
+        with_garde::unchecked_tool(),
+        with_validator::unchecked_tool(),
+    ] {
         let mut registry = Registry::new();
         registry.register(tool).unwrap();
         let (sent, ctx) = (json!({"team": team("ana", "bo", 18)}), ToolContext::new());

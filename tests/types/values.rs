@@ -77,7 +77,7 @@ round_trips! {
         field #[schemars(with = "String", extend("format" = "date"))]): "2024-02-29", not "29/02/2024";
     jiff_timestamp(#[arg(parse)] jiff::Timestamp,
         field #[schemars(with = "String", extend("format" = "date-time"))]): "2026-12-31T23:59:01Z", not "2026-12-31";
-    jiff_zoned(#[arg(parse)] jiff::Zoned,
+    jiff_zoned(#[arg(parse)] jiff::ZonedDateTime,
         field #[schemars(with = "String", extend("format" = "zoned-date-time"))]):
         "2026-12-31T23:59:01+00:00[UTC]", not "2026-12-31T23:59:01";
     jiff_span(#[arg(parse)] jiff::Span,
@@ -140,7 +140,10 @@ async fn an_index_map_keeps_its_order_and_names_a_wrong_entry() {
     let fault = r#"input contains invalid characters, got "soon" (example: "2026-03-09")"#;
     assert_eq!(
         faults(&refused),
-        [format!("record.value.a: {fault}"), format!("value.a: {fault}")]
+        [
+            format!("record.value.a: {fault}"),
+            format!("value.a: {fault}")
+        ]
     );
 }
 
@@ -161,18 +164,42 @@ async fn a_type_with_no_schema_can_be_optional_patched_listed_or_defaulted() {
 
     let plan = plan_tool();
     assert_eq!(plan.input_schema().get("required"), None);
-    assert_eq!(plan.input_schema()["properties"]["version"]["default"], "1.0.0");
-    assert_eq!(call(&plan, "{}").await.text(), "None Keep [] 1.0.0 None Keep");
-    let nulls = json!({"from": null, "until": null, "version": null, "remind": null, "review": null});
-    assert_eq!(call(&plan, nulls).await.text(), "None Clear [] 1.0.0 None Clear");
+    assert_eq!(
+        plan.input_schema()["properties"]["version"]["default"],
+        "1.0.0"
+    );
+    assert_eq!(
+        call(&plan, "{}").await.text(),
+        "None Keep [] 1.0.0 None Keep"
+    );
+    let nulls =
+        json!({"from": null, "until": null, "version": null, "remind": null, "review": null});
+    assert_eq!(
+        call(&plan, nulls).await.text(),
+        "None Clear [] 1.0.0 None Clear"
+    );
     let day = "2026-01-02";
     let all = json!({"from": day, "until": day, "skip": [day], "remind": day, "review": day});
     assert_eq!(
         call(&plan, all).await.text(),
         format!("Some({day}) Set({day}) [{day}] 1.0.0 Some({day}) Set({day})")
     );
-    let refused = call(&plan, json!({"skip": [day, "x"], "until": "y", "review": "z"})).await;
-    let paths = refused.error().unwrap().faults().iter().map(|fault| fault.path());
+    let refused = call(
+        &plan,
+        json!({"skip": [day, "x"], "until": "y", "review": "z"}),
+    )
+    .await;
+    let paths = refused
+        .error()
+        .unwrap()
+        .faults()
+        .iter()
+        .map(|fault| fault.path());
     assert_eq!(paths.collect::<Vec<_>>(), ["review", "skip[1]", "until"]);
-    assert_eq!(refused.text().matches("(example: ").count(), 3, "{}", refused.text());
+    assert_eq!(
+        refused.text().matches("(example: ").count(),
+        3,
+        "{}",
+        refused.text()
+    );
 }

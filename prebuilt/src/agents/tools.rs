@@ -9,7 +9,7 @@ use super::envelope::{self, Completion, MessageType, Priority};
 use super::graph::{Node, Roster};
 use super::supervisor::{self, Assignment};
 use super::{AgentGraph, FinalReport, Skill, Status};
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 pub(super) const TAG: &str = "agent";
 
@@ -94,7 +94,7 @@ impl Coordination {
             };
             let parent = locate(&graph.roster(), &agent)?;
             supervisor::start_child(&graph, parent, &assignment)
-                .map_err(|limit| failure(limit, "Do this part yourself."))
+                .map_err(|limit| ToolError::new(limit).with_hint("Do this part yourself."))
         };
         let child = start().map_err(|e| e.with("success", false).with("agent_id", Value::Null))?;
         Ok(Created {
@@ -139,10 +139,14 @@ impl Coordination {
             let info = AgentInfo::of(&roster.nodes[target]);
             if !info.status.is_active() {
                 let status = info.status;
-                return Err(format!("Target agent '{id}' is no longer active: it has {status}").into());
+                return Err(
+                    format!("Target agent '{id}' is no longer active: it has {status}").into(),
+                );
             }
             let message_id = roster.send((sender, target), (message_type, priority), message);
-            let full = || failure(format!("The inbox of '{id}' is full"), "Send it later.");
+            let full = || {
+                ToolError::new(format!("The inbox of '{id}' is full")).with_hint("Send it later.")
+            };
             Ok(Sent {
                 success: true,
                 message_id: message_id.ok_or_else(full)?,
@@ -208,8 +212,8 @@ impl Coordination {
             node if !node.status().is_active() => Err("This agent has already finished".into()),
             _ => Ok(caller),
         });
-        let caller =
-            caller.map_err(|e| (e.with("agent_completed", false)).with("parent_notified", false))?;
+        let caller = caller
+            .map_err(|e| (e.with("agent_completed", false)).with("parent_notified", false))?;
         let completion = Completion {
             success,
             summary: result_summary,

@@ -11,7 +11,7 @@ use url::Url;
 use super::dialog::{Answer, Choice};
 use super::fields::Target;
 use super::input::{Key, Point};
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -155,7 +155,7 @@ impl Arguments {
         let missing =
             |name| ToolError::new(format!("{name} parameter is required for {action} action"));
         let need = |name, value: &mut Option<String>| take(value).ok_or_else(|| missing(name));
-        let no_point = || missing("coordinate").with("hint", "Give it, or the element's ref.");
+        let no_point = || missing("coordinate").with_hint("Give it, or the element's ref.");
         let no_ref = || missing("ref");
         let tab_id = take(&mut self.tab_id);
         let step = match self.action {
@@ -263,8 +263,6 @@ fn parse_url(text: &str) -> Result<Url, ToolError> {
         Ok(url) => format!("URL scheme {:?} is not allowed", shorten(url.scheme(), 80)),
         Err(error) => format!("Invalid URL {:?}: {error}", shorten(text, 200)),
     };
-    Err(failure(
-        cause,
-        "Give a URL that starts with https:// or http://, or about:blank.",
-    ))
+    Err(ToolError::new(cause)
+        .with_hint("Give a URL that starts with https:// or http://, or about:blank."))
 }

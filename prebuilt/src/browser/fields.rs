@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolwright::ToolContext;
+use toolwright::{ToolContext, ToolError};
 
 use super::files::Upload;
 use super::input::{Key, Point};
 use super::link::{CommandError, Link};
 use crate::support::process::Stop;
-use crate::support::wording::failure;
 
 /// A page may open its file chooser from a script, a moment after the click.
 const FILE_CHOOSER_TIMEOUT: Duration = Duration::from_secs(5);
@@ -103,12 +102,14 @@ impl Link<'_> {
             Err(CommandError::Stopped(Stop::TimedOut)) => {
                 let cause = "The element was clicked, but it opened no file chooser";
                 let hint = "Name a file field, or the button that opens one.";
-                return Err(failure(cause, hint).into());
+                return Err(ToolError::new(cause).with_hint(hint).into());
             }
             chooser => chooser?,
         };
         if uploads.len() > 1 && chooser.mode != "selectMultiple" {
-            return Err(failure("The field takes only one file", "Give one.").into());
+            return Err(ToolError::new("The field takes only one file")
+                .with_hint("Give one.")
+                .into());
         }
         let files = Vec::from_iter(uploads.iter().map(|file| file.path.to_string_lossy()));
         let params = json!({"backendNodeId": chooser.backend_node_id, "files": files});
@@ -127,5 +128,7 @@ impl Link<'_> {
 
 fn takes_no_text() -> CommandError {
     let hint = "Use click for a link, a button or a checkbox, and upload_file for a file field.";
-    failure("That element takes no text", hint).into()
+    ToolError::new("That element takes no text")
+        .with_hint(hint)
+        .into()
 }

@@ -9,7 +9,6 @@ use toolwright::{ToolContext, ToolError};
 
 use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::workspace::Workspace;
-use crate::support::wording::failure;
 
 /// For one browser, since a page may read a file at any time and so every copy is kept.
 const MAX_UPLOADED_BYTES: u64 = 512 << 20;
@@ -22,7 +21,9 @@ pub(super) fn save_pdf(path: &str, pdf: &[u8], ctx: &ToolContext) -> Result<Stri
     let is_pdf = |path: &str| path.to_lowercase().ends_with(".pdf");
     if !is_pdf(path) || !is_pdf(&location.real.to_string_lossy()) {
         let cause = "file_path must name a .pdf file";
-        return Err(failure(cause, "Nothing was written.").with("path", &location.shown));
+        return Err(ToolError::new(cause)
+            .with_hint("Nothing was written.")
+            .with("path", &location.shown));
     }
     if workspace.metadata(&location)?.is_some_and(|m| !m.is_file()) {
         return Err(ToolError::new("path exists and is not a file").with("path", &location.shown));
@@ -59,7 +60,7 @@ impl Upload {
                 MAX_UPLOADED_BYTES >> 20,
                 location.shown
             );
-            return Err(failure(cause, "The count starts again with each launch."));
+            return Err(ToolError::new(cause).with_hint("The count starts again with each launch."));
         }
         let directory = TempDir::new_in(scratch).map_err(failed)?;
         let name = Path::new(&location.shown).file_name().unwrap_or_default();

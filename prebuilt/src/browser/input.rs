@@ -6,7 +6,7 @@ use toolwright::ToolError;
 
 use super::VIEWPORT;
 use super::link::{CommandError, Link};
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 /// Longer text is inserted at once, as if pasted, since each key takes a round trip.
 const MAX_TYPED_CHARS: usize = 200;
@@ -59,10 +59,8 @@ impl Point {
         let (width, height) = (VIEWPORT.width, VIEWPORT.height);
         if !(0..width).contains(&x) || !(0..height).contains(&y) {
             let cause = format!("Coordinate {x},{y} is outside the {width}x{height} viewport");
-            return Err(failure(
-                cause,
-                "Scroll first, and use the coordinate in the result.",
-            ));
+            return Err(ToolError::new(cause)
+                .with_hint("Scroll first, and use the coordinate in the result."));
         }
         Ok(Self { x, y })
     }
@@ -100,8 +98,7 @@ impl Key {
             });
         }
         let character = name.parse().map_err(|_| {
-            failure(
-                format!("Unknown key: {}", shorten(text, 80)),
+            ToolError::new(format!("Unknown key: {}", shorten(text, 80))).with_hint(
                 "Give one character or a name such as Enter, Tab, Escape, Backspace, Delete, \
                  ArrowDown, PageDown, Home or F2, after any of Control+, Shift+, Alt+, Meta+.",
             )

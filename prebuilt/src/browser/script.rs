@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use toolwright::ToolError;
 
 use super::link::{CommandError, Link};
 use crate::support::process::replace_lone_surrogates;
-use crate::support::wording::{failure, first_chars, shorten};
+use crate::support::wording::{first_chars, shorten};
 
 const MAX_RESULT_CHARS: usize = 5000;
 
@@ -122,7 +123,11 @@ impl Link<'_> {
         }
         let outcome: Result<T, Refusal> = serde_json::from_value(done.result.value)
             .map_err(|error| CommandError::Rejected(error.to_string()))?;
-        outcome.map_err(|refusal| failure(refusal.message, refusal.hint).into())
+        outcome.map_err(|refusal| {
+            ToolError::new(refusal.message)
+                .with_hint(refusal.hint)
+                .into()
+        })
     }
 
     /// The value of the model's `code`, or what it threw.

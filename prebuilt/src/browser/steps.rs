@@ -8,7 +8,6 @@ use super::files;
 use super::link::{CommandError, Link};
 use super::view::{Extra, File, Outcome};
 use crate::support::process::Stop;
-use crate::support::wording::failure;
 
 impl Link<'_> {
     pub(super) fn perform(&self, step: &Step, ctx: &ToolContext) -> Result<Outcome, CommandError> {
@@ -19,7 +18,7 @@ impl Link<'_> {
         // Or else a model could click through the warning about a certificate.
         if step.is_input() && self.with_tab(|tab| tab.unreachable.is_some())? {
             let cause = "The tab is showing an error page, which takes no input";
-            return Err(failure(cause, "Use goto or back.").into());
+            return Err(ToolError::new(cause).with_hint("Use goto or back.").into());
         }
         let mut outcome = Outcome::default();
         outcome.message = match step {

@@ -10,7 +10,7 @@ use url::Url;
 use super::events::MAX_TABS;
 use super::link::{CommandError, Link};
 use crate::support::process::Deadline;
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 /// Long enough for what a click began to show as a navigation.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -47,7 +47,9 @@ impl Link<'_> {
     /// Opens a blank tab, which becomes the current one.
     pub(super) fn open_tab(&self) -> Result<Self, CommandError> {
         if self.with(|state| state.tabs.len()) >= MAX_TABS {
-            return Err(failure(format!("{MAX_TABS} tabs are open already"), "Close one.").into());
+            return Err(ToolError::new(format!("{MAX_TABS} tabs are open already"))
+                .with_hint("Close one.")
+                .into());
         }
         let browser = self.browser();
         let created: Created =

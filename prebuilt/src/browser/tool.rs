@@ -11,7 +11,7 @@ use super::link::{CommandError, Link};
 use super::view::{Outcome, Reply, TabList};
 use crate::support::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
 use crate::support::root::is_root_set;
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 use crate::web::GuardedClient;
 
 pub(super) struct Browsers {
@@ -46,7 +46,9 @@ impl Browsers {
         let has_ended = session.take_if(|old| !old.process.is_running()).is_some();
         let step = match &mut request {
             Request::Show(request) => Some(&mut request.step),
-            Request::ListTabs if session.is_none() => return Ok(Reply::Tabs(TabList::default()).into()),
+            Request::ListTabs if session.is_none() => {
+                return Ok(Reply::Tabs(TabList::default()).into());
+            }
             _ => None,
         };
         let chromium = match (&mut *session, step) {
@@ -62,7 +64,7 @@ impl Browsers {
             }
             (Some(_), Some(Step::Launch(_))) => {
                 let cause = "Browser is already launched";
-                return Err(failure(cause, "Use goto or new_tab."));
+                return Err(ToolError::new(cause).with_hint("Use goto or new_tab."));
             }
             (Some(chromium), _) => chromium,
             (None, Some(step @ (Step::Launch(_) | Step::NewTab(_) | Step::Goto(_)))) => {
@@ -73,7 +75,11 @@ impl Browsers {
                 session.insert(self.sessions.start(hint, start)?)
             }
             (None, _) if has_ended => return Err(lost("has ended")),
-            (None, _) => return Err(failure("Browser not launched", "Use goto or launch first.")),
+            (None, _) => {
+                return Err(
+                    ToolError::new("Browser not launched").with_hint("Use goto or launch first.")
+                );
+            }
         };
         let timeout_ms = self.options.timeout_ms;
         let deadline = Deadline::after(Duration::from_millis(timeout_ms)).or_cancelled(ctx);
@@ -85,7 +91,11 @@ impl Browsers {
             Request::Close => {
                 *session = None;
                 let (message, is_running) = ("Browser closed", false);
-                return Ok(Reply::Closed { message, is_running }.into());
+                return Ok(Reply::Closed {
+                    message,
+                    is_running,
+                }
+                .into());
             }
             Request::ListTabs => link.list_tabs().map(|tabs| Reply::Tabs(tabs).into()),
             Request::Show(request) => show(&mut link, request, ctx),
@@ -144,7 +154,7 @@ fn recover(
     ctx: &ToolContext,
 ) -> Result<ToolError, ToolError> {
     let replace = |cause| match link.replace() {
-        Ok(()) => Ok(failure(cause, "Its tab is blank now.")),
+        Ok(()) => Ok(ToolError::new(cause).with_hint("Its tab is blank now.")),
         Err(_) => Err(lost("stopped answering")),
     };
     match error {
@@ -164,10 +174,9 @@ fn recover(
         CommandError::Stopped(Stop::TimedOut) => {
             let cause = format!("The action timed out after {timeout_ms} ms");
             if link.tab.is_some() && link.stop_page() {
-                return Ok(failure(
-                    cause,
-                    "Loading and any running script were stopped.",
-                ));
+                return Ok(
+                    ToolError::new(cause).with_hint("Loading and any running script were stopped.")
+                );
             }
             replace(cause)
         }
@@ -175,8 +184,5 @@ fn recover(
 }
 
 fn lost(how: &str) -> ToolError {
-    failure(
-        format!("The browser {how}, so its tabs are gone"),
-        "Launch it again.",
-    )
+    ToolError::new(format!("The browser {how}, so its tabs are gone")).with_hint("Launch it again.")
 }

@@ -51,7 +51,10 @@ pub(super) enum Extra {
 pub(super) enum Reply {
     View(Box<View>),
     Tabs(TabList),
-    Closed { message: &'static str, is_running: bool },
+    Closed {
+        message: &'static str,
+        is_running: bool,
+    },
 }
 
 #[derive(Serialize, JsonSchema)]

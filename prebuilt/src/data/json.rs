@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 use toolwright::{ToolError, tool};
 
-use crate::support::wording::{Examples, failure, shorten};
+use crate::support::wording::{Examples, shorten};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Transformed {
@@ -29,10 +29,8 @@ pub(super) fn json_transform(
     let mut value = match data {
         Value::String(text) => {
             serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(|error| {
-                failure(
-                    "data is a string but not valid JSON",
-                    format!("Fix it: {error}."),
-                )
+                ToolError::new("data is a string but not valid JSON")
+                    .with_hint(format!("Fix it: {error}."))
             })?
         }
         value => value,

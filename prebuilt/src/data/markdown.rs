@@ -8,7 +8,6 @@ use url::Url;
 use super::options::{HtmlToMarkdownOptions, check_input_size, or_default};
 use crate::support::excerpt::excerpt;
 use crate::support::html::{self, Format, Scope, Settings};
-use crate::support::wording::failure;
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Converted {
@@ -48,10 +47,8 @@ pub(super) fn html_to_markdown(
         .map(Url::parse)
         .transpose()
         .map_err(|error| {
-            failure(
-                format!("baseUrl is not an absolute URL: {error}"),
-                "Give one like https://example.com/page.",
-            )
+            ToolError::new(format!("baseUrl is not an absolute URL: {error}"))
+                .with_hint("Give one like https://example.com/page.")
         })?;
     let settings = Settings {
         format: mode,

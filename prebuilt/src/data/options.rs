@@ -3,7 +3,7 @@
 use toolwright::{State, ToolError};
 
 use crate::support::options::options;
-use crate::support::wording::{failure, over_cap};
+use crate::support::wording::over_cap;
 
 const MAX_INPUT_BYTES: usize = 5 << 20;
 
@@ -57,7 +57,7 @@ pub(super) fn check_input_size(
 ) -> Result<(), ToolError> {
     if input.len() > max_bytes {
         let cause = over_cap(&format!("{format} input"), input.len(), max_bytes);
-        return Err(failure(cause, "Send it in parts."));
+        return Err(ToolError::new(cause).with_hint("Send it in parts."));
     }
     Ok(())
 }

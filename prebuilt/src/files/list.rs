@@ -7,7 +7,7 @@ use toolwright::{ToolContext, ToolError, tool};
 use super::walk::{Entry, Kind, Order, Walk};
 use crate::support::fs::errors;
 use crate::support::fs::workspace::{Location, Workspace, or_dot, show};
-use crate::support::wording::{Examples, failure};
+use crate::support::wording::Examples;
 
 const MAX_ENTRIES: usize = 500;
 
@@ -46,10 +46,9 @@ pub(super) fn list_files(
         .is_dir()
     {
         let cause = format!("Path is not a directory: {}", start.shown);
-        return Err(failure(
-            cause,
-            "Read it, or list the directory that holds it.",
-        ));
+        return Err(
+            ToolError::new(cause).with_hint("Read it, or list the directory that holds it.")
+        );
     }
 
     let mut walk = Walk::new(&workspace, &start, Order::BreadthFirst, |_| recursive)?;

@@ -58,10 +58,10 @@ pub fn str_replace_editor() -> Tool {
 
 /// `file_move`: moves or renames a file or a directory. It is not discovered.
 pub fn file_move() -> Tool {
-    manage::file_move_tool()
+    manage::declared::file_move_tool()
 }
 
 /// `file_delete`: deletes a file or a directory. It is not discovered.
 pub fn file_delete() -> Tool {
-    manage::file_delete_tool()
+    manage::declared::file_delete_tool()
 }

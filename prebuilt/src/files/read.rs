@@ -8,7 +8,7 @@ use toolwright::{ToolContext, ToolError, tool};
 
 use crate::support::fs::workspace::Workspace;
 use crate::support::fs::{errors, text};
-use crate::support::wording::{MAX_CHARS, failure, first_chars};
+use crate::support::wording::{MAX_CHARS, first_chars};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Excerpt {
@@ -65,7 +65,7 @@ pub(super) fn file_read(
     let last = if end_line == 0 { u64::MAX } else { end_line };
     if last < start_line {
         let cause = "end_line must be greater than or equal to start_line";
-        return Err(failure(cause, "Use 0 to read to the end."));
+        return Err(ToolError::new(cause).with_hint("Use 0 to read to the end."));
     }
     let mut selection = Selection::new(start_line..=last, start_char, max_chars);
     while selection.wants_more() {

@@ -8,7 +8,6 @@ use crate::support::charset::{Charset, TextError};
 use crate::support::fs::atomic::{Existing, LockedFile, already_exists};
 use crate::support::fs::workspace::{Location, Workspace};
 use crate::support::fs::{errors, lookalike, text};
-use crate::support::wording::failure;
 
 const MAX_CHARS: usize = 200_000;
 
@@ -60,7 +59,7 @@ pub(super) fn file_write(
     let location = workspace.locate(path)?;
     if content.chars().count() > MAX_CHARS {
         let hint = format!("Send at most {MAX_CHARS} characters a call, and append the rest.");
-        return Err(failure("content is too large", hint));
+        return Err(ToolError::new("content is too large").with_hint(hint));
     }
     check_target(&workspace, &location, path, mode)?;
     let named = text::named_charset(encoding)?;
@@ -104,8 +103,11 @@ pub(super) fn check_target(
     as_sent: &str,
     mode: Mode,
 ) -> Result<(), ToolError> {
-    let refusal =
-        |cause| Err(failure(cause, "Give the path of a file.").with("path", &*location.shown));
+    let refusal = |cause| {
+        Err(ToolError::new(cause)
+            .with_hint("Give the path of a file.")
+            .with("path", &*location.shown))
+    };
     match workspace.metadata(location)? {
         Some(metadata) if !metadata.is_file() => refusal("path exists and is not a file"),
         Some(_) if mode == Mode::Create => Err(already_exists(&location.shown)),

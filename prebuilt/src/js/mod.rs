@@ -55,7 +55,7 @@ use self::pool::Pool;
 use self::protocol::{Job, Note, ScriptError};
 pub use self::worker::init;
 use crate::OptionsError;
-use crate::support::wording::{adding, failure, over_cap};
+use crate::support::wording::{adding, over_cap};
 
 /// The tool's own deadline comes this much later, so that the model is told what the code did.
 const START_ALLOWANCE: Duration = Duration::from_secs(2);
@@ -124,11 +124,11 @@ async fn run(
     let input_bytes = input.as_ref().map_or(0, String::len);
     if code.len() > options.max_code_bytes {
         let cause = over_cap("Code", code.len(), options.max_code_bytes);
-        return Err(failure(cause, "Pass data as `input` instead."));
+        return Err(ToolError::new(cause).with_hint("Pass data as `input` instead."));
     }
     if input_bytes > options.max_input_bytes {
         let cause = over_cap("input", input_bytes, options.max_input_bytes);
-        return Err(failure(cause, "Send it in parts."));
+        return Err(ToolError::new(cause).with_hint("Send it in parts."));
     }
 
     let report = Pool::run(pool.clone(), Job { code, input }, ctx).await?;

@@ -11,7 +11,7 @@ use toolwright::ToolError;
 
 use super::deadline::Deadline;
 use super::options::QueryFileOptions;
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 /// Keeps a result under the registry's default cap, which would cut it in the middle of a row.
 const MAX_RESULT_BYTES: usize = 1_000_000;
@@ -132,22 +132,17 @@ impl Database {
             Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly) => {
                 not_a_select()
             }
-            Some(ErrorCode::OutOfMemory) => failure(
-                "the query exceeded the memory limit",
-                "Build fewer or shorter strings.",
-            ),
-            Some(ErrorCode::TooBig) => failure(
-                format!("a value is larger than {MAX_VALUE_BYTES} bytes"),
-                "Build shorter strings.",
-            ),
-            Some(ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
-                failure(
-                    format!("cannot use the temporary directory: {message}"),
-                    "It needs free space of about twice the size of the files.",
-                )
+            Some(ErrorCode::OutOfMemory) => ToolError::new("the query exceeded the memory limit")
+                .with_hint("Build fewer or shorter strings."),
+            Some(ErrorCode::TooBig) => {
+                ToolError::new(format!("a value is larger than {MAX_VALUE_BYTES} bytes"))
+                    .with_hint("Build shorter strings.")
             }
-            _ => failure(
-                format!("SQL error: {}", shorten(&message, 500)),
+            Some(ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
+                ToolError::new(format!("cannot use the temporary directory: {message}"))
+                    .with_hint("It needs free space of about twice the size of the files.")
+            }
+            _ => ToolError::new(format!("SQL error: {}", shorten(&message, 500))).with_hint(
                 "The dialect is SQLite's. Names go in double quotes, and text in single quotes.",
             ),
         }
@@ -189,10 +184,8 @@ fn authorize(request: AuthContext<'_>) -> Authorization {
 }
 
 fn not_a_select() -> ToolError {
-    failure(
-        "only one read-only SELECT is allowed",
-        "It may start with WITH. To read another file, list it in other_files.",
-    )
+    ToolError::new("only one read-only SELECT is allowed")
+        .with_hint("It may start with WITH. To read another file, list it in other_files.")
 }
 
 /// JSON has no infinity and no bytes, so those are written as SQLite writes them.

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use toolwright::{ToolContext, ToolError};
 
 use crate::support::fs::errors::check_cancelled;
-use crate::support::wording::failure;
 
 #[derive(Clone)]
 pub(super) struct Deadline {
@@ -26,13 +25,10 @@ impl Deadline {
     pub(super) fn check(&self) -> Result<(), ToolError> {
         check_cancelled(&self.ctx)?;
         if self.start.elapsed() > Duration::from_millis(self.timeout_ms) {
-            return Err(failure(
-                format!(
+            return Err(ToolError::new(format!(
                     "reading the files and running the query exceeded {}ms",
                     self.timeout_ms
-                ),
-                "Look for a join without a condition or a recursion without an end, or use a smaller file.",
-            ));
+                )).with_hint("Look for a join without a condition or a recursion without an end, or use a smaller file."));
         }
         Ok(())
     }

@@ -6,7 +6,6 @@ use super::source::{Cell, Input, MAX_ROW_BYTES, OnRow, Outline, Place, Source, c
 use crate::data::csv::EXTRA_KEY;
 use crate::data::csv::layout::{Layout, Role};
 use crate::data::csv::records::{Malformed, Record, Records};
-use crate::support::wording::failure;
 
 pub(super) fn read(
     input: &mut Input<'_>,
@@ -44,7 +43,9 @@ pub(super) fn read(
         }
         if unread > MAX_ROW_BYTES {
             let cause = format!("a row is larger than {MAX_ROW_BYTES} bytes");
-            return Err(failure(cause, "Look for a quote that does not close.").with("line", line));
+            return Err(ToolError::new(cause)
+                .with_hint("Look for a quote that does not close.")
+                .with("line", line));
         }
         input.text.drain(..input.text.len() - unread);
         // Doubling keeps the time linear when one row spans many pieces.

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use toolwright::ToolError;
 
 use super::source::{Cell, Input, MAX_ROW_BYTES, OnRow, Outline, Place, check_names};
-use crate::support::wording::{Examples, failure};
+use crate::support::wording::Examples;
 
 pub(super) fn read(input: &mut Input<'_>, on_row: OnRow<'_>) -> Result<Outline, ToolError> {
     let is_array = input.text.trim_start().starts_with('[');
@@ -42,7 +42,7 @@ pub(super) fn read(input: &mut Input<'_>, on_row: OnRow<'_>) -> Result<Outline, 
         return Err(shared
             .error
             .take()
-            .unwrap_or_else(|| failure(format!("invalid JSON: {error}"), hint)));
+            .unwrap_or_else(|| ToolError::new(format!("invalid JSON: {error}")).with_hint(hint)));
     }
     let mut notes = Vec::from_iter(
         reader
@@ -81,10 +81,10 @@ impl Bytes<'_, '_> {
     fn refill(&mut self) -> Result<(), ToolError> {
         if self.shared.record_bytes.get() > MAX_ROW_BYTES {
             let hint = "Each record is read whole. Save the records as an array at the top of the file, or as JSON Lines.";
-            return Err(failure(
-                format!("a record is larger than {MAX_ROW_BYTES} bytes"),
-                hint,
-            ));
+            return Err(
+                ToolError::new(format!("a record is larger than {MAX_ROW_BYTES} bytes"))
+                    .with_hint(hint),
+            );
         }
         self.position = 0;
         self.input.text.clear();

@@ -14,7 +14,6 @@ use crate::data::csv::layout::Delimiter;
 use crate::support::charset::TextStream;
 use crate::support::fs::workspace::{Location, Workspace};
 use crate::support::fs::{errors, text};
-use crate::support::wording::failure;
 
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
 /// SQLite's own limit.
@@ -154,16 +153,15 @@ impl<'a> Input<'a> {
 pub(super) fn check_names(names: &[String]) -> Result<(), ToolError> {
     let hint = "Each row must be one record, with the same few keys or columns as the others.";
     if names.len() > MAX_COLUMNS {
-        return Err(failure(
-            format!("the file has more than {MAX_COLUMNS} columns"),
-            hint,
-        ));
+        return Err(
+            ToolError::new(format!("the file has more than {MAX_COLUMNS} columns")).with_hint(hint),
+        );
     }
     if names.iter().map(String::len).sum::<usize>() > MAX_NAMES_BYTES {
-        return Err(failure(
-            format!("the column names take more than {MAX_NAMES_BYTES} bytes"),
-            hint,
-        ));
+        return Err(ToolError::new(format!(
+            "the column names take more than {MAX_NAMES_BYTES} bytes"
+        ))
+        .with_hint(hint));
     }
     Ok(())
 }

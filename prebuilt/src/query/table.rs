@@ -13,7 +13,7 @@ use super::source::{Cell, Input, OnRow, Outline, Source};
 use super::{delimited, json};
 use crate::data::csv::layout::Delimiter;
 use crate::support::fs::workspace::Workspace;
-use crate::support::wording::{Examples, failure, shorten};
+use crate::support::wording::{Examples, shorten};
 
 /// The notes on any further columns only name them.
 const MAX_COLUMN_NOTES: usize = 30;
@@ -99,8 +99,9 @@ impl Table {
         read(input, source, &mut |_, cells| {
             for (index, conversion) in conversions.iter().enumerate() {
                 let value = conversion.apply(cells.get(index).unwrap_or(&Cell::Null));
-                let value = value
-                    .ok_or_else(|| failure("the file changed while it was read", "Try again."))?;
+                let value = value.ok_or_else(|| {
+                    ToolError::new("the file changed while it was read").with_hint("Try again.")
+                })?;
                 insert
                     .raw_bind_parameter(index + 1, value)
                     .map_err(failed)?;
@@ -148,10 +149,8 @@ impl Plan {
         let is_used =
             |(name, profile): (&String, &Profile)| !name.is_empty() || !profile.is_empty();
         let Some(last) = outline.names.iter().zip(profiles).rposition(is_used) else {
-            return Err(failure(
-                "the file has no columns",
-                "It is empty, or header_line is past its end.",
-            ));
+            return Err(ToolError::new("the file has no columns")
+                .with_hint("It is empty, or header_line is past its end."));
         };
         let names = unique_names(&outline.names[..=last]);
         let text_columns = source.text_columns.as_deref().unwrap_or_default();

@@ -9,7 +9,6 @@ use crate::support::html::{self, Format, Scope, Settings};
 use crate::support::http::retry::seconds;
 use crate::support::http::service::{Api, BaseUrl};
 use crate::support::http::transport::{Cause, Diagnosis, Reply};
-use crate::support::wording::failure;
 
 const MAX_QUERY_CHARS: usize = 400;
 const MAX_QUERY_WORDS: usize = 50;
@@ -37,7 +36,7 @@ fn request(base: &BaseUrl, query: &str, count: usize) -> Result<(Url, Option<Val
             "Brave takes at most {MAX_QUERY_CHARS} characters and {MAX_QUERY_WORDS} words, \
              and the query has {chars} and {words}"
         );
-        return Err(failure(cause, "Shorten it."));
+        return Err(ToolError::new(cause).with_hint("Shorten it."));
     }
     let mut url = base.join(["res", "v1", "web", "search"]);
     url.query_pairs_mut()

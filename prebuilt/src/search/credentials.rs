@@ -19,7 +19,7 @@ use crate::OptionsError;
 use crate::support::http::service::key_header;
 use crate::support::http::{self, Redactor, Secret};
 use crate::support::sync::lock;
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 const SCOPES: [&str; 1] = ["https://www.googleapis.com/auth/cloud-platform"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -128,9 +128,11 @@ fn named_file(option: Option<PathBuf>) -> Option<(PathBuf, &'static str)> {
 
 /// It has no detail, since the library's errors may quote secrets that only the library has read.
 fn no_default_credentials() -> ToolError {
-    failure(
+    ToolError::new(
         "No Google credentials: set the environment variable GOOGLE_APPLICATION_CREDENTIALS to a \
          credentials file, or run `gcloud auth application-default login`",
+    )
+    .with_hint(
         "Neither a gcloud login nor a metadata server gave a token. A login may have expired.",
     )
 }
@@ -201,8 +203,7 @@ impl Account {
             Ok(CacheableResource::NotModified) => "none was returned".to_owned(),
             Err(error) => http::with_causes(&error),
         };
-        let error = failure(
-            "Could not get a Google access token",
+        let error = ToolError::new("Could not get a Google access token").with_hint(
             "The operator must check `credentials_file` or GOOGLE_APPLICATION_CREDENTIALS, or log \
              in again.",
         );

@@ -9,7 +9,7 @@ use crate::OptionsError;
 use crate::support::http::google::{self, items};
 use crate::support::http::service::Service;
 use crate::support::http::transport::{Cause, Diagnosis, Reply};
-use crate::support::wording::{failure, first_chars, shorten};
+use crate::support::wording::{first_chars, shorten};
 
 /// Google supports this one into the second half of 2027.
 pub(super) const DEFAULT_MODEL: &str = "gemini-3.8-flash";
@@ -145,7 +145,7 @@ impl<'a> Question<'a> {
             .collect();
         let metadata = &candidate["groundingMetadata"];
 
-        let mut notes = self.notes;
+        let mut notes = Vec::new();
         let stopped = candidate["finishReason"].as_str().filter(|&r| r != "STOP");
         match stopped {
             Some(reason) if text.is_empty() && reason != "MAX_TOKENS" => {
@@ -172,7 +172,9 @@ impl<'a> Question<'a> {
 fn blocked(what: &str, key: &str, reason: &str) -> ToolError {
     let reason = shorten(reason, 80);
     let cause = format!("The {what} was blocked: {reason}");
-    failure(cause, "The same query is likely to be blocked again.").with(key, reason)
+    ToolError::new(cause)
+        .with_hint("The same query is likely to be blocked again.")
+        .with(key, reason)
 }
 
 fn snake_case_keys(object: &Map<String, Value>) -> Map<String, Value> {

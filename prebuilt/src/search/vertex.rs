@@ -14,7 +14,7 @@ use crate::OptionsError;
 use crate::support::http::backstop;
 use crate::support::http::service::{Api, BaseUrl, Service};
 use crate::support::http::transport::Query;
-use crate::support::wording::{MAX_CHARS, failure};
+use crate::support::wording::MAX_CHARS;
 
 static API: Api = Api {
     name: "Vertex AI search",
@@ -180,10 +180,11 @@ async fn vertex_ai_search(
         return Err("datastore is required".into());
     }
     if !is_datastore(datastore) {
-        return Err(failure(
-            "datastore is not a full resource path",
-            "Write projects/PROJECT/locations/LOCATION/collections/COLLECTION/dataStores/ID.",
-        ));
+        return Err(
+            ToolError::new("datastore is not a full resource path").with_hint(
+                "Write projects/PROJECT/locations/LOCATION/collections/COLLECTION/dataStores/ID.",
+            ),
+        );
     }
     let reply = vertex.service.ask(vertex.query(&question, datastore)).await;
     let reply = reply.inspect_err(|error| {

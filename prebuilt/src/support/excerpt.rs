@@ -2,7 +2,7 @@
 
 use toolwright::ToolError;
 
-use super::wording::{failure, first_chars};
+use super::wording::first_chars;
 
 /// A registry cuts a result over 2 MiB in the middle, and what is left is no JSON. This leaves
 /// room for the other keys.
@@ -23,8 +23,10 @@ pub(crate) fn excerpt(
     let skipped = first_chars(whole, start_index);
     let skipped_chars = skipped.chars().count();
     if skipped_chars < start_index {
-        return Err(failure(
-            format!("start_index {start_index} is past the end, which is at {skipped_chars}"),
+        return Err(ToolError::new(format!(
+            "start_index {start_index} is past the end, which is at {skipped_chars}"
+        ))
+        .with_hint(
             "Pass the next_start_index of the last result, with the other arguments unchanged.",
         ));
     }

@@ -3,12 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use toolwright::{Tool, ToolError};
-
-/// An error whose `error` key names the cause and whose `hint` key says what to do next.
-pub(crate) fn failure(cause: impl Into<String>, hint: impl Into<String>) -> ToolError {
-    ToolError::new(cause.into()).with("hint", hint.into())
-}
+use toolwright::Tool;
 
 /// `tool`, with `sentences` after its description.
 pub(crate) fn adding(tool: Tool, sentences: &str) -> Tool {

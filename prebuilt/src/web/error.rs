@@ -131,7 +131,7 @@ impl Error for FetchError {}
 impl From<FetchError> for ToolError {
     fn from(error: FetchError) -> Self {
         match &error.hint {
-            Some(hint) => Self::new(&error).with("hint", hint),
+            Some(hint) => Self::new(&error).with_hint(hint),
             None => Self::new(&error),
         }
         .with_source(error)

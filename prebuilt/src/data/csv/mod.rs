@@ -12,7 +12,7 @@ use toolwright::{State, ToolError, tool};
 use self::layout::{Delimiter, Layout, Role};
 use self::records::{Record, Records};
 use super::options::{CsvParseOptions, check_input_size, or_default};
-use crate::support::wording::{Examples, failure};
+use crate::support::wording::Examples;
 
 /// Keeps a result under the registry's default cap, which would cut it in the middle of a row.
 const MAX_ROW_BYTES: usize = 1_500_000;
@@ -140,17 +140,16 @@ pub(super) fn csv_parse(
 fn check_is_table(csv: &str) -> Result<(), ToolError> {
     if csv.contains('\0') {
         let hint = "It is a spreadsheet file, or UTF-16 read as another encoding. Send it as decoded CSV text.";
-        return Err(failure("CSV input contains NUL characters", hint));
+        return Err(ToolError::new("CSV input contains NUL characters").with_hint(hint));
     }
     let text = csv.trim().trim_matches(['"', '\'']).to_ascii_lowercase();
     let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_location = FILE_EXTENSIONS.contains(&extension) || text.contains("://");
     if is_location && !text.contains(['\r', '\n', ',', ';', '\t', '|']) {
         let hint = "Read or fetch the file first, and pass its content.";
-        return Err(failure(
-            "csv is a file name or URL, not the file's content",
-            hint,
-        ));
+        return Err(
+            ToolError::new("csv is a file name or URL, not the file's content").with_hint(hint),
+        );
     }
     Ok(())
 }

@@ -6,8 +6,6 @@ use std::borrow::Cow;
 
 use toolwright::ToolError;
 
-use crate::support::wording::failure;
-
 /// Excel's limit is 16,384.
 const MAX_FIELDS: usize = 20_000;
 
@@ -49,11 +47,15 @@ impl From<Malformed> for ToolError {
         match malformed {
             Malformed::UnterminatedQuote { line } => {
                 let hint = "Close the quote that opens on this line. A quote inside a field is written twice.";
-                failure("unterminated quoted field", hint).with("line", line)
+                ToolError::new("unterminated quoted field")
+                    .with_hint(hint)
+                    .with("line", line)
             }
             Malformed::TooManyFields { line } => {
                 let cause = format!("a row has more than {MAX_FIELDS} fields");
-                failure(cause, "Check the line breaks.").with("line", line)
+                ToolError::new(cause)
+                    .with_hint("Check the line breaks.")
+                    .with("line", line)
             }
         }
     }

@@ -13,7 +13,7 @@ use toolwright::{State, ToolError, tool};
 use self::javascript::Flags;
 use self::matcher::{Matcher, OutOfTime};
 use super::options::{TextExtractOptions, or_default};
-use crate::support::wording::{failure, first_chars};
+use crate::support::wording::first_chars;
 
 const MAX_TEXT_BYTES: usize = 100_000;
 /// Groups that nest or look ahead can each hold the whole text, in every match.
@@ -64,10 +64,11 @@ pub(super) fn text_extract(
     let out_of_time = |OutOfTime| {
         let hint =
             "Simplify the pattern: avoid nested repetition, and repetition inside lookaround.";
-        failure(
-            format!("Regex execution exceeded {}ms", options.regex_timeout_ms),
-            hint,
-        )
+        ToolError::new(format!(
+            "Regex execution exceeded {}ms",
+            options.regex_timeout_ms
+        ))
+        .with_hint(hint)
     };
 
     let (mut matches, mut captured_bytes) = (Vec::new(), 0);

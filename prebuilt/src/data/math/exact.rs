@@ -5,7 +5,6 @@ use serde::Serialize;
 use toolwright::{ToolError, tool};
 
 use super::syntax::{self, Expr, Grammar, Kind, MAX_CHARS, Token};
-use crate::support::wording::failure;
 
 const MAX_MAGNITUDE: f64 = 1e12;
 const MAX_EXPONENT: f64 = 12.0;
@@ -38,21 +37,19 @@ pub(in crate::data) fn safe_calculator(
     precision: Option<usize>,
 ) -> Result<Calculation, ToolError> {
     if expression.trim().is_empty() {
-        return Err(failure(
-            "expression is required",
-            "Send one such as (10 + 5) * 2.",
-        ));
+        return Err(
+            ToolError::new("expression is required").with_hint("Send one such as (10 + 5) * 2.")
+        );
     }
     if expression.chars().count() > MAX_CHARS {
-        return Err(failure(
-            "expression is too long",
-            format!("Use at most {MAX_CHARS} characters."),
-        ));
+        return Err(ToolError::new("expression is too long")
+            .with_hint(format!("Use at most {MAX_CHARS} characters.")));
     }
     let tokens = syntax::tokenize(expression);
     refuse_unsupported(&tokens)?;
-    let expr = syntax::parse::<Python>(tokens)
-        .map_err(|error| failure("invalid syntax", format!("Fix this: {error}.")))?;
+    let expr = syntax::parse::<Python>(tokens).map_err(|error| {
+        ToolError::new("invalid syntax").with_hint(format!("Fix this: {error}."))
+    })?;
     let result = match (evaluate(&expr)?, precision) {
         (Value::Float(float), Some(places)) => Value::Float(round(float, places)),
         (value, _) => value,
@@ -90,7 +87,7 @@ fn refuse_unsupported(tokens: &[Token<'_>]) -> Result<(), ToolError> {
 }
 
 fn unsupported(kind: &str, hint: &str) -> ToolError {
-    failure(format!("unsupported expression element: {kind}"), hint)
+    ToolError::new(format!("unsupported expression element: {kind}")).with_hint(hint)
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -165,10 +162,9 @@ impl Grammar for Python {
 fn evaluate(expr: &Expr<'_, Python>) -> Result<Value, ToolError> {
     match expr {
         Expr::Literal(value) if value.is_within_bounds() => Ok(*value),
-        Expr::Literal(_) => Err(failure(
-            "numeric value is outside the allowed range",
-            BOUNDS,
-        )),
+        Expr::Literal(_) => {
+            Err(ToolError::new("numeric value is outside the allowed range").with_hint(BOUNDS))
+        }
         Expr::Name(_) | Expr::Call(..) => {
             Err(unsupported("name", "Write the number in its place."))
         }
@@ -184,10 +180,9 @@ fn evaluate(expr: &Expr<'_, Python>) -> Result<Value, ToolError> {
 fn apply(operator: Operator, left: Value, right: Value) -> Result<Value, ToolError> {
     let (x, y) = (left.as_float(), right.as_float());
     if operator == Operator::Power && y.abs() > MAX_EXPONENT {
-        return Err(failure(
-            "power exponent is outside the allowed range",
-            BOUNDS,
-        ));
+        return Err(
+            ToolError::new("power exponent is outside the allowed range").with_hint(BOUNDS),
+        );
     }
     let divides_by_zero = match operator {
         Operator::Divide | Operator::FloorDivide | Operator::Modulo => y == 0.0,
@@ -220,7 +215,7 @@ fn apply(operator: Operator, left: Value, right: Value) -> Result<Value, ToolErr
     };
     Some(value)
         .filter(Value::is_within_bounds)
-        .ok_or_else(|| failure("result is outside the allowed range", BOUNDS))
+        .ok_or_else(|| ToolError::new("result is outside the allowed range").with_hint(BOUNDS))
 }
 
 /// The quotient rounded down, and the remainder with the divisor's sign.

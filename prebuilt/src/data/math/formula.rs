@@ -9,7 +9,6 @@ use toolwright::{ToolError, tool};
 
 use super::Number;
 use super::syntax::{self, Expr, Grammar};
-use crate::support::wording::failure;
 
 #[derive(Serialize, JsonSchema)]
 pub(in crate::data) struct Evaluation {
@@ -55,7 +54,9 @@ impl Value {
     fn finite(number: f64) -> Result<Self, ToolError> {
         if !number.is_finite() {
             let hint = "Look for a division by zero, an overflow, or a root or logarithm of a negative number.";
-            return Err(failure("Expression evaluated to a non-finite number", hint));
+            return Err(
+                ToolError::new("Expression evaluated to a non-finite number").with_hint(hint),
+            );
         }
         Ok(Self::Number(Number(number)))
     }
@@ -82,7 +83,7 @@ impl Value {
 }
 
 fn failed(reason: &str, hint: &str) -> ToolError {
-    failure(format!("Expression evaluation failed: {reason}"), hint)
+    ToolError::new(format!("Expression evaluation failed: {reason}")).with_hint(hint)
 }
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,6 @@ use serde::Serialize;
 use toolwright::{ToolError, tool};
 
 use super::Number;
-use crate::support::wording::failure;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,10 +46,8 @@ pub(in crate::data) fn stats(
         if statistic.is_finite() {
             Ok(Number(statistic))
         } else {
-            Err(failure(
-                format!("{name} overflows a 64-bit float"),
-                "Scale the values down.",
-            ))
+            Err(ToolError::new(format!("{name} overflows a 64-bit float"))
+                .with_hint("Scale the values down."))
         }
     };
     // A power of two scales exactly, and this one keeps sums and squares within range.

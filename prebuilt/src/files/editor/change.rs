@@ -8,7 +8,7 @@ use toolwright::{ToolContext, ToolError};
 use super::document::MAX_BYTES;
 use super::view::{line_at, numbered};
 use crate::support::fs::lookalike::fold;
-use crate::support::wording::{failure, first_chars};
+use crate::support::wording::first_chars;
 
 const MAX_REPLACEMENTS: usize = 1_000_000;
 const MAX_LISTED_OCCURRENCES: usize = 20;
@@ -76,10 +76,12 @@ impl Change {
             .ok()
             .filter(|&line| line <= line_count)
         else {
-            return Err(failure(
-                format!("insert_line {after_line} is outside 0..{line_count}"),
-                format!("Use 0 for the top of the file and {line_count} for its end."),
-            ));
+            return Err(ToolError::new(format!(
+                "insert_line {after_line} is outside 0..{line_count}"
+            ))
+            .with_hint(format!(
+                "Use 0 for the top of the file and {line_count} for its end."
+            )));
         };
         let at = file
             .split_inclusive('\n')
@@ -149,11 +151,11 @@ fn every_occurrence(file: &str, old: &str, new: &str) -> Result<Vec<usize>, Tool
     let starts: Vec<_> = starts.take(MAX_REPLACEMENTS + 1).collect();
     if starts.len() > MAX_REPLACEMENTS {
         let cause = format!("old_str occurs more than {MAX_REPLACEMENTS} times");
-        return Err(failure(cause, "Include more of the surrounding text."));
+        return Err(ToolError::new(cause).with_hint("Include more of the surrounding text."));
     }
     if starts.len().saturating_mul(new.chars().count()) > MAX_BYTES {
         let cause = "the file would be over the editor's limit of 10 MiB";
-        return Err(failure(cause, "Nothing was changed."));
+        return Err(ToolError::new(cause).with_hint("Nothing was changed."));
     }
     Ok(starts)
 }
@@ -172,10 +174,8 @@ fn occurrences(text: &str, wanted: &str) -> Vec<usize> {
 }
 
 fn no_change() -> ToolError {
-    failure(
-        "new_str is the same as old_str",
-        "Nothing would change. Send the new text as new_str.",
-    )
+    ToolError::new("new_str is the same as old_str")
+        .with_hint("Nothing would change. Send the new text as new_str.")
 }
 
 fn ambiguous(file: &str, starts: &[usize]) -> ToolError {
@@ -192,8 +192,7 @@ fn ambiguous(file: &str, starts: &[usize]) -> ToolError {
             "old_str occurs more than {MAX_LISTED_OCCURRENCES} times, first at lines {lines}"
         ),
     };
-    failure(
-        cause,
+    ToolError::new(cause).with_hint(
         "Include more of the surrounding text, so that it occurs once, or set replace_all.",
     )
 }
@@ -210,17 +209,17 @@ fn not_found(file: &str, old: &str, ctx: &ToolContext) -> ToolError {
     let Some(first) =
         most_equal_lines(file, &wanted).or_else(|| most_similar_line(file, &wanted, ctx))
     else {
-        return failure("old_str was not found in the file", hint);
+        return ToolError::new("old_str was not found in the file").with_hint(hint);
     };
     let nearest = numbered(
         file,
         first.saturating_sub(1).max(1)..=first + wanted.len(),
         NEAREST_MAX_CHARS,
     );
-    failure(
-        format!("old_str was not found in the file. The nearest lines are:\n{nearest}"),
-        hint,
-    )
+    ToolError::new(format!(
+        "old_str was not found in the file. The nearest lines are:\n{nearest}"
+    ))
+    .with_hint(hint)
 }
 
 /// The first line of the stretch in which most of `wanted` appears, indentation aside.

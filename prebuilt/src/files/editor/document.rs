@@ -8,7 +8,6 @@ use toolwright::ToolError;
 use super::change::Change;
 use crate::support::charset::Charset;
 use crate::support::fs::{errors, text};
-use crate::support::wording::failure;
 
 pub(super) const MAX_BYTES: usize = 10 << 20;
 
@@ -63,7 +62,7 @@ impl Document {
             let name = self.charset.name();
             let cause = format!("in {name}, the edit would also change the bytes next to it");
             let hint = "Include more of the text around it, or set the right encoding.";
-            return Err(failure(cause, hint).with("path", path));
+            return Err(ToolError::new(cause).with_hint(hint).with("path", path));
         }
         Ok((bytes, text))
     }
@@ -93,7 +92,9 @@ impl Document {
 pub(super) fn check_size(bytes: usize, path: &str) -> Result<(), ToolError> {
     if bytes > MAX_BYTES {
         let hint = "file_read and file_write work on files of any size.";
-        return Err(failure("file is over the editor's limit of 10 MiB", hint).with("path", path));
+        return Err(ToolError::new("file is over the editor's limit of 10 MiB")
+            .with_hint(hint)
+            .with("path", path));
     }
     Ok(())
 }

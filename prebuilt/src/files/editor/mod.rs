@@ -15,7 +15,6 @@ use crate::support::charset::Charset;
 use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::text;
 use crate::support::fs::workspace::{Location, Workspace};
-use crate::support::wording::failure;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -121,7 +120,7 @@ pub(super) fn str_replace_editor(
             // Otherwise a replacement sent under the wrong name would silently delete the text.
             if new_str.is_none() && file_text.is_some_and(|text| !text.is_empty()) {
                 let cause = "file_text is not used by the str_replace command";
-                return Err(failure(cause, "Send the replacement as new_str."));
+                return Err(ToolError::new(cause).with_hint("Send the replacement as new_str."));
             }
             let new = new_str.unwrap_or_default();
             let (mut report, count) = edit(&workspace, &location, named, ctx, |text| {

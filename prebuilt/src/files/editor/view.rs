@@ -12,7 +12,7 @@ use crate::files::walk::{Entry, Kind, Order, Walk};
 use crate::support::charset::Charset;
 use crate::support::fs::errors;
 use crate::support::fs::workspace::{Location, Workspace};
-use crate::support::wording::{failure, first_chars};
+use crate::support::wording::first_chars;
 
 const MAX_CHARS: usize = 16_000;
 /// Kept free for the notice that ends a cut view.
@@ -32,10 +32,8 @@ pub(super) fn path(
         .is_some_and(|metadata| metadata.is_dir())
     {
         if range.is_some() {
-            return Err(failure(
-                "view_range cannot be used with a directory",
-                "Leave it out.",
-            ));
+            return Err(ToolError::new("view_range cannot be used with a directory")
+                .with_hint("Leave it out."));
         }
         return directory(workspace, location, ctx).map(Report::plain);
     }
@@ -70,10 +68,10 @@ fn checked_range(
         _ if line_count == 0 => "is outside the file, which is empty".to_owned(),
         _ => format!("is outside the file, which has lines 1..{line_count}"),
     };
-    Err(failure(
-        format!("view_range [{first}, {last}] {fault}"),
-        "Give [first, last]; a last line of -1 means the end.",
-    ))
+    Err(
+        ToolError::new(format!("view_range [{first}, {last}] {fault}"))
+            .with_hint("Give [first, last]; a last line of -1 means the end."),
+    )
 }
 
 /// The changed lines as they are now, with a few on each side.

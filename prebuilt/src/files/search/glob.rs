@@ -6,17 +6,14 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use toolwright::ToolError;
 
 use crate::support::fs::workspace::{Workspace, show};
-use crate::support::wording::failure;
 
 const MAX_GLOB_BYTES: usize = 1000;
 
 /// Compiles a glob that applies at any depth. It only ever filters what the walk finds.
 pub(super) fn compile_glob(workspace: &Workspace, glob: &str) -> Result<GlobSet, ToolError> {
     let invalid = |reason: String| {
-        failure(
-            format!("Error searching files: {reason}"),
-            "Globs look like *.py or src/**/*.{ts,tsx}.",
-        )
+        ToolError::new(format!("Error searching files: {reason}"))
+            .with_hint("Globs look like *.py or src/**/*.{ts,tsx}.")
     };
     if glob.len() > MAX_GLOB_BYTES {
         return Err(invalid(format!(

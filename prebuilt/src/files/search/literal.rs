@@ -9,7 +9,7 @@ use super::matcher::LineMatcher;
 use super::scan::{Hit, Scan};
 use crate::support::fs::text;
 use crate::support::fs::workspace::Workspace;
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 const MAX_PREVIEW_CHARS: usize = 240;
 
@@ -64,16 +64,13 @@ pub(crate) fn file_search(
     ctx: &ToolContext,
 ) -> Result<SearchResults, ToolError> {
     if query.trim().is_empty() {
-        return Err(failure(
-            "query is required",
-            "To see files without searching, list them.",
-        ));
+        return Err(ToolError::new("query is required")
+            .with_hint("To see files without searching, list them."));
     }
     if query.contains('\n') {
-        return Err(failure(
-            "query must be a single line",
-            "Search for one of its lines.",
-        ));
+        return Err(
+            ToolError::new("query must be a single line").with_hint("Search for one of its lines.")
+        );
     }
     let matcher = LineMatcher::literal(query)?;
     let workspace = Workspace::open(ctx)?;
@@ -92,7 +89,7 @@ pub(crate) fn file_search(
         include_hidden: true,
         gitignores: None,
         named_charset: text::named_charset(encoding)?,
-        limit,
+        limit: max_results,
         ctx,
     };
     let findings = scan.run(|file| {
@@ -103,7 +100,7 @@ pub(crate) fn file_search(
         for line in matcher
             .lines(file)
             .filter(|line| line.is_match)
-            .take(limit + 1)
+            .take(max_results + 1)
         {
             let preview = shorten(line.text.trim(), MAX_PREVIEW_CHARS);
             found.push((Some(line.number), preview.into_owned()));

@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 use toolwright::ToolError;
 
 use super::scan::TextFile;
-use crate::support::wording::{failure, regex_fault};
+use crate::support::wording::regex_fault;
 
 const MAX_PATTERN_CHARS: usize = 10_000;
 const SPACES: [char; 3] = [' ', '\u{A0}', '\u{202F}'];
@@ -77,7 +77,7 @@ fn check_length(search: &str) -> Result<(), ToolError> {
         let cause = format!(
             "Error searching files: the search is over {MAX_PATTERN_CHARS} characters long"
         );
-        return Err(failure(cause, "Search for a part of it."));
+        return Err(ToolError::new(cause).with_hint("Search for a part of it."));
     }
     Ok(())
 }
@@ -85,8 +85,7 @@ fn check_length(search: &str) -> Result<(), ToolError> {
 fn compile(builder: &RegexBuilder) -> Result<Regex, ToolError> {
     builder.build().map_err(|error| {
         let reason = regex_fault(&error);
-        failure(
-            format!("Error searching files: invalid regex: {reason}"),
+        ToolError::new(format!("Error searching files: invalid regex: {reason}")).with_hint(
             "Put a backslash before any of ( ) [ ] { } * + ? . | that is meant literally.",
         )
     })

@@ -80,7 +80,7 @@ pub(crate) fn search_files(
         if names_only {
             rows(&matcher, file, 0, 1)
         } else {
-            rows(&matcher, file, context, MAX_OUTPUT_LINES + 1)
+            rows(&matcher, file, context_lines, MAX_OUTPUT_LINES + 1)
         }
     })?;
 
@@ -92,7 +92,7 @@ pub(crate) fn search_files(
         ));
     }
     if findings.truncated {
-        let unit = match (names_only, context) {
+        let unit = match (names_only, context_lines) {
             (true, _) => "files",
             (false, 0) => "matches",
             (false, _) => "lines",
@@ -107,7 +107,7 @@ pub(crate) fn search_files(
         let paths: Vec<_> = findings.hits.into_iter().map(|hit| hit.path).collect();
         paths.join("\n")
     } else {
-        like_grep(&findings.hits, context > 0)
+        like_grep(&findings.hits, context_lines > 0)
     };
     Ok(MatchingLines {
         output,

@@ -10,7 +10,6 @@ use super::{explain, unless_blank};
 use crate::memory::Graph;
 use crate::memory::graph::search::{Answer, Question, Strategy};
 use crate::memory::limits::MAX_RESULTS;
-use crate::support::wording::failure;
 
 /// Search the knowledge graph for facts that hold now, with their entities and themes. Give
 /// `entityIds`, a `query` or `tags`; the first of these decides how it searches.
@@ -39,7 +38,7 @@ pub(super) async fn memory_search(
         (None, Some(query)) if graph.embeds() => Strategy::Like(query.to_owned()),
         (None, Some(_)) => {
             let cause = "Free-text query requires an embed hook on this tool";
-            return Err(failure(cause, "Search by tags or entityIds instead."));
+            return Err(ToolError::new(cause).with_hint("Search by tags or entityIds instead."));
         }
         (None, None) if tags.is_empty() && options.scope_tags.is_empty() => {
             return Err("Provide a query, entityIds, or tags to search memory".into());

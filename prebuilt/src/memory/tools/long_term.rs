@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use toolwright::{State, ToolContext, ToolError, tool};
+use toolwright::{State, ToolContext, ToolError, tools};
 
 use super::config::MemoryConfig;
 use super::scoped::{ScopedMemory, current_user};
@@ -152,141 +152,143 @@ fn required<'a>(text: &'a str, complaint: &str) -> Result<&'a str, ToolError> {
     unless_blank(Some(text)).ok_or_else(|| complaint.into())
 }
 
-/// Search, list (newest first), store, update or delete long-term memories of the current user.
-/// They last across conversations. A new memory never replaces a similar one, so use `update` or a
-/// `memory_key` to correct one. Where two disagree, the later `updated_at` is the newer.
-#[tool(
-    name = "memory_tool",
-    tags = ["memory", "long_term_memory"],
-    destructive,
-    register = false
-)]
-pub(super) async fn manage(
-    /// What to do.
-    #[arg(default = Action::Search)]
-    action: Action,
-    /// For store and update: the text to remember, complete in itself.
-    #[arg(default = "")]
-    content: &str,
-    /// For store: a name for the memory. Storing under the same name and type again updates it.
-    #[arg(default = "")]
-    memory_key: &str,
-    /// For update and delete: the id that a search, a list or a store returned.
-    #[arg(default = "")]
-    memory_id: &str,
-    /// For search: what to look for, in plain words.
-    #[arg(default = "")]
-    query: &str,
-    #[arg(flatten)] selection: Selection,
-    /// The most results. Default: 5, unless the host has set another.
-    #[arg(min = 1, max = MAX_RESULTS, clamp)]
-    limit: Option<usize>,
-    /// For store and update: anything to keep with the memory.
-    metadata: Option<Map<String, Value>>,
-    /// For search: the lowest score to return. Scores run from 0 to 1.
-    score_threshold: Option<f64>,
-    /// What an update does with the memory's old metadata.
-    #[arg(default = WriteMode::Merge)]
-    write_mode: WriteMode,
-    /// For list: how many to skip. Give the last list's `next_offset` to go on.
-    #[arg(default = 0)]
-    offset: usize,
-    config: State<MemoryConfig>,
-    ctx: &ToolContext,
-) -> Result<Reply<Action>, ToolError> {
-    let mut settings = config.shared();
-    settings.score_threshold = score_threshold.or(settings.score_threshold);
-    let user = current_user(ctx).map_err(explain)?;
-    let memories = ScopedMemory::new(settings, user, ctx).ok_or("no memory store configured")?;
-    let entry = Entry {
-        key: unless_blank(Some(memory_key)).map(str::to_owned),
-        metadata: metadata.unwrap_or_default(),
-        write_mode,
-        ..entry(content, &selection)
-    };
-    let ScopedMemory { memory, scope, .. } = &memories;
-    match action {
-        Action::Search => {
-            let query = required(query, "query is required for search")?;
-            search(&memories, query, &selection, limit).await.map(Reply::Found)
-        }
-        Action::List => list(&memories, offset, &selection, limit).await,
-        Action::Store => {
-            required(content, "content is required for store")?;
-            store(&memories, action, entry).await
-        }
-        Action::Update => {
-            let id = required(memory_id, "memory_id is required for update")?;
-            required(content, "content is required for update")?;
-            memory.update(scope, id, entry).await.map_err(explain)?;
-            Ok(Reply::written(action, id, Vec::new()))
-        }
-        Action::Delete => {
-            let id = required(memory_id, "memory_id is required for delete")?;
-            memory.delete(scope, id).await.map_err(explain)?;
-            Ok(Reply::written(action, id, Vec::new()))
+#[tools(tags = ["memory", "long_term_memory"], register = false)]
+pub(super) mod declared {
+    use super::*;
+
+    /// Search, list (newest first), store, update or delete long-term memories of the current user.
+    /// They last across conversations. A new memory never replaces a similar one, so use `update` or a
+    /// `memory_key` to correct one. Where two disagree, the later `updated_at` is the newer.
+    #[tool(name = "memory_tool", destructive)]
+    pub(in crate::memory::tools) async fn manage(
+        /// What to do.
+        #[arg(default = Action::Search)]
+        action: Action,
+        /// For store and update: the text to remember, complete in itself.
+        #[arg(default = "")]
+        content: &str,
+        /// For store: a name for the memory. Storing under the same name and type again updates it.
+        #[arg(default = "")]
+        memory_key: &str,
+        /// For update and delete: the id that a search, a list or a store returned.
+        #[arg(default = "")]
+        memory_id: &str,
+        /// For search: what to look for, in plain words.
+        #[arg(default = "")]
+        query: &str,
+        #[arg(flatten)] selection: Selection,
+        /// The most results. Default: 5, unless the host has set another.
+        #[arg(min = 1, max = MAX_RESULTS, clamp)]
+        limit: Option<usize>,
+        /// For store and update: anything to keep with the memory.
+        metadata: Option<Map<String, Value>>,
+        /// For search: the lowest score to return. Scores run from 0 to 1.
+        score_threshold: Option<f64>,
+        /// What an update does with the memory's old metadata.
+        #[arg(default = WriteMode::Merge)]
+        write_mode: WriteMode,
+        /// For list: how many to skip. Give the last list's `next_offset` to go on.
+        #[arg(default = 0)]
+        offset: usize,
+        config: State<MemoryConfig>,
+        ctx: &ToolContext,
+    ) -> Result<Reply<Action>, ToolError> {
+        let mut settings = config.shared();
+        settings.score_threshold = score_threshold.or(settings.score_threshold);
+        let user = current_user(ctx).map_err(explain)?;
+        let memories =
+            ScopedMemory::new(settings, user, ctx).ok_or("no memory store configured")?;
+        let entry = Entry {
+            key: unless_blank(Some(memory_key)).map(str::to_owned),
+            metadata: metadata.unwrap_or_default(),
+            write_mode,
+            ..entry(content, &selection)
+        };
+        let ScopedMemory { memory, scope, .. } = &memories;
+        match action {
+            Action::Search => {
+                let query = required(query, "query is required for search")?;
+                search(&memories, query, &selection, limit)
+                    .await
+                    .map(Reply::Found)
+            }
+            Action::List => list(&memories, offset, &selection, limit).await,
+            Action::Store => {
+                required(content, "content is required for store")?;
+                store(&memories, action, entry).await
+            }
+            Action::Update => {
+                let id = required(memory_id, "memory_id is required for update")?;
+                required(content, "content is required for update")?;
+                memory.update(scope, id, entry).await.map_err(explain)?;
+                Ok(Reply::written(action, id, Vec::new()))
+            }
+            Action::Delete => {
+                let id = required(memory_id, "memory_id is required for delete")?;
+                memory.delete(scope, id).await.map_err(explain)?;
+                Ok(Reply::written(action, id, Vec::new()))
+            }
         }
     }
-}
 
-/// Search or list (newest first) what is known about the current user from earlier conversations,
-/// or remember something new. Where two memories disagree, the later `updated_at` is the newer.
-#[tool(
-    name = "user_memory_tool",
-    tags = ["memory", "long_term_memory", "user_memory"],
-    register = false
-)]
-pub(super) async fn user_memory(
-    /// What to do.
-    #[arg(default = UserAction::Search)]
-    action: UserAction,
-    /// What to look for, or what to remember, in plain words.
-    #[arg(default = "")]
-    text: &str,
-    #[arg(flatten)] selection: Selection,
-    /// The most results. Default: 5, unless the host has set another.
-    #[arg(min = 1, max = MAX_RESULTS, clamp)]
-    limit: Option<usize>,
-    /// For list: how many to skip. Give the last list's `next_offset` to go on.
-    #[arg(default = 0)]
-    offset: usize,
-    config: State<MemoryConfig>,
-    ctx: &ToolContext,
-) -> Result<Reply<UserAction>, ToolError> {
-    let settings = config.for_user().ok_or("user memory is disabled")?;
-    let user = current_user(ctx).map_err(explain)?;
-    let memories =
-        ScopedMemory::new(settings, user, ctx).ok_or("no user memory store configured")?;
-    let text = required(text, "text is required");
-    match action {
-        UserAction::Search => search(&memories, text?, &selection, limit).await.map(Reply::Found),
-        UserAction::List => list(&memories, offset, &selection, limit).await,
-        UserAction::Remember => {
-            let entry = entry(text?, &selection).metadata("source", "user_memory_tool");
-            store(&memories, action, entry.metadata("scope", "user")).await
+    /// Search or list (newest first) what is known about the current user from earlier conversations,
+    /// or remember something new. Where two memories disagree, the later `updated_at` is the newer.
+    #[tool(name = "user_memory_tool", tags = ["user_memory"])]
+    pub(in crate::memory::tools) async fn user_memory(
+        /// What to do.
+        #[arg(default = UserAction::Search)]
+        action: UserAction,
+        /// What to look for, or what to remember, in plain words.
+        #[arg(default = "")]
+        text: &str,
+        #[arg(flatten)] selection: Selection,
+        /// The most results. Default: 5, unless the host has set another.
+        #[arg(min = 1, max = MAX_RESULTS, clamp)]
+        limit: Option<usize>,
+        /// For list: how many to skip. Give the last list's `next_offset` to go on.
+        #[arg(default = 0)]
+        offset: usize,
+        config: State<MemoryConfig>,
+        ctx: &ToolContext,
+    ) -> Result<Reply<UserAction>, ToolError> {
+        let settings = config.for_user().ok_or("user memory is disabled")?;
+        let user = current_user(ctx).map_err(explain)?;
+        let memories =
+            ScopedMemory::new(settings, user, ctx).ok_or("no user memory store configured")?;
+        let text = required(text, "text is required");
+        match action {
+            UserAction::Search => search(&memories, text?, &selection, limit)
+                .await
+                .map(Reply::Found),
+            UserAction::List => list(&memories, offset, &selection, limit).await,
+            UserAction::Remember => {
+                let entry = entry(text?, &selection).metadata("source", "user_memory_tool");
+                store(&memories, action, entry.metadata("scope", "user")).await
+            }
         }
     }
-}
 
-/// Search this agent's own long-term knowledge, which is the same for every user.
-#[tool(
-    name = "agent_memory_tool",
-    tags = ["memory", "long_term_memory", "agent_memory"],
-    read_only,
-    register = false
-)]
-pub(super) async fn agent_memory(
-    /// What to look for, in plain words.
-    query: &str,
-    #[arg(flatten)] selection: Selection,
-    /// The most results. Default: 5, unless the host has set another.
-    #[arg(min = 1, max = MAX_RESULTS, clamp)]
-    limit: Option<usize>,
-    config: State<MemoryConfig>,
-    ctx: &ToolContext,
-) -> Result<Vec<Hit>, ToolError> {
-    let settings = config.for_agent().ok_or("agent memory is disabled")?;
-    let memories = ScopedMemory::new(settings, config.agent(), ctx)
-        .ok_or("no agent memory store configured")?;
-    search(&memories, required(query, "query is required")?, &selection, limit).await
+    /// Search this agent's own long-term knowledge, which is the same for every user.
+    #[tool(name = "agent_memory_tool", tags = ["agent_memory"], read_only)]
+    pub(in crate::memory::tools) async fn agent_memory(
+        /// What to look for, in plain words.
+        query: &str,
+        #[arg(flatten)] selection: Selection,
+        /// The most results. Default: 5, unless the host has set another.
+        #[arg(min = 1, max = MAX_RESULTS, clamp)]
+        limit: Option<usize>,
+        config: State<MemoryConfig>,
+        ctx: &ToolContext,
+    ) -> Result<Vec<Hit>, ToolError> {
+        let settings = config.for_agent().ok_or("agent memory is disabled")?;
+        let memories = ScopedMemory::new(settings, config.agent(), ctx)
+            .ok_or("no agent memory store configured")?;
+        search(
+            &memories,
+            required(query, "query is required")?,
+            &selection,
+            limit,
+        )
+        .await
+    }
 }

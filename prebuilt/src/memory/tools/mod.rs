@@ -18,7 +18,6 @@ pub use self::notes::load_notes;
 use super::error::{MemoryError, MemoryErrorKind};
 use super::graph::Graph;
 use crate::OptionsError;
-use crate::support::wording::failure;
 
 /// `memory`: notes in `MEMORY.md` and `USER.md`, which [`load_notes`] gives for later prompts.
 ///
@@ -35,7 +34,7 @@ pub fn memory(directory: impl Into<PathBuf>) -> Tool {
 /// # Errors
 /// If a setting is out of range.
 pub fn memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
-    configured(long_term::manage_tool(), config)
+    configured(long_term::declared::manage_tool(), config)
 }
 
 /// `user_memory_tool`: searches, lists and adds to the same memories as [`memory_tool`], with fewer
@@ -44,7 +43,7 @@ pub fn memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
 /// # Errors
 /// If a setting is out of range.
 pub fn make_user_memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
-    configured(long_term::user_memory_tool(), config)
+    configured(long_term::declared::user_memory_tool(), config)
 }
 
 /// `agent_memory_tool`: searches what the host has stored for the configured agent and app.
@@ -52,7 +51,7 @@ pub fn make_user_memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError
 /// # Errors
 /// If a setting is out of range.
 pub fn make_agent_memory_tool(config: &MemoryConfig) -> Result<Tool, OptionsError> {
-    configured(long_term::agent_memory_tool(), config)
+    configured(long_term::declared::agent_memory_tool(), config)
 }
 
 fn configured(tool: Tool, config: &MemoryConfig) -> Result<Tool, OptionsError> {
@@ -87,7 +86,7 @@ fn explain(error: MemoryError) -> ToolError {
             "Only the operator can fix this."
         }
     };
-    failure(error.to_string(), hint)
+    ToolError::new(error.to_string()).with_hint(hint)
 }
 
 fn unless_blank(text: Option<&str>) -> Option<&str> {

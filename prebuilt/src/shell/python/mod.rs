@@ -12,7 +12,6 @@ use toolwright::{State, ToolContext, ToolError, tool};
 use self::interpreter::{Ending, Interpreter};
 use super::PythonOptions;
 use crate::support::process::{Deadline, Owner, Session, Sessions, describe_exit};
-use crate::support::wording::failure;
 
 pub(super) struct Interpreters {
     pub(super) options: PythonOptions,
@@ -150,12 +149,14 @@ fn conclude(ending: Ending, seconds: u64) -> Result<(Option<String>, &'static st
     let late = format!("Code execution timed out after {seconds} seconds");
     let lost = |cause| {
         let cause = format!("{cause}, so its variables are gone");
-        failure(cause, "The next call starts a new one.")
+        ToolError::new(cause).with_hint("The next call starts a new one.")
     };
     match ending {
         Ending::Returned(result) => Ok((result, "Code executed")),
         Ending::Raised => Ok((None, "Code raised an exception")),
-        Ending::Interrupted => Err(failure(late, "It was interrupted. Variables are kept.")),
+        Ending::Interrupted => {
+            Err(ToolError::new(late).with_hint("It was interrupted. Variables are kept."))
+        }
         Ending::Stuck => Err(lost(format!("{late}. The interpreter had to be killed"))),
         Ending::Exited(status) => Err(lost(format!("The interpreter {}", describe_exit(status)))),
     }

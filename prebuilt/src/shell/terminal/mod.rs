@@ -13,7 +13,7 @@ use toolwright::{State, ToolContext, ToolError, tool};
 use self::bash::Bash;
 use super::TerminalOptions;
 use crate::support::process::{Deadline, Owner, Session, Sessions, Stop, describe_exit};
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 const INPUT_WAIT: Duration = Duration::from_millis(1500);
 const MAX_ECHOED_CHARS: usize = 10_000;
@@ -133,7 +133,7 @@ pub(super) async fn terminal_execute(
             Err(Stop::Exited(status)) => {
                 *session = None;
                 let cause = format!("The shell {}", describe_exit(status));
-                return Err(report.attach_to(failure(cause, SHELL_GONE)));
+                return Err(report.attach_to(ToolError::new(cause).with_hint(SHELL_GONE)));
             }
         }
         Ok(report)
@@ -155,8 +155,7 @@ impl Report {
     ) -> Result<Duration, ToolError> {
         match (request, bash.is_busy()) {
             (Request::Run(_), true) if bash.is_running() => {
-                return Err(failure(
-                    "A command is already running",
+                return Err(ToolError::new("A command is already running").with_hint(
                     "Send it input with is_input, stop it with C-c, wait with an empty command, \
                      or use another terminal_id.",
                 ));

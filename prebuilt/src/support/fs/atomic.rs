@@ -11,7 +11,6 @@ use toolwright::{ToolContext, ToolError};
 use super::errors;
 use super::lock::Lock;
 use super::workspace::{Location, Workspace, open_regular};
-use crate::support::wording::failure;
 
 /// One name serves a whole directory, since its lock admits one writer. So the next write clears
 /// away whatever a killed process left behind.
@@ -111,7 +110,7 @@ impl<'a> LockedFile<'a> {
             return Err(self.failed(error));
         }
         let hint = "A part of the text may have been appended. Read the end of the file.";
-        Err(errors::system("write the file", self.shown, error).with("hint", hint))
+        Err(errors::system("write the file", self.shown, error).with_hint(hint))
     }
 
     /// Opens the file again, since Windows lets no handle that appends change the length.
@@ -146,25 +145,23 @@ impl<'a> LockedFile<'a> {
     }
 
     fn failed(&self, error: io::Error) -> ToolError {
-        errors::system("write the file", self.shown, error).with("hint", "Nothing was changed.")
+        errors::system("write the file", self.shown, error).with_hint("Nothing was changed.")
     }
 }
 
 /// The next write in its directory would remove a file that is named like a draft.
 pub(crate) fn check_not_reserved(location: &Location) -> Result<(), ToolError> {
     if location.real.ends_with(DRAFT_NAME) {
-        let refusal = failure("that file name is reserved", "Choose another.");
+        let refusal = ToolError::new("that file name is reserved").with_hint("Choose another.");
         return Err(refusal.with("path", &*location.shown));
     }
     Ok(())
 }
 
 pub(crate) fn already_exists(path: &str) -> ToolError {
-    failure(
-        "file already exists",
-        "Edit it, or replace it with file_write in overwrite mode.",
-    )
-    .with("path", path)
+    ToolError::new("file already exists")
+        .with_hint("Edit it, or replace it with file_write in overwrite mode.")
+        .with("path", path)
 }
 
 /// New content under a temporary name, which is removed on drop.

@@ -5,8 +5,6 @@ use std::path::Path;
 
 use toolwright::{ToolContext, ToolError};
 
-use crate::support::wording::failure;
-
 /// Linux's own limit.
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -14,7 +12,7 @@ const MAX_PATH_BYTES: usize = 4096;
 pub(crate) fn check_path(path: &str) -> Result<&Path, ToolError> {
     if path.trim().is_empty() {
         let hint = "Give a path from the root, which is \".\".";
-        return Err(failure("path is required", hint));
+        return Err(ToolError::new("path is required").with_hint(hint));
     }
     if path.len() > MAX_PATH_BYTES {
         let cause = format!("path is longer than {MAX_PATH_BYTES} bytes");
@@ -27,16 +25,16 @@ pub(crate) fn check_path(path: &str) -> Result<&Path, ToolError> {
 }
 
 pub(crate) fn not_a_file(path: &str) -> ToolError {
-    failure(
-        "path is not a file",
-        "Only regular files can be used, not directories, pipes or devices.",
-    )
-    .with("path", path)
+    ToolError::new("path is not a file")
+        .with_hint("Only regular files can be used, not directories, pipes or devices.")
+        .with("path", path)
 }
 
 pub(crate) fn read_only(path: &str) -> ToolError {
     let hint = "Its permissions have to be changed first.";
-    failure("file is read-only", hint).with("path", path)
+    ToolError::new("file is read-only")
+        .with_hint(hint)
+        .with("path", path)
 }
 
 /// A refusal by the operating system, as in `cannot read the file: permission denied`.

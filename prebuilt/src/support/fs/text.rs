@@ -8,7 +8,7 @@ use toolwright::ToolError;
 
 use super::errors;
 use crate::support::charset::{Charset, TextError, TextStream};
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 /// The charset that a tool's `encoding` argument names, if it was given.
 pub(crate) fn named_charset(label: Option<&str>) -> Result<Option<Charset>, ToolError> {
@@ -16,8 +16,7 @@ pub(crate) fn named_charset(label: Option<&str>) -> Result<Option<Charset>, Tool
         return Ok(None);
     };
     let charset = Charset::for_label(label).ok_or_else(|| {
-        failure(
-            format!("unknown encoding {:?}", shorten(label, 40)),
+        ToolError::new(format!("unknown encoding {:?}", shorten(label, 40))).with_hint(
             "Use a name such as utf-8, utf-16le, windows-1252, latin1, shift_jis or gbk.",
         )
     })?;
@@ -43,12 +42,12 @@ pub(crate) fn detect(
 ) -> Result<Charset, ToolError> {
     Charset::detect(source, named).map_err(|error| match error {
         TextError::Io(error) => errors::system("read the file", path, error),
-        TextError::Binary => failure(
-            "file appears to be binary",
-            "It has NUL bytes. If it is UTF-16 without a byte order mark, set encoding to \
+        TextError::Binary => ToolError::new("file appears to be binary")
+            .with_hint(
+                "It has NUL bytes. If it is UTF-16 without a byte order mark, set encoding to \
              utf-16le or utf-16be. UTF-32 is not supported.",
-        )
-        .with("path", path),
+            )
+            .with("path", path),
     })
 }
 
@@ -66,7 +65,7 @@ pub(crate) fn encode<'a>(
             "Leave that character out, or overwrite the whole file in UTF-8."
         };
         let cause = format!("the file's encoding, {name}, cannot hold {character:?}");
-        failure(cause, hint).with("path", path)
+        ToolError::new(cause).with_hint(hint).with("path", path)
     })
 }
 

@@ -16,7 +16,6 @@ use toolwright::{ToolContext, ToolError};
 
 use super::{errors, lookalike};
 use crate::support::root::configured_root;
-use crate::support::wording::failure;
 
 /// Linux's own limit.
 const MAX_LINKS: usize = 40;
@@ -177,7 +176,7 @@ impl Workspace {
     /// An error about a missing path. If another path looks the same, the hint names that instead.
     pub(crate) fn not_found(&self, cause: &str, hint: &str, location: &Location) -> ToolError {
         let lookalike = lookalike::describe(&self.dir, &location.real);
-        failure(cause, lookalike.as_deref().unwrap_or(hint))
+        ToolError::new(cause).with_hint(lookalike.as_deref().unwrap_or(hint))
     }
 
     pub(crate) fn missing_file(&self, location: &Location) -> ToolError {

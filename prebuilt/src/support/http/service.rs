@@ -13,7 +13,7 @@ use super::retry::{self, Retry};
 use super::transport::{Cause, Diagnosis, Failure, Query, Reply, Transport, json_or_string};
 use super::{extra_roots, sensitive_header, variable};
 use crate::OptionsError;
-use crate::support::wording::{failure, shorten};
+use crate::support::wording::shorten;
 
 const MAX_DETAIL_CHARS: usize = 500;
 
@@ -125,7 +125,9 @@ impl Service {
             Cause::Unknown => "The same call will fail again.",
         };
         let message = format!("{name} failed with status {}", reply.status);
-        let error = failure(message, hint).with("status", reply.status);
+        let error = ToolError::new(message)
+            .with_hint(hint)
+            .with("status", reply.status);
         let error = with_detail(error, diagnosis.detail.as_deref().or(reply.body.as_str()));
         match retry::requested_wait(reply, diagnosis) {
             Some(wait) if is_temporary => {

@@ -9,7 +9,6 @@ use serde::Deserialize;
 use toolwright::ToolError;
 
 use crate::OptionsError;
-use crate::support::wording::failure;
 
 /// The host's other variables may hold keys, which a model could simply print.
 const INHERITED: [&str; 10] = [
@@ -80,8 +79,7 @@ impl Environment {
         let wanted =
             chosen.map_or_else(|| Vec::from_iter(names.iter().map(Path::new)), |c| vec![c]);
         wanted.iter().find_map(locate).ok_or_else(|| {
-            failure(
-                format!("Cannot find the program {}", wanted[0].display()),
+            ToolError::new(format!("Cannot find the program {}", wanted[0].display())).with_hint(
                 "The operator has to install it, or name it in this tool's `executable` option.",
             )
         })

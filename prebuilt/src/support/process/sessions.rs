@@ -12,7 +12,6 @@ use toolwright::{ToolContext, ToolError};
 use super::on_thread;
 use crate::support::root::configured_root;
 use crate::support::sync::lock;
-use crate::support::wording::failure;
 
 /// Nothing tells a tool that an agent has finished, so a full table gives up what is this stale.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30 * 60);
@@ -120,7 +119,7 @@ impl<S: Send + 'static> Sessions<S> {
             }
             if self.remove_abandoned().is_none() {
                 let cause = format!("This tool's limit of {} sessions is reached", self.max);
-                return Err(failure(cause, hint));
+                return Err(ToolError::new(cause).with_hint(hint));
             }
         }
     }
