@@ -366,7 +366,7 @@ async fn injected_values_come_from_the_host_alone() {
     for (ctx, why) in [
         (
             ToolContext::new(),
-            "it needs state of type `framework::declaring::Db`, which the host must add with `ToolContext::with_state`",
+            "it needs state that the host has not supplied",
         ),
         (
             with_db,

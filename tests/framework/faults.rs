@@ -71,11 +71,11 @@ async fn nested_faults_have_paths_and_those_of_decoding_are_among_them() {
     assert_eq!(
         faults(&result),
         [
-            r#"order.items[2].from: invalid IPv4 address syntax, got "here""#,
+            r#"order.items[2].from: invalid IPv4 address syntax, got "here" (example: "192.0.2.1")"#,
             r#"order.items[2].quantity: must be an integer, got "many""#,
-            r#"order.items[2].to: invalid IPv4 address syntax, got "there""#,
+            r#"order.items[2].to: invalid IPv4 address syntax, got "there" (example: "192.0.2.1")"#,
             "order.items[9].quantity: required, but missing",
-            r#"order.items[9].to: invalid IPv4 address syntax, got "1.2.3""#,
+            r#"order.items[9].to: invalid IPv4 address syntax, got "1.2.3" (example: "192.0.2.1")"#,
             "order.items[13].quantity: must be at least 1, got 0",
         ]
     );
@@ -383,7 +383,7 @@ async fn faults_of_decoding_have_paths_inside_what_serde_buffers() {
     assert_eq!(
         faults(&call(taking!(v: Internal), sent).await),
         [
-            r#"v.from: invalid IPv4 address syntax, got "here""#,
+            r#"v.from: invalid IPv4 address syntax, got "here" (example: "192.0.2.1")"#,
             "v.port: must be at most 255, got 256"
         ]
     );

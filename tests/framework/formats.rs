@@ -82,12 +82,13 @@ fn values(format: &str) -> impl Strategy<Value = String> + use<> {
 }
 
 /// Each place where the manual says that we differ, with a value that shows it and our verdict.
-const DIFFERENCES: [(&str, &str, bool); 6] = [
+const DIFFERENCES: [(&str, &str, bool); 7] = [
     ("duration", "PT1H30S", true),
     ("duration", "P1Y2D", true),
     ("duration", "PT1.5S", true),
     ("hostname", "ab--cd.example", true),
     ("hostname", "xn--a.example", true),
+    ("email", r#""a\ b"@example.com"#, true),
     ("uri", "http://[v1.a]/", false),
 ];
 
@@ -100,6 +101,7 @@ fn is_a_stated_difference(format: &str, text: &str) -> bool {
         "duration" => {
             skips(date, ['Y', 'M', 'D']) || skips(time, ['H', 'M', 'S']) || time.contains('.')
         }
+        "email" if text.contains(r"\ ") => true,
         "hostname" | "email" => text
             .split(['.', '@'])
             .any(|label| label.get(2..4) == Some("--")),

@@ -61,7 +61,7 @@ fn the_schema_admits_null_and_says_what_it_means() {
     ));
     assert_eq!(
         tool.input_schema()["properties"]["assignee"]["description"],
-        "Who works on it. Leave it out to keep the current value. Send null to clear it."
+        "Who works on it.\nLeave it out to keep the current value. Send null to clear it."
     );
 }
 

@@ -273,7 +273,7 @@ async fn a_blank_that_only_decoding_refuses_is_absent_too() {
     );
     assert_eq!(
         faults(&call(route_tool(), r#"{"from": "", "via": ""}"#).await),
-        [r#"from: invalid IPv4 address syntax, got """#]
+        [r#"from: invalid IPv4 address syntax, got "" (example: "192.0.2.1")"#]
     );
 }
 

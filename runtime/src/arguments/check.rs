@@ -63,12 +63,16 @@ impl<T: ?Sized, P: Checkable<T, How>, How> Checkable<T, IfPresent<How>> for Patc
     note = "return `Result<(), String>`, or `Result<(), Vec<(String, String)>>` with the path and the message of each problem"
 )]
 pub trait Problems {
+    const IS_LIST: bool;
+
     /// Each problem's path within the parameter, and its message.
     fn list(self) -> impl Iterator<Item = (String, String)>;
 }
 
 #[diagnostic::do_not_recommend]
 impl Problems for String {
+    const IS_LIST: bool = false;
+
     fn list(self) -> impl Iterator<Item = (String, String)> {
         std::iter::once((String::new(), self))
     }
@@ -76,11 +80,16 @@ impl Problems for String {
 
 #[diagnostic::do_not_recommend]
 impl<P: Display, M: Display> Problems for Vec<(P, M)> {
+    const IS_LIST: bool = true;
+
     fn list(self) -> impl Iterator<Item = (String, String)> {
         let problems = self.into_iter();
         problems.map(|(path, message)| (path.to_string(), message.to_string()))
     }
 }
+
+/// Whether to run a check on this value, given whether the check returns a list.
+pub(super) type MayCheck<'a> = &'a dyn Fn(Cursor<'_>, bool) -> bool;
 
 /// The faults in `parameter` that a check has found. There is at least one.
 pub(super) fn faults(problems: impl Problems, parameter: Cursor<'_>) -> Vec<DecodeError> {

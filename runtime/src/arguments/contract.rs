@@ -54,7 +54,7 @@ impl Contract {
         let root = document.borrow_dependent().root();
         // A fault in the arguments as a whole comes from the parameters that are missing here.
         let is_own = |address| address != root.address();
-        let errors = try_decoding(self, root, &|value| is_own(value.address()))?;
+        let errors = try_decoding(self, root, &|value, _| is_own(value.address()))?;
         match errors
             .iter()
             .find(|error| error.0.address.is_some_and(is_own))

@@ -1,10 +1,13 @@
 //! The faults that only decoding finds: a date that is none, or a failed `#[arg(check)]`.
 
+use std::cell::RefCell;
+
 use serde_json::Value;
 
+use super::check::MayCheck;
 use super::probe::Prober;
 use super::{Contract, Invocation, Reader};
-use crate::json::{Cursor, DecodeError, Document, Json, Path};
+use crate::json::{Address, Cursor, DecodeError, Document, Json, Path, Step};
 use crate::platform::catch;
 use crate::text::shorten;
 use crate::validator::{Explanation, Finding, example_note};
@@ -24,7 +27,7 @@ const ECHOES_IN_A_MESSAGE: usize = 4;
 pub(super) fn try_decoding(
     contract: &Contract,
     arguments: Cursor<'_>,
-    may_check: &dyn Fn(Cursor<'_>) -> bool,
+    may_check: MayCheck<'_>,
 ) -> Result<Vec<DecodeError>, String> {
     let Some(decoder) = contract.decoder else {
         return Ok(Vec::new());
@@ -43,7 +46,7 @@ impl Contract {
     ) -> Option<&'static [&'static str]> {
         let text = arguments.to_string();
         let document = Document::scan(&text, usize::MAX)?;
-        let errors = try_decoding(self, document.root(), &|_| false).ok()?;
+        let errors = try_decoding(self, document.root(), &|_, _| false).ok()?;
         let mut unknown = errors
             .into_iter()
             .filter_map(|error| error.0.unknown_variant);
@@ -82,6 +85,7 @@ pub(super) fn find_faults(
         list.push(fault.address);
     }
     let mut prober = Prober::new(contract);
+    let unchecked = RefCell::new(Vec::new());
     for _ in 0..limits.faults.saturating_mul(ROUNDS_FOR_EACH_FAULT) {
         if explanation.is_partial || explanation.faults.len() > limits.faults {
             break;
@@ -92,7 +96,15 @@ pub(super) fn find_faults(
         let root = document.root();
         let lacks_a_key = |value: Cursor<'_>| incomplete.iter().any(|at| value.holds(*at));
         let is_sound = |value: Cursor<'_>| value.is_whole() && !lacks_a_key(value);
-        let errors = match try_decoding(contract, root, &is_sound) {
+        let may_check = |value: Cursor<'_>, is_list: bool| {
+            if is_list && !is_sound(value) && !value.is_hidden() {
+                unchecked
+                    .borrow_mut()
+                    .push(document.locate(value.address()).0);
+            }
+            is_sound(value)
+        };
+        let errors = match try_decoding(contract, root, &may_check) {
             Ok(errors) => errors,
             // A decoder may rightly count on what the schema promises.
             Err(_) if !explanation.faults.is_empty() => break,
@@ -110,22 +122,13 @@ pub(super) fn find_faults(
             // Locating each is a pass over the arguments, and no message lists more than these.
             found.truncate(limits.faults.saturating_add(1));
             for (address, error) in found {
-                let (mut path, value) = document.locate(address);
+                let (path, value) = document.locate(address);
                 if value.text() == Some("") && !error.0.is_about_key {
-                    blanks.push(path.clone());
+                    blanks.push(path);
                 }
-                let mut message = describe(&error, value, &path, limits.echoed_chars);
-                if !error.0.is_from_check && !error.0.is_about_key {
-                    let example = contract.validator.example_at(root, address);
-                    message += &example_note(example, limits);
-                }
-                path.0.extend(error.0.absent);
-                explanation.faults.push(Finding {
-                    message,
-                    path,
-                    address,
-                    is_missing: false,
-                });
+                explanation
+                    .faults
+                    .push(finding(reader, &document, address, error));
             }
             if blamed.address() != root.address() {
                 to_hide.push(blamed.address());
@@ -136,7 +139,72 @@ pub(super) fn find_faults(
         }
         explanation.is_partial = explanation.faults.len() > limits.faults;
     }
+    let more = listed_problems(reader, document.text(), &unchecked.into_inner());
+    let is_new = |new: &Finding| explanation.faults.iter().all(|old| old.path != new.path);
+    let mut more: Vec<_> = more.into_iter().filter(is_new).collect();
+    explanation.faults.append(&mut more);
     Ok((explanation, blanks))
+}
+
+/// What the checks that return a list find in parameters that have other faults. Such a check is
+/// a validation library's, whose simple rules are in the schema too, and must not hide its others.
+fn listed_problems(reader: Reader<'_>, arguments: &str, parameters: &[Path]) -> Vec<Finding> {
+    let scanned = (!parameters.is_empty()).then(|| Document::scan(arguments, usize::MAX));
+    let Some(mut document) = scanned.flatten() else {
+        return Vec::new();
+    };
+    let is_flattened = |key| {
+        reader
+            .contract
+            .flattened
+            .iter()
+            .any(|keys| keys.contains(key))
+    };
+    let is_wanted = |key| {
+        parameters.iter().any(|path| match &path.0[..] {
+            [] => is_flattened(key),
+            steps => steps == [Step::key(key)],
+        })
+    };
+    let others = document.root().entries().filter(|(key, _)| !is_wanted(key));
+    let others: Vec<_> = others.map(|(_, value)| value.address()).collect();
+    for address in others {
+        document.hide(address);
+    }
+    let root = document.root();
+    let errors = try_decoding(reader.contract, root, &|_, is_list| is_list).unwrap_or_default();
+    let problems = errors.into_iter().filter(|error| error.0.is_from_check);
+    let locate = |error: DecodeError| {
+        let address = error.0.address.unwrap_or(root.address());
+        finding(reader, &document, address, error)
+    };
+    problems.map(locate).collect()
+}
+
+fn finding(
+    reader: Reader<'_>,
+    document: &Document<'_>,
+    address: Address,
+    error: DecodeError,
+) -> Finding {
+    let (validator, root) = (&reader.contract.validator, document.root());
+    let (mut path, value) = document.locate(address);
+    let mut message = describe(&error, value, &path, reader.limits.echoed_chars);
+    // A check may refuse a value of the right form, and an example would then mislead.
+    let has_wrong_form = !error.0.is_from_check
+        || value
+            .text()
+            .is_some_and(|text| validator.breaks_format(root, address, text));
+    if has_wrong_form && !error.0.is_about_key {
+        message += &example_note(validator.example_at(root, address), reader.limits);
+    }
+    path.0.extend(error.0.absent);
+    Finding {
+        message,
+        path,
+        address,
+        is_missing: false,
+    }
 }
 
 fn describe(error: &DecodeError, value: Cursor<'_>, path: &Path, echoed_chars: usize) -> String {

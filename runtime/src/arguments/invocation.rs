@@ -6,7 +6,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::Contract;
-use super::check::{Checkable, Problems};
+use super::check::{Checkable, MayCheck, Problems};
 use super::parsed::{Decodable, Described, Parsed};
 use crate::json::{Children, Cursor, DecodeError, Decoder, Entries, Json, Shape, same_short_text};
 use crate::platform::BoxFuture;
@@ -35,7 +35,7 @@ pub struct Invocation<'a> {
     /// `None` when the arguments are only being tried, and the function must not run.
     context: Option<&'a ToolContext>,
     receiver: Option<&'a Receiver>,
-    may_check: &'a dyn Fn(Cursor<'_>) -> bool,
+    may_check: MayCheck<'a>,
     /// What the latest parameter was decoded from, if anything was sent for it.
     latest: Option<Cursor<'a>>,
     /// Boxed, since most calls have none.
@@ -62,7 +62,7 @@ impl<'a> Invocation<'a> {
             unread: arguments.children(),
             context,
             receiver,
-            may_check: &|_| true,
+            may_check: &|_, _| true,
             latest: None,
             obstacles: None,
         }
@@ -73,7 +73,7 @@ impl<'a> Invocation<'a> {
     pub(super) fn trial(
         contract: &'a Contract,
         arguments: Cursor<'a>,
-        may_check: &'a dyn Fn(Cursor<'_>) -> bool,
+        may_check: MayCheck<'a>,
     ) -> Self {
         Self {
             may_check,
@@ -220,7 +220,7 @@ impl<'a> Invocation<'a> {
         check: impl FnOnce(&T) -> Result<(), E>,
     ) {
         if let Some(sent) = self.latest
-            && (self.may_check)(sent)
+            && (self.may_check)(sent, E::IS_LIST)
             && let Some(Err(problems)) = value.as_ref().and_then(Checkable::lend).map(check)
         {
             let faults = &mut self.obstacles.get_or_insert_default().faults;

@@ -128,7 +128,7 @@ impl<'p> Prober<'p> {
     /// repeats its key, and so finds nothing.
     fn decode(&self, text: &str) -> Vec<DecodeError> {
         let errors = Document::scan(text, usize::MAX)
-            .and_then(|document| try_decoding(self.contract, document.root(), &|_| false).ok());
+            .and_then(|document| try_decoding(self.contract, document.root(), &|_, _| false).ok());
         let mut errors = errors.unwrap_or_default();
         errors.retain(|error| !error.0.is_incomplete && !error.0.is_about_key);
         errors

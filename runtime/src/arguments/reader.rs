@@ -133,6 +133,6 @@ impl Reader<'_> {
     /// Whether a document that fits the schema also passes the tool's decoders and checks.
     #[inline]
     pub(crate) fn decodes(self, document: &Document<'_>) -> Result<bool, String> {
-        Ok(decoding::try_decoding(self.contract, document.root(), &|_| true)?.is_empty())
+        Ok(decoding::try_decoding(self.contract, document.root(), &|_, _| true)?.is_empty())
     }
 }

@@ -224,7 +224,10 @@ impl ToolError {
     /// The failure of a call of `tool`, given that this is why a parameter cannot be injected.
     pub(crate) fn into_missing_state(self, tool: &str) -> Self {
         let message = format!("Tool '{tool}' cannot run: {self}");
-        Self::framework(ErrorKind::MissingState, message).with_source(self)
+        let mut failure = Self::framework(ErrorKind::MissingState, message);
+        // The message is in the text already, so a cause says more.
+        failure.0.source = self.0.source.clone().or_else(|| Some(Arc::new(self)));
+        failure
     }
 
     pub(crate) fn with_faults(mut self, faults: Vec<Fault>) -> Self {

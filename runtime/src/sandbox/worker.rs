@@ -206,8 +206,10 @@ fn missing_tool(name: &str) -> ToolError {
 
 /// The usual advice, to add the state to the context, is of no use here.
 fn explain_missing_state(name: &str, error: ToolError) -> ToolError {
-    let cause = error.source().and_then(|rejection| rejection.source());
-    match cause.and_then(|cause| cause.downcast_ref::<MissingState>()) {
+    match error
+        .source()
+        .and_then(|cause| cause.downcast_ref::<MissingState>())
+    {
         Some(MissingState(state)) if error.kind() == ErrorKind::MissingState => {
             let what =
                 "cannot run in the sandbox: it needs state that the host has not supplied there.";

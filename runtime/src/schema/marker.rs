@@ -14,7 +14,7 @@ pub(crate) const MULTIPLIED_OUT: &str = "x-toolwright-multiplied";
 pub(super) const VALUE_DOCS: &str = "x-toolwright-variants";
 
 /// On a `Patch`, whose `null` is not the same as absence.
-pub(super) const PATCH: &str = "x-toolwright-patch";
+pub(crate) const PATCH: &str = "x-toolwright-patch";
 
 /// On a number that is moved into its bounds.
 pub(crate) const CLAMP: &str = "x-toolwright-clamp";

@@ -37,6 +37,7 @@ impl Validator {
             let fits = |example: &&str| Checker::new(&validator).passes(id, &Value::from(*example));
             let example = examples(schema).find(fits).map(Box::from);
             validator.nodes[id].example = example;
+            validator.nodes[id].is_patch = schema[marker::PATCH] == true;
         }
         validator
     }

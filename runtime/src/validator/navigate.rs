@@ -2,6 +2,7 @@
 
 use super::Validator;
 use super::check::{Checker, Child};
+use super::format::Format;
 use super::node::{Logic, NodeId, ObjectRules};
 use crate::json::{Address, Cursor, Json, Shape, Step};
 
@@ -65,12 +66,31 @@ impl Validator {
 
     /// A string of the form that is asked for at `address` in `arguments`, if one is known.
     pub(crate) fn example_at(&self, arguments: Cursor<'_>, address: Address) -> Option<&str> {
+        self.first_example(&self.nodes_at(arguments, address)?)
+    }
+
+    /// Whether `text`, which is at `address`, breaks a `format` that is only a hint there.
+    pub(crate) fn breaks_format(
+        &self,
+        arguments: Cursor<'_>,
+        address: Address,
+        text: &str,
+    ) -> bool {
+        let nodes = self.nodes_at(arguments, address).unwrap_or_default();
+        let format = |id: &NodeId| Format::named(self.node(*id).format.as_deref()?);
+        nodes
+            .iter()
+            .filter_map(format)
+            .any(|format| !format.allows(text))
+    }
+
+    fn nodes_at(&self, arguments: Cursor<'_>, address: Address) -> Option<Vec<NodeId>> {
         let mut checker = Checker::new(self);
         let (mut roots, mut here) = (vec![Self::ROOT], arguments);
         loop {
             let nodes = checker.applicable(&roots, here);
             if here.address() == address {
-                return self.first_example(&nodes);
+                return Some(nodes);
             }
             let (child, value) = children_of(here).find(|(_, value)| value.holds(address))?;
             (roots, here) = (self.below(&nodes, child), value);

@@ -113,6 +113,7 @@ pub(crate) struct Node {
     pub(crate) format: Option<Box<str>>,
     /// A string of the right form, for the message about one that is not.
     pub(crate) example: Option<Box<str>>,
+    pub(crate) is_patch: bool,
 }
 
 impl Node {
@@ -131,6 +132,7 @@ impl Node {
             default: None,
             format: None,
             example: None,
+            is_patch: false,
         }
     }
 

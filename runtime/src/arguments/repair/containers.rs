@@ -92,6 +92,13 @@ impl Repairer<'_> {
         if !is_empty_text && !matches!(sent.value.shape(), Shape::Null) {
             return false;
         }
+        // There a blank could as well mean "clear it".
+        if rules
+            .nodes_for(key)
+            .any(|id| self.validator.node(id).is_patch)
+        {
+            return false;
+        }
         let is_optional = rules
             .property(key)
             .is_some_and(|property| !property.required);

@@ -26,9 +26,9 @@ impl Repairer<'_> {
                 (RepairKind::ToNumber, number.exact_integer()?.to_string())
             }
             Shape::Number(_) if node.is_decimal() && sent.value.is_long_decimal() => {
-                let text = Value::from(sent.to_text());
-                let is_valid = Checker::new(self.validator).passes(id, &text);
-                (RepairKind::ToText, is_valid.then(|| text.to_string())?)
+                // As text, a decimal has no exponent.
+                let text = Some(sent.to_text()).filter(|text| !text.contains(['e', 'E']))?;
+                (RepairKind::ToText, Value::from(text).to_string())
             }
             _ if !self.is_on => return None,
             Shape::String("null")
