@@ -11,7 +11,10 @@ const HERE: &str = env!("CARGO_MANIFEST_DIR");
 #[test]
 #[ignore = "needs Rust 1.95 exactly, since it compares the compiler's own words"]
 fn each_mistake_gives_the_expected_error() {
-    trybuild::TestCases::new().compile_fail("mistakes/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("mistakes/*.rs");
+    // A macro cannot see another block, so the compiler reports each item that the two repeat.
+    cases.compile_fail("two_tools_blocks.rs");
 }
 
 #[test]

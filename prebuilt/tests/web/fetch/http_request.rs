@@ -53,16 +53,15 @@ async fn only_get_and_post_are_allowed_by_default() {
     let server = Server::always(Answer::text("")).await;
     let tool = web::http_request(http_request_options(&server)).unwrap();
     let with = |method| call(&tool, json!({"url": server.url("/"), "method": method}));
-    assert_eq!(
-        with("DELETE").await.failure(),
-        json!({"error": r#"Method "DELETE" is not allowed for this tool"#, "hint": "Allowed: GET, POST."})
-    );
+    with("DELETE").await.assert_invalid("method");
     with("TRACE").await.assert_invalid("method");
     assert_eq!(server.connections(), 0);
     assert_has(
         tool.description(),
-        "Allowed hosts: 127.0.0.1, site.test, other.test. Allowed methods: GET, POST.",
+        "Allowed hosts: 127.0.0.1, site.test, other.test.",
     );
+    let shown = &tool.input_schema()["properties"]["method"];
+    assert_eq!(shown["enum"], json!(["GET", "POST"]));
 }
 
 #[tokio::test]

@@ -51,15 +51,12 @@ async fn max_results_is_the_default_and_the_ceiling() {
     let server = Server::always(Answer::json(200, many)).await;
     let options = web_options(SearchProvider::Brave, &server).max_results(3);
     let tool = search::web_search(options).unwrap();
-    for (wanted, count) in [(None, 3), (Some(2), 2), (Some(20), 3)] {
+    let shown = &tool.input_schema()["properties"]["maxResults"];
+    assert_eq!([&shown["default"], &shown["maximum"]], [3, 3]);
+    for (wanted, count) in [(None, 3), (Some(2), 2), (Some(20), 3), (Some(0), 1)] {
         let found = call(&tool, json!({"query": "a", "maxResults": wanted})).await;
         assert_eq!(found.ok()["results"].as_array().unwrap().len(), count);
-        assert_eq!(found.ok().get("notes").is_some(), wanted == Some(20));
         assert!(server.last().target.ends_with(&format!("count={count}")));
-    }
-    for wanted in [0, 21] {
-        let reply = call(&tool, json!({"query": "a", "maxResults": wanted})).await;
-        reply.assert_invalid("maxResults");
     }
 }
 

@@ -188,7 +188,9 @@ async fn the_model_stays_one_segment_and_can_be_restricted() {
             options["allowed_models"] = json!(["first", "second"]);
             options["api_version"] = "v9".into();
         });
-        assert_has(tool.description(), "Allowed models: first, second.");
+        let shown = &tool.input_schema()["properties"]["model"];
+        assert_eq!(shown["enum"], json!(["first", "second"]));
+        assert_eq!(shown["default"], "first");
         let with = |model: Value| service.call(&tool, json!({"query": "tea", "model": model}));
         for model in ["../files", "a?b", "a\n", ""] {
             let reply = with(model.into()).await;
@@ -196,13 +198,12 @@ async fn the_model_stays_one_segment_and_can_be_restricted() {
             assert_eq!(reply.0.is_error(), !model.is_empty(), "{model}");
         }
         with("a/b".into()).await.assert_invalid("model");
-        let error = with("third".into()).await.error();
-        assert_eq!(error, r#"model "third" is not allowed for this tool"#);
+        with("third".into()).await.assert_invalid("model");
 
         with("second".into()).await.ok();
         assert!(server.last().target.starts_with("/v9/"));
         assert_has(server.last().target, "/second:generateContent");
-        assert_has(&with(Value::Null).await.ok()["notes"], "first was used");
+        with(Value::Null).await.ok();
         assert_has(server.last().target, "/first:generateContent");
     }
 }
@@ -216,10 +217,11 @@ async fn the_operator_can_change_the_default_model() {
                 options["default_model"] = "next".into();
                 options["allowed_models"] = allowed;
             });
-            assert_has(tool.description(), "The default model here is next.");
+            let shown = &tool.input_schema()["properties"]["model"];
+            assert_eq!(shown["default"], "next");
             for (asked, used) in [
                 (None, "next"),
-                (Some("gemini-3.8-flash"), "next"),
+                (Some("gemini-3.8-flash"), "gemini-3.8-flash"),
                 (Some("other"), "other"),
             ] {
                 let arguments = json!({"query": "tea", "model": asked});
@@ -250,14 +252,16 @@ async fn the_datastore_is_a_full_path_and_can_be_restricted() {
         (&open, " ", "datastore is required"),
         (&open, "manuals", "not a full resource path"),
         (&open, &format!("{DATASTORE}/x"), "not a full resource path"),
-        (&restricted, &format!("{DATASTORE}2"), "is not allowed"),
     ] {
         let reply = call(tool, json!({"query": "tea", "datastore": datastore})).await;
         assert_has(reply.error(), expected);
     }
+    let other = json!({"query": "tea", "datastore": format!("{DATASTORE}2")});
+    call(&restricted, other).await.assert_invalid("datastore");
     assert_eq!(server.connections(), 0);
     Vertex.search(&restricted).await.ok();
-    assert_has(restricted.description(), DATASTORE);
+    let shown = &restricted.input_schema()["properties"]["datastore"];
+    assert_eq!(shown["enum"], json!([DATASTORE]));
 }
 
 #[tokio::test]
