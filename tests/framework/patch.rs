@@ -46,7 +46,7 @@ async fn a_blank_is_not_guessed_to_mean_keep_or_clear() {
         faults(&result),
         [
             "assignee: must have at most 5 characters, got 8",
-            r#"days: must be an integer or null, got """#,
+            r#"days: must be integer 0..|null, got """#,
         ]
     );
 }

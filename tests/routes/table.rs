@@ -155,7 +155,7 @@ fn parameter_kinds() -> Vec<Case> {
         case("book", r#"{"days": [1], "notify": "a@b.c", "host": "192.0.2.1", "code": "A"}"#,
             gives(r#"[1] Some("a@b.c") Some(192.0.2.1) Some('A')"#)),
         case("book", r#"{"days": [], "code": "AB"}"#,
-            invalid(&[r#"code: invalid value: string "AB", expected a character (example: "A")"#])),
+            invalid(&[r#"code: invalid value: string "AB", expected a character, got "AB" (example: "A")"#])),
         case("book", r#"{"days": [13, 1, 13], "host": "b"}"#, invalid(&[
             "days[0]: is taken, got 13",
             "days[2]: is taken, got 13",

@@ -99,19 +99,9 @@ impl Tool<'_> {
         self.parameters.iter().filter(is_injected).map(|parameter| {
             let span = parameter.held.span();
             let private = self.private(span);
-            let extractor = self.extractor(parameter);
+            let extractor = &parameter.held;
             quote_spanned!(at(span)=> #private::Injected::of::<#extractor>())
         })
-    }
-
-    /// The type to inject. One that is named `State` gets an error of its own if it is axum's.
-    pub(super) fn extractor(&self, parameter: &Parameter<'_>) -> TokenStream {
-        let held = &parameter.held;
-        if !parameter.is_state() {
-            return held.to_token_stream();
-        }
-        let private = self.private(held.span());
-        quote_spanned!(at(held.span())=> <#held as #private::NamedState>::Itself)
     }
 }
 

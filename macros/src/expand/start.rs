@@ -34,7 +34,7 @@ impl Tool<'_> {
                 }
                 Source::Injected => {
                     let span = at(parameter.held.span());
-                    let extractor = self.extractor(parameter);
+                    let extractor = &parameter.held;
                     inject.push(quote_spanned!(span=> let #value = #call.inject::<#extractor>()?;));
                 }
                 Source::Model(argument) => {

@@ -66,7 +66,7 @@ fn parameters_and_labels() {
              [memory, long_term_memory, user_memory] [] [] 30s",
             "agent_memory_tool(query memory_type? category? limit?) \
              [memory, long_term_memory, agent_memory] [] [read_only] 30s",
-            "memory_search(query? entityIds? tags? limit?) [memory, search] [] [read_only] 10s",
+            "memory_search(query? entityIds? tags? limit=10) [memory, search] [] [read_only] 10s",
         ]
     );
 }

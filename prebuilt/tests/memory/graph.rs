@@ -292,14 +292,11 @@ fn bad_calls_are_explained(place: &Place) {
         lists(&tool, json!({"query": "x", "entityIds": [entity]}))[1],
         "e"
     );
-    assert_mentions(
-        tool.error(json!({"tags": ["t"], "limit": 0})),
-        "- limit: must be at least 1",
-    );
-    assert_mentions(
-        tool.error(json!({"tags": ["t"], "limit": 51})),
-        "- limit: must be at most 50",
-    );
+    for limit in [0, 51] {
+        let clamped = tool.call(json!({"tags": ["t"], "limit": limit}));
+        assert!(!clamped.is_error(), "{clamped:?}");
+        assert_eq!(clamped.repairs()[0].kind(), toolwright::RepairKind::Clamped);
+    }
     assert_mentions(tool.error(json!({"entityIds": ["e"]})), "- entityIds[0]");
     assert_mentions(tool.error(json!({"tags": ["\0"]})), "NUL");
 

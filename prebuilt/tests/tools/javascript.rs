@@ -57,7 +57,7 @@ fn is_as_catalogued() {
     let error = js::sandboxed_js(JsOptions::default().max_stack_bytes(17 << 20)).unwrap_err();
     assert_eq!(
         error.to_string(),
-        "option `max_stack_bytes` must be from 65536 to 16777216"
+        "option `max_stack_bytes` must be from 65536 to 16777216, got 17825792"
     );
 }
 

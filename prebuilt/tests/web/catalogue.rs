@@ -14,7 +14,7 @@ const CATALOGUE: [(&str, &str, &str, bool, u64); 6] = [
     ("fetch_url", r#"url timeout=10.0 max_chars=20000 start_index=0 format="text""#, "web fetch network", true, 30),
     ("web_fetch", "url", "web fetch network", true, 15),
     ("http_request", r#"url method="GET" headers? body?"#, "web http network", false, 15),
-    ("web_search", "query maxResults?", "web search", false, 15),
+    ("web_search", "query maxResults=5", "web search", false, 15),
     ("google_web_search", r#"query model="gemini-3.8-flash" max_chars=20000"#, "web search google", true, 60),
     ("vertex_ai_search", r#"query datastore model="gemini-3.8-flash" max_chars=20000"#, "search google vertex_ai", true, 60),
 ];

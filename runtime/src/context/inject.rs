@@ -25,7 +25,9 @@ use crate::ToolError;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be injected into a tool",
     label = "does not implement `FromContext`",
-    note = "write `State<{Self}>` to take a value added with `ToolContext::with_state`, or implement `FromContext`"
+    note = "to take a value added with `ToolContext::with_state`, write `toolwright::State<T>`, which is not axum's `State`",
+    note = "`T` must be `Send + Sync`: for a trait object, declare `trait Name: Send + Sync`",
+    note = "for a type of your own, implement `FromContext`"
 )]
 pub trait FromContext: Sized {
     /// Whether this fails without an [`AgentState`]. It is what

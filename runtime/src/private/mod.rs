@@ -23,25 +23,10 @@ pub mod marker {
     pub use toolwright_macros::tool;
 }
 
-use crate::{FromContext, Tool};
+use crate::Tool;
 
 pub fn function_tool(spec: &'static Spec) -> Tool {
     Tool::declared(spec, None)
-}
-
-/// A parameter whose type is named `State`, which in a web application may well be axum's.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be injected into a tool",
-    label = "this is not a `toolwright::State` that threads can share",
-    note = "write `toolwright::State<T>`, where `T` is `Send + Sync`; for a trait object, declare `trait Name: Send + Sync`"
-)]
-pub trait NamedState {
-    type Itself: FromContext;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: FromContext> NamedState for T {
-    type Itself = T;
 }
 
 /// The compiler names this function when a tool's future is not `Send`.

@@ -309,6 +309,10 @@ impl Output {
     fn with_part(mut self, part: Part) -> Self {
         let mut parts = self.take_parts();
         parts.push(part);
+        // Host data goes first, so that where it was added makes no difference to equality.
+        if let Some(Part::HostData(..)) = parts.last() {
+            parts.sort_by_key(|part| !matches!(part, Part::HostData(..)));
+        }
         self.layout = Layout::Mixed(parts.into());
         self
     }

@@ -168,8 +168,11 @@ impl Layout {
     /// Points out a first data row that has words above figures. It is kept, since it may as well be
     /// a row whose values are missing.
     fn note_units(&mut self, record: &Record<'_>) {
-        let is_figure =
-            |field: &str| field.contains(char::is_numeric) && !field.contains(char::is_alphabetic);
+        let is_figure = |field: &str| {
+            let is_exponent = || field.trim().parse::<f64>().is_ok();
+            field.contains(char::is_numeric)
+                && (!field.contains(char::is_alphabetic) || is_exponent())
+        };
         if let Some((line, above)) = self.possible_units.take() {
             let mut columns = above.iter().zip(&record.fields);
             if columns.any(|(above, field)| !above.trim().is_empty() && is_figure(field)) {
