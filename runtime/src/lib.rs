@@ -39,7 +39,10 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cli` | `cli::run`, a command line for any registry |
-//! | `mcp` | `mcp`, to serve a registry over the Model Context Protocol, or mount a server's tools |
+//! | `mcp` | Both of the next two |
+//! | `mcp-client` | `Registry::mount`, to use the tools of a Model Context Protocol server |
+//! | `mcp-server` | `mcp::Server`, to serve a registry over that protocol. It brings no HTTP client and no TLS library. |
+//! | `oauth` | `mcp::OAuth`, to let in the bearers of an issuer's access tokens |
 //! | `pin-inventory` | Holds `inventory` below 0.3.26, whose macro makes Rust 1.95 warn in your crate. Turn it off if another dependency needs a later version. |
 //! | `sandbox` | `sandbox`, to run tools in a confined process or on another machine |
 //! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
@@ -54,13 +57,14 @@
 
 // docs/architecture.md has the order in which these may use each other.
 mod arguments;
+mod ask;
 mod call;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod context;
 mod json;
 mod limits;
-#[cfg(feature = "mcp")]
+#[cfg(any(feature = "mcp-client", feature = "mcp-server"))]
 pub mod mcp;
 mod platform;
 pub mod policy;
@@ -81,7 +85,10 @@ mod validator;
 pub mod __private;
 
 pub use arguments::{Arguments, Patch};
-pub use context::{AgentState, FromContext, Progress, State, TaintRecord, ToolContext};
+pub use context::{
+    AgentState, Answer, AskError, AskErrorKind, FromContext, Progress, Question, Session, State,
+    TaintRecord, ToolContext,
+};
 pub use limits::Limits;
 pub use provider::{Conversation, Provider, ToolCall, process_tool_invocations};
 pub use registry::{
@@ -89,7 +96,8 @@ pub use registry::{
     get_tool_names, needs_agent_state, register_tool, set_global_registry,
 };
 pub use result::{
-    Block, ErrorKind, Fault, Image, Output, Repair, RepairKind, Structured, ToolError, ToolResult,
+    Block, ErrorKind, Fault, Image, Output, PendingCall, Repair, RepairKind, Structured, ToolError,
+    ToolResult,
 };
 pub use schema::SchemaError;
 pub use tool::{Filter, Tool, Toolset};

@@ -7,7 +7,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each may use those before it.
-const ORDER: [&str; 18] = [
+const ORDER: [&str; 19] = [
     "platform",
     "limits",
     "text",
@@ -18,6 +18,7 @@ const ORDER: [&str; 18] = [
     "context",
     "arguments",
     "tool",
+    "ask",
     "call",
     "policy",
     "registry",

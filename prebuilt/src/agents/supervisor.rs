@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tokio::task::{JoinError, JoinHandle};
-use toolwright::{AgentState, Filter, Registry, Tool, ToolContext};
+use toolwright::{AgentState, Filter, Registry, Session, Tool, ToolContext};
 
 use super::tools::TAG;
 use super::{
@@ -25,8 +25,13 @@ pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Ou
         .unwrap_or_else(|| AgentState::new(graph.roster().new_id("agent"), "root"))
         .with_task(task);
     let instructions = instructions(team, None, &team.registry, &[]);
-    let root = (graph.roster()).add(state, team.registry.clone(), scope.0.clone());
-    let ending = start(&graph, root, instructions, None).await;
+    // The host's own agent goes on after this run, so its session is the host's to end.
+    let session = ctx.agent_state().is_none().then(Session::new);
+    let ctx = session
+        .iter()
+        .fold(scope.0.clone(), ToolContext::with_session);
+    let root = graph.roster().add(state, team.registry.clone(), ctx);
+    let ending = start(&graph, root, instructions, None, session).await;
     let ending = ending.unwrap_or_else(|error| Err(crash(error)));
     graph.all_ended().await;
 
@@ -71,10 +76,15 @@ pub(super) fn start_child(
     let instructions = instructions(team, Some(&state), &tools, assignment.skills);
     let background =
         (assignment.inherits_context).then(|| envelope::background(&parent.transcript.text()));
-    let ctx = parent.ctx.child().with_separate_taint();
+    let session = Session::new();
+    let ctx = parent
+        .ctx
+        .child()
+        .with_separate_taint()
+        .with_session(&session);
     let child = roster.add(state.clone(), tools, ctx);
     drop(roster);
-    start(graph, child, instructions, background);
+    start(graph, child, instructions, background, Some(session));
     Ok(state)
 }
 
@@ -118,6 +128,7 @@ fn start(
     position: usize,
     instructions: String,
     background: Option<String>,
+    session: Option<Session>,
 ) -> JoinHandle<Result<String, AgentError>> {
     let member = Member::new(graph, position, instructions, background);
     let (graph, own_graph) = (graph.clone(), graph.clone());
@@ -133,6 +144,7 @@ fn start(
     tokio::spawn(async move {
         let ending = work.await.unwrap_or_else(|error| Err(crash(error)));
         let summary = graph.settle(position, &ending);
+        drop(session);
         // An observer that panics must not leave the run waiting for this agent.
         let announce = || graph.announce(summary.state(), Event::Ended(&summary));
         let _ = catch_unwind(AssertUnwindSafe(announce));

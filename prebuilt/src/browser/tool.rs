@@ -31,19 +31,22 @@ pub(super) async fn browser_action(
     ctx: &ToolContext,
 ) -> Result<Structured<Reply>, ToolError> {
     let request = arguments.into_request()?;
-    let browsers = tool.clone();
-    let work = move |session: &mut _, ctx: &_| browsers.serve(session, request, ctx);
-    tool.sessions.with(Owner::of(ctx)?, "", ctx, work).await
+    let owner = Owner::of(ctx)?;
+    let (browsers, caller) = (tool.clone(), owner.clone());
+    let work = move |session: &mut _, ctx: &_| browsers.serve(session, &caller, request, ctx);
+    tool.sessions.with(owner, "", ctx, work).await
 }
 
 impl Browsers {
     fn serve(
         &self,
         session: &mut Option<Session<Chromium>>,
+        owner: &Owner,
         mut request: Request,
         ctx: &ToolContext,
     ) -> Result<Structured<Reply>, ToolError> {
         let has_ended = session.take_if(|old| !old.process.is_running()).is_some();
+        let mut loss = has_ended.then_some("had ended");
         let step = match &mut request {
             Request::Show(request) => Some(&mut request.step),
             Request::ListTabs if session.is_none() => {
@@ -72,20 +75,26 @@ impl Browsers {
                 *step = Step::Launch(step.url().cloned());
                 let hint = "Try again once another agent has closed its browser.";
                 let start = || Chromium::start(&self.options, &self.guard, ctx);
-                session.insert(self.sessions.start(hint, start)?)
+                let started = self.sessions.start(owner, hint, start)?;
+                loss = loss.or(self.sessions.take_closure(owner, ""));
+                session.insert(started)
             }
             (None, _) if has_ended => return Err(lost("has ended")),
             (None, _) => {
-                return Err(
-                    ToolError::new("Browser not launched").with_hint("Use goto or launch first.")
-                );
+                return Err(match self.sessions.take_closure(owner, "") {
+                    Some(closure) => lost(closure),
+                    None => ToolError::new("Browser not launched")
+                        .with_hint("Use goto or launch first."),
+                });
             }
         };
         let timeout_ms = self.options.timeout_ms;
         let deadline = Deadline::after(Duration::from_millis(timeout_ms)).or_cancelled(ctx);
         let mut link = Link::new(chromium, deadline);
-        if has_ended {
-            link.note("The last browser had ended, so its tabs and logins are gone".to_owned());
+        if let Some(loss) = loss {
+            link.note(format!(
+                "The last browser {loss}, so its tabs and logins are gone"
+            ));
         }
         let outcome = match &request {
             Request::Close => {

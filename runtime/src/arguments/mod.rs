@@ -30,6 +30,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::PendingCall;
 use crate::json::Json as _;
 
 /// The arguments of a call, as JSON text or as a `Value`. It converts from both.
@@ -45,6 +46,21 @@ enum Form<'a> {
     Value(&'a Value),
     // Boxed, since a `Value` would triple the size of every call's arguments.
     OwnedValue(Box<Value>),
+    /// Those of a deferred call that has been allowed.
+    Resumed(&'a PendingCall),
+}
+
+impl<'a> Arguments<'a> {
+    pub(crate) fn resuming(pending: &'a PendingCall) -> Self {
+        Self(Form::Resumed(pending))
+    }
+
+    pub(crate) fn resumed(&self) -> Option<&'a PendingCall> {
+        match self.0 {
+            Form::Resumed(pending) => Some(pending),
+            _ => None,
+        }
+    }
 }
 
 impl Arguments<'_> {
@@ -54,6 +70,7 @@ impl Arguments<'_> {
             Form::Text(text) => Cow::Borrowed(text),
             Form::Value(value) => value.to_string().into(),
             Form::OwnedValue(value) => value.to_string().into(),
+            Form::Resumed(pending) => Cow::Borrowed(&pending.0.arguments),
         }
     }
 
@@ -77,7 +94,7 @@ impl Arguments<'_> {
             }
         }
         match &self.0 {
-            Form::Text(_) => false,
+            Form::Text(_) | Form::Resumed(_) => false,
             Form::Value(value) => is_deeper(value, levels),
             Form::OwnedValue(value) => is_deeper(value, levels),
         }
@@ -122,6 +139,7 @@ impl<'a> From<&'a Arguments<'_>> for Arguments<'a> {
             Form::Text(text) => Form::Text(Cow::Borrowed(text)),
             Form::Value(value) => Form::Value(value),
             Form::OwnedValue(value) => Form::Value(value),
+            Form::Resumed(pending) => Form::Resumed(pending),
         })
     }
 }

@@ -4,20 +4,24 @@ use std::fmt;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::hook::enforce;
 use super::prepare::Target;
 use super::{Call, Decision, Rest, bounded, failure};
 use crate::json::{Json as _, OwnedDocument, Shape};
 use crate::platform::{BoxFuture, catch, run_blocking};
-use crate::{Tool, ToolContext, ToolError};
+use crate::text::escape_invisible;
+use crate::{Answer, Question, Tool, ToolContext, ToolError};
 
 pub(super) type Approver =
     Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, Decision> + Send + Sync>;
 
 /// The value of each `#[arg(default)]`, by parameter.
 pub(super) type Defaults = Vec<(&'static str, Value)>;
+
+/// More than this cannot be shown for approval, and what is not shown cannot be approved.
+const MAX_SHOWN_BYTES: usize = 1 << 20;
 
 /// A call that waits for the approver's decision.
 #[derive(Clone)]
@@ -68,6 +72,34 @@ impl ApprovalRequest {
         self.guarded_capability.as_deref()
     }
 
+    /// Asks the person who makes the call. The form is empty, so to accept it is to approve.
+    async fn ask_caller(&self) -> Decision {
+        let arguments = format!("{:#}", self.visible_arguments());
+        if arguments.len() > MAX_SHOWN_BYTES {
+            return Decision::refuse(format!(
+                "it needs approval, and more than {MAX_SHOWN_BYTES} bytes of arguments cannot be shown"
+            ));
+        }
+        let why = match self.guarded_capability {
+            Some(_) => " Untrusted data has been read, which may have led to it.",
+            None => "",
+        };
+        let (name, arguments) = (self.tool.name(), escape_invisible(&arguments));
+        let question = Question {
+            key: "approval".to_owned(),
+            message: format!("Allow this call of {name}?{why}\n{arguments}"),
+            schema: json!({"type": "object", "properties": {}}),
+            context: self.context.clone(),
+            is_approval: true,
+        };
+        match self.context.put_question(question).await {
+            Ok(Answer::Accept(_)) => Decision::Allow,
+            Ok(Answer::Decline) => Decision::refuse("the user declined it"),
+            Ok(Answer::Cancel) => Decision::refuse("the user did not approve it"),
+            Err(error) => Decision::refuse(format!("it needs approval, and {error}")),
+        }
+    }
+
     fn asks_the_same(&self, other: &Self) -> bool {
         self.document.borrow_owner() == other.document.borrow_owner()
             || self.arguments() == other.arguments()
@@ -86,12 +118,13 @@ impl fmt::Debug for ApprovalRequest {
 }
 
 impl Call<'_> {
-    /// Whether the approver must agree before the tool runs: because the tool is marked
-    /// `needs_approval`, or has a capability that is guarded in this tainted context.
+    /// Whether somebody must agree before the tool runs: because the tool is marked `needs_approval`,
+    /// or has a capability that is guarded in this tainted context, or the call is or was deferred.
     #[inline]
     pub fn needs_approval(&self) -> bool {
         self.tool()
             .is_some_and(|tool| tool.needs_approval() || self.guarded_capability(tool).is_some())
+            || self.request.has_deferral()
     }
 
     #[inline]
@@ -123,7 +156,9 @@ impl<'a> Target<'a> {
         }
         self.check_injection(call).await?;
         let guarded_capability = call.guarded_capability(self.tool).cloned();
-        let Some(approver) = &self.pipeline.approver else {
+        let must_ask = (self.tool.needs_approval() || guarded_capability.is_some())
+            && call.request.resumed().is_none();
+        if must_ask && self.pipeline.approver.is_none() && !caller_approves(call.context()) {
             let why = match guarded_capability {
                 Some(capability) => {
                     format!("`{capability}` needs approval once untrusted data has been read")
@@ -132,7 +167,7 @@ impl<'a> Target<'a> {
             };
             let reason = why + ", and the host has no approver";
             return Err(failure::refused(call.request, reason));
-        };
+        }
         let shown = self.defaults_to_show(call)?;
         let in_schema = &self.tool.input_schema()["properties"];
         pin_defaults(call, &shown, |name| &in_schema[name]["default"]);
@@ -144,7 +179,10 @@ impl<'a> Target<'a> {
             context: call.context().clone(),
             guarded_capability,
         };
-        ask_once(approver, &request, call).await?;
+        if must_ask {
+            ask_once(&request, call).await?;
+        }
+        call.defer_if_wanted(&shown)?;
 
         // The answer may have taken long enough for a default such as `now()` to move on.
         let current = Value::from_iter(self.current_defaults()?);
@@ -187,21 +225,38 @@ impl<'a> Target<'a> {
         if let Some(defaults) = call.request.log().defaults.clone() {
             return Ok(defaults);
         }
-        let defaults = self.current_defaults()?;
+        let mut defaults = self.current_defaults()?;
+        if let Some(pending) = call.request.resumed() {
+            for (name, default) in &mut defaults {
+                if let Some(allowed) = pending.0.defaults.get(*name) {
+                    *default = allowed.clone();
+                }
+            }
+        }
         Ok(call.request.log().defaults.insert(defaults).clone())
     }
 }
 
-async fn ask_once(
-    approver: &Approver,
-    request: &ApprovalRequest,
-    call: &Call<'_>,
-) -> Result<(), ToolError> {
+fn caller_approves(ctx: &ToolContext) -> bool {
+    ctx.asker().is_some_and(|asker| asker.approves)
+}
+
+/// If both the caller and the host's approver are to be asked, both must agree.
+async fn ask_once(request: &ApprovalRequest, call: &Call<'_>) -> Result<(), ToolError> {
     let earlier = call.request.log().approvals.clone();
     if let Some((_, answer)) = earlier.iter().find(|(seen, _)| seen.asks_the_same(request)) {
         return answer.clone();
     }
-    let decision = pin!(async { approver(request.clone()).await });
+    let decision = pin!(async {
+        let mut decision = Decision::Allow;
+        if caller_approves(call.context()) {
+            decision = request.ask_caller().await;
+        }
+        match &call.request.pipeline.approver {
+            Some(approver) if decision == Decision::Allow => approver(request.clone()).await,
+            _ => decision,
+        }
+    });
     let answer = enforce(call.request, decision).await;
     let answered = (request.clone(), answer.clone());
     call.request.log().approvals.push(answered);

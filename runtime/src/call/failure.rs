@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use super::state::Request;
-use crate::{ErrorKind, Tool, ToolError};
+use crate::context::Asker;
+use crate::{ErrorKind, PendingCall, Tool, ToolError};
 
 pub(crate) const OUTCOME_UNKNOWN: &str =
     "Its outcome is unknown: it may have done some or all of its work.";
@@ -49,6 +50,23 @@ pub(crate) fn cancelled(tool: &str, has_run: bool) -> ToolError {
             "was cancelled before it started.",
         )
     }
+}
+
+pub(crate) fn deferred(pending: &PendingCall) -> ToolError {
+    let what = format!(
+        "has not run: it is waiting for approval, as request {}. Do not call it again for this.",
+        pending.id()
+    );
+    of(ErrorKind::Deferred, pending.tool_name(), what)
+}
+
+/// The error of a call whose caller has stopped waiting for it.
+pub(super) fn dropped(request: &Request<'_>) -> ToolError {
+    if request.context.asker().is_some_and(Asker::is_restarting) {
+        let what = "stopped at a question, and starts again when it has the answer.";
+        return of(ErrorKind::InputRequired, request.name, what);
+    }
+    cancelled(request.name, request.has_run())
 }
 
 pub(super) fn timed_out(tool: &str, after: Duration) -> ToolError {

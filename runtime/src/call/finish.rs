@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
+use super::deferral::Deferral;
 use super::state::Request;
 use super::{Call, failure};
 use crate::platform::{self, catch_async};
@@ -24,6 +25,9 @@ fn apply_log(call: &mut Call<'_>, result: &mut ToolResult) {
     let mut log = call.request.log();
     result.repairs = std::mem::take(&mut log.repairs);
     result.ends_run |= log.ends_run;
+    if let Deferral::Pending(pending) = &log.deferral {
+        result.pending = Some(pending.clone());
+    }
     if log.arguments.as_ref().map(Arc::as_ptr) != call.own.as_ref().map(Arc::as_ptr) {
         call.set_document(log.arguments.take());
     }
@@ -60,7 +64,7 @@ impl Drop for FinishOnDrop<'_> {
     fn drop(&mut self) {
         let Some(request) = self.0 else { return };
         let mut call = Call::new(request);
-        let mut result = failure::cancelled(call.name(), request.has_run()).into();
+        let mut result = failure::dropped(request).into();
         complete(&mut call, &mut result);
         run_hooks_detached(&call, result, request.pipeline.hooks.len());
     }
@@ -118,6 +122,7 @@ async fn after(call: &Call<'_>, result: &mut ToolResult, hooks_left: &mut usize)
         let repairs = result.repairs.clone();
         let is_tainted = result.is_tainted;
         let ends_run = result.ends_run();
+        let pending = result.pending.clone();
         // The hook may have been about to redact the result, so none of it is passed on.
         if let Err(panic) = catch_async(hook.after(call, result)).await {
             *result = failure::host_panicked(call.name(), true, panic).into();
@@ -125,6 +130,7 @@ async fn after(call: &Call<'_>, result: &mut ToolResult, hooks_left: &mut usize)
         result.repairs = repairs;
         result.is_tainted = is_tainted;
         result.ends_run |= ends_run;
+        result.pending = pending;
         *hooks_left -= 1;
     }
 }

@@ -53,6 +53,10 @@ pub enum Decision {
     Allow,
     /// The tool must not run. The model reads the reason.
     Refuse(String),
+    /// The tool must not run yet. The result has a [`PendingCall`](crate::PendingCall), for
+    /// [`Registry::resume`](crate::Registry::resume). After a hook has said this, the later hooks, the
+    /// middleware and the approver still have their turn, and can refuse.
+    Defer,
 }
 
 impl Decision {
@@ -108,6 +112,7 @@ impl<'a> Target<'a> {
         for hook in &self.pipeline.hooks {
             self.validate(call).await?;
             enforce(call.request, hook.before(call)).await?;
+            call.keep_resumed_arguments();
         }
         Ok(())
     }
@@ -125,6 +130,10 @@ pub(super) async fn enforce(
         .await
     {
         Some(Ok(Decision::Allow)) => Ok(()),
+        Some(Ok(Decision::Defer)) => {
+            request.want_deferral();
+            Ok(())
+        }
         Some(Ok(Decision::Refuse(reason))) => Err(failure::refused(request, reason)),
         Some(Err(panic)) => Err(failure::host_panicked(tool, has_run, panic)),
         None => Err(failure::cancelled(tool, has_run)),

@@ -5,6 +5,7 @@
 //! ```
 
 mod approval;
+mod deferral;
 mod execute;
 pub(crate) mod failure;
 mod finish;

@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use super::deferral::Deferral;
 use super::{Call, Pipeline, Rest, bounded, failure, trace};
 use crate::arguments::{Contract, Reader, Reading};
 use crate::json::Document;
@@ -85,6 +86,9 @@ impl<'a> Target<'a> {
             return target.run_hooks(call);
         }
         Rest::pending(async move {
+            if let Some(pending) = arguments.resumed() {
+                call.request.log().deferral = Deferral::Resumed(pending.clone());
+            }
             match target.prepare(call, arguments).await {
                 Ok(()) => target.run_hooks(call).wait().await,
                 Err(error) => error.into(),

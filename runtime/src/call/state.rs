@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::approval::Defaults;
+use super::deferral::Deferral;
 use super::{ApprovalRequest, Pipeline, failure};
 use crate::json::{Document, OwnedDocument};
 use crate::{Repair, Tool, ToolContext, ToolError, ToolResult};
@@ -40,6 +41,7 @@ pub(super) struct Log {
     pub(super) approvals: Vec<(ApprovalRequest, Result<(), ToolError>)>,
     /// Those that the approver is shown.
     pub(super) defaults: Option<Defaults>,
+    pub(super) deferral: Deferral,
     pub(super) ends_run: bool,
     /// An executor's error that the caller must get. Every later attempt gives it again.
     pub(super) final_error: Option<ToolError>,

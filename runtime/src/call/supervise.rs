@@ -47,7 +47,7 @@ pub(crate) async fn bounded<T>(
         let Some(timeout) = tool.timeout() else {
             return pending().await;
         };
-        sleep(timeout).await;
+        sleep_unpaused(timeout, ctx).await;
         Interruption::TimedOut(timeout)
     });
     let race = pin!(poll_fn(|cx| match work.as_mut().poll(cx) {
@@ -57,6 +57,24 @@ pub(crate) async fn bounded<T>(
     ctx.unless_cancelled(race)
         .await
         .unwrap_or(Err(Interruption::Cancelled))
+}
+
+/// Sleeps for `duration`, and for as long again as the call waits for answers meanwhile.
+async fn sleep_unpaused(duration: Duration, ctx: &ToolContext) {
+    /// Keeps a call that asks just before its time-out from waking all the time.
+    const MIN_SLEEP: Duration = Duration::from_millis(50);
+
+    let mut counted = ctx.time_paused();
+    let mut left = duration;
+    loop {
+        sleep(left).await;
+        let paused = ctx.time_paused();
+        if paused <= counted {
+            return;
+        }
+        left = MIN_SLEEP.max(paused - counted);
+        counted = paused;
+    }
 }
 
 /// Waits for a tool that has started. Unless it ends by itself, its `own` context is cancelled.
@@ -76,7 +94,7 @@ pub(super) async fn supervise<T>(
             .as_mut()
             .map_or(Poll::Pending, |work| work.as_mut().poll(cx))
     });
-    let output = bounded(catch_async(work), tool, ctx).await;
+    let output = bounded(catch_async(work), tool, own.unwrap_or(ctx)).await;
     let output = output.map_err(|why| why.into_error(tool))?;
     let output = output.map_err(|panic| failure::panicked(tool, panic))?;
     running.own = None;

@@ -34,6 +34,7 @@ mod enabled {
                 gen_ai.tool.name = &*name(),
                 gen_ai.tool.description = tool.map(Tool::description),
                 gen_ai.tool.call.id = ctx.call_id(),
+                traceparent = ctx.traceparent(),
                 "error.type" = field::Empty,
             ))
         }

@@ -1,4 +1,4 @@
-//! A command line for any registry: `list`, `schema`, `call` and, with the `mcp` feature, `serve`.
+//! A command line for any registry: `list`, `schema`, `call` and, with the `mcp-server` feature, `serve`.
 //!
 //! ```no_run
 //! fn main() -> Result<std::process::ExitCode, toolwright::NameClash> {
@@ -9,7 +9,9 @@
 //! The exit code is 0 for success, 1 for an error result and 2 for wrong usage.
 
 mod call;
-#[cfg(feature = "mcp")]
+#[cfg(feature = "oauth")]
+mod oauth;
+#[cfg(feature = "mcp-server")]
 mod serve;
 mod show;
 
@@ -88,7 +90,7 @@ pub enum Command {
         arguments: String,
     },
     /// Serve the tools over the Model Context Protocol, on stdio or HTTP
-    #[cfg(feature = "mcp")]
+    #[cfg(feature = "mcp-server")]
     #[non_exhaustive]
     Serve {
         #[command(flatten)]
@@ -136,13 +138,22 @@ impl<E: std::error::Error> From<E> for Failure {
 }
 
 impl Command {
+    /// Whether this is `serve` for many users, who must not be shown what is the operator's own.
+    pub fn is_multi_user(&self) -> bool {
+        match self {
+            #[cfg(feature = "mcp-server")]
+            Self::Serve { listening, .. } => listening.has_users(),
+            _ => false,
+        }
+    }
+
     /// Carries out the command, and calls tools with `ctx`. See [`run`].
     pub fn run(self, registry: Registry, ctx: ToolContext) -> ExitCode {
         let outcome = match self {
             Self::List { tags, json } => show::list(&tags.narrow(registry), json),
             Self::Schema { names, provider } => show::schema(&registry, &names, provider),
             Self::Call { name, arguments } => call::call(&registry, &name, arguments, &ctx),
-            #[cfg(feature = "mcp")]
+            #[cfg(feature = "mcp-server")]
             Self::Serve { tags, listening } => serve::serve(tags.narrow(registry), listening, ctx),
         };
         let (code, message) = match outcome {

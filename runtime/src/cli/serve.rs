@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{Failure, block_on};
-use crate::mcp::{self, Endpoint, Server, TOKEN_VARIABLE};
+use crate::mcp::{self, Endpoint, KEY_VARIABLE, Server, TOKEN_VARIABLE};
 use crate::platform::print_error;
 use crate::{Registry, ToolContext};
 
@@ -14,16 +14,32 @@ use crate::{Registry, ToolContext};
 #[doc(hidden)]
 pub struct Listening {
     /// Serve Streamable HTTP at /mcp instead of stdio: a port on loopback, or IP:PORT. Clients must
-    /// send the bearer token in TOOLWRIGHT_MCP_TOKEN if that is set; any address but loopback needs it
+    /// send the bearer token in TOOLWRIGHT_MCP_TOKEN if that is set; any address but loopback needs that or OAuth
     #[arg(long, value_name = "ADDR", value_parser = address)]
     http: Option<SocketAddr>,
     /// Let web pages from this origin call the server, such as https://app.example.com
     #[arg(long = "allow-origin", value_name = "ORIGIN", requires = "http")]
     origins: Vec<String>,
+    /// Ask the client's user before each call that needs approval. Replicas need the same secret of
+    /// 32 bytes or more in TOOLWRIGHT_MCP_SIGNING_KEY
+    #[arg(long)]
+    approve_from_client: bool,
+    #[cfg(feature = "oauth")]
+    #[command(flatten)]
+    oauth: super::oauth::OAuthFlags,
     /// Be the remote sandbox of hosts that have the token, and offer only the sandboxed tools
     #[cfg(feature = "sandbox")]
-    #[arg(long, requires = "http")]
+    #[arg(long, requires = "http", conflicts_with = "approve_from_client")]
     worker: bool,
+}
+
+impl Listening {
+    pub(super) fn has_users(&self) -> bool {
+        #[cfg(feature = "oauth")]
+        return self.oauth.is_given();
+        #[cfg(not(feature = "oauth"))]
+        false
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -42,9 +58,12 @@ pub(super) fn serve(
 ) -> Result<ExitCode, Failure> {
     let token = std::env::var_os(TOKEN_VARIABLE);
     let token = token.as_ref().map(|token| token.to_string_lossy());
+    let server = Server::new(registry.clone()).with_context(ctx);
+    let server = configure(server, &listening).map_err(Failure::Usage)?;
+    let has_users = listening.has_users();
     let endpoint = listening
         .http
-        .map(|address| endpoint(address, token.as_deref(), &listening.origins))
+        .map(|address| endpoint(address, token.as_deref(), has_users, &listening.origins))
         .transpose()
         .map_err(Failure::Usage)?;
     if registry.tools().is_empty() {
@@ -56,7 +75,6 @@ pub(super) fn serve(
             "a worker needs a bearer token: set {TOKEN_VARIABLE}"
         )));
     }
-    let server = Server::new(registry.clone()).with_context(ctx);
     block_on(async {
         let stop = stop_signal()?;
         match endpoint {
@@ -71,21 +89,42 @@ pub(super) fn serve(
                 print_error!("serving MCP at {}", listener.url());
                 listener.serve_until(stop).await;
             }
-            None => tokio::select! {
-                served = server.serve_stdio() => served?,
-                () = stop => {}
-            },
+            None => server.serve_stdio_until(stop).await?,
         }
         Ok(ExitCode::SUCCESS)
     })?
 }
 
+fn configure(mut server: Server, listening: &Listening) -> Result<Server, String> {
+    if listening.approve_from_client {
+        server = server.with_approval_from_client();
+    }
+    if let Some(key) = std::env::var_os(KEY_VARIABLE) {
+        let keyed = server.with_signing_key(key.as_encoded_bytes().trim_ascii());
+        server = keyed.map_err(|error| format!("{KEY_VARIABLE}: {error}"))?;
+    }
+    #[cfg(feature = "oauth")]
+    if let Some(oauth) = listening
+        .oauth
+        .to_oauth()
+        .map_err(|error| error.to_string())?
+    {
+        server = server.with_oauth(oauth);
+    }
+    Ok(server)
+}
+
 fn endpoint(
     address: SocketAddr,
     token: Option<&str>,
+    has_users: bool,
     origins: &[String],
 ) -> Result<Endpoint, String> {
     let endpoint = match token {
+        Some(_) if has_users => Err(format!(
+            "{TOKEN_VARIABLE} cannot be combined with OAuth: unset it"
+        )),
+        None if has_users => Ok(Endpoint::for_users(address)),
         // A token that was read from a file often keeps its line ending.
         Some(token) => Endpoint::with_token(address, token.trim())
             .map_err(|error| format!("{TOKEN_VARIABLE}: {error}")),
@@ -140,9 +179,9 @@ mod tests {
     fn other_addresses_need_the_token_variable() {
         let public = address("192.0.2.1:8080").unwrap();
         for token in [None, Some(""), Some(" \n")] {
-            let error = endpoint(public, token, &[]).unwrap_err();
+            let error = endpoint(public, token, false, &[]).unwrap_err();
             assert!(error.contains(TOKEN_VARIABLE), "{error}");
         }
-        assert!(endpoint(public, Some("secret\r\n"), &[]).is_ok());
+        assert!(endpoint(public, Some("secret\r\n"), false, &[]).is_ok());
     }
 }

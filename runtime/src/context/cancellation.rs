@@ -2,18 +2,20 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
 use tokio::sync::Notify;
 
 use super::ToolContext;
+use super::clock::Pauses;
 
 #[derive(Default)]
 pub(super) struct Cancellation {
     fired: AtomicBool,
     waiters: Notify,
+    pub(super) pauses: Mutex<Pauses>,
     parent: Option<Arc<Cancellation>>,
 }
 
@@ -87,7 +89,7 @@ impl ToolContext {
     }
 
     #[inline]
-    fn scopes(&self) -> impl Iterator<Item = &Cancellation> {
+    pub(super) fn scopes(&self) -> impl Iterator<Item = &Cancellation> {
         std::iter::successors(Some(&*self.cancellation), |scope| scope.parent.as_deref())
     }
 }

@@ -2,31 +2,40 @@
 
 mod agent;
 mod cancellation;
+mod clock;
 mod inject;
 mod progress;
+mod question;
+mod session;
 mod state;
 mod taint;
+mod trace;
 
 pub(crate) use agent::Agent;
 pub use agent::AgentState;
 pub use inject::FromContext;
 pub use progress::Progress;
+pub use question::{Answer, AskError, AskErrorKind, Question};
+pub(crate) use question::{Asked, Asker};
+pub use session::Session;
 pub use state::State;
 pub(crate) use state::{MissingState, StateMap};
 pub use taint::TaintRecord;
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use cancellation::Cancellation;
+use session::SessionState;
+use taint::Taint;
+use trace::TraceContext;
 
-const USER_ID: &str = "user_id";
+pub(crate) const USER_ID: &str = "user_id";
 
-/// What travels with a call: typed state, configuration, the agent, cancellation, progress and
-/// the taint record. A model can set none of it.
+/// What travels with a call: typed state, configuration, the user, the agent, the session,
+/// cancellation, progress and the taint record. A model can set none of it.
 ///
 /// Cloning is cheap. Clones share their cancellation and their taint record; the `with_`
 /// methods change only the context that they are called on.
@@ -47,8 +56,9 @@ pub struct ToolContext {
     pub(crate) tool_state: Option<Arc<StateMap>>,
     call_id: Option<Arc<str>>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    asker: Option<Arc<Asker>>,
     cancellation: Arc<Cancellation>,
-    taint: Arc<Mutex<VecDeque<TaintRecord>>>,
+    taint: Arc<Taint>,
 }
 
 #[derive(Clone, Default)]
@@ -57,7 +67,10 @@ struct Supplies {
     config: Map<String, Value>,
     /// The `user_id` key of `config`, as text.
     user_id: Option<String>,
+    is_multi_user: bool,
     agent: Option<AgentState>,
+    session: Option<Arc<SessionState>>,
+    trace: Option<TraceContext>,
 }
 
 impl ToolContext {
@@ -89,6 +102,13 @@ impl ToolContext {
             Arc::make_mut(own).remove::<T>();
         }
         Arc::make_mut(&mut self.supplies).state.insert(state);
+        self
+    }
+
+    pub(crate) fn with_states(mut self, states: StateMap) -> Self {
+        if !states.is_empty() {
+            Arc::make_mut(&mut self.supplies).state.extend(states);
+        }
         self
     }
 
@@ -133,6 +153,17 @@ impl ToolContext {
     /// The configuration key `user_id`. A value such as a number is given as its JSON text.
     pub fn user_id(&self) -> Option<&str> {
         self.supplies.user_id.as_deref()
+    }
+
+    /// Whether the user is one of the many that a server tells apart, who must share nothing. It is
+    /// for a tool that otherwise keeps one store for whoever calls.
+    pub fn is_multi_user(&self) -> bool {
+        self.supplies.is_multi_user
+    }
+
+    pub(crate) fn for_many_users(mut self) -> Self {
+        Arc::make_mut(&mut self.supplies).is_multi_user = true;
+        self
     }
 
     /// Says which agent is calling.

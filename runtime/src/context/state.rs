@@ -76,6 +76,14 @@ impl StateMap {
         self.0.insert(TypeId::of::<T>(), Arc::new(State(state)));
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub(super) fn remove<T: ?Sized + 'static>(&mut self) {
         self.0.remove(&TypeId::of::<T>());
     }

@@ -1,13 +1,29 @@
 //! The record of untrusted data that has reached the model.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use super::ToolContext;
+use crate::platform::lock;
+use crate::result::StoredTaint;
 
 /// A context may live as long as a server, so it keeps only the newest records.
 const MAX_RECORDS: usize = 10_000;
+
+pub(super) struct Taint {
+    records: Mutex<VecDeque<TaintRecord>>,
+    max_records: usize,
+}
+
+impl Default for Taint {
+    fn default() -> Self {
+        Self {
+            records: Mutex::default(),
+            max_records: MAX_RECORDS,
+        }
+    }
+}
 
 /// One call of a tool that `taints`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +33,13 @@ pub struct TaintRecord {
 }
 
 impl TaintRecord {
+    pub(crate) fn from_stored(stored: &StoredTaint) -> Self {
+        Self {
+            tool_name: stored.tool.clone(),
+            created_at: stored.created_at,
+        }
+    }
+
     /// What brought the data in. So far this is always `custom_tool`.
     pub fn source(&self) -> &str {
         "custom_tool"
@@ -39,7 +62,8 @@ impl ToolContext {
         !self.records().is_empty()
     }
 
-    /// The newest 10,000 calls that tainted this context, oldest first.
+    /// The newest 10,000 calls that tainted this context, oldest first. A server keeps 100 for
+    /// each user.
     pub fn taint_records(&self) -> Vec<TaintRecord> {
         self.records().iter().cloned().collect()
     }
@@ -47,9 +71,21 @@ impl ToolContext {
     /// Gives this context a copy of its taint record, in place of the one that it shares. This is
     /// for a sub-agent: it starts as tainted as its parent, and what it reads stays its own.
     #[must_use]
-    pub fn with_separate_taint(mut self) -> Self {
-        let records = self.records().clone();
-        self.taint = Arc::new(Mutex::new(records));
+    pub fn with_separate_taint(self) -> Self {
+        let max_records = self.taint.max_records;
+        self.with_separate_taint_up_to(max_records)
+    }
+
+    pub(crate) fn with_separate_taint_up_to(mut self, max_records: usize) -> Self {
+        let newest = {
+            let records = self.records();
+            let older = records.len().saturating_sub(max_records);
+            records.range(older..).cloned().collect()
+        };
+        self.taint = Arc::new(Taint {
+            records: Mutex::new(newest),
+            max_records,
+        });
         self
     }
 
@@ -60,12 +96,12 @@ impl ToolContext {
         all.extend(records.drain(..));
         all.sort_by(|a, b| (a.created_at, &a.tool_name).cmp(&(b.created_at, &b.tool_name)));
         all.dedup();
-        records.extend(all.drain(all.len().saturating_sub(MAX_RECORDS)..));
+        records.extend(all.drain(all.len().saturating_sub(self.taint.max_records)..));
     }
 
     pub(crate) fn record_taint(&self, tool_name: &str) {
         let mut records = self.records();
-        if records.len() == MAX_RECORDS {
+        if records.len() == self.taint.max_records {
             records.pop_front();
         }
         records.push_back(TaintRecord {
@@ -79,6 +115,6 @@ impl ToolContext {
     }
 
     fn records(&self) -> MutexGuard<'_, VecDeque<TaintRecord>> {
-        self.taint.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.taint.records)
     }
 }

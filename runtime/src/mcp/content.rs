@@ -10,7 +10,7 @@ use crate::result::{link_text, not_shown};
 
 impl Output {
     /// Adds audio for MCP clients. Model providers, and [`as_text`](Self::as_text), get a notice
-    /// such as `[audio/wav content, not shown]`. Needs the `mcp` feature.
+    /// such as `[audio/wav content, not shown]`. Needs either MCP feature.
     #[must_use]
     pub fn with_audio(self, media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
         let block =
@@ -19,7 +19,7 @@ impl Output {
     }
 
     /// Adds text that MCP clients get as an embedded resource, and everyone else as plain text.
-    /// Needs the `mcp` feature.
+    /// Needs either MCP feature.
     #[must_use]
     pub fn with_resource(self, uri: &str, media_type: &str, text: &str) -> Self {
         let resource = json!({"uri": uri, "mimeType": media_type, "text": text});

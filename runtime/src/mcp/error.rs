@@ -45,6 +45,14 @@ impl Error {
     }
 }
 
+/// The innermost cause, which unlike the error itself does not quote the URL.
+pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    causes
+        .last()
+        .map_or_else(|| "no cause is known".to_owned(), ToString::to_string)
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)

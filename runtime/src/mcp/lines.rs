@@ -13,6 +13,7 @@ use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 /// While this many messages wait to be written, no further request is read.
@@ -35,8 +36,14 @@ pub(super) trait LineHandler<R: ServiceRole>: Send + 'static {
     fn on_line(&mut self, line: &[u8]) -> Action<R>;
     /// The rest of the line is skipped.
     fn on_long_line(&mut self, start: &[u8]) -> Action<R>;
+    /// What it gives is kept until the line has been written.
+    fn on_send(&self, _bytes: usize) -> Option<Box<dyn Send>> {
+        None
+    }
     fn on_end(&mut self) {}
 }
+
+type Queued = (Vec<u8>, Option<Box<dyn Send>>);
 
 pub(super) struct Lines<R: ServiceRole, H> {
     input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
@@ -44,7 +51,8 @@ pub(super) struct Lines<R: ServiceRole, H> {
     line: Vec<u8>,
     is_skipping: bool,
     held: Option<Held<R>>,
-    queue: Option<mpsc::Sender<Vec<u8>>>,
+    queue: Option<mpsc::Sender<Queued>>,
+    end: CancellationToken,
     handler: H,
 }
 
@@ -72,9 +80,9 @@ impl<R: ServiceRole, H: LineHandler<R>> Lines<R, H> {
         mut output: impl AsyncWrite + Send + Unpin + 'static,
         handler: H,
     ) -> (Self, Writer) {
-        let (queue, mut queued) = mpsc::channel::<Vec<u8>>(QUEUED_MESSAGES);
+        let (queue, mut queued) = mpsc::channel::<Queued>(QUEUED_MESSAGES);
         let writer = tokio::spawn(async move {
-            while let Some(line) = queued.recv().await {
+            while let Some((line, _kept)) = queued.recv().await {
                 output.write_all(&line).await?;
                 output.flush().await?;
             }
@@ -86,9 +94,15 @@ impl<R: ServiceRole, H: LineHandler<R>> Lines<R, H> {
             is_skipping: false,
             held: None,
             queue: Some(queue),
+            end: CancellationToken::new(),
             handler,
         };
         (lines, Writer(AbortOnDropHandle::new(writer)))
+    }
+
+    /// Makes the input end when `end` is cancelled, whatever is left of it.
+    pub(super) fn ending_at(self, end: CancellationToken) -> Self {
+        Self { end, ..self }
     }
 
     async fn read(&mut self) -> Option<Action<R>> {
@@ -122,7 +136,7 @@ impl<R: ServiceRole, H: LineHandler<R>> Lines<R, H> {
                 let room = queue.reserve().await.ok()?;
                 match self.held.take()? {
                     Held::Request(request) => return Some(request),
-                    Held::Reply(line) => room.send(line),
+                    Held::Reply(line) => room.send((line, None)),
                 }
             }
             tokio::task::coop::consume_budget().await;
@@ -152,15 +166,20 @@ impl<R: ServiceRole, H: LineHandler<R>> Transport<R> for Lines<R, H> {
         message: TxJsonRpcMessage<R>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let (queue, line) = (self.queue.clone(), encode(&message));
+        let kept = line
+            .as_ref()
+            .ok()
+            .and_then(|line| self.handler.on_send(line.len()));
         async move {
             let closed = io::ErrorKind::BrokenPipe;
-            let sent = queue.ok_or(closed)?.send(line?).await;
+            let sent = queue.ok_or(closed)?.send((line?, kept)).await;
             sent.map_err(|_| closed.into())
         }
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<R>> {
-        let message = self.next_message().await;
+        let end = self.end.clone();
+        let message = end.run_until_cancelled(self.next_message()).await.flatten();
         if message.is_none() {
             self.handler.on_end();
         }

@@ -1,7 +1,7 @@
 //! The Model Context Protocol, in both directions: serve a registry, or mount a server's tools.
 //!
-//! A [`Server`] speaks stdio and Streamable HTTP, on every revision up to 2026-07-28. Its calls go
-//! through [`Registry::call`](crate::Registry::call), with the registry's limits and policy.
+//! With `mcp-server`, a `Server` speaks stdio and Streamable HTTP, on every revision up to 2026-07-28.
+//! Its calls go through [`Registry::call`](crate::Registry::call), with the registry's limits and policy.
 //!
 //! ```no_run
 //! use toolwright::{Registry, mcp};
@@ -11,23 +11,41 @@
 //! # Ok(()) }
 //! ```
 //!
-//! [`Registry::mount`](crate::Registry::mount) adds the tools of a [`Remote`] server to a registry.
+//! With `mcp-client`, `Registry::mount` adds the tools of a `Remote` server to a registry.
 
+#[cfg(feature = "mcp-client")]
 mod client;
 mod content;
 mod error;
 mod lines;
+mod outgoing;
+#[cfg(feature = "mcp-server")]
 mod server;
 
+#[cfg(feature = "mcp-client")]
 pub(crate) use client::Channel;
+#[cfg(feature = "mcp-client")]
 pub use client::{Mount, Remote, SkippedTool};
 pub(crate) use content::{add_block, text_of};
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "mcp-server")]
+pub use server::{Access, Denied, Endpoint, Listener, ResponseBody, Server, ServerLimits, Service};
+#[cfg(feature = "oauth")]
+pub use server::{Claims, OAuth};
+#[cfg(feature = "mcp-server")]
 pub(crate) use server::{Dispatch, content_of};
-pub use server::{Endpoint, Listener, Server};
 
 /// Where the `serve` command finds its bearer token.
 pub(crate) const TOKEN_VARIABLE: &str = "TOOLWRIGHT_MCP_TOKEN";
+/// Where it finds its signing key.
+pub(crate) const KEY_VARIABLE: &str = "TOOLWRIGHT_MCP_SIGNING_KEY";
+
+/// In the `_meta` of a sandbox host's answer: whether the question timed out, and why it has no answer.
+pub(crate) const UNANSWERED_KEY: &str = "toolwright/unanswered";
+
+/// Keys of a request's `_meta`, and HTTP headers.
+const TRACEPARENT: &str = "traceparent";
+const TRACESTATE: &str = "tracestate";
 
 const MIB: usize = 1024 * 1024;
 

@@ -5,9 +5,10 @@ mod unwind;
 pub(crate) use tokio::time::Instant;
 pub(crate) use unwind::{catch, catch_async};
 
+use std::hash::{BuildHasher as _, RandomState};
 use std::pin::Pin;
-use std::sync::OnceLock;
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use tokio::runtime::{Builder, Handle};
 use tokio::task::AbortHandle;
@@ -85,6 +86,18 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
     let task = catch(|| runtime.spawn_blocking(|| catch(work)))?;
     let _abort = AbortOnDrop(task.abort_handle());
     task.await.map_err(|error| error.to_string())?
+}
+
+/// For data that a panic cannot leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// 32 hexadecimal digits that no other call gives, in any process. Each `RandomState` has keys of
+/// its own, which come from the system's random source.
+pub(crate) fn unique_id() -> String {
+    let half = || RandomState::new().hash_one(SystemTime::now());
+    format!("{:016x}{:016x}", half(), half())
 }
 
 /// `eprintln!` would panic if standard error is closed or full.

@@ -3,6 +3,7 @@
 mod check;
 mod global;
 mod policy;
+mod resume;
 mod unknown;
 
 pub(crate) use global::global;

@@ -98,10 +98,16 @@ pub enum ErrorKind {
     Panic,
     /// The tool's sandbox is not available, or its worker ended. The tool ran nowhere else.
     Sandbox,
+    /// The tool has not run, and waits for a decision. [`ToolResult::pending`](crate::ToolResult::pending)
+    /// has the call.
+    Deferred,
+    /// The call was stopped at a question for an MCP client, which makes it again with the answer.
+    /// Only hooks see this.
+    InputRequired,
 }
 
 impl ErrorKind {
-    pub(crate) const NAMES: [(Self, &str); 10] = [
+    pub(crate) const NAMES: [(Self, &str); 12] = [
         (Self::Tool, "tool"),
         (Self::UnknownTool, "unknown_tool"),
         (Self::InvalidArguments, "invalid_arguments"),
@@ -112,6 +118,8 @@ impl ErrorKind {
         (Self::Cancelled, "cancelled"),
         (Self::Panic, "panic"),
         (Self::Sandbox, "sandbox"),
+        (Self::Deferred, "deferred"),
+        (Self::InputRequired, "input_required"),
     ];
 
     pub(crate) fn name(self) -> &'static str {

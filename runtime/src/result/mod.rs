@@ -4,6 +4,7 @@ mod attach;
 mod error;
 mod finite;
 mod output;
+mod pending;
 mod repair;
 mod structured;
 
@@ -11,6 +12,8 @@ pub(crate) use attach::{link_text, not_shown};
 pub(crate) use error::Receipt;
 pub use error::{ErrorKind, Fault, ToolError};
 pub use output::{Block, Image, Output};
+pub use pending::PendingCall;
+pub(crate) use pending::{PENDING_VERSION, StoredCall, StoredTaint};
 pub use repair::{Repair, RepairKind};
 pub use structured::Structured;
 
@@ -28,6 +31,7 @@ pub struct ToolResult {
     pub(crate) is_tainted: bool,
     /// The tool ended the run, although policy may have replaced its output since.
     pub(crate) ends_run: bool,
+    pub(crate) pending: Option<PendingCall>,
 }
 
 impl ToolResult {
@@ -53,6 +57,11 @@ impl ToolResult {
     /// Why the call failed, if it did.
     pub fn error(&self) -> Option<&ToolError> {
         self.outcome.as_ref().err()
+    }
+
+    /// The call, if it was [deferred](ErrorKind::Deferred), for the host to store and resume.
+    pub fn pending(&self) -> Option<&PendingCall> {
+        self.pending.as_ref()
     }
 
     /// What was repaired in the arguments. The model is not told.
@@ -93,6 +102,7 @@ impl From<Result<Output, ToolError>> for ToolResult {
             repairs: Vec::new(),
             is_tainted: false,
             ends_run: false,
+            pending: None,
         }
     }
 }

@@ -6,13 +6,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::Placement;
-use super::link::{Link, Place, Session, Unavailable};
+use super::link::{Connection, Link, Place, Unavailable};
 use super::wire::{self, Caller, Stop};
+use super::{Placement, questions};
 use crate::call::failure::{self, OUTCOME_UNKNOWN};
 use crate::call::{Job, bounded};
 use crate::platform::{background, catch};
@@ -44,19 +45,29 @@ pub(super) async fn execute(link: Arc<Link>, mut job: Job) -> Outcome {
     let ctx = CancelOnDrop(job.ctx.clone());
     // The host's listener runs here, since on the background thread it could hold up every timer.
     let (reporter, mut reports) = mpsc::channel(QUEUED_REPORTS);
-    job.ctx = job
-        .ctx
-        .with_progress(move |progress| drop(reporter.try_send(progress)));
+    let (relayed, questions) = questions::relay(&job.ctx);
+    let mut questions = pin!(async {
+        questions.await;
+        std::future::pending::<()>().await
+    });
+    job.ctx = relayed.with_progress(move |progress| drop(reporter.try_send(progress)));
     // A worker dies with the thread that started it, so that has to be one which lasts.
     let no_thread = || failure::panicked(&tool, "no thread could be started".to_owned());
     let runtime = background().ok_or_else(no_thread)?;
     // A task, so that a tool is seen to its end even if this future is dropped.
-    let mut task = runtime.spawn(async move { Call { link, job }.run().await });
+    let mut task = runtime.spawn(async move {
+        let call = Call { link, job };
+        let outcome = call.run().await;
+        // Afterwards, so that the news of the session's end cannot overtake the call.
+        call.link.follow_session(&call.job.ctx);
+        outcome
+    });
     let report = |progress| drop(catch(|| ctx.0.report_progress(progress)));
     let ended = loop {
         tokio::select! {
             ended = &mut task => break ended,
             Some(progress) = reports.recv() => report(progress),
+            () = &mut questions => {}
         }
     };
     while let Ok(progress) = reports.try_recv() {
@@ -87,8 +98,8 @@ impl Call {
             let translated = local.translate_roots(&mut caller.config);
             translated.map_err(|fault| self.failure(format_args!("did not run: {fault}.")))?;
         }
-        let session = match ctx.unless_cancelled(pin!(self.link.session())).await {
-            Some(Ok(session)) => session,
+        let connection = match ctx.unless_cancelled(pin!(self.link.connection())).await {
+            Some(Ok(connection)) => connection,
             Some(Err(Unavailable::CannotStart(reason))) => {
                 return Err(self.failure(format_args!(
                     "did not run, because its sandbox is not available: {reason}."
@@ -100,16 +111,28 @@ impl Call {
             None => return Err(failure::cancelled(tool.name(), false)),
         };
         caller.epoch = self.link.epoch();
-        let (arguments, meta) = caller.into_request(&session.worker_version);
-        let meta = (wire::META_KEY, meta);
-        let mut answer = pin!(
-            session
-                .channel
-                .call(tool.name(), arguments, meta, ctx.clone())
-        );
+        let (arguments, meta) = caller.into_request(&connection.worker_version);
+        let mut params =
+            CallToolRequestParams::new(tool.name().to_owned()).with_arguments(arguments);
+        let mut answer = pin!(async {
+            loop {
+                // Only a call that may be asked to come back needs to keep its arguments.
+                let sent = match ctx.asker() {
+                    Some(_) => params.clone(),
+                    None => std::mem::replace(&mut params, CallToolRequestParams::new("")),
+                };
+                let meta = (wire::META_KEY, meta.clone());
+                let result = connection.channel.call(sent, meta, ctx.clone()).await?;
+                if ctx.asker().is_none() || !questions::answer(&result, &mut params, ctx).await {
+                    return Ok(result);
+                }
+            }
+        });
         match bounded(&mut answer, tool, ctx).await {
-            Ok(answer) => self.read(answer, &session),
-            Err(why) => Err(self.stop(key, answer, &session, why.into_error(tool)).await),
+            Ok(answer) => self.read(answer, &connection),
+            Err(why) => Err(self
+                .stop(key, answer, &connection, why.into_error(tool))
+                .await),
         }
     }
 
@@ -118,14 +141,14 @@ impl Call {
         &self,
         key: String,
         answer: impl Future<Output = Result<Value, mcp::Error>>,
-        session: &Session,
+        connection: &Connection,
         interruption: ToolError,
     ) -> ToolError {
         self.job.ctx.cancel();
         let request = json!(Stop { key });
         let keep_asking = async {
             loop {
-                let _ = session
+                let _ = connection
                     .channel
                     .send(wire::STOP_METHOD, request.clone())
                     .await;
@@ -134,7 +157,7 @@ impl Call {
         };
         let stopped = async {
             tokio::select! {
-                answer = answer => self.read(answer, session),
+                answer = answer => self.read(answer, connection),
                 never = keep_asking => never,
             }
         };
@@ -150,29 +173,29 @@ impl Call {
             Ok(Err(error)) if wire::is_loss(&error) => {}
             Ok(Err(error)) if error.kind() == ErrorKind::Sandbox => return error,
             Ok(_) => return interruption,
-            Err(_) if local_grace.is_some() => session.channel.kill(),
+            Err(_) if local_grace.is_some() => connection.channel.kill(),
             Err(_) => return adding("The remote worker has not said that it stopped."),
         }
-        session.report_loss(adding(&format!(
+        connection.report_loss(adding(&format!(
             "It did not stop, and the sandbox's worker is gone. {LOST}"
         )))
     }
 
-    fn read(&self, answer: Result<Value, mcp::Error>, session: &Session) -> Outcome {
+    fn read(&self, answer: Result<Value, mcp::Error>, connection: &Connection) -> Outcome {
         let is_local = self.link.placement() != Placement::Remote;
         match answer.map(wire::read) {
             Ok(Some((outcome, epoch))) => {
                 self.link.advance_epoch(epoch);
                 match outcome {
-                    Err(error) if wire::is_loss(&error) => Err(session.report_loss(error)),
+                    Err(error) if wire::is_loss(&error) => Err(connection.report_loss(error)),
                     outcome => outcome,
                 }
             }
             Ok(None) => Err(self.failure(format_args!(
                 "got an unusable answer from the sandbox. {OUTCOME_UNKNOWN}"
             ))),
-            Err(error) if is_local && !session.channel.is_open() => {
-                Err(session.report_loss(self.failure(format_args!(
+            Err(error) if is_local && !connection.channel.is_open() => {
+                Err(connection.report_loss(self.failure(format_args!(
                     "failed because the sandbox's worker is gone: {error}. A crash or too much \
                      memory can cause that. {OUTCOME_UNKNOWN} {LOST}"
                 ))))

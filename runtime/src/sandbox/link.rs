@@ -1,20 +1,23 @@
 //! The way to a sandbox's worker, which outlasts any one process or connection.
 
+use std::collections::HashSet;
 use std::io::{self, Read as _, Write as _};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::timeout;
 
 use super::local::Resolved;
 use super::{Placement, Remote, start, wire};
-use crate::ToolError;
 use crate::mcp::Channel;
+use crate::platform::{background, lock};
 use crate::result::Receipt;
 use crate::text::shorten;
+use crate::{ToolContext, ToolError};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const STDERR_TAIL_WAIT: Duration = Duration::from_secs(1);
@@ -28,13 +31,15 @@ pub(super) enum Place {
 
 pub(super) struct Link {
     pub(super) place: Place,
-    current: Mutex<Option<Arc<Session>>>,
+    current: Mutex<Option<Arc<Connection>>>,
     /// The latest epoch that a remote worker has answered with, or zero.
     epoch: AtomicU64,
+    /// The ids of the host's sessions whose end the worker is to be told of.
+    followed: std::sync::Mutex<HashSet<String>>,
 }
 
 /// One local process, or one connection to a remote worker.
-pub(super) struct Session {
+pub(super) struct Connection {
     pub(super) channel: Channel,
     pub(super) worker_version: String,
     is_lost: AtomicBool,
@@ -42,7 +47,7 @@ pub(super) struct Session {
     loss_receipt: Receipt,
 }
 
-impl Session {
+impl Connection {
     /// Marks `error` as the one that tells of this worker's end. If it reaches no caller, the next
     /// call is told instead.
     pub(super) fn report_loss(&self, error: ToolError) -> ToolError {
@@ -64,6 +69,7 @@ impl Link {
             place,
             current: Mutex::default(),
             epoch: AtomicU64::new(0),
+            followed: std::sync::Mutex::default(),
         }
     }
 
@@ -78,6 +84,31 @@ impl Link {
         }
     }
 
+    /// Tells the worker when the session of `ctx` ends, or now if it has ended.
+    pub(super) fn follow_session(self: &Arc<Self>, ctx: &ToolContext) {
+        let Some(id) = ctx.session_id().map(str::to_owned) else {
+            return;
+        };
+        if !lock(&self.followed).insert(id.clone()) {
+            return;
+        }
+        let link = Arc::downgrade(self);
+        ctx.on_session_end(move || {
+            if let Some((link, runtime)) = link.upgrade().zip(background()) {
+                lock(&link.followed).remove(&id);
+                runtime.spawn(async move { timeout(START_TIMEOUT, link.end_session(id)).await });
+            }
+        });
+    }
+
+    async fn end_session(&self, id: String) {
+        let current = self.current.lock().await.clone();
+        if let Some(worker) = current {
+            let request = json!(wire::EndSession { id });
+            let _ = worker.channel.send(wire::END_SESSION_METHOD, request).await;
+        }
+    }
+
     pub(super) fn placement(&self) -> Placement {
         match &self.place {
             Place::Local(Ok(resolved)) if !resolved.local.uses_bubblewrap => Placement::Process,
@@ -87,7 +118,7 @@ impl Link {
     }
 
     /// The running worker, or else a new one. Only for tasks of the background runtime.
-    pub(super) async fn session(&self) -> Result<Arc<Session>, Unavailable> {
+    pub(super) async fn connection(&self) -> Result<Arc<Connection>, Unavailable> {
         let mut current = self.current.lock().await;
         if let Some(last) = current.take() {
             let is_lost = last.is_lost.load(Ordering::SeqCst);
@@ -102,13 +133,13 @@ impl Link {
         }
         let late = |_| Err(format!("its worker was not ready within {START_TIMEOUT:?}"));
         let opened = timeout(START_TIMEOUT, Box::pin(self.open())).await;
-        let session = opened
+        let connection = opened
             .unwrap_or_else(late)
             .map_err(Unavailable::CannotStart)?;
-        Ok(current.insert(Arc::new(session)).clone())
+        Ok(current.insert(Arc::new(connection)).clone())
     }
 
-    async fn open(&self) -> Result<Session, String> {
+    async fn open(&self) -> Result<Connection, String> {
         let channel = match &self.place {
             Place::Local(resolved) => spawn(resolved.as_ref()?).await?,
             Place::Remote(Remote(remote)) => Channel::connect(remote)
@@ -121,7 +152,7 @@ impl Link {
         let worker = worker.ok_or(
             "the server is not a worker; start it with `sandbox::bind`, or with `serve --worker`",
         )?;
-        Ok(Session {
+        Ok(Connection {
             channel,
             worker_version: worker.version,
             is_lost: AtomicBool::new(false),

@@ -23,8 +23,8 @@
 //! }
 //! ```
 //!
-//! Validation, hooks and approval happen on the host. The agent, the configuration, progress,
-//! cancellation and images cross over; the context's typed state does not. A sandbox that cannot be
+//! Validation, hooks and approval happen on the host. The agent, the configuration, the session,
+//! progress, questions, cancellation and images cross over; the context's typed state does not. A sandbox that cannot be
 //! had makes the call fail: nothing ever runs unconfined instead.
 //!
 //! [bubblewrap]: https://github.com/containers/bubblewrap
@@ -34,6 +34,7 @@ mod bubblewrap;
 mod call;
 mod link;
 mod local;
+mod questions;
 mod remote;
 mod start;
 mod wire;

@@ -26,6 +26,7 @@ const FIRST_VERSION: &str = "0.1.0";
 const IN_ARGUMENTS: &str = "in_arguments";
 /// Unlike MCP's own cancellation, this leaves the call to be answered, once its work has ended.
 pub(super) const STOP_METHOD: &str = "toolwright/stop";
+pub(super) const END_SESSION_METHOD: &str = "toolwright/end_session";
 
 const MAX_UNCUT_BYTES: usize = 8 << 20;
 /// Room for the notice of a cut, which the host would otherwise cut out again.
@@ -54,6 +55,15 @@ pub(super) struct Caller {
     call_id: Option<String>,
     agent: Option<Agent>,
     tainted_by: Option<String>,
+    pub(super) session_id: Option<String>,
+    /// An older host would not understand a question.
+    can_ask: bool,
+    is_multi_user: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct EndSession {
+    pub(super) id: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,6 +84,9 @@ impl Caller {
             call_id: ctx.call_id().map(str::to_owned),
             agent: ctx.agent_state().map(|agent| Agent::clone(&agent.0)),
             tainted_by: ctx.last_to_taint(),
+            session_id: ctx.session_id().map(str::to_owned),
+            is_multi_user: ctx.is_multi_user(),
+            can_ask: ctx.asker().is_some(),
             kept_bytes: limits.kept_bytes,
             epoch: 0,
             arguments: job.arguments.clone(),
@@ -129,6 +142,12 @@ impl Caller {
         }
         if let Some(tool) = &self.tainted_by {
             ctx.record_taint(tool);
+        }
+        if self.is_multi_user {
+            ctx = ctx.for_many_users();
+        }
+        if !self.can_ask {
+            ctx = ctx.asking(None);
         }
         ctx
     }

@@ -4,26 +4,33 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
 
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, CustomRequest, JsonObject};
 
 use super::Sandboxes;
 use super::call::lost_since_last_call;
-use super::wire::{self, Caller, Stop};
+use super::wire::{self, Caller, EndSession, Stop};
 use crate::call::{Executor, Pipeline, failure};
 use crate::context::MissingState;
-use crate::mcp::{Dispatch, Server};
-use crate::platform::BoxFuture;
-use crate::{Arguments, ErrorKind, Registry, Tool, ToolContext, ToolError};
+use crate::mcp::{Dispatch, Server, ServerLimits};
+use crate::platform::{BoxFuture, lock};
+use crate::{Arguments, ErrorKind, Registry, Session, Tool, ToolContext, ToolError};
+
+/// A host that dies never ends its sessions. Past this, the one that was used longest ago ends.
+const MAX_SESSIONS: usize = 100_000;
+/// The host has limits of its own on questions, and stops a call that it has given up.
+const ANSWER_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Makes an MCP server a worker.
 pub(super) struct Worker {
     registry: Registry,
     /// The calls in progress, by their keys.
     calls: Mutex<HashMap<String, ToolContext>>,
+    /// One for each of the hosts' sessions, by its id there, with the time of its last call.
+    sessions: Mutex<HashMap<String, (Session, Instant)>>,
     /// When it started or last lost its sessions, in milliseconds. A host sends the latest that it
     /// has seen, which shows whether it knows. This is a time and not an id so that, of several
     /// workers behind one address, each tells a host only once. A restart goes unnoticed if the
@@ -75,11 +82,15 @@ impl Worker {
             pipeline.executor = executor;
         });
         let server = Server::new(registry.clone()).with_identity(wire::SERVER_NAME, wire::VERSION);
-        server.with_dispatch(Self {
-            registry,
-            calls: Mutex::default(),
-            epoch: now().into(),
-        })
+        let limits = ServerLimits::new().bytes_in_flight(usize::MAX);
+        server
+            .with_limits(limits.answer_time(ANSWER_TIME))
+            .with_dispatch(Self {
+                registry,
+                calls: Mutex::default(),
+                sessions: Mutex::default(),
+                epoch: now().into(),
+            })
     }
 
     /// Ends only once the tool's work has really ended.
@@ -93,7 +104,10 @@ impl Worker {
         let caller = Caller::from_request(arguments, meta.get(wire::META_KEY))?;
         let mut pipeline = Pipeline::clone(&self.registry.pipeline);
         caller.apply_limits(&mut pipeline.limits);
-        let ctx = caller.context(parent);
+        let mut ctx = caller.context(parent);
+        if let Some(id) = &caller.session_id {
+            ctx = self.in_session(id, ctx);
+        }
         let _stoppable = Stoppable::new(self, &caller.key, &ctx);
 
         let is_meant = |tool: &&Tool| {
@@ -123,8 +137,20 @@ impl Worker {
         Ok(wire::write(&outcome, epoch))
     }
 
-    fn calls(&self) -> MutexGuard<'_, HashMap<String, ToolContext>> {
-        self.calls.lock().unwrap_or_else(PoisonError::into_inner)
+    fn in_session(&self, id: &str, ctx: ToolContext) -> ToolContext {
+        // Declared before the lock is taken, so that its clean-up runs after that is released.
+        let mut _ended = None;
+        let mut sessions = lock(&self.sessions);
+        if sessions.len() >= MAX_SESSIONS && !sessions.contains_key(id) {
+            let oldest = sessions.iter().min_by_key(|(_, (_, used))| *used);
+            _ended = oldest
+                .map(|(id, _)| id.clone())
+                .and_then(|id| sessions.remove(&id));
+        }
+        let entry = sessions.entry(id.to_owned());
+        let (session, used) = entry.or_insert_with(|| (Session::new(), Instant::now()));
+        *used = Instant::now();
+        ctx.with_session(session)
     }
 }
 
@@ -142,16 +168,22 @@ impl Dispatch for Worker {
         })
     }
 
-    /// A request to stop a call, which may have ended or not yet have begun.
     fn on_custom_request(&self, request: &CustomRequest) -> bool {
-        let (wire::STOP_METHOD, Ok(Some(Stop { key }))) = (&*request.method, request.params_as())
-        else {
-            return false;
-        };
-        if let Some(ctx) = self.calls().get(&key) {
-            ctx.cancel();
+        if request.method == wire::STOP_METHOD
+            && let Ok(Some(Stop { key })) = request.params_as()
+        {
+            // The call may have ended, or not yet have begun.
+            lock(&self.calls).get(&key).inspect(|ctx| ctx.cancel());
+            return true;
         }
-        true
+        if request.method == wire::END_SESSION_METHOD
+            && let Ok(Some(EndSession { id })) = request.params_as()
+        {
+            let ended = lock(&self.sessions).remove(&id);
+            drop(ended);
+            return true;
+        }
+        false
     }
 }
 
@@ -163,14 +195,14 @@ struct Stoppable<'a> {
 
 impl<'a> Stoppable<'a> {
     fn new(worker: &'a Worker, key: &'a str, ctx: &ToolContext) -> Self {
-        worker.calls().insert(key.to_owned(), ctx.clone());
+        lock(&worker.calls).insert(key.to_owned(), ctx.clone());
         Self { worker, key }
     }
 }
 
 impl Drop for Stoppable<'_> {
     fn drop(&mut self) {
-        self.worker.calls().remove(self.key);
+        lock(&self.worker.calls).remove(self.key);
     }
 }
 

@@ -16,7 +16,8 @@ mod upgrade;
 
 pub use derive::{Arg, Parameter, Parameters};
 pub(crate) use derive::{
-    FlattenedKeys, PATCH_NAME, name_map_keys, output_schema, patch_schema, rust_number_range, shown,
+    FlattenedKeys, Form, LONE_FIELD, PATCH_NAME, name_map_keys, output_schema, patch_schema,
+    rust_number_range, shown,
 };
 pub(crate) use export::Schema;
 pub(crate) use narrow::Narrower;

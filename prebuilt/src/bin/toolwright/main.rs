@@ -19,6 +19,8 @@ mod memory;
 #[cfg(feature = "agents")]
 mod run;
 mod selection;
+#[cfg(feature = "agents")]
+mod terminal;
 
 use std::io::Write;
 use std::path::PathBuf;

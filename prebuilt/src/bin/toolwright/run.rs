@@ -2,18 +2,18 @@
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use clap::Args;
 use serde_json::Value;
 use toolwright::policy::{ApprovalRequest, Decision};
-use toolwright::{AgentState, Filter, Provider, Registry, ToolContext};
-use toolwright_prebuilt::agents::{self, Event, HttpModel, ModelOptions, Team};
+use toolwright::{Answer, Filter, Provider, Registry, ToolContext};
+use toolwright_prebuilt::agents::{self, HttpModel, ModelOptions, Team};
+
+use crate::terminal::{Terminal, printable};
 
 /// Once the model has read something from outside, tools with these need approval.
 const GUARDED: [&str; 2] = ["write_files", "execute_code"];
-
-const MAX_SHOWN_CHARS: usize = 400;
 
 #[derive(Args)]
 pub(crate) struct Run {
@@ -61,8 +61,11 @@ fn setting(text: &str) -> Result<(String, Value), &'static str> {
 
 impl Run {
     pub(crate) fn run(self, registry: Registry, ctx: &ToolContext) -> ExitCode {
-        let outcome = match self.team(registry) {
-            Ok(team) => finish(&team, &self.task, ctx).map_err(|error| (1, error)),
+        let terminal = Arc::new(Terminal::default());
+        let outcome = match self.team(registry, terminal.clone()) {
+            Ok(team) => {
+                finish(&team, &self.task, &asking_at(terminal, ctx)).map_err(|error| (1, error))
+            }
             Err(error) => Err((2, error)),
         };
         let Err((code, error)) = outcome else {
@@ -72,11 +75,10 @@ impl Run {
         ExitCode::from(code)
     }
 
-    fn team(&self, registry: Registry) -> Result<Team, String> {
+    fn team(&self, registry: Registry, terminal: Arc<Terminal>) -> Result<Team, String> {
         if self.task.trim().is_empty() {
             return Err("the task is empty".to_owned());
         }
-        let terminal = Arc::new(Terminal::default());
         let (asker, approves_all) = (terminal.clone(), self.yes);
         let registry = (self.tools(registry)?)
             .with_approval_when_tainted(GUARDED)
@@ -86,7 +88,7 @@ impl Run {
                     if approves_all || needs_no_guard(&request) {
                         return Decision::Allow;
                     }
-                    let answer = tokio::task::spawn_blocking(move || asker.ask(&request));
+                    let answer = tokio::task::spawn_blocking(move || asker.approve(&request));
                     answer.await.unwrap_or(false.into())
                 }
             });
@@ -148,6 +150,18 @@ impl Run {
     }
 }
 
+/// With no terminal, a tool that asks is told that nobody can answer.
+fn asking_at(terminal: Arc<Terminal>, ctx: &ToolContext) -> ToolContext {
+    if !std::io::stdin().is_terminal() {
+        return ctx.clone();
+    }
+    ctx.clone().with_asker(move |question| {
+        let terminal = terminal.clone();
+        let answer = tokio::task::spawn_blocking(move || terminal.ask(&question));
+        async { answer.await.unwrap_or(Answer::Cancel) }
+    })
+}
+
 /// A capability belongs to a whole tool, but these calls neither write nor send a file, and start
 /// nothing on this machine.
 fn needs_no_guard(request: &ApprovalRequest) -> bool {
@@ -181,79 +195,4 @@ fn finish(team: &Team, task: &str, ctx: &ToolContext) -> Result<(), String> {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.to_string()),
         _ => Ok(()),
     }
-}
-
-/// Standard error, which shows one question at a time and nothing else until it is answered.
-#[derive(Default)]
-struct Terminal {
-    turn_to_ask: Mutex<()>,
-    /// `Some` while a question is open.
-    held_back: Mutex<Option<Vec<String>>>,
-}
-
-impl Terminal {
-    fn held_back(&self) -> MutexGuard<'_, Option<Vec<String>>> {
-        self.held_back
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn show(&self, agent: &AgentState, event: Event<'_>) {
-        let is_root = agent.parent_id().is_none();
-        let text = match event {
-            Event::Said(text) => text.to_owned(),
-            Event::Calling(call) => format!("-> {} {}", call.name(), call.arguments()),
-            Event::Answered(call, result) => format!("<- {} {}", call.name(), result.text()),
-            Event::Ended(summary) if !is_root => match summary.error() {
-                Some(error) => format!("{}: {error}", summary.status()),
-                None => summary.status().to_string(),
-            },
-            _ => return,
-        };
-        let line = format!("[{}] {text}", agent.name());
-        let start: String = line.chars().take(MAX_SHOWN_CHARS).collect();
-        let ellipsis = if start.len() < line.len() { "..." } else { "" };
-        let line = printable(&start, "") + ellipsis;
-        match &mut *self.held_back() {
-            Some(lines) => lines.push(line),
-            None => print_error!("{line}"),
-        }
-    }
-
-    fn ask(&self, request: &ApprovalRequest) -> Decision {
-        if !std::io::stdin().is_terminal() {
-            return Decision::refuse("it needs approval, and there is no terminal to ask at");
-        }
-        let _turn = self.turn_to_ask.lock();
-        *self.held_back() = Some(Vec::new());
-        let why = (request.guarded_capability()).map_or("", |_| " after reading outside data");
-        let agent = request.context().agent_state().map_or("", AgentState::name);
-        let (tool, arguments) = (request.tool().name(), request.arguments());
-        let question = format!("[{agent}] wants to call {tool}{why}: {arguments}");
-        let question = printable(&question, "");
-        if write!(std::io::stderr(), "{question}\nAllow? [y/N] ").is_err() {
-            *self.held_back() = None;
-            return Decision::refuse("it needs approval, and the question cannot be shown");
-        }
-        let mut answer = String::new();
-        let is_read = std::io::stdin().read_line(&mut answer).is_ok();
-        for line in self.held_back().take().into_iter().flatten() {
-            print_error!("{line}");
-        }
-        (is_read && matches!(&*answer.trim().to_lowercase(), "y" | "yes")).into()
-    }
-}
-
-/// Escapes what could move the cursor or reorder the line, but for the characters in `kept`.
-fn printable(text: &str, kept: &str) -> String {
-    let mut shown = String::new();
-    for c in text.chars() {
-        let is_bidi = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        if (c.is_control() || is_bidi) && !kept.contains(c) {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
 }

@@ -21,7 +21,8 @@ use crate::OptionsError;
 
 /// `memory`: notes in `MEMORY.md` and `USER.md`, which [`load_notes`] gives for later prompts.
 ///
-/// The directory is made at the first write.
+/// The directory is made at the first write. In a [server of many users](toolwright::ToolContext::is_multi_user),
+/// each has notes of their own, in a folder under `users`.
 pub fn memory(directory: impl Into<PathBuf>) -> Tool {
     notes::memory_tool().with_state(notes::Directory(directory.into()))
 }

@@ -87,7 +87,7 @@ pub(super) async fn python_execute(
             "code parameter is required for execute action",
         ));
     }
-    let (state, root) = (tool.clone(), owner.root.clone());
+    let (state, caller) = (tool.clone(), owner.clone());
     let id = session_id;
     let session_id = id.to_owned();
     let work = move |session: &mut Option<Session<Interpreter>>, ctx: &ToolContext| {
@@ -100,14 +100,18 @@ pub(super) async fn python_execute(
                 is_running: false,
             });
         }
-        let was_lost = session.take_if(|python| !python.is_running()).is_some();
+        let mut loss = session
+            .take_if(|python| !python.is_running())
+            .map(|_| "had ended");
         let python = match session {
             Some(_) if action == Action::NewSession => return Err(refusal("already exists")),
             Some(python) => python,
             None => {
                 let hint = "Use a session that you have, or close one.";
-                let start = || Interpreter::start(&state.options, &root, ctx);
-                session.insert(state.sessions.start(hint, start)?)
+                let start = || Interpreter::start(&state.options, &caller.root, ctx);
+                let started = state.sessions.start(&caller, hint, start)?;
+                loss = loss.or(state.sessions.take_closure(&caller, &session_id));
+                session.insert(started)
             }
         };
         let Some(code) = code else {
@@ -129,10 +133,9 @@ pub(super) async fn python_execute(
                 stdout,
                 stderr,
                 result,
-                message: if was_lost {
-                    format!("{message} in a new interpreter, since the last had ended")
-                } else {
-                    message.to_owned()
+                message: match loss {
+                    Some(loss) => format!("{message} in a new interpreter, since the last {loss}"),
+                    None => message.to_owned(),
                 },
             }),
             Err(error) => Err(error

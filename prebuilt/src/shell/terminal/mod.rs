@@ -100,7 +100,7 @@ pub(super) async fn terminal_execute(
         working_dir: owner.root.to_string_lossy().into_owned(),
         notes: Vec::new(),
     };
-    let (state, root) = (tool.clone(), owner.root.clone());
+    let (state, caller) = (tool.clone(), owner.clone());
     let work = move |session: &mut Option<Session<Bash>>, ctx: &ToolContext| {
         if session.take_if(|bash| bash.has_ended_idle()).is_some() {
             report.note("The last shell had ended, so this is a new one.");
@@ -109,9 +109,13 @@ pub(super) async fn terminal_execute(
             Some(bash) => bash,
             None => {
                 let hint = "Use a terminal that you have, or `exit` one.";
-                let start = || Bash::start(&state.options, &root, ctx);
-                let started = state.sessions.start(hint, start);
-                session.insert(started.map_err(|error| report.attach_to(error))?)
+                let start = || Bash::start(&state.options, &caller.root, ctx);
+                let started = state.sessions.start(&caller, hint, start);
+                let started = started.map_err(|error| report.attach_to(error))?;
+                if let Some(closure) = state.sessions.take_closure(&caller, &report.terminal_id) {
+                    report.note(format!("The last shell {closure}, so this is a new one."));
+                }
+                session.insert(started)
             }
         };
         report.working_dir = bash.directory();
@@ -192,7 +196,10 @@ impl Report {
         Ok(Duration::MAX)
     }
 
-    fn attach_to(&self, error: ToolError) -> ToolError {
+    fn attach_to(&self, mut error: ToolError) -> ToolError {
+        if !self.notes.is_empty() {
+            error = error.with("notes", &self.notes);
+        }
         error
             .with("content", &self.content)
             .with("command", &self.command)

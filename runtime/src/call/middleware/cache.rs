@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Call, Middleware, Next};
+use crate::context::Asker;
 use crate::platform::Instant;
 use crate::{AgentState, Tool, ToolResult};
 
@@ -16,8 +17,8 @@ const DEFAULT_MAX_BYTES: usize = 64 << 20;
 /// What an entry takes beside its key and its result.
 const ENTRY_OVERHEAD_BYTES: usize = 256;
 
-/// Keeps the successes of `read_only` tools that need no approval, by tool, arguments, user id,
-/// configuration and agent. A kept result of a tool that `taints` still taints.
+/// Keeps the successes of `read_only` tools that need no approval and ask no question, by tool,
+/// arguments, user id, configuration and agent. A kept result of a tool that `taints` still taints.
 ///
 /// It cannot see a context's typed state. If a result depends on that, set the user id or a
 /// configuration key to match, or leave the tool out with
@@ -130,8 +131,13 @@ impl Middleware for Cache {
         if let Some(entry) = self.entries(0).by_key.get(&*key_by_taint()) {
             return entry.result.clone();
         }
+        // An answer is not part of the key.
+        let questions = || ctx.asker().map(Asker::questions);
+        let asked_before = questions();
         let result = next.run(call).await;
-        self.store(key_by_taint(), tool, &result);
+        if questions() == asked_before {
+            self.store(key_by_taint(), tool, &result);
+        }
         result
     }
 }

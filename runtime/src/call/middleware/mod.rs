@@ -75,6 +75,7 @@ impl<'a> Next<'a> {
         if call.context().is_cancelled() {
             tokio::task::yield_now().await;
         }
+        call.keep_resumed_arguments();
         let result = match self.start(call) {
             Rest::Ready(outcome) => outcome.into(),
             Rest::Pending(work) => work.await,

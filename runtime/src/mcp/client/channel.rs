@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rmcp::model::{ClientRequest, CustomRequest, Implementation};
+use rmcp::model::{CallToolRequestParams, ClientRequest, CustomRequest, Implementation};
 use serde_json::{Map, Value};
 
 use super::child::{self, Program};
@@ -48,13 +48,12 @@ impl Channel {
     /// Calls a tool, with one more entry in the request's `_meta`.
     pub(crate) async fn call(
         &self,
-        name: &str,
-        arguments: Map<String, Value>,
+        params: CallToolRequestParams,
         (key, value): (&str, Value),
         ctx: ToolContext,
     ) -> Result<Value, Error> {
         let meta = Map::from_iter([(key.to_owned(), value)]);
-        self.0.call(name.to_owned(), arguments, meta, ctx).await
+        self.0.call(params, meta, ctx).await
     }
 
     pub(crate) async fn send(&self, method: &str, params: Value) -> Result<Value, Error> {

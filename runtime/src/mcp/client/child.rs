@@ -15,7 +15,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::MAX_MESSAGE_BYTES;
 use super::connection::{Connection, Greeting, closed};
 use crate::mcp::lines::{Action, Envelope, LineHandler, Lines, Writer};
-use crate::mcp::{Error, ErrorKind, TOKEN_VARIABLE};
+use crate::mcp::{Error, ErrorKind, KEY_VARIABLE, TOKEN_VARIABLE};
 use crate::text::{quote, shorten};
 
 /// How long a server gets to exit by itself once its input is closed.
@@ -31,8 +31,10 @@ pub(super) struct Program {
 
 impl Program {
     pub(super) fn new(mut command: std::process::Command) -> Self {
-        if command.get_envs().all(|(name, _)| name != TOKEN_VARIABLE) {
-            command.env_remove(TOKEN_VARIABLE);
+        for secret in [TOKEN_VARIABLE, KEY_VARIABLE] {
+            if command.get_envs().all(|(name, _)| name != secret) {
+                command.env_remove(secret);
+            }
         }
         let name = command.get_program().to_string_lossy().into_owned();
         let mut command = Command::from(command);

@@ -7,8 +7,8 @@ use rmcp::model::{
     ErrorCode, GetMeta as _, ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
 };
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RequestHandle, RunningService,
-    Subscription, serve_client_with_lifecycle,
+    ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RunningService, Subscription,
+    serve_client_with_lifecycle,
 };
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleClient, ServiceError};
@@ -19,7 +19,8 @@ use super::child::Process;
 use super::http;
 use super::tap::{Caller, Tap};
 use crate::ToolContext;
-use crate::mcp::{Error, ErrorKind, identity};
+use crate::mcp::outgoing::Outgoing;
+use crate::mcp::{Error, ErrorKind, TRACEPARENT, TRACESTATE, identity};
 use crate::text::shorten;
 
 const ECHOED_CHARS: usize = 2000;
@@ -96,14 +97,18 @@ impl Connection {
 
     pub(super) async fn call(
         &self,
-        name: String,
-        arguments: Map<String, Value>,
-        meta: Map<String, Value>,
+        params: CallToolRequestParams,
+        mut meta: Map<String, Value>,
         ctx: ToolContext,
     ) -> Result<Value, Error> {
+        for (key, value) in [
+            (TRACEPARENT, ctx.traceparent()),
+            (TRACESTATE, ctx.tracestate()),
+        ] {
+            meta.extend(value.map(|value| (key.to_owned(), value.into())));
+        }
         let ctx = Arc::new(ctx);
-        let mut request =
-            CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
+        let mut request = CallToolRequest::new(params);
         request.extensions.insert(Caller(Arc::downgrade(&ctx)));
         let mut request = ClientRequest::from(request);
         request.get_meta_mut().extend(meta.into());
@@ -116,10 +121,7 @@ impl Connection {
         let answer = async {
             let options = PeerRequestOptions::no_options();
             let handle = self.service.send_cancellable_request(request, options);
-            let mut pending = Pending(None);
-            let answer = (&mut pending.0.insert(handle.await?).rx).await;
-            pending.0 = None;
-            answer.unwrap_or(Err(ServiceError::TransportClosed))
+            Outgoing::new(handle.await?).response().await
         };
         match answer.await {
             Ok(result) => {
@@ -159,18 +161,6 @@ impl Connection {
             other => Error::new(ErrorKind::Protocol, other),
         };
         with_cause(error, self.process.as_ref()).await
-    }
-}
-
-/// A request that is cancelled on the server if nobody waits for it any more.
-struct Pending(Option<RequestHandle<RoleClient>>);
-
-impl Drop for Pending {
-    fn drop(&mut self) {
-        if let (Some(handle), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current())
-        {
-            runtime.spawn(handle.cancel(Some("the caller stopped waiting".to_owned())));
-        }
     }
 }
 

@@ -14,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 
 use super::MAX_MESSAGE_BYTES;
 use super::connection::{Connection, Greeting, closed};
+use crate::mcp::error::root_cause;
 use crate::mcp::{Error, ErrorKind};
 use crate::text::shorten;
 
@@ -114,11 +115,4 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static)) -> Error {
         Some(other) => (ErrorKind::Protocol, other.to_string()),
     };
     Error::new(kind, shorten(message.trim(), ECHOED_CHARS))
-}
-
-fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| (*cause).source());
-    causes
-        .last()
-        .map_or_else(|| "no cause is known".to_owned(), ToString::to_string)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
+use rmcp::model::{CallToolRequestParams, ListToolsRequest, PaginatedRequestParams};
 use serde_json::Value;
 
 use super::MAX_MESSAGE_BYTES;
@@ -216,14 +216,11 @@ async fn call(
         .connection()
         .await
         .map_err(|error| failure(error, " The tool did not run."))?;
-    let result = (connection
-        .call(
-            name,
-            serde_json::from_value(arguments)?,
-            serde_json::Map::new(),
-            ctx,
-        )
-        .await)
+    let params =
+        CallToolRequestParams::new(name).with_arguments(serde_json::from_value(arguments)?);
+    let result = connection
+        .call(params, serde_json::Map::new(), ctx)
+        .await
         .map_err(|error| failure(error, " The call may have done some or all of its work."))?;
     answer::read(result, shape)
 }

@@ -30,7 +30,7 @@ const LISTED_FAULTS: usize = 20;
 
 impl Registry {
     /// Connects to an MCP server and adds its tools, each with `prefix` directly before its name.
-    /// If anything fails, the registry stays as it was. Needs the `mcp` feature.
+    /// If anything fails, the registry stays as it was. Needs the `mcp-client` feature.
     ///
     /// The tools keep the connection open, so the [`Mount`] may be dropped.
     ///

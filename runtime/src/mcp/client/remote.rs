@@ -33,7 +33,8 @@ pub(super) enum Place {
 
 impl Remote {
     /// A program to start, which speaks MCP on its standard input and output. Its standard error,
-    /// directory and environment are as `command` has them, less `TOOLWRIGHT_MCP_TOKEN`.
+    /// directory and environment are as `command` has them, less `TOOLWRIGHT_MCP_TOKEN` and
+    /// `TOOLWRIGHT_MCP_SIGNING_KEY`.
     ///
     /// If it dies, the calls in progress fail and the next one starts it again.
     pub fn command(command: Command) -> Self {

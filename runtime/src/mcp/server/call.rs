@@ -1,86 +1,224 @@
-//! One `tools/call` request: its context, its progress and its cancellation.
+//! One `tools/call`: its context, its share of the budgets, and its cancellation.
 
-use rmcp::RoleServer;
-use rmcp::model::{ProgressNotificationParam, ProgressToken};
+use std::sync::Arc;
+
+use http::request::Parts;
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use rmcp::service::RequestContext;
-use tokio::sync::broadcast::{self, error::RecvError};
-use tokio_util::sync::CancellationToken;
+use rmcp::{ErrorData, RoleServer};
+use serde_json::Value;
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Progress, ToolContext};
+use super::budget::Charge;
+use super::catalogue::{Catalogue, Era};
+use super::progress::Relay;
+use super::request::Payload;
+use super::run::Run;
+use super::users::Caller;
+use crate::context::Asker;
+use crate::mcp::{TRACEPARENT, TRACESTATE};
+use crate::platform::BoxFuture;
+use crate::{ErrorKind, Output, Tool, ToolContext, ToolError, ToolResult};
 
-/// A client that reads more slowly than a tool reports misses the oldest reports.
-const QUEUED_REPORTS: usize = 256;
+/// A call as it came in.
+pub(super) struct Call {
+    pub(super) run: Arc<Run>,
+    pub(super) caller: Arc<Caller>,
+    pub(super) catalogue: Arc<Catalogue>,
+    pub(super) name: String,
+    pub(super) arguments: Arc<str>,
+    pub(super) era: Era,
+    pub(super) _payload: Payload,
+}
 
-/// Runs `work` with `ctx`, and relays its progress. If the client cancels, `work` is dropped and not
-/// left to end, so that the pipeline knows that nobody gets its result.
-pub(super) async fn run<F: Future>(
-    ctx: ToolContext,
-    request: &RequestContext<RoleServer>,
-    work: impl FnOnce(ToolContext) -> F,
-) -> Option<F::Output> {
-    let output = match request.meta.get_progress_token() {
-        Some(token) => {
-            let work = Box::pin(with_progress(ctx.clone(), token, request, work));
-            request.ct.run_until_cancelled(work).await
-        }
-        None => request.ct.run_until_cancelled(work(ctx.clone())).await,
-    };
-    if output.is_none() {
-        ctx.cancel();
+/// A finished call's reply, with its charge on the budget.
+pub(super) struct Reply {
+    pub(super) result: Result<CallToolResult, ErrorData>,
+    pub(super) charge: Option<Charge>,
+}
+
+/// A call in progress. If this is dropped, the call is dropped and not left to end, so that the
+/// pipeline knows that nobody gets its result.
+pub(super) struct Running {
+    work: BoxFuture<'static, Reply>,
+    is_spawned: bool,
+    relay: Option<Relay>,
+    /// After `work`, which is to be dropped first.
+    ctx: CancelOnDrop,
+}
+
+/// `None` once the call has finished.
+struct CancelOnDrop(Option<ToolContext>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.iter().for_each(ToolContext::cancel);
     }
-    output
 }
 
-async fn with_progress<F: Future>(
-    ctx: ToolContext,
-    token: ProgressToken,
-    request: &RequestContext<RoleServer>,
-    work: impl FnOnce(ToolContext) -> F,
-) -> F::Output {
-    let (reporter, reports) = broadcast::channel(QUEUED_REPORTS);
-    let finished = CancellationToken::new();
-    let watched = ctx.clone().with_progress({
-        let finished = finished.clone();
-        move |progress| {
-            if !finished.is_cancelled() {
-                let _ = reporter.send(progress.clone());
-            }
-            // The host may have a listener of its own.
-            ctx.report_progress(progress);
+impl Call {
+    /// The tool, if the caller may call it.
+    pub(super) fn tool(&self) -> Option<Tool> {
+        let registry = self.caller.callable(&self.catalogue.registry);
+        registry.get(&self.name).cloned()
+    }
+
+    pub(super) fn start(
+        self: Arc<Self>,
+        mut asker: Asker,
+        request: &RequestContext<RoleServer>,
+    ) -> Running {
+        asker.approves = self.run.server.approves_from_client;
+        let ctx = self.caller.ctx.child().asking(Some(asker));
+        let mut ctx = continue_trace(ctx, request);
+        let mut relay = None;
+        if request.meta.get_progress_token().is_some() {
+            let (own, watched) = Relay::new(ctx);
+            (relay, ctx) = (Some(own), watched);
         }
-    });
-    let work = async {
-        let _finished = finished.drop_guard_ref();
-        work(watched).await
-    };
-    tokio::join!(biased; relay(token, reports, &finished, request), work).1
+        let mut meta = JsonObject::new();
+        match self.run.server.dispatch {
+            Some(_) => meta.clone_from(&request.meta),
+            None => ctx = ctx.with_call_id(request.id.to_string()),
+        }
+        Running {
+            work: Box::pin(self.answer(meta, ctx.clone())),
+            is_spawned: false,
+            relay,
+            ctx: CancelOnDrop(Some(ctx)),
+        }
+    }
+
+    async fn answer(self: Arc<Self>, meta: JsonObject, ctx: ToolContext) -> Reply {
+        let _in_progress = self.run.calls.token();
+        let budgets = &self.caller.user.budgets;
+        let registry = self.caller.callable(&self.catalogue.registry);
+        let tool = registry.get(&self.name);
+        let name = tool.map_or(&*self.name, Tool::name);
+        let response = |result: &ToolResult| self.catalogue.response(name, result, self.era);
+
+        let _counted = match budgets.calls.try_charge(1) {
+            Ok(counted) => counted,
+            Err(limit) => {
+                let busy = format!("The server is busy with {limit} calls. Try again later.");
+                let busy = ToolError::framework(ErrorKind::Refused, busy);
+                let result = Box::pin(registry.pipeline.call(name, tool, Err(busy), &ctx)).await;
+                return response(&result).into();
+            }
+        };
+        if let Some(dispatch) = &self.run.server.dispatch {
+            return dispatch
+                .call(name, &self.arguments, &meta, ctx)
+                .await
+                .into();
+        }
+
+        // While clients leave replies unread, calls wait here, and do not make more of them.
+        let expected = self.catalogue.last_reply_bytes(tool);
+        let mut charge = budgets.reply_bytes.reserve(expected).await;
+        let result = registry.call(&self.name, &*self.arguments, &ctx).await;
+        let bytes = result.output().map_or(result.text().len(), Output::size);
+        self.catalogue.set_last_reply_bytes(tool, bytes);
+        if let Err(limit) = charge.try_set(bytes) {
+            let lost = format!(
+                "Error: Tool '{name}' has run, but its result of {bytes} bytes was dropped: \
+                 more than {limit} bytes of replies were waiting to be read."
+            );
+            return Ok(CallToolResult::error(vec![ContentBlock::text(lost)])).into();
+        }
+        Reply {
+            result: response(&result),
+            charge: Some(charge),
+        }
+    }
 }
 
-/// Sends every report that was made before the call finished.
-async fn relay(
-    token: ProgressToken,
-    mut reports: broadcast::Receiver<Progress>,
-    finished: &CancellationToken,
-    request: &RequestContext<RoleServer>,
-) {
-    let mut highest = f64::NEG_INFINITY;
-    loop {
-        let report = tokio::select! {
-            biased;
-            report = reports.recv() => report,
-            () = finished.cancelled() => return,
+/// The request's `_meta` comes first, since a proxy may have put a trace of its own in the headers.
+fn continue_trace(ctx: ToolContext, request: &RequestContext<RoleServer>) -> ToolContext {
+    let meta = |key| request.meta.get(key).and_then(Value::as_str);
+    let header = |name| {
+        let headers = &request.extensions.get::<Parts>()?.headers;
+        headers.get(name)?.to_str().ok()
+    };
+    match (meta(TRACEPARENT), header(TRACEPARENT)) {
+        (Some(parent), _) => ctx.with_trace_context(parent, meta(TRACESTATE)),
+        (None, Some(parent)) => ctx.with_trace_context(parent, header(TRACESTATE)),
+        (None, None) => ctx,
+    }
+}
+
+impl Running {
+    /// Goes on with the call, and relays its progress, until it has finished or `event` has come.
+    /// `None` if the client cancels.
+    pub(super) async fn until<E>(
+        &mut self,
+        event: impl Future<Output = E>,
+        request: &RequestContext<RoleServer>,
+    ) -> Option<Result<Reply, E>> {
+        let step = async {
+            tokio::select! {
+                biased;
+                reply = &mut self.work => Ok(reply),
+                event = event => Err(event),
+            }
         };
-        let progress = match report {
-            // The protocol says that progress rises, and JSON has only finite numbers.
-            Ok(progress) if progress.done().is_finite() && progress.done() > highest => progress,
-            Ok(_) | Err(RecvError::Lagged(_)) => continue,
-            Err(RecvError::Closed) => return,
+        let outcome = match &mut self.relay {
+            Some(relay) => {
+                let step = Box::pin(relay.during(step, request));
+                request.ct.run_until_cancelled(step).await?
+            }
+            None => request.ct.run_until_cancelled(step).await?,
         };
-        highest = progress.done();
-        let mut notice = ProgressNotificationParam::new(token.clone(), highest);
-        notice.total = progress.total().filter(|total| total.is_finite());
-        notice.message = progress.message().map(str::to_owned);
-        // A client that has gone shows as a cancellation.
-        let _ = request.peer.notify_progress(notice).await;
+        if outcome.is_ok() {
+            self.ctx.0 = None;
+        }
+        Some(outcome)
+    }
+
+    /// Lets the call go on while no request waits for it.
+    pub(super) fn spawned(mut self) -> Self {
+        if !std::mem::replace(&mut self.is_spawned, true) {
+            let task = AbortOnDropHandle::new(tokio::spawn(self.work));
+            self.work = Box::pin(async { task.await.unwrap_or_else(|_| Reply::cancelled()) });
+        }
+        self
+    }
+
+    /// Lets the call end by itself, although nobody will read its result.
+    pub(super) async fn finish(mut self) {
+        drop((&mut self.work).await);
+        self.ctx.0 = None;
+    }
+
+    /// Drops the call, and lets its hooks know that it will be made again.
+    pub(super) fn stop_for_restart(self) {
+        if let Some(asker) = self.ctx.0.as_ref().and_then(ToolContext::asker) {
+            asker.set_restarting();
+        }
+    }
+}
+
+impl Reply {
+    /// rmcp does not send this.
+    pub(super) fn cancelled() -> Self {
+        Err(ErrorData::internal_error("the call was cancelled", None)).into()
+    }
+}
+
+impl From<Result<CallToolResult, ErrorData>> for Reply {
+    fn from(result: Result<CallToolResult, ErrorData>) -> Self {
+        let charge = None;
+        Self { result, charge }
+    }
+}
+
+/// Keeps a reply's charge until rmcp gives the reply to the transport, which makes a charge of its own.
+pub(super) fn hold_until_sent(charge: Option<Charge>, request: &RequestContext<RoleServer>) {
+    if let Some(charge) = charge.filter(|charge| !charge.is_free()) {
+        let sent = request.ct.clone();
+        tokio::spawn(async move {
+            sent.cancelled().await;
+            drop(charge);
+        });
     }
 }

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, ProtocolVersion};
 use serde_json::Value;
 
 use crate::json::{Cursor, Document, Json as _};
+use crate::mcp::{self, Error};
 use crate::provider::mcp::{content, definition, structured_content};
 use crate::{Block, ErrorKind, Output, Registry, Tool, ToolResult};
 
@@ -28,19 +30,45 @@ impl Era {
     }
 }
 
-type Listing = BTreeMap<String, model::Tool>;
+/// Each tool's entry, with its size as JSON.
+type Listing = BTreeMap<String, (model::Tool, usize)>;
 
 pub(super) struct Catalogue {
     pub(super) registry: Registry,
     /// By era.
     listings: [OnceLock<Listing>; 2],
+    checked: OnceLock<Result<(), Error>>,
+    /// By tool. It is the estimate for the next reply.
+    last_reply_bytes: foldhash::HashMap<String, AtomicUsize>,
 }
 
 impl Catalogue {
     pub(super) fn new(registry: Registry) -> Self {
+        let names = registry.names().into_iter();
         Self {
+            last_reply_bytes: names.map(|name| (name, AtomicUsize::new(0))).collect(),
             registry,
             listings: Default::default(),
+            checked: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let check = || {
+            let checked = self.registry.check_tools(Tool::check_usable);
+            checked.map_err(|error| Error::new(mcp::ErrorKind::Tools, error))
+        };
+        self.checked.get_or_init(check).clone()
+    }
+
+    pub(super) fn last_reply_bytes(&self, tool: Option<&Tool>) -> usize {
+        let last = tool.and_then(|tool| self.last_reply_bytes.get(tool.name()));
+        last.map_or(0, |bytes| bytes.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn set_last_reply_bytes(&self, tool: Option<&Tool>, bytes: usize) {
+        if let Some(last) = tool.and_then(|tool| self.last_reply_bytes.get(tool.name())) {
+            last.store(bytes, Ordering::Relaxed);
         }
     }
 
@@ -55,18 +83,8 @@ impl Catalogue {
 
     /// The entry of the tool with this name or alias.
     pub(super) fn entry(&self, name: &str, era: Era) -> Option<&model::Tool> {
-        self.listing(era).get(self.registry.get(name)?.name())
-    }
-
-    /// The arguments that a tool's schema wants repeated in HTTP headers, which rmcp compares.
-    pub(super) fn header_arguments(&self, name: &str, arguments: &str) -> Cow<'static, str> {
-        if let Some(schema) = self.registry.get(name).map(Tool::input_schema)
-            && has_header(schema)
-            && let Some(document) = Document::scan(arguments, self.registry.limits().argument_depth)
-        {
-            return header_values(schema, document.root()).to_string().into();
-        }
-        "{}".into()
+        let (entry, _) = self.listing(era).get(self.registry.get(name)?.name())?;
+        Some(entry)
     }
 
     pub(super) fn response(
@@ -117,6 +135,21 @@ pub(crate) fn content_of(output: &Output) -> Vec<ContentBlock> {
     blocks.filter_map(Result::ok).collect()
 }
 
+/// The arguments that a tool's schema wants repeated in HTTP headers, which rmcp compares.
+pub(super) fn header_arguments(
+    registry: &Registry,
+    name: &str,
+    arguments: &str,
+) -> Cow<'static, str> {
+    if let Some(schema) = registry.get(name).map(Tool::input_schema)
+        && has_header(schema)
+        && let Some(document) = Document::scan(arguments, registry.limits().argument_depth)
+    {
+        return header_values(schema, document.root()).to_string().into();
+    }
+    "{}".into()
+}
+
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     crate::schema::entries(&schema["properties"])
 }
@@ -136,7 +169,7 @@ fn header_values(schema: &Value, value: Cursor<'_>) -> Value {
         .collect()
 }
 
-fn entry(tool: &Tool, era: Era) -> Option<model::Tool> {
+fn entry(tool: &Tool, era: Era) -> Option<(model::Tool, usize)> {
     let mut input = match tool.input().plain_for_clients() {
         // The current revision wants the conditions at the root kept.
         (_, false) if era == Era::Stateless => tool.input().whole_for_clients().clone(),
@@ -148,5 +181,6 @@ fn entry(tool: &Tool, era: Era) -> Option<model::Tool> {
     if !output.is_object() || (era == Era::Sessions && output["type"] != "object") {
         entry["outputSchema"] = Value::Null;
     }
-    serde_json::from_value(entry).ok()
+    let bytes = entry.to_string().len();
+    Some((serde_json::from_value(entry).ok()?, bytes))
 }

@@ -9,19 +9,18 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
 
+use super::budget::Charge;
+use super::call::{Call, hold_until_sent};
 use super::catalogue::{Catalogue, Era};
-use super::request::RawArguments;
-use super::{Server, call, check};
-use crate::mcp::Error;
+use super::questions;
+use super::request::{Payload, attached};
+use super::run::Run;
+use super::users::Caller;
+use crate::ToolContext;
 use crate::platform::BoxFuture;
-use crate::{ErrorKind, Tool, ToolContext, ToolError};
-
-const MAX_CALLS: usize = 10_000;
-const MAX_SESSIONS: usize = 10_000;
 
 /// Answers a server's calls, for a protocol that is built on MCP.
 pub(crate) trait Dispatch: Send + Sync {
@@ -37,54 +36,31 @@ pub(crate) trait Dispatch: Send + Sync {
     fn on_custom_request(&self, request: &CustomRequest) -> bool;
 }
 
-/// One run of a server: a pair of streams, or an HTTP listener with all its clients.
-pub(super) struct Run {
-    pub(super) server: Server,
-    pub(super) calls: TaskTracker,
-    /// Ends the subscriptions, which would otherwise hold up the end of the run.
-    pub(super) closing: CancellationToken,
-    sessions: Arc<Semaphore>,
-}
-
-impl Run {
-    pub(super) fn new(server: &Server) -> Result<Arc<Self>, Error> {
-        check(&server.catalogue().registry)?;
-        Ok(Arc::new(Self {
-            server: server.clone().with_context(server.context.child()),
-            calls: TaskTracker::new(),
-            closing: CancellationToken::new(),
-            sessions: Arc::new(Semaphore::new(MAX_SESSIONS)),
-        }))
-    }
-}
-
-/// Cancels what is left of a run when the future that serves it ends or is dropped.
-pub(super) struct CancelOnDrop(pub(super) Arc<Run>);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.closing.cancel();
-        self.0.server.context.cancel();
-    }
-}
-
-/// Lives as long as a session, or on stateless HTTP as long as one request.
+/// Lives as long as an MCP session, or on stateless HTTP as long as one request.
 pub(super) struct Handler {
     run: Arc<Run>,
+    /// Of the first request. Later ones are the same user's, and over HTTP have their own access.
+    caller: Arc<Caller>,
     /// Subscribed from the start, so that no change after the first listing is missed.
     changes: watch::Receiver<Arc<Catalogue>>,
-    session: OnceLock<OwnedSemaphorePermit>,
+    /// With the charge for the `initialize` request, whose content rmcp keeps.
+    session: OnceLock<(Charge, Option<Payload>)>,
     announcer: OnceLock<AbortOnDropHandle<()>>,
 }
 
 impl Handler {
-    pub(super) fn new(run: Arc<Run>) -> Self {
+    pub(super) fn new(run: Arc<Run>, caller: Arc<Caller>) -> Self {
         Self {
             changes: run.server.catalogue.subscribe(),
             run,
+            caller,
             session: OnceLock::new(),
             announcer: OnceLock::new(),
         }
+    }
+
+    fn caller<'a>(&'a self, request: &'a RequestContext<RoleServer>) -> &'a Arc<Caller> {
+        attached(&request.extensions).unwrap_or(&self.caller)
     }
 }
 
@@ -102,11 +78,19 @@ impl ServerHandler for Handler {
         request: InitializeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        let permit = self.run.sessions.clone().try_acquire_owned().map_err(|_| {
-            let message = format!("the server has {MAX_SESSIONS} sessions open; try again later");
-            ErrorData::internal_error(message, None)
-        })?;
-        let _ = self.session.set(permit);
+        let counted = self
+            .caller
+            .user
+            .budgets
+            .sessions
+            .try_charge(1)
+            .map_err(|limit| {
+                let message = format!("the server has {limit} sessions open; try again later");
+                ErrorData::internal_error(message, None)
+            })?;
+        let _ = self
+            .session
+            .set((counted, attached(&context.extensions).cloned()));
         context.peer.set_peer_info(request.clone());
         self.negotiate_initialize(&request)
     }
@@ -154,14 +138,25 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_params(message, None));
         }
         let catalogue = self.run.server.catalogue();
-        let tools = catalogue.listing(Era::of(context.protocol_version()));
-        Ok(ListToolsResult::with_all_items(
-            tools.values().cloned().collect(),
-        ))
+        let caller = self.caller(&context);
+        let visible = caller.visible(&catalogue.registry);
+        let all = catalogue
+            .listing(Era::of(context.protocol_version()))
+            .iter();
+        let listed: Vec<_> = all
+            .filter(|(name, _)| visible.get(name).is_some())
+            .collect();
+        let bytes = listed.iter().map(|(_, (_, bytes))| bytes).sum();
+        let room = caller.user.budgets.reply_bytes.reserve(bytes);
+        hold_until_sent(context.ct.run_until_cancelled(room).await, &context);
+        let entries = listed.into_iter().map(|(_, (entry, _))| entry.clone());
+        Ok(ListToolsResult::with_all_items(entries.collect()))
     }
 
+    /// rmcp asks a new handler for this at each request, so the caller is that request's.
     fn get_tool(&self, name: &str) -> Option<model::Tool> {
         let catalogue = self.run.server.catalogue();
+        self.caller.visible(&catalogue.registry).get(name)?;
         catalogue.entry(name, Era::Stateless).cloned()
     }
 
@@ -186,36 +181,23 @@ impl ServerHandler for Handler {
         params: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Run { server, calls, .. } = &*self.run;
-        let _in_progress = calls.token();
-        let is_busy = calls.len() > MAX_CALLS;
-        let Some(RawArguments(arguments)) = RawArguments::of(&request.extensions) else {
+        let payload = attached::<Payload>(&request.extensions);
+        let arguments = payload.and_then(|payload| payload.arguments.clone());
+        let (Some(payload), Some(arguments)) = (payload, arguments) else {
             return Err(ErrorData::invalid_params(
                 "the call's params cannot be read",
                 None,
             ));
         };
-        let (name, request) = (&*params.name, &request);
-        let answer = call::run(server.context.child(), request, |ctx| async move {
-            if !is_busy && let Some(dispatch) = &server.dispatch {
-                return dispatch.call(name, arguments, &request.meta, ctx).await;
-            }
-            let catalogue = server.catalogue();
-            let registry = &catalogue.registry;
-            let ctx = ctx.with_call_id(request.id.to_string());
-            let result = if is_busy {
-                let busy = format!("The server is busy with {MAX_CALLS} calls. Try again later.");
-                let busy = ToolError::framework(ErrorKind::Refused, busy);
-                let tool = registry.get(name);
-                let name = tool.map_or(name, Tool::name);
-                Box::pin(registry.pipeline.call(name, tool, Err(busy), &ctx)).await
-            } else {
-                registry.call(name, &**arguments, &ctx).await
-            };
-            catalogue.response(name, &result, Era::of(request.protocol_version()))
-        });
-        // rmcp does not answer a cancelled request.
-        let cancelled = || Err(ErrorData::internal_error("the call was cancelled", None));
-        answer.await.unwrap_or_else(cancelled).map(Into::into)
+        let call = Call {
+            run: self.run.clone(),
+            caller: self.caller(&request).clone(),
+            catalogue: self.run.server.catalogue(),
+            name: params.name.to_string(),
+            arguments,
+            era: Era::of(request.protocol_version()),
+            _payload: payload.clone(),
+        };
+        questions::answer(call, params, &request).await
     }
 }

@@ -1,28 +1,41 @@
 //! Serving a registry.
 
+mod access;
+mod budget;
 mod call;
 mod catalogue;
-mod endpoint;
 mod handler;
 mod http;
+mod limits;
+#[cfg(feature = "oauth")]
+mod oauth;
+mod progress;
+mod questions;
 mod request;
+mod run;
 mod stdio;
 mod streams;
+mod users;
 
+pub use self::http::{Endpoint, Listener, ResponseBody, Service};
+pub use access::{Access, Denied};
 pub(crate) use catalogue::content_of;
-pub use endpoint::Endpoint;
 pub(crate) use handler::Dispatch;
-pub use http::Listener;
+pub use limits::ServerLimits;
+#[cfg(feature = "oauth")]
+pub use oauth::{Claims, OAuth};
 
 use std::fmt;
 use std::sync::Arc;
 
+use ::http::request::Parts;
 use rmcp::model::Implementation;
 use tokio::sync::watch;
 
-use super::{Error, ErrorKind, MIB};
-use crate::{Registry, ToolContext};
+use super::{Error, MIB};
+use crate::{Registry, Session, ToolContext};
 use catalogue::Catalogue;
+use questions::Signer;
 
 /// Serves a registry's tools to MCP clients. Clones share the registry.
 ///
@@ -43,6 +56,14 @@ pub struct Server {
     context: ToolContext,
     identity: Implementation,
     instructions: Option<String>,
+    limits: ServerLimits,
+    access: Option<access::Identify>,
+    #[cfg(feature = "oauth")]
+    oauth: Option<Arc<OAuth>>,
+    approves_from_client: bool,
+    signer: Signer,
+    /// Of the calls that have no user. It ends with the last clone.
+    session: Option<Arc<Session>>,
     /// Answers calls in place of the registry.
     dispatch: Option<Arc<dyn Dispatch>>,
 }
@@ -55,15 +76,79 @@ impl Server {
             context: ToolContext::new(),
             identity: super::identity(),
             instructions: None,
+            limits: ServerLimits::new(),
+            access: None,
+            #[cfg(feature = "oauth")]
+            oauth: None,
+            approves_from_client: false,
+            signer: Signer::random(),
+            session: Some(Arc::default()),
             dispatch: None,
         }
     }
 
     /// Sets the state and configuration that tools receive. Each call gets a child of `context`,
-    /// so all clients share one taint record.
+    /// so all clients share one taint record, unless [`with_access`](Self::with_access) tells them apart.
     #[must_use]
     pub fn with_context(self, context: ToolContext) -> Self {
         Self { context, ..self }
+    }
+
+    /// Serves many users over HTTP. `access` is given the head of each request, with the extensions
+    /// that your middleware has added, and says whose it is and what it may use.
+    ///
+    /// Users share no taint record, cache entry, rate limit, [`Session`] or MCP session. A function
+    /// that panics, or takes more than 30 seconds, has not let the request in.
+    ///
+    /// ```
+    /// use toolwright::mcp::{Access, Denied, Server};
+    /// use toolwright::{Filter, Registry};
+    ///
+    /// #[derive(Clone)]
+    /// struct User {
+    ///     id: String,
+    ///     roles: Vec<String>,
+    /// }
+    ///
+    /// let service = Server::new(Registry::new())
+    ///     .with_access(|request| async move {
+    ///         let user = request.extensions.get::<User>().cloned().ok_or_else(Denied::unauthorized)?;
+    ///         Ok(Access::user(&user.id).with_filter(Filter::any_tag(&user.roles)).with_state(user))
+    ///     })
+    ///     .into_service();
+    /// ```
+    #[must_use]
+    pub fn with_access<F, Fut>(mut self, access: F) -> Self
+    where
+        F: Fn(Parts) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<Access, Denied>> + Send + 'static,
+    {
+        self.access = Some(Arc::new(move |request| Box::pin(access(request))));
+        self
+    }
+
+    /// Asks the client's user before each call that needs approval. If the registry has an approver
+    /// too, it is asked next, and both must agree.
+    ///
+    /// This guards users against their models. It does not guard you against a user, whose client
+    /// can say yes to anything.
+    #[must_use]
+    pub fn with_approval_from_client(mut self) -> Self {
+        self.approves_from_client = true;
+        self
+    }
+
+    /// Sets the secret of at least 32 bytes that signs the state which a client carries from a
+    /// question to its answer. Replicas need the same one. It starts as a random key.
+    pub fn with_signing_key(mut self, key: impl AsRef<[u8]>) -> Result<Self, Error> {
+        self.signer = Signer::new(key.as_ref())?;
+        Ok(self)
+    }
+
+    /// Replaces the limits on what clients may hold and how long they may take.
+    #[must_use]
+    pub fn with_limits(self, limits: ServerLimits) -> Self {
+        Self { limits, ..self }
     }
 
     /// Sets the name and version that clients show. They start as this library's own.
@@ -88,15 +173,26 @@ impl Server {
     /// progress finish as they began. If a tool fails [`Tool::check`](crate::Tool::check), nothing
     /// changes.
     pub fn set_registry(&self, registry: Registry) -> Result<(), Error> {
-        check(&registry)?;
-        self.catalogue
-            .send_replace(Arc::new(Catalogue::new(registry)));
+        let catalogue = Catalogue::new(registry);
+        catalogue.check()?;
+        self.catalogue.send_replace(Arc::new(catalogue));
         Ok(())
     }
 
     pub(crate) fn with_dispatch(self, dispatch: impl Dispatch + 'static) -> Self {
         let dispatch = Some(Arc::new(dispatch) as _);
         Self { dispatch, ..self }
+    }
+
+    fn has_oauth(&self) -> bool {
+        #[cfg(feature = "oauth")]
+        return self.oauth.is_some();
+        #[cfg(not(feature = "oauth"))]
+        false
+    }
+
+    fn has_users(&self) -> bool {
+        self.access.is_some() || self.has_oauth()
     }
 
     fn catalogue(&self) -> Arc<Catalogue> {
@@ -108,12 +204,6 @@ impl Server {
         let arguments = self.catalogue.borrow().registry.limits().argument_bytes;
         arguments.saturating_mul(2).saturating_add(MIB)
     }
-}
-
-fn check(registry: &Registry) -> Result<(), Error> {
-    registry
-        .check_tools(crate::Tool::check_usable)
-        .map_err(|error| Error::new(ErrorKind::Tools, error))
 }
 
 impl fmt::Debug for Server {

@@ -6,25 +6,40 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use hyper::http::request::Parts;
+use http::request::Parts;
 use rmcp::ErrorData;
-use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, Extensions, JsonRpcRequest};
+use rmcp::model::{
+    CallToolRequest, ClientJsonRpcMessage, Extensions, GetExtensions as _, JsonRpcMessage,
+    JsonRpcRequest,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::budget::Charge;
+
 /// The most values in a request, apart from a call's arguments. rmcp takes about 500 bytes for each.
 const MAX_VALUES: usize = 50_000;
 
-/// A call's arguments as they were written. They travel in the request's extensions.
+/// What travels in a request's extensions.
 #[derive(Clone)]
-pub(super) struct RawArguments(pub(super) Arc<str>);
+pub(super) struct Payload {
+    /// A call's, as they were written.
+    pub(super) arguments: Option<Arc<str>>,
+    /// For the whole request.
+    pub(super) _charge: Arc<Charge>,
+}
 
-impl RawArguments {
-    pub(super) fn of(extensions: &Extensions) -> Option<&Self> {
-        let over_http = || extensions.get::<Parts>()?.extensions.get();
-        extensions.get().or_else(over_http)
-    }
+/// A value that the transport has attached to a request.
+pub(super) fn attached<T: Send + Sync + 'static>(extensions: &Extensions) -> Option<&T> {
+    let over_http = || extensions.get::<Parts>()?.extensions.get();
+    extensions.get().or_else(over_http)
+}
+
+pub(super) fn over_budget(bytes: usize) -> String {
+    format!(
+        "The server is busy: more than {bytes} bytes of requests are in progress. Try again later."
+    )
 }
 
 /// Just enough of a message to find the arguments in it.
@@ -51,7 +66,8 @@ pub(super) struct Split<'a> {
     /// What rmcp is to read.
     pub(super) rest: Cow<'a, [u8]>,
     /// `None` unless the message is a well-formed call.
-    pub(super) arguments: Option<RawArguments>,
+    pub(super) arguments: Option<Arc<str>>,
+    pub(super) tool: Option<Cow<'a, str>>,
 }
 
 impl<'a> Split<'a> {
@@ -63,6 +79,7 @@ impl<'a> Split<'a> {
         let mut split = Self {
             rest: message.into(),
             arguments: None,
+            tool: None,
         };
         match serde_json::from_slice::<Outline<'_>>(message) {
             Ok(Outline {
@@ -72,6 +89,7 @@ impl<'a> Split<'a> {
                 error: None,
             }) if method == "tools/call" => {
                 split.take_arguments(&params, stand_in);
+                split.tool = Some(params.name);
             }
             Err(reason) if !reason.is_data() => return Err(unreadable(&reason)),
             _ => {}
@@ -91,7 +109,7 @@ impl<'a> Split<'a> {
         stand_in: impl FnOnce(&str, &str) -> Cow<'static, str>,
     ) {
         let Some(text) = params.arguments.map(RawValue::get) else {
-            self.arguments = Some(RawArguments("{}".into()));
+            self.arguments = Some("{}".into());
             return;
         };
         // Anything else is left for rmcp to refuse.
@@ -101,20 +119,26 @@ impl<'a> Split<'a> {
             self.rest = [before, stand_in(&params.name, text).as_bytes(), after]
                 .concat()
                 .into();
-            self.arguments = Some(RawArguments(text.into()));
+            self.arguments = Some(text.into());
         }
     }
 
-    pub(super) fn parse(self) -> Result<ClientJsonRpcMessage, ErrorData> {
+    pub(super) fn parse(self, charge: Charge) -> Result<ClientJsonRpcMessage, ErrorData> {
         // Naming the type saves rmcp from trying every other kind of request first.
-        if let Some(arguments) = self.arguments
-            && let Ok(call) = serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(&self.rest)
-        {
-            let mut request = call.request;
-            request.extensions.insert(arguments);
-            return Ok(ClientJsonRpcMessage::request(request.into(), call.id));
+        let call = self.arguments.as_ref().and_then(|_| {
+            serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(&self.rest).ok()
+        });
+        let mut message = match call {
+            Some(call) => ClientJsonRpcMessage::request(call.request.into(), call.id),
+            None => serde_json::from_slice(&self.rest).map_err(|reason| unreadable(&reason))?,
+        };
+        if let JsonRpcMessage::Request(request) = &mut message {
+            request.request.extensions_mut().insert(Payload {
+                arguments: self.arguments,
+                _charge: Arc::new(charge),
+            });
         }
-        serde_json::from_slice(&self.rest).map_err(|reason| unreadable(&reason))
+        Ok(message)
     }
 }
 

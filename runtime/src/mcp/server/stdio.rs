@@ -16,10 +16,15 @@ impl Server {
     /// On Unix the protocol has both streams to itself from here on: what a tool or its child
     /// process prints goes to standard error, and what it reads is empty.
     pub async fn serve_stdio(&self) -> Result<(), Error> {
+        self.serve_stdio_until(std::future::pending()).await
+    }
+
+    /// Like [`serve_stdio`](Self::serve_stdio), and takes the completion of `stop` as the end of the input.
+    pub async fn serve_stdio_until(&self, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let unusable = |error| Error::new(ErrorKind::Connection, error).within("cannot use stdio");
         let (input, output) = claim().map_err(unusable)?;
-        self.serve_streams(read_on_thread(input).map_err(unusable)?, output)
-            .await
+        let input = read_on_thread(input).map_err(unusable)?;
+        self.serve_streams_until(input, output, stop).await
     }
 }
 

@@ -1,6 +1,7 @@
 //! From Rust types to schemas. What schemars derives is made portable, and its objects closed.
 
 mod arg;
+mod form;
 mod map_keys;
 mod parameter;
 mod parameters;
@@ -8,6 +9,7 @@ mod shadowing;
 mod variants;
 
 pub use arg::Arg;
+pub(crate) use form::{Form, LONE_FIELD};
 pub(crate) use map_keys::name_map_keys;
 pub use parameter::Parameter;
 pub(crate) use parameter::{PATCH_NAME, patch_schema};

@@ -26,6 +26,8 @@ impl MemoryFlags {
                 parts.extend(self.saved(&run.task, ctx));
                 run.instructions = Some(parts.join("\n\n"));
             }
+            // Every user reads the same description.
+            Command::Common(ref common) if common.is_multi_user() => {}
             Command::Common(Serve { .. }) => describe(&mut registry, &self.saved("", ctx)),
             _ => {}
         }

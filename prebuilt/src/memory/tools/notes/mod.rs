@@ -17,7 +17,31 @@ const MAX_ECHO_CHARS: usize = 1000;
 /// Of one read, and of each file's part of a prompt.
 const MAX_READ_CHARS: usize = 20_000;
 
+/// Well within the longest name of a folder.
+const MAX_NAME_BYTES: usize = 200;
+
 pub(super) struct Directory(pub(super) PathBuf);
+
+impl Directory {
+    /// Each user of a server has a folder of their own. Capitals are escaped too, since some file
+    /// systems do not tell them apart.
+    fn of(&self, ctx: &ToolContext) -> PathBuf {
+        let Some(user) = ctx.user_id().filter(|_| ctx.is_multi_user()) else {
+            return self.0.clone();
+        };
+        let (mut path, mut name) = (self.0.join("users"), "id-".to_owned());
+        for byte in user.bytes() {
+            if name.len() >= MAX_NAME_BYTES {
+                path.push(std::mem::replace(&mut name, "id-".to_owned()));
+            }
+            match byte {
+                b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' => name.push(byte.into()),
+                _ => name += &format!("%{byte:02x}"),
+            }
+        }
+        path.join(name)
+    }
+}
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -68,7 +92,7 @@ pub(super) async fn memory(
     ctx: &ToolContext,
 ) -> Result<String, ToolError> {
     let name = target.file_name();
-    let path = directory.0.join(name);
+    let path = directory.of(ctx).join(name);
     let (verb, edit): (_, fn(&str, &str, &str) -> _) = match action {
         Action::Read => return read(path, name, start_char).await,
         Action::Add => ("add", |notes, text, _| Some(add(notes, text))),

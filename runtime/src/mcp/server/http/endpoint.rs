@@ -3,14 +3,11 @@
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 
-use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::Url;
-use subtle::ConstantTimeEq as _;
-
-use crate::mcp::{Error, ErrorKind};
+use super::admission::{Admission, LOOPBACK_HOSTS};
+use crate::mcp::{Error, ErrorKind, Server};
 
 /// Where an HTTP server is to listen, and whom it lets in. An address that other machines can
-/// reach cannot be had without a bearer token.
+/// reach cannot be had without a bearer token, or a server that identifies its callers.
 ///
 /// ```
 /// use toolwright::mcp::Endpoint;
@@ -23,8 +20,8 @@ use crate::mcp::{Error, ErrorKind};
 #[derive(Clone)]
 pub struct Endpoint {
     pub(super) address: SocketAddr,
-    token: Option<String>,
-    origins: Vec<String>,
+    admission: Admission,
+    needs_users: bool,
 }
 
 impl Endpoint {
@@ -54,88 +51,71 @@ impl Endpoint {
         Ok(Self::unchecked(address, Some(token)))
     }
 
+    /// Any address, for a server that [identifies its callers](Server::with_access). Binding fails
+    /// with any other server.
+    pub fn for_users(address: SocketAddr) -> Self {
+        Self {
+            needs_users: true,
+            ..Self::unchecked(address, None)
+        }
+    }
+
     fn unchecked(address: SocketAddr, token: Option<String>) -> Self {
         Self {
             address,
-            token,
-            origins: Vec::new(),
+            admission: Admission {
+                token,
+                ..Admission::default()
+            },
+            needs_users: false,
         }
     }
 
     /// Lets web pages from `origin`, such as `https://app.example.com`, call the server. Requests
     /// from any other page get 403.
     pub fn allow_origin(mut self, origin: &str) -> Result<Self, Error> {
-        let origin = normal_origin(origin).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Settings,
-                format_args!("{origin:?} is not an origin, such as https://app.example.com"),
-            )
-        })?;
-        self.origins.push(origin);
+        self.admission.allow_origin(origin)?;
         Ok(self)
     }
 
     pub(crate) fn has_token(&self) -> bool {
-        self.token.is_some()
+        self.admission.token.is_some()
     }
 
-    /// The values of `Host` that are let in, or none for any. A page that reaches the server under
-    /// a name of its own, by DNS rebinding, is stopped by either this or the token.
-    pub(super) fn hosts(&self) -> Vec<String> {
-        match self.token {
-            Some(_) => Vec::new(),
-            None => self.own_hosts().into(),
+    pub(super) fn check_against(&self, server: &Server) -> Result<(), Error> {
+        if self.needs_users && !server.has_users() {
+            let rule = "`Endpoint::for_users` needs a server with `with_access` or `with_oauth`";
+            return Err(Error::new(ErrorKind::Settings, rule));
         }
+        if self.has_token() && server.has_oauth() {
+            let rule =
+                "a request has one bearer token, so a fixed one cannot be combined with OAuth";
+            return Err(Error::new(ErrorKind::Settings, rule));
+        }
+        Ok(())
     }
 
-    fn own_hosts(&self) -> [String; 4] {
+    /// With the address that was bound as one more of the server's own names.
+    pub(super) fn admission(&self) -> Admission {
         let bound = match self.address {
             SocketAddr::V4(address) => address.ip().to_string(),
             SocketAddr::V6(address) => format!("[{}]", address.ip()),
         };
-        ["localhost", "127.0.0.1", "[::1]", &bound].map(str::to_owned)
+        let mut admission = self.admission.clone();
+        for host in LOOPBACK_HOSTS.into_iter().chain([&*bound]) {
+            let _ = admission.allow_origin(&format!("http://{host}:{}", self.address.port()));
+        }
+        admission.hosts.push(bound);
+        admission
     }
-
-    pub(super) fn admits_origin(&self, origin: &HeaderValue) -> bool {
-        let Some(origin) = origin.to_str().ok().and_then(normal_origin) else {
-            return false;
-        };
-        let own = |host| normal_origin(&format!("http://{host}:{}", self.address.port()));
-        self.origins.contains(&origin)
-            || self
-                .own_hosts()
-                .into_iter()
-                .filter_map(own)
-                .any(|own| own == origin)
-    }
-
-    pub(super) fn admits_bearer(&self, headers: &HeaderMap) -> bool {
-        let Some(token) = &self.token else {
-            return true;
-        };
-        headers
-            .get(AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .is_some_and(|(_, sent)| sent.trim().as_bytes().ct_eq(token.as_bytes()).into())
-    }
-}
-
-/// As browsers write it: lower case, and without a default port.
-fn normal_origin(text: &str) -> Option<String> {
-    let url = Url::parse(text).ok()?;
-    let host = url.host_str().filter(|host| !host.contains('*'))?;
-    let port = url.port().map(|port| format!(":{port}"));
-    matches!(url.path(), "" | "/")
-        .then(|| format!("{}://{host}{}", url.scheme(), port.unwrap_or_default()))
 }
 
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Endpoint")
             .field("address", &self.address)
-            .field("has_token", &self.token.is_some())
-            .field("origins", &self.origins)
+            .field("has_token", &self.has_token())
+            .field("origins", &self.admission.origins)
             .finish()
     }
 }

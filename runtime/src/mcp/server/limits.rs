@@ -1,0 +1,77 @@
+//! The bounds on what a server keeps and waits for.
+
+use std::time::Duration;
+
+use crate::mcp::MIB;
+
+/// The bounds that a [`Server`](super::Server) puts on its clients. Those on one call are the
+/// registry's [`Limits`](crate::Limits).
+///
+/// ```
+/// use toolwright::Registry;
+/// use toolwright::mcp::{Server, ServerLimits};
+///
+/// let server = Server::new(Registry::new()).with_limits(ServerLimits::new().users(100_000));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct ServerLimits {
+    pub(super) bytes_in_flight: usize,
+    pub(super) users: usize,
+    pub(super) idle_time: Duration,
+    pub(super) answer_time: Duration,
+    pub(super) transfer_time: Duration,
+}
+
+/// Clocks cannot add just any duration.
+const MAX_TIME: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+impl ServerLimits {
+    /// The defaults, which each method states.
+    pub const fn new() -> Self {
+        Self {
+            bytes_in_flight: 256 * MIB,
+            users: 10_000,
+            idle_time: Duration::from_secs(30 * 60),
+            answer_time: Duration::from_secs(10 * 60),
+            transfer_time: Duration::from_secs(120),
+        }
+    }
+
+    /// The most bytes of unanswered requests and unread replies: 256 MiB, half for each. One user
+    /// may take a quarter. A message that is alone always fits, and one of up to 4 KiB is not counted.
+    pub fn bytes_in_flight(mut self, bytes: usize) -> Self {
+        self.bytes_in_flight = bytes;
+        self
+    }
+
+    /// The most users that are kept: 10,000. The one who has been idle for longest gives way.
+    pub fn users(mut self, count: usize) -> Self {
+        self.users = count;
+        self
+    }
+
+    /// How long an idle user is kept, and an idle MCP session: 30 minutes.
+    pub fn idle_time(mut self, time: Duration) -> Self {
+        self.idle_time = time.min(MAX_TIME);
+        self
+    }
+
+    /// How long a client has to answer a question: 10 minutes.
+    pub fn answer_time(mut self, time: Duration) -> Self {
+        self.answer_time = time.min(MAX_TIME);
+        self
+    }
+
+    /// How long an HTTP client has to send a request, and again to read a reply: 120 seconds.
+    pub fn transfer_time(mut self, time: Duration) -> Self {
+        self.transfer_time = time.min(MAX_TIME);
+        self
+    }
+}
+
+impl Default for ServerLimits {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,95 @@
+//! Putting a call's questions to the client. On the older revisions the server sends a request of
+//! its own. On the current one it answers with the question, and the client makes the call again.
+
+mod exchange;
+mod in_session;
+mod rounds;
+mod state;
+mod waiting;
+
+pub(super) use state::Signer;
+pub(super) use waiting::WaitingCalls;
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ClientCapabilities, ElicitRequest,
+    ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationCapability,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
+use serde::Deserialize as _;
+use serde_json::json;
+
+use super::call::{Call, Reply, hold_until_sent};
+use super::catalogue::Era;
+use crate::context::Asked;
+use crate::mcp::UNANSWERED_KEY;
+use crate::{Answer, AskError, AskErrorKind, Question};
+
+/// Runs a call until it has a result, or a question that the client must come back with.
+pub(super) async fn answer(
+    call: Call,
+    params: CallToolRequestParams,
+    request: &RequestContext<RoleServer>,
+) -> Result<CallToolResponse, ErrorData> {
+    match call.era {
+        Era::Sessions => send(in_session::run(Arc::new(call), request).await, request),
+        Era::Stateless => rounds::run(Arc::new(call), params, request).await,
+    }
+}
+
+fn send(reply: Reply, request: &RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+    hold_until_sent(reply.charge, request);
+    reply.result.map(Into::into)
+}
+
+fn takes_forms(client: &ClientCapabilities) -> bool {
+    let elicitation = client.elicitation.as_ref();
+    elicitation.is_some_and(ElicitationCapability::supports_form)
+}
+
+fn no_forms() -> AskError {
+    AskError::unavailable("the MCP client does not support elicitation")
+}
+
+fn too_late(call: &Call) -> AskError {
+    let seconds = call.run.server.limits.answer_time.as_secs();
+    let message = format_args!("the user did not answer within {seconds} seconds");
+    AskError::new(AskErrorKind::Timeout, message)
+}
+
+fn stopping() -> AskError {
+    AskError::unavailable("the server is stopping")
+}
+
+fn elicitation(question: &Question) -> Result<ElicitRequest, AskError> {
+    let requested_schema = serde_json::from_value(question.schema.clone()).map_err(|error| {
+        let message = format_args!("MCP cannot carry the question's form: {error}");
+        AskError::new(AskErrorKind::UnsupportedType, message)
+    })?;
+    Ok(ElicitRequest::new(
+        ElicitRequestParams::FormElicitationParams {
+            meta: None,
+            message: question.message.clone(),
+            requested_schema,
+        },
+    ))
+}
+
+fn read(result: ElicitResult) -> Asked {
+    let unanswered = result
+        .meta
+        .as_ref()
+        .and_then(|meta| meta.get(UNANSWERED_KEY));
+    match unanswered.and_then(|failure| <(bool, String)>::deserialize(failure).ok()) {
+        Some((true, why)) => return Err(AskError::new(AskErrorKind::Timeout, why)),
+        Some((false, why)) => return Err(AskError::new(AskErrorKind::Unavailable, why)),
+        None => {}
+    }
+    Ok(match result.action {
+        ElicitationAction::Accept => Answer::Accept(result.content.unwrap_or_else(|| json!({}))),
+        ElicitationAction::Decline => Answer::Decline,
+        _ => Answer::Cancel,
+    })
+}

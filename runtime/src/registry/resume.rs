@@ -1,0 +1,77 @@
+//! Running a call that was deferred.
+
+use super::Registry;
+use crate::call::{Decision, failure};
+use crate::{Arguments, ErrorKind, PendingCall, TaintRecord, Tool, ToolContext, ToolResult};
+
+impl Registry {
+    /// Decides on a call that was [deferred](Decision::Defer), and runs it if it is allowed.
+    ///
+    /// The arguments are validated again. Hooks and middleware run again and may refuse the call,
+    /// but cannot change its arguments, and the approver is not asked. `ctx` must have the user id
+    /// of the original call, and takes on its taint.
+    ///
+    /// Resuming twice runs the tool twice. To run it once, claim the call in your store first, or
+    /// have the tool use its [call id](ToolContext::call_id), which is the pending call's, as an
+    /// idempotency key.
+    ///
+    /// ```
+    /// use toolwright::policy::Decision;
+    /// use toolwright::{PendingCall, Registry, ToolContext, tool};
+    ///
+    /// /// Pay a customer back.
+    /// #[tool(needs_approval)]
+    /// async fn refund(cents: u32) -> String {
+    ///     format!("paid {cents}")
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let mut registry = Registry::new().with_approver(|_| async { Decision::Defer });
+    /// registry.register(refund_tool())?;
+    /// let ctx = ToolContext::new().with_user_id("u-17");
+    ///
+    /// let result = registry.call("refund", r#"{"cents": 500}"#, &ctx).await;
+    /// let stored = serde_json::to_string(result.pending().unwrap())?;
+    ///
+    /// let pending: PendingCall = serde_json::from_str(&stored)?;
+    /// assert_eq!(registry.resume(&pending, Decision::Allow, &ctx).await.text(), "paid 500");
+    /// # Ok(()) }
+    /// ```
+    pub async fn resume(
+        &self,
+        pending: &PendingCall,
+        decision: impl Into<Decision>,
+        ctx: &ToolContext,
+    ) -> ToolResult {
+        let tool = self.get(pending.tool_name());
+        let name = tool.map_or(pending.tool_name(), Tool::name);
+        let refused = |reason: &str| {
+            failure::of(
+                ErrorKind::Refused,
+                name,
+                format_args!("was refused: {reason}"),
+            )
+        };
+        let is_own = pending.user_id() == ctx.user_id();
+        let arguments = match decision.into() {
+            _ if !is_own => Err(refused("the pending call belongs to another user")),
+            Decision::Refuse(reason) => Err(refused(&reason)),
+            Decision::Defer => Err(failure::deferred(pending)),
+            Decision::Allow if tool.is_none() => Err(self.unknown_tool(name)),
+            Decision::Allow => Ok(Arguments::resuming(pending)),
+        };
+        let is_still_deferred =
+            matches!(&arguments, Err(error) if error.kind() == ErrorKind::Deferred);
+        let mut ctx = ctx.clone();
+        if is_own {
+            ctx = ctx.with_call_id(pending.id());
+            ctx.add_taint(pending.0.taint.iter().map(TaintRecord::from_stored));
+        }
+        let mut result = self.pipeline.call(name, tool, arguments, &ctx).await;
+        // Only now, so that a hook which stores pending calls does not get this one twice.
+        if is_still_deferred {
+            result.pending = Some(pending.clone());
+        }
+        result
+    }
+}
