@@ -120,3 +120,51 @@ async fn a_tool_called_by_itself_is_as_in_a_registry_with_no_policy() {
     let stateless = work_tool().call("{}", &ToolContext::new()).await;
     assert_eq!(failure(&stateless).0, ErrorKind::MissingState);
 }
+
+#[test]
+fn clean_up_runs_once_when_the_session_ends_whatever_the_others_do() {
+    let (ran, heard) = std::sync::mpsc::channel();
+    let register = |ctx: &ToolContext, name| {
+        let ran = ran.clone();
+        ctx.on_session_end(move || ran.send(name).unwrap());
+    };
+    let (session, other) = (toolwright::Session::new(), toolwright::Session::new());
+    let ctx = ToolContext::new().with_session(&session);
+    let elsewhere = ctx.clone().with_session(&other);
+    assert_ne!(ctx.session_id(), elsewhere.session_id());
+
+    register(&ToolContext::new(), "no session");
+    register(&elsewhere, "other");
+    register(&ctx, "first");
+    ctx.on_session_end(|| panic!("a faulty clean-up"));
+    register(&ctx.child(), "second");
+    assert_eq!(heard.try_iter().count(), 0);
+    drop(session);
+    register(&ctx, "late");
+    assert_eq!(
+        Vec::from_iter(heard.try_iter()),
+        ["second", "first", "late"]
+    );
+}
+
+#[test]
+fn only_a_well_formed_trace_is_continued() {
+    let (trace, parent) = ("0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331");
+    let continues = |text: String| {
+        let ctx = ToolContext::new().with_trace_context(&text, Some("a=1\r\nx: y"));
+        assert_eq!(ctx.tracestate(), None);
+        ctx.traceparent() == Some(&text)
+    };
+    assert!(continues(format!("00-{trace}-{parent}-01")));
+    assert!(continues(format!("01-{trace}-{parent}-01-more")));
+    for malformed in [
+        format!("00-{trace}-{parent}-01-more"),
+        format!("01-{trace}-{parent}-01-\r\n"),
+        format!("ff-{trace}-{parent}-01"),
+        format!("00-{}-{parent}-01", trace.to_uppercase()),
+        format!("00-{trace}-0000000000000000-01"),
+        format!("00-{trace}-{parent}"),
+    ] {
+        assert!(!continues(malformed));
+    }
+}

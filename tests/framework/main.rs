@@ -3,12 +3,14 @@
 mod agreement;
 mod aliases;
 mod approval;
+mod asking;
 mod cache;
 mod checks;
 mod clamping;
 mod constraints;
 mod contexts;
 mod declaring;
+mod deferral;
 mod execution;
 mod faults;
 mod formats;

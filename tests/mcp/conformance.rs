@@ -9,8 +9,7 @@ use toolwright::mcp::Server;
 use crate::fixture::{Hosted, server};
 use crate::wire::{CURRENT, PREVIOUS};
 
-/// Every tool scenario but those for logging, sampling and elicitation, in which a tool talks to
-/// the client. The current revision has none of those three.
+/// Every tool scenario but those for logging and sampling, which the current revision does not have.
 const ON_BOTH: [&str; 11] = [
     "tools-list",
     "tools-call-simple-text",
@@ -48,6 +47,7 @@ async fn assert_pass(revision: &str, more: &[&str]) {
         let output = run(&hosted.url, revision, scenario).await;
         let report = String::from_utf8_lossy(&output.stdout);
         let passed = report.contains("Passed: ") && !report.contains("Passed: 0/");
+        let passed = passed && report.contains(" 0 warnings");
         assert!(
             output.status.success() && passed,
             "{scenario}: {report}\n{output:?}"
@@ -58,11 +58,20 @@ async fn assert_pass(revision: &str, more: &[&str]) {
 #[tokio::test]
 #[ignore = "needs the conformance suite"]
 async fn the_current_revision_passes() {
-    let headers = [
+    let more = [
         "http-header-validation",
         "http-custom-header-server-validation",
+        "input-required-result-basic-elicitation",
+        "input-required-result-request-state",
+        "input-required-result-multi-round",
+        "input-required-result-missing-input-response",
+        "input-required-result-result-type",
+        "input-required-result-unsupported-methods",
+        "input-required-result-tampered-state",
+        "input-required-result-ignore-extra-params",
+        "input-required-result-validate-input",
     ];
-    assert_pass(CURRENT, &headers).await;
+    assert_pass(CURRENT, &more).await;
 }
 
 #[tokio::test]
@@ -70,7 +79,14 @@ async fn the_current_revision_passes() {
 async fn the_previous_revision_passes() {
     assert_pass(
         PREVIOUS,
-        &["server-initialize", "server-session-lifecycle", "ping"],
+        &[
+            "server-initialize",
+            "server-session-lifecycle",
+            "ping",
+            "tools-call-elicitation",
+            "elicitation-sep1034-defaults",
+            "elicitation-sep1330-enums",
+        ],
     )
     .await;
 }

@@ -51,6 +51,15 @@ async fn echo(text: String, #[arg(default = 0)] after_ms: u64, ctx: &ToolContext
     text
 }
 
+/// Give a long text.
+#[tool]
+async fn large(bytes: usize, #[arg(default = 0)] after_ms: u64) -> String {
+    if after_ms > 0 {
+        tokio::time::sleep(Duration::from_millis(after_ms)).await;
+    }
+    "x".repeat(bytes)
+}
+
 /// Block until cancelled.
 #[tool(timeout_ms = 0)]
 fn hang(ctx: &ToolContext, counts: State<Counts>) {

@@ -44,7 +44,7 @@ fn play(role: &str) -> ! {
     std::process::exit(0)
 }
 
-fn spawn(command: Command) -> Child {
+pub(crate) fn spawn(command: Command) -> Child {
     let mut command = tokio::process::Command::from(command);
     command
         .stdin(Stdio::piped())
@@ -53,7 +53,7 @@ fn spawn(command: Command) -> Child {
     command.kill_on_drop(true).spawn().unwrap()
 }
 
-async fn pipe_to(child: &mut Child) -> Pipe {
+pub(crate) async fn pipe_to(child: &mut Child) -> Pipe {
     let mut pipe = Pipe::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
     // The test harness speaks first.
     while !pipe.line().await.unwrap().starts_with("running") {}

@@ -12,7 +12,7 @@ use crate::fixture::{Hosted, PNG, guarded, impatient, listening, server};
 use crate::process::program;
 use crate::wire::{CURRENT, PREVIOUS};
 
-fn python(script: &str) -> Command {
+pub(crate) fn python(script: &str) -> Command {
     let python = std::env::var_os("TOOLWRIGHT_TEST_PYTHON").expect("TOOLWRIGHT_TEST_PYTHON");
     let mut command = Command::new(python);
     command.arg(

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolwright::{AgentState, ErrorKind, ToolContext};
+use toolwright::{AgentState, Answer, ErrorKind, Session, ToolContext};
 
 use crate::support::{Bench, assert_fails, eventually, trials};
 use crate::tools::{self, Greeter};
@@ -17,6 +17,9 @@ trials! {
         the_caller_crosses,
         a_large_configuration_crosses,
         progress_crosses,
+        questions_cross_and_stop_the_clock,
+        a_call_that_is_cancelled_at_a_question_keeps_its_worker,
+        the_end_of_a_session_crosses,
         a_tool_that_stops_keeps_its_worker,
         validation_and_approval_happen_on_the_host,
         a_tools_own_state_is_there_and_the_contexts_is_not,
@@ -232,4 +235,59 @@ async fn calls_run_side_by_side(bench: Bench) {
     let (slow, sum) = tokio::join!(bench.registry.call("wait", "{}", &ctx), others);
     assert_fails(&slow, ErrorKind::Cancelled, "was cancelled");
     assert_eq!(sum, (1..=50).sum::<u32>());
+}
+
+async fn questions_cross_and_stop_the_clock(bench: Bench) {
+    let slow = ToolContext::new().with_asker(|question| async move {
+        assert_eq!(question.schema()["properties"]["value"]["maximum"], 255);
+        tokio::time::sleep(Duration::from_millis(700)).await;
+        Answer::Accept(json!({"value": question.key().len()}))
+    });
+    // Starts the worker, which a remote one would do within the call's time.
+    bench.count().await;
+    let result = bench.registry.call("interview", "{}", &slow).await;
+    assert_eq!(result.text(), "5 6 in run 1");
+
+    let declining = ToolContext::new().with_asker(|_| async { Answer::Decline });
+    let result = bench.registry.call("interview", "{}", &declining).await;
+    assert_fails(&result, ErrorKind::Tool, "declined");
+    assert_fails(
+        &bench.call("interview", json!({})).await,
+        ErrorKind::Tool,
+        "no way to ask",
+    );
+}
+
+async fn a_call_that_is_cancelled_at_a_question_keeps_its_worker(bench: Bench) {
+    assert_eq!(bench.count().await, "1");
+    let ctx = ToolContext::new();
+    let cancel = ctx.clone();
+    let ctx = ctx.with_asker(move |_| {
+        cancel.cancel();
+        std::future::pending()
+    });
+    let result = bench.registry.call("interview", "{}", &ctx).await;
+    assert_fails(&result, ErrorKind::Cancelled, "cancelled");
+    assert_eq!(bench.count().await, "2");
+}
+
+async fn the_end_of_a_session_crosses(bench: Bench) {
+    const TRACE: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+    let (ending, lasting) = (Session::new(), Session::new());
+    for (path, session) in [("ending", &ending), ("lasting", &lasting)] {
+        let ctx = ToolContext::new()
+            .with_session(session)
+            .with_trace_context(TRACE, None);
+        let result = bench
+            .registry
+            .call("write_at_end", json!({"path": path}), &ctx)
+            .await;
+        assert!(!result.is_error(), "{result:?}");
+    }
+    assert!(!bench.workspace.join("ending").exists());
+    drop(ending);
+    let is_written =
+        || fs::read_to_string(bench.workspace.join("ending")).is_ok_and(|text| text == TRACE);
+    eventually("the clean-up", is_written).await;
+    assert!(!bench.workspace.join("lasting").exists());
 }

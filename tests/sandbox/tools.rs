@@ -194,3 +194,20 @@ fn chatter() -> io::Result<String> {
     io::Write::flush(&mut io::stdout())?;
     io::read_to_string(io::stdin())
 }
+
+/// Ask twice, and say how often this process has begun to.
+#[tool(read_only, timeout_ms = 1000)]
+async fn interview(ctx: &ToolContext) -> Result<String, toolwright::AskError> {
+    static BEGUN: AtomicU32 = AtomicU32::new(0);
+    let begun = BEGUN.fetch_add(1, Ordering::SeqCst) + 1;
+    let first: u8 = ctx.ask("first", "One?").await?;
+    let second: u8 = ctx.ask("second", "Two?").await?;
+    Ok(format!("{first} {second} in run {begun}"))
+}
+
+/// Write a file when the session ends, with the trace in it.
+#[tool]
+fn write_at_end(path: String, ctx: &ToolContext) {
+    let trace = ctx.traceparent().unwrap_or_default().to_owned();
+    ctx.on_session_end(move || fs::write(path, trace).unwrap());
+}

@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::server::TOKEN;
+use crate::server::ServerProcess;
 
 const REVISION: &str = "2026-07-28";
+pub const USERS: u64 = 1000;
 const LOST_AFTER: Duration = Duration::from_secs(30);
 
 /// One call in ten has a bad argument.
@@ -20,17 +21,24 @@ fn is_watched(number: u64) -> bool {
     number % 10 == 7
 }
 
+/// Neighbouring calls are different users', and each user makes every kind of call.
+fn user_of(number: u64) -> String {
+    format!("user-{}", (number + number / USERS) % USERS)
+}
+
 pub struct Client {
     http: reqwest::Client,
     url: String,
+    has_access: bool,
 }
 
 impl Client {
-    pub fn new(url: &str) -> Result<Self> {
+    pub fn new(server: &ServerProcess) -> Result<Self> {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
         Ok(Self {
             http: http.timeout(LOST_AFTER).build()?,
-            url: url.to_owned(),
+            url: server.url.clone(),
+            has_access: server.has_access,
         })
     }
 
@@ -41,9 +49,12 @@ impl Client {
         let messages = self.call(number, "double", arguments).await?;
         let (response, reports) = messages.split_last().context("no reply")?;
         let result = &response["result"];
-        let is_right = match is_valid(number) {
-            true => result["structuredContent"] == json!({"double": number * 2, "label": label}),
-            false => result["isError"] == true,
+        let user = self.has_access.then(|| user_of(number));
+        let is_right = if is_valid(number) {
+            result["structuredContent"]
+                == json!({"double": number * 2, "label": label, "user": [user, user]})
+        } else {
+            result["isError"] == true
         };
         let reported = reports.iter().map(|report| &report["params"]["message"]);
         ensure!(
@@ -71,7 +82,7 @@ impl Client {
             meta["progressToken"] = id.into();
         }
         let params = json!({"name": name, "arguments": arguments, "_meta": meta});
-        let request = (self.http.post(&self.url).bearer_auth(TOKEN))
+        let request = (self.http.post(&self.url).bearer_auth(user_of(id)))
             .header("accept", "application/json, text/event-stream")
             .header("mcp-protocol-version", REVISION)
             .header("mcp-method", "tools/call")

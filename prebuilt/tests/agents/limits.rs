@@ -272,3 +272,32 @@ async fn a_child_inherits_the_task_and_the_newest_200_kb() {
     }))
     .await;
 }
+
+#[tokio::test]
+async fn a_sub_agents_session_ends_with_it_and_that_of_the_hosts_own_agent_goes_on() {
+    let (ended, heard) = std::sync::mpsc::channel();
+    let team = team(move |mut agent| {
+        let (ended, name) = (ended.clone(), agent.name().to_owned());
+        agent
+            .0
+            .context()
+            .on_session_end(move || ended.send(name).unwrap());
+        async move {
+            if agent.name() == "child" {
+                return agent.finish().await;
+            }
+            agent.start("child").await;
+            Ok(agent.wait().await)
+        }
+    });
+    let session = toolwright::Session::new();
+    let ctx = toolwright::ToolContext::new().with_session(&session);
+    team.run("The task", &ctx).await.unwrap();
+    assert_eq!(heard.try_iter().count(), 2);
+
+    let ctx = ctx.with_agent_state(toolwright::AgentState::new("own", "host"));
+    team.run("The task", &ctx).await.unwrap();
+    assert_eq!(Vec::from_iter(heard.try_iter()), ["child"]);
+    drop(session);
+    assert_eq!(Vec::from_iter(heard.try_iter()), ["host"]);
+}

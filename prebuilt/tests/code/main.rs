@@ -16,4 +16,5 @@ mod server;
 mod signature;
 mod support;
 mod terminal;
+mod users;
 mod waiting;

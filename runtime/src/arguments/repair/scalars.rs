@@ -6,7 +6,6 @@ use super::Repairer;
 use crate::RepairKind;
 use crate::json::{Json, Number, Shape, Written, equal};
 use crate::text::quote;
-use crate::validator::Checker;
 use crate::validator::node::{NodeId, Range, Relation, Types};
 
 impl Repairer<'_> {
