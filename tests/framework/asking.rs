@@ -199,7 +199,8 @@ async fn cancelling_ends_the_wait() {
     let ctx = ToolContext::new();
     let cancel = ctx.clone();
     let ctx = ctx.with_asker(move |_| {
-        cancel.cancel();
+        let cancel = cancel.clone();
+        tokio::spawn(async move { cancel.cancel() });
         std::future::pending()
     });
     assert_eq!(

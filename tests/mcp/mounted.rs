@@ -55,7 +55,9 @@ async fn audit(log: State<Log>) {
 
 /// Read outside data.
 #[tool(tags = ["staff"], taints, register = false)]
-async fn read_mail() {}
+async fn read_mail() -> &'static str {
+    "a stranger's words"
+}
 
 /// Send a message.
 #[tool(tags = ["staff"], capabilities = ["send"], register = false)]
@@ -66,9 +68,10 @@ async fn send_mail(#[arg(default = "")] to: &str, log: State<Log>) -> &'static s
 
 /// Keep something until the session ends.
 #[tool(tags = ["staff"], register = false)]
-async fn hold(log: State<Log>, ctx: &ToolContext) {
+async fn hold(log: State<Log>, ctx: &ToolContext) -> &'static str {
     let entry = format!("released for {}", ctx.user_id().unwrap_or("anybody"));
     ctx.on_session_end(move || log.add(entry));
+    "held"
 }
 
 /// Ask two questions, with side effects around them.

@@ -19,8 +19,8 @@ use crate::wire::{CURRENT, ask, call, post, text, watched};
 const MIB: usize = 1 << 20;
 /// It counts the stacks of threads too, which are mostly unused.
 const CAP_KIB: usize = 1024 * 1024;
-/// The budget, and room for the program itself.
-const MAX_RESIDENT_KIB: usize = (256 + 64) * 1024;
+/// The budget, and half as much for the program and for what its allocator has not given back.
+const MAX_RESIDENT_KIB: usize = (256 + 128) * 1024;
 
 fn capped(role: &str) -> Child {
     let server = program(role);
@@ -32,9 +32,7 @@ fn capped(role: &str) -> Child {
             .get_envs()
             .filter_map(|(name, value)| Some((name, value?))),
     );
-    command
-        .env("RUST_MIN_STACK", (MIB / 2).to_string())
-        .env("TOKIO_WORKER_THREADS", "2");
+    command.env("TOKIO_WORKER_THREADS", "2");
     spawn(command)
 }
 

@@ -129,7 +129,7 @@ async fn state_is_bound_to_the_user_the_tool_and_the_arguments() {
             ("a", changed("arguments", json!({"note": "x", "day": 2}))),
             (
                 "a",
-                changed("requestState", state.replacen(".e", ".f", 1).into()),
+                changed("requestState", state.replacen(".A", ".B", 1).into()),
             ),
             ("a", changed("requestState", "".into())),
         ] {
