@@ -217,3 +217,36 @@ async fn a_result_that_rests_on_an_answer_is_not_cached() {
         assert_eq!(tools.call("greet", "{}", &ctx).await.text(), name);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_question_stops_no_other_calls_clock_and_asking_for_ever_times_out() {
+    /// Never finish.
+    #[tool(timeout_ms = 1000, register = false)]
+    async fn hang() {
+        std::future::pending::<()>().await;
+    }
+
+    /// Work and ask in turns.
+    #[tool(timeout_ms = 1000, register = false)]
+    async fn pester(ctx: &ToolContext) {
+        while ctx.ask::<bool>("again", "Now?").await.is_err() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    let silent = ToolContext::new().with_asker(|_| std::future::pending());
+    let hung = tokio::select! {
+        answered = call_in(greet_tool(), "{}", &silent) => panic!("{answered:?}"),
+        hung = call_in(hang_tool(), "{}", &silent) => hung,
+    };
+    assert_eq!(failure(&hung).0, ErrorKind::Timeout);
+
+    let curt = ToolContext::new().with_asker(|_| async {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        Answer::Decline
+    });
+    assert_eq!(
+        failure(&call_in(pester_tool(), "{}", &curt).await).0,
+        ErrorKind::Timeout
+    );
+}

@@ -25,7 +25,12 @@ async fn pay(
 ) -> String {
     let entry = format!("{cents} to {to} on day {day}");
     ledger.lock().unwrap().push(entry.clone());
-    format!("{entry} as {}", ctx.call_id().unwrap_or_default())
+    let others = if ctx.is_multi_user() {
+        ", one of many"
+    } else {
+        ""
+    };
+    format!("{entry} as {}{others}", ctx.call_id().unwrap_or_default())
 }
 
 /// Read outside data.
@@ -231,7 +236,7 @@ async fn version_1_opens_whole_and_is_what_is_written() {
     let ctx = user("u-17");
     assert_eq!(
         deferring().resume(&pending, true, &ctx).await.text(),
-        r#"18446744073709551615 to supplier "7" on day 7 as 5f0c1d2e3a4b5c6d7e8f90a1b2c3d4e5"#
+        r#"18446744073709551615 to supplier "7" on day 7 as 5f0c1d2e3a4b5c6d7e8f90a1b2c3d4e5, one of many"#
     );
     assert!(pending.is_tainted());
     assert_eq!(ctx.taint_records()[0].tool_name(), "browse");

@@ -140,7 +140,7 @@ async fn fixing_a_tag_leaves_that_variant() {
         r#"Read { path: "a" }"#
     );
     let partial = act_tool().with_fixed_argument("text", "x").unwrap_err();
-    assert!(partial.to_string().contains("only some forms"), "{partial}");
+    assert!(partial.to_string().contains("only some variants"), "{partial}");
 }
 
 #[tokio::test]
@@ -279,4 +279,86 @@ fn a_constraint_that_would_do_nothing_or_allow_nothing_is_refused() {
             .unwrap_err();
         assert!(error.to_string().contains(reason), "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_number_that_is_sent_as_text_cannot_pass_a_constraint() {
+    let amount = json!({"anyOf": [{"type": "string"}, {"type": "number"}]});
+    let line = json!({"type": "object", "properties": {"amount": amount}});
+    let tool = echo(json!({"properties": {"amount": amount, "line": line}}));
+    let tool = tool
+        .with_constraint("amount", json!({"maximum": 100}))
+        .unwrap();
+    let inner = json!({"properties": {"amount": {"maximum": 100}}});
+    let tool = tool.with_constraint("line", inner).unwrap();
+    let sending = |amount: &str| json!({"amount": amount, "line": {"amount": amount}});
+    assert!(!call(tool.clone(), sending("99.50")).await.is_error());
+    let refused = call(tool, sending("9999")).await;
+    let paths = refused
+        .error()
+        .unwrap()
+        .faults()
+        .iter()
+        .map(|fault| fault.path());
+    assert_eq!(Vec::from_iter(paths), ["amount", "line.amount"]);
+}
+
+#[tokio::test]
+async fn a_default_that_cannot_be_shown_does_not_escape_a_constraint() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Limit(u32);
+
+    /// List.
+    #[tool(register = false)]
+    fn list(#[arg(default = Limit(100))] limit: Limit) -> u32 {
+        limit.0
+    }
+
+    let described = list_tool().with_constraint("limit", json!({"description": "How many."}));
+    assert_eq!(call(described.unwrap(), "{}").await.text(), "100");
+    let narrowed = list_tool()
+        .with_constraint("limit", json!({"maximum": 5}))
+        .unwrap();
+    assert_eq!(
+        faults(&call(narrowed, "{}").await),
+        ["limit: required, but missing"]
+    );
+}
+
+#[tokio::test]
+async fn a_fixed_value_that_does_not_decode_is_quoted_to_nobody() {
+    #[derive(JsonSchema)]
+    struct Dsn(#[expect(dead_code)] String);
+
+    impl<'de> Deserialize<'de> for Dsn {
+        fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            let text = String::deserialize(deserializer)?;
+            Err(serde::de::Error::custom(format!("bad port: {text:?}")))
+        }
+    }
+
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(tag = "kind")]
+    #[expect(dead_code)]
+    enum Source {
+        Read { dsn: Dsn },
+        Write { dsn: Dsn },
+    }
+
+    /// Connect.
+    #[tool(register = false)]
+    fn connect(_other: Option<Dsn>, #[arg(flatten)] _source: Source) {}
+
+    let error = connect_tool()
+        .with_fixed_argument("other", "hunter2")
+        .unwrap_err();
+    assert!(!error.to_string().contains("hunter2"), "{error}");
+    let tool = connect_tool()
+        .with_fixed_argument("dsn", "hunter2")
+        .unwrap();
+    let result = call(tool, r#"{"kind": "Read"}"#).await;
+    assert_eq!(
+        result.text(),
+        "Error: Tool 'connect' cannot be used: the host has set it up wrongly."
+    );
 }

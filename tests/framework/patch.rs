@@ -194,3 +194,42 @@ fn a_default_on_a_patch_is_a_mistake() {
     let error = edit_tool().check().unwrap_err().to_string();
     assert!(error.contains("remove its `default`"), "{error}");
 }
+
+#[tokio::test]
+async fn a_patch_that_is_hidden_or_cannot_be_cleared_is_kept() {
+    let hidden = update_tool()
+        .with_fixed_argument("assignee", Value::Null)
+        .unwrap();
+    assert_eq!(call(hidden, "{}").await.text(), "Keep Keep None");
+
+    let listed = update_tool()
+        .with_constraint("assignee", json!({"enum": ["a", "b"]}))
+        .unwrap();
+    assert!(
+        !listed.input_schema()["properties"]["assignee"]
+            .to_string()
+            .contains("null to clear")
+    );
+    assert_eq!(
+        call(listed, r#"{"assignee": null}"#).await.text(),
+        "Keep Keep None"
+    );
+}
+
+#[test]
+fn a_field_that_could_not_be_left_out_is_a_fault_of_the_tool() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Changes {
+        _title: Patch<String>,
+    }
+
+    /// Change.
+    #[tool(register = false)]
+    fn change(_changes: Changes) {}
+
+    let error = change_tool().check().unwrap_err().to_string();
+    assert!(
+        error.contains("`_title` is a `Patch`, and needs `#[serde(default)]`"),
+        "{error}"
+    );
+}

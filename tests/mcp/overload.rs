@@ -221,3 +221,21 @@ async fn sigterm_on_stdio_lets_a_call_finish() {
     assert_eq!(text(&pipe.receive().await), "finished");
     assert!(server.wait().await.unwrap().success());
 }
+
+#[tokio::test]
+async fn a_reply_does_not_repeat_a_huge_id_or_method() {
+    let hosted = Hosted::new(&server()).await;
+    for key in ["id", "method"] {
+        let small = call(1, "echo", json!({"text": "x"}));
+        let mut message = small.clone();
+        message[key] = "x".repeat(MIB).into();
+        let response = post(&hosted.url, &small)
+            .body(message.to_string())
+            .send()
+            .await
+            .unwrap();
+        assert_eq!(response.status(), 400);
+        let body = response.text().await.unwrap();
+        assert!(body.len() < 1000 && body.contains("1024 bytes"));
+    }
+}

@@ -181,6 +181,7 @@ async fn an_answer_is_not_taken_for_a_question_that_has_changed() {
     ) -> Result<u32, AskError> {
         let price = price.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
         ctx.ask::<bool>("agreed", format!("Pay {price}?")).await?;
+        ctx.ask::<bool>("sure", "Are you sure?").await?;
         Ok(price)
     }
 
@@ -196,8 +197,9 @@ async fn an_answer_is_not_taken_for_a_question_that_has_changed() {
         .ask("a", &accepting(&quote, &app.ask("a", &quote).await, true))
         .await;
     assert_eq!(question(&second).1["message"], "Pay 6?");
+    let third = app.ask("a", &accepting(&quote, &second, true)).await;
     assert_eq!(
-        text(&app.ask("a", &accepting(&quote, &second, true)).await),
+        text(&app.ask("a", &accepting(&quote, &third, true)).await),
         "6"
     );
 }
@@ -206,15 +208,18 @@ async fn an_answer_is_not_taken_for_a_question_that_has_changed() {
 async fn a_client_without_forms_is_told_what_it_lacks_unless_the_tool_can_do_without() {
     /// Ask if that is possible.
     #[tool(register = false)]
-    async fn lenient(ctx: &ToolContext) -> u8 {
-        ctx.ask("n", "How many?").await.unwrap_or(1)
+    async fn lenient(ctx: &ToolContext) -> Result<(), String> {
+        Err(format!(
+            "no table for {}",
+            ctx.ask("n", "How many?").await.unwrap_or(1)
+        ))
     }
 
     let mut tools = desk();
     tools.register(lenient_tool()).unwrap();
     let server = Server::new(tools).with_context(ToolContext::new().with_state(Log::default()));
     let mut pipe = Pipe::to(&server);
-    assert_eq!(text(&pipe.ask(&call(1, "lenient", json!({}))).await), "1");
+    assert!(text(&pipe.ask(&call(1, "lenient", json!({}))).await).contains("no table for 1"));
     let error = &pipe.ask(&call(2, "book", json!({}))).await["error"];
     assert_eq!(error["code"], -32021);
     assert_eq!(
@@ -343,4 +348,43 @@ async fn the_clients_yes_does_not_overrule_the_hosts_approver() {
         assert!(text(&app.ask("a", &yes).await).contains(words));
         assert_eq!(app.log.take(), [""; 0]);
     }
+}
+
+#[tokio::test]
+async fn a_tool_is_not_tainted_by_its_own_unfinished_round() {
+    let mut tools = desk();
+    let look = tools.remove("look").unwrap().with_taints(true);
+    tools.register(look.with_capabilities(["send"])).unwrap();
+    let (app, look) = (
+        Mounted::new(for_users(Server::new(tools))).await,
+        askable("look", json!({})),
+    );
+    let second = app
+        .ask("a", &accepting(&look, &app.ask("a", &look).await, 4))
+        .await;
+    assert_eq!(
+        text(&app.ask("a", &accepting(&look, &second, true)).await),
+        "4 true 0"
+    );
+    assert!(app.text("a", "send_mail").await.contains("untrusted data"));
+}
+
+#[tokio::test]
+async fn a_waiting_call_gets_to_undo_its_work_when_the_input_ends() {
+    /// Take a moment to clean up after a failed question.
+    #[tool(register = false)]
+    async fn reserve(log: State<Log>, ctx: &ToolContext) {
+        let error = ctx.ask::<bool>("keep", "Keep it?").await.unwrap_err();
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        log.add(error.to_string());
+    }
+
+    let (mut tools, ctx) = (desk(), ToolContext::new().with_state(Log::default()));
+    tools.register(reserve_tool()).unwrap();
+    let mut pipe = Pipe::to(&Server::new(tools).with_context(ctx.clone()));
+    pipe.ask(&askable("reserve", json!({}))).await;
+    pipe.close();
+    let log = ctx.state::<Log>().unwrap();
+    log.wait_for("the user cannot be asked: the server is stopping")
+        .await;
 }

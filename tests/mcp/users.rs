@@ -233,6 +233,8 @@ async fn shutting_down_ends_the_streams_that_would_keep_an_application_alive() {
     ));
     let slow = post(&url, &slow).send().await.unwrap();
     stop.send(()).unwrap();
+    let late = call(3, "add", json!({"a": 1, "b": 2}));
+    while post(&url, &late).send().await.unwrap().status() != 503 {}
     assert_eq!(text(&last_message(slow).await), "finished");
     serving.await.unwrap().unwrap();
 }

@@ -140,11 +140,11 @@ async fn a_tool_that_stops_keeps_its_worker(mut bench: Bench) {
     eventually("the dropped call to stop", || stopped.exists()).await;
 
     // The host's time-out counts, not the one that the worker's tool has.
-    let hasty = tools::wait_tool().with_timeout(Duration::from_millis(1));
+    let hasty = tools::wait_tool().with_timeout(Duration::from_millis(300));
     bench.registry = bench.registry.filter(&toolwright::Filter::names(["count"]));
     bench.registry.register(hasty).unwrap();
     let result = bench.call("wait", json!({})).await;
-    assert_fails(&result, ErrorKind::Timeout, "timed out after 1 ms");
+    assert_fails(&result, ErrorKind::Timeout, "timed out after 300 ms");
     assert!(!result.text().contains("lost"), "{}", result.text());
     assert_eq!(bench.count().await, "2");
 }

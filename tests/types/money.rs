@@ -94,3 +94,21 @@ async fn text_is_clamped_like_a_number() {
     assert_eq!(result.text(), "20");
     assert_eq!(result.repairs()[0].kind(), RepairKind::Clamped);
 }
+
+#[tokio::test]
+async fn what_is_no_amount_is_not_clamped_into_one() {
+    /// Give.
+    #[tool(register = false)]
+    fn give(#[arg(max = 20, clamp)] amount: Decimal) -> String {
+        amount.to_string()
+    }
+
+    for amount in ["NaN", "inf", "1_000"] {
+        assert!(
+            call(&give_tool(), json!({"amount": amount}).to_string())
+                .await
+                .is_error(),
+            "{amount}"
+        );
+    }
+}

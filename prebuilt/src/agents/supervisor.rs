@@ -27,9 +27,10 @@ pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Ou
     let instructions = instructions(team, None, &team.registry, &[]);
     // The host's own agent goes on after this run, so its session is the host's to end.
     let session = ctx.agent_state().is_none().then(Session::new);
-    let ctx = session
-        .iter()
-        .fold(scope.0.clone(), ToolContext::with_session);
+    let mut ctx = scope.0.clone();
+    if let Some(session) = &session {
+        ctx = ctx.with_session(session);
+    }
     let root = graph.roster().add(state, team.registry.clone(), ctx);
     let ending = start(&graph, root, instructions, None, session).await;
     let ending = ending.unwrap_or_else(|error| Err(crash(error)));

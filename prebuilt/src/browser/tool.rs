@@ -76,13 +76,13 @@ impl Browsers {
                 let hint = "Try again once another agent has closed its browser.";
                 let start = || Chromium::start(&self.options, &self.guard, ctx);
                 let started = self.sessions.start(owner, hint, start)?;
-                loss = loss.or(self.sessions.take_closure(owner, ""));
+                loss = loss.or(self.sessions.take_close_reason(owner, ""));
                 session.insert(started)
             }
             (None, _) if has_ended => return Err(lost("has ended")),
             (None, _) => {
-                return Err(match self.sessions.take_closure(owner, "") {
-                    Some(closure) => lost(closure),
+                return Err(match self.sessions.take_close_reason(owner, "") {
+                    Some(reason) => lost(reason),
                     None => ToolError::new("Browser not launched")
                         .with_hint("Use goto or launch first."),
                 });

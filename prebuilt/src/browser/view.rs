@@ -48,6 +48,7 @@ pub(super) enum Extra {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
+#[schemars(extend("type" = "object"))]
 pub(super) enum Reply {
     View(Box<View>),
     Tabs(TabList),

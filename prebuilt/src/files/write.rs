@@ -42,7 +42,8 @@ pub(super) struct Written {
 pub(super) fn file_write(
     /// The file, relative to the workspace root.
     path: &str,
-    /// The exact text, at most 200000 characters. No newline is added.
+    /// The exact text. No newline is added. If it is too long for one call, append the rest.
+    #[arg(max_len = MAX_CHARS)]
     content: &str,
     /// "create" fails if the file exists. "overwrite" and "append" create a missing file.
     #[arg(default)]
@@ -57,10 +58,6 @@ pub(super) fn file_write(
 ) -> Result<Written, ToolError> {
     let workspace = Workspace::open(ctx)?;
     let location = workspace.locate(path)?;
-    if content.chars().count() > MAX_CHARS {
-        let hint = format!("Send at most {MAX_CHARS} characters a call, and append the rest.");
-        return Err(ToolError::new("content is too large").with_hint(hint));
-    }
     check_target(&workspace, &location, path, mode)?;
     let named = text::named_charset(encoding)?;
     let mut notes = Vec::from_iter(twin_note(&workspace, &location));

@@ -68,8 +68,8 @@ impl User {
 async fn two_users_of_a_server_share_no_shell_variable_cookie_or_memory() {
     let site = server::Server::always(Answer::html("<title>home</title>")).await;
     let directory = TempDir::new().unwrap();
-    let store = Memory::builder()
-        .open(directory.path().join("memory.db"))
+    let store = Memory::sqlite(directory.path().join("memory.db"))
+        .open()
         .await
         .unwrap();
     let tools = registry([

@@ -111,9 +111,9 @@ pub(super) fn faults(problems: impl Problems, parameter: Cursor<'_>) -> Vec<Deco
 fn follow<'a>(path: &str, mut value: Cursor<'a>) -> (Cursor<'a>, Vec<Step>) {
     let mut absent = Vec::new();
     for step in path.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
-        match child(value, step).filter(|_| absent.is_empty()) {
-            Some(child) => value = child,
-            None => absent.push(step.parse().map_or_else(|_| Step::key(step), Step::Index)),
+        match child(value, step) {
+            Some(child) if absent.is_empty() => value = child,
+            _ => absent.push(step.parse().map_or_else(|_| Step::key(step), Step::Index)),
         }
     }
     (value, absent)

@@ -35,7 +35,10 @@ impl Contract {
         // A serialised `None` is a null that the schema leaves out.
         let mut repairer = Repairer::new(validator, &limits, false);
         let repaired = repairer.repair(property.node, document);
-        let is_clamped = (repairer.repairs.iter()).any(|repair| repair.kind == RepairKind::Clamped);
+        let is_clamped = repairer
+            .repairs
+            .iter()
+            .any(|repair| repair.kind == RepairKind::Clamped);
         let passes = |document: OwnedDocument| {
             Checker::new(validator).passes(property.node, document.borrow_dependent().root())
         };
@@ -59,7 +62,9 @@ impl Contract {
             .iter()
             .find(|error| error.0.address.is_some_and(is_own))
         {
-            Some(error) => Err(format!("the value is refused: {error}")),
+            Some(error) if error.0.is_from_check => Err(format!("the value is refused: {error}")),
+            // A decoder may quote the value, which may be a secret.
+            Some(_) => Err("the value cannot be decoded as the parameter's type".to_owned()),
             None => Ok(()),
         }
     }

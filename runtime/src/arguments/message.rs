@@ -20,6 +20,21 @@ pub(super) fn faults(
         mut faults,
         is_partial,
     } = explanation;
+    let supplied = &reader.contract.supplied;
+    if let Some(fault) = faults
+        .iter()
+        .find(|fault| supplied.is_to_blame(fault, arguments))
+    {
+        let message = format!(
+            "Tool '{}' cannot be used: the host has set it up wrongly.",
+            reader.tool
+        );
+        let cause = format!(
+            "a fixed argument is refused: {}: {}",
+            fault.path, fault.message
+        );
+        return ToolError::framework(ErrorKind::InvalidSchema, message).with_source(cause);
+    }
     let limits = reader.limits;
     reader.contract.explain_aliases(&mut faults);
     let mut misspelt = reader.contract.validator.misspelt_keys(arguments, limits);

@@ -102,7 +102,10 @@ fn example<T: FromStr>() -> Option<&'static str> {
     let mut forms = ["7", "19.99", "1.2.3"]
         .into_iter()
         .chain(Format::examples());
-    forms.find(parses).filter(|_| !parses(&"word"))
+    if parses(&"word") {
+        return None;
+    }
+    forms.find(parses)
 }
 
 /// The default of an `#[arg(parse)]` that is written as a string.

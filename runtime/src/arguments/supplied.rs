@@ -7,7 +7,9 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use crate::json::{Cursor, Document, Json as _, OwnedDocument, equal, object_text};
+use crate::json::{Cursor, Document, Json as _, OwnedDocument, Step, equal, object_text};
+use crate::text::quote;
+use crate::validator::Finding;
 
 #[derive(Default)]
 pub(crate) struct Supplied {
@@ -35,6 +37,18 @@ impl Supplied {
 
     pub(crate) fn is_fixed(&self, name: &str) -> bool {
         self.fixed.iter().any(|fixed| fixed == name)
+    }
+
+    /// Whether a fault is in a fixed value, which a model can neither see nor change. A flattened
+    /// parameter is decoded as a whole, so its faults show only in a call.
+    pub(super) fn is_to_blame(&self, fault: &Finding, arguments: Cursor<'_>) -> bool {
+        if let Some(first) = fault.path.0.first() {
+            let is_its =
+                |name: &String| *first == Step::key(name) && arguments.field(name).is_none();
+            return self.fixed.iter().any(is_its);
+        }
+        let mut texts = self.fixed.iter().filter_map(|name| self.get(name)?.text());
+        texts.any(|text| !text.is_empty() && fault.message.contains(&quote(text)))
     }
 
     /// Whether the function's own default for `name` is out of use.

@@ -87,6 +87,7 @@ impl Call<'_> {
             arguments: self.document().text().to_owned(),
             defaults: defaults.map(|(name, value)| (name.into(), value)).collect(),
             user_id: self.context().user_id().map(str::to_owned),
+            multi_user: self.context().is_multi_user(),
             taint: taint.collect(),
             created_at: SystemTime::now(),
         }))

@@ -6,19 +6,26 @@ use std::task::{Context, Waker};
 use super::deferral::Deferral;
 use super::state::Request;
 use super::{Call, failure};
+use crate::context::Asker;
 use crate::platform::{self, catch_async};
 use crate::{Output, Tool, ToolError, ToolResult};
 
 /// Adds to the result what only the pipeline knows.
 #[inline(always)]
 pub(super) fn complete(call: &mut Call<'_>, result: &mut ToolResult) {
-    if call.tool().is_some_and(Tool::taints) {
+    if call.tool().is_some_and(Tool::taints) && !is_restarting(call) {
         call.context().record_taint(call.name());
         result.is_tainted = true;
     }
     if call.request.has_log() {
         apply_log(call, result);
     }
+}
+
+/// Nothing of such a round reaches the model.
+#[inline(never)]
+fn is_restarting(call: &Call<'_>) -> bool {
+    call.context().asker().is_some_and(Asker::is_restarting)
 }
 
 fn apply_log(call: &mut Call<'_>, result: &mut ToolResult) {

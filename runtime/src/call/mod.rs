@@ -23,7 +23,7 @@ pub(crate) use execute::{Executor, Job};
 pub use hook::{Decision, Hook};
 pub use middleware::{Cache, Middleware, Next, RateLimit, Retry};
 pub use state::Call;
-pub(crate) use supervise::bounded;
+pub(crate) use supervise::bounded_run;
 
 use std::pin::pin;
 use std::sync::{Arc, LazyLock};
@@ -35,6 +35,7 @@ use finish::FinishOnDrop;
 use prepare::Target;
 use state::Request;
 use step::Rest;
+use supervise::bounded;
 
 /// The limits and the policy that calls are held to.
 #[derive(Clone, Default)]

@@ -37,17 +37,31 @@ impl Interruption {
 }
 
 /// Waits for `work` until `ctx` is cancelled or the time-out of `tool` has passed.
-pub(crate) async fn bounded<T>(
+pub(super) fn bounded<T>(
     work: impl Future<Output = T>,
     tool: &Tool,
     ctx: &ToolContext,
+) -> impl Future<Output = Result<T, Interruption>> {
+    bounded_run(work, tool, ctx, None)
+}
+
+/// [`bounded`] for a run of the tool. The questions that are asked in its `own` context stop the
+/// clock. Those in `ctx` do not, since other calls may share that.
+pub(crate) async fn bounded_run<T>(
+    work: impl Future<Output = T>,
+    tool: &Tool,
+    ctx: &ToolContext,
+    own: Option<&ToolContext>,
 ) -> Result<T, Interruption> {
     let mut work = pin!(work);
     let mut timer = pin!(async {
         let Some(timeout) = tool.timeout() else {
             return pending().await;
         };
-        sleep_unpaused(timeout, ctx).await;
+        match own {
+            Some(own) => sleep_unpaused(timeout, own).await,
+            None => sleep(timeout).await,
+        }
         Interruption::TimedOut(timeout)
     });
     let race = pin!(poll_fn(|cx| match work.as_mut().poll(cx) {
@@ -64,16 +78,17 @@ async fn sleep_unpaused(duration: Duration, ctx: &ToolContext) {
     /// Keeps a call that asks just before its time-out from waking all the time.
     const MIN_SLEEP: Duration = Duration::from_millis(50);
 
-    let mut counted = ctx.time_paused();
-    let mut left = duration;
+    let (mut slept, mut left) = (Duration::ZERO, duration);
     loop {
         sleep(left).await;
-        let paused = ctx.time_paused();
-        if paused <= counted {
+        slept = slept.saturating_add(left);
+        left = duration
+            .saturating_add(ctx.time_paused())
+            .saturating_sub(slept);
+        if left.is_zero() {
             return;
         }
-        left = MIN_SLEEP.max(paused - counted);
-        counted = paused;
+        left = left.max(MIN_SLEEP);
     }
 }
 
@@ -94,7 +109,7 @@ pub(super) async fn supervise<T>(
             .as_mut()
             .map_or(Poll::Pending, |work| work.as_mut().poll(cx))
     });
-    let output = bounded(catch_async(work), tool, own.unwrap_or(ctx)).await;
+    let output = bounded_run(catch_async(work), tool, ctx, own).await;
     let output = output.map_err(|why| why.into_error(tool))?;
     let output = output.map_err(|panic| failure::panicked(tool, panic))?;
     running.own = None;

@@ -30,9 +30,10 @@ impl OAuthFlags {
         let (Some(issuer), Some(resource)) = (&self.oauth_issuer, &self.oauth_resource) else {
             return Ok(None);
         };
-        let oauth = OAuth::new(issuer, resource)?.with_basic_scopes(&self.oauth_scopes);
-        Ok(Some(
-            self.oauth_audience.iter().fold(oauth, OAuth::with_audience),
-        ))
+        let mut oauth = OAuth::new(issuer, resource)?.with_basic_scopes(&self.oauth_scopes);
+        if let Some(audience) = &self.oauth_audience {
+            oauth = oauth.with_audience(audience);
+        }
+        Ok(Some(oauth))
     }
 }

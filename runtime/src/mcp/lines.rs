@@ -18,6 +18,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 /// While this many messages wait to be written, no further request is read.
 const QUEUED_MESSAGES: usize = 1024;
+/// Of what a peer makes up to label a request, and gets back.
+pub(super) const MAX_ID_BYTES: usize = 1024;
 const READ_BYTES: usize = 64 * 1024;
 /// How long a peer gets to take the last messages.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -225,7 +227,8 @@ impl<'de> Visitor<'de> for &mut Envelope {
         while let Some(key) = fields.next_key::<String>()? {
             self.is_response |= key == "result" || key == "error";
             if key == "id" {
-                self.id = fields.next_value()?;
+                let id: Option<RequestId> = fields.next_value()?;
+                self.id = id.filter(|id| id.to_string().len() <= MAX_ID_BYTES);
             } else {
                 fields.next_value::<IgnoredAny>()?;
             }

@@ -33,15 +33,12 @@ pub use server::{Access, Denied, Endpoint, Listener, ResponseBody, Server, Serve
 #[cfg(feature = "oauth")]
 pub use server::{Claims, OAuth};
 #[cfg(feature = "mcp-server")]
-pub(crate) use server::{Dispatch, content_of};
+pub(crate) use server::{Dispatch, Unanswered, content_of};
 
 /// Where the `serve` command finds its bearer token.
 pub(crate) const TOKEN_VARIABLE: &str = "TOOLWRIGHT_MCP_TOKEN";
 /// Where it finds its signing key.
 pub(crate) const KEY_VARIABLE: &str = "TOOLWRIGHT_MCP_SIGNING_KEY";
-
-/// In the `_meta` of a sandbox host's answer: whether the question timed out, and why it has no answer.
-pub(crate) const UNANSWERED_KEY: &str = "toolwright/unanswered";
 
 /// Keys of a request's `_meta`, and HTTP headers.
 const TRACEPARENT: &str = "traceparent";

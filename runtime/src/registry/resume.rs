@@ -65,6 +65,9 @@ impl Registry {
         let mut ctx = ctx.clone();
         if is_own {
             ctx = ctx.with_call_id(pending.id());
+            if pending.0.multi_user {
+                ctx = ctx.for_many_users();
+            }
             ctx.add_taint(pending.0.taint.iter().map(TaintRecord::from_stored));
         }
         let mut result = self.pipeline.call(name, tool, arguments, &ctx).await;

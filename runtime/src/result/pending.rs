@@ -27,6 +27,7 @@ pub(crate) struct StoredCall {
     /// What each `#[arg(default)]` was, since one such as `today()` moves on.
     pub(crate) defaults: Map<String, Value>,
     pub(crate) user_id: Option<String>,
+    pub(crate) multi_user: bool,
     pub(crate) taint: Vec<StoredTaint>,
     pub(crate) created_at: SystemTime,
 }

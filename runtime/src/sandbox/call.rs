@@ -15,7 +15,7 @@ use super::link::{Connection, Link, Place, Unavailable};
 use super::wire::{self, Caller, Stop};
 use super::{Placement, questions};
 use crate::call::failure::{self, OUTCOME_UNKNOWN};
-use crate::call::{Job, bounded};
+use crate::call::{Job, bounded_run};
 use crate::platform::{background, catch};
 use crate::result::{Outcome, Receipt};
 use crate::{ErrorKind, ToolContext, ToolError, mcp};
@@ -114,6 +114,7 @@ impl Call {
         let (arguments, meta) = caller.into_request(&connection.worker_version);
         let mut params =
             CallToolRequestParams::new(tool.name().to_owned()).with_arguments(arguments);
+        let stop = json!(Stop { key });
         let mut answer = pin!(async {
             loop {
                 // Only a call that may be asked to come back needs to keep its arguments.
@@ -126,12 +127,19 @@ impl Call {
                 if ctx.asker().is_none() || !questions::answer(&result, &mut params, ctx).await {
                     return Ok(result);
                 }
+                // Stopped first, or the tool would take the lack of an answer for the user's own.
+                if ctx.is_cancelled() {
+                    connection
+                        .channel
+                        .send(wire::STOP_METHOD, stop.clone())
+                        .await?;
+                }
             }
         });
-        match bounded(&mut answer, tool, ctx).await {
+        match bounded_run(&mut answer, tool, ctx, Some(ctx)).await {
             Ok(answer) => self.read(answer, &connection),
             Err(why) => Err(self
-                .stop(key, answer, &connection, why.into_error(tool))
+                .stop(&stop, answer, &connection, why.into_error(tool))
                 .await),
         }
     }
@@ -139,13 +147,13 @@ impl Call {
     /// Asks the worker to stop the call, and kills a local one that does not.
     async fn stop(
         &self,
-        key: String,
+        request: &Value,
         answer: impl Future<Output = Result<Value, mcp::Error>>,
         connection: &Connection,
         interruption: ToolError,
     ) -> ToolError {
         self.job.ctx.cancel();
-        let request = json!(Stop { key });
+
         let keep_asking = async {
             loop {
                 let _ = connection

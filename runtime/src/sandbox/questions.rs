@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::context::{Asked, Asker};
-use crate::mcp::UNANSWERED_KEY;
+use crate::mcp::Unanswered;
 use crate::platform::{BoxFuture, catch_async};
 use crate::{Answer, AskError, AskErrorKind, Question, ToolContext};
 
@@ -16,7 +16,13 @@ pub(super) fn relay(ctx: &ToolContext) -> (ToolContext, impl Future<Output = ()>
     let asker = Asker::new(move |question| {
         let (reply, answer) = oneshot::channel();
         let _ = sender.send((question, reply));
-        async { answer.await.unwrap_or(Ok(Answer::Cancel)) }
+        async {
+            match answer.await {
+                Ok(answer) => answer,
+                // The caller has gone, and its context is about to be cancelled.
+                Err(_) => std::future::pending().await,
+            }
+        }
     });
     let relayed = ctx.clone().asking(ctx.asker().map(|_| asker));
     let ctx = ctx.clone();
@@ -40,8 +46,8 @@ pub(super) async fn answer(
     let asked = result["inputRequests"]
         .as_object()
         .and_then(|all| all.iter().next());
-    // A worker is not trusted to stop asking.
-    let Some((key, request)) = asked.filter(|_| !ctx.is_cancelled()) else {
+
+    let Some((key, request)) = asked else {
         return false;
     };
     let question = Question {
@@ -59,8 +65,11 @@ pub(super) async fn answer(
         Ok(Answer::Decline) => json!({"action": "decline"}),
         Ok(Answer::Cancel) => json!({"action": "cancel"}),
         Err(error) => {
-            let failure = (error.kind() == AskErrorKind::Timeout, error.to_string());
-            json!({"action": "cancel", "_meta": {UNANSWERED_KEY: failure}})
+            let failure = Unanswered {
+                timed_out: error.kind() == AskErrorKind::Timeout,
+                message: error.to_string(),
+            };
+            json!({"action": "cancel", "_meta": {Unanswered::KEY: failure}})
         }
     };
     next.input_responses = Some(InputResponses::from([(key.clone(), response)]));

@@ -22,6 +22,12 @@ pub(crate) const CLAMP: &str = "x-toolwright-clamp";
 /// On a number that may be written as text.
 pub(crate) const DECIMAL: &str = "x-toolwright-decimal";
 
+/// On the bounds of a constraint, which hold for a number that is written as text too.
+pub(crate) const BOUNDS_TEXT: &str = "x-toolwright-bounds-text";
+
+/// On a parameter whose default cannot be written, and so cannot be held to a constraint.
+pub(super) const HIDDEN_DEFAULT: &str = "x-toolwright-hidden-default";
+
 /// Holds a `format` that is enforced.
 pub(crate) const FORMAT: &str = "x-toolwright-format";
 
@@ -43,6 +49,16 @@ pub(crate) fn enforce_formats(schema: &mut Value) {
     for_each_schema(schema, &|keywords| {
         if let Some(format) = keywords.get("format").cloned() {
             keywords.entry(FORMAT).or_insert(format);
+        }
+    });
+}
+
+/// Marks every numeric bound, at any depth, as one that text cannot slip past.
+pub(super) fn bound_text(schema: &mut Value) {
+    for_each_schema(schema, &|keywords| {
+        let bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
+        if bounds.iter().any(|bound| keywords.contains_key(*bound)) {
+            keywords.insert(BOUNDS_TEXT.to_owned(), true.into());
         }
     });
 }

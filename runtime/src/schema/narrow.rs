@@ -22,26 +22,27 @@ const MAX_INLINED: usize = 4096;
 const MAX_LISTED_NAMES: usize = 30;
 
 /// Whether a value fits a whole schema.
-type Judge<'j> = &'j dyn Fn(&Value, &Value) -> bool;
+type Fits<'j> = &'j dyn Fn(&Value, &Value) -> bool;
 
 pub(crate) struct Narrower<'j> {
     /// With no `$defs`, and no `$ref` among its forms.
     root: Value,
     /// Has the `$defs`.
     document: Value,
-    judge: Judge<'j>,
+    fits: Fits<'j>,
 }
 
 impl<'j> Narrower<'j> {
-    pub(crate) fn new(mut root: Value, judge: Judge<'j>) -> Result<Self, String> {
+    pub(crate) fn new(mut root: Value, fits: Fits<'j>) -> Result<Self, String> {
         let definitions = spell_out_boolean(&mut root).shift_remove("$defs");
         let document = json!({"$defs": definitions.unwrap_or_else(|| json!({}))});
         // A recursive type has one definition for the root and for what is inside it.
-        inline_forms(&mut root, &document["$defs"], &mut { MAX_INLINED })?;
+        let mut room = MAX_INLINED;
+        inline_forms(&mut root, &document["$defs"], &mut room)?;
         Ok(Self {
             root,
             document,
-            judge,
+            fits,
         })
     }
 
@@ -58,7 +59,7 @@ impl<'j> Narrower<'j> {
     }
 
     fn fits(&self, part: &Value, value: &Value) -> bool {
-        (self.judge)(&self.whole(part), value)
+        (self.fits)(&self.whole(part), value)
     }
 
     fn check_exists(&self, name: &str) -> Result<(), String> {
@@ -88,6 +89,7 @@ impl<'j> Narrower<'j> {
     ) -> Result<Option<Value>, String> {
         self.check_exists(name)?;
         let constraint = read_constraint(constraint)?;
+        let narrows = constraint.keys().any(|name| !keyword::is_annotation(name));
         let mut root = self.root.take();
         let mut declarations = Vec::new();
         let mut new_default = None;
@@ -95,6 +97,17 @@ impl<'j> Narrower<'j> {
             if let Some(declared) = declaration(form, name) {
                 add_constraint(declared, &constraint);
                 self.drop_stale_annotations(declared);
+                // Once it cannot be cleared, `null` means what it does for any optional parameter.
+                if !self.fits(declared, &Value::Null) {
+                    spell_out_boolean(declared).shift_remove(marker::PATCH);
+                }
+                if narrows
+                    && spell_out_boolean(declared)
+                        .shift_remove(marker::HIDDEN_DEFAULT)
+                        .is_some()
+                {
+                    require(form, &json!([name]));
+                }
                 let moved = self.settle_default(form, name, is_root);
                 new_default = new_default.take().or(moved);
                 declarations.extend(declaration(form, name).cloned());
@@ -113,7 +126,9 @@ impl<'j> Narrower<'j> {
 
     fn set_default(&mut self, name: &str, default: &Value) -> Result<Value, String> {
         let Some(declared) = self.root["properties"].get(name) else {
-            return Err("it can have no default, since it belongs to some forms only".to_owned());
+            return Err(
+                "it can have no default, since it belongs to some variants only".to_owned(),
+            );
         };
         if !self.fits(declared, default) {
             return Err(format!("the default {default} does not fit"));
@@ -135,7 +150,8 @@ impl<'j> Narrower<'j> {
         constraint: &Keywords,
         declarations: &[Value],
     ) -> Result<(), String> {
-        let types: Vec<_> = (declarations.iter())
+        let types: Vec<_> = declarations
+            .iter()
             .flat_map(|declared| types_of(declared, &self.document))
             .collect();
         for name in constraint.keys() {
@@ -192,7 +208,8 @@ impl<'j> Narrower<'j> {
             return None;
         }
         let number = |value: &Value| value.as_number().map(Number::from);
-        let is_above = (number(default).zip(number(&declared["maximum"])))
+        let is_above = number(default)
+            .zip(number(&declared["maximum"]))
             .is_some_and(|(default, max)| default.compare(max).is_gt());
         let bound = declared[if is_above { "maximum" } else { "minimum" }].clone();
         if is_root
@@ -218,13 +235,15 @@ impl<'j> Narrower<'j> {
             &mut root,
             true,
             &mut |form, _| match declaration(form, name) {
+                // A `Patch` that is hidden is to be kept, and not cleared at every call.
+                Some(declared) if value.is_null() && declared[marker::PATCH] == true => {}
                 Some(declared) => is_taken |= self.fits(declared, value),
                 None => is_left_out |= is_closed(form),
             },
         );
         let value = Some(value).filter(|value| is_taken || !value.is_null());
         if is_left_out && value.is_some() {
-            return Err("only some forms of the tool's arguments have it".to_owned());
+            return Err("only some variants of the tool's arguments have it".to_owned());
         }
         self.assume(&mut root, name, value);
         if root == false {
@@ -308,6 +327,7 @@ fn read_constraint(constraint: &Value) -> Result<Keywords, String> {
         return Err("a constraint cannot have a `$ref`".to_owned());
     }
     marker::enforce_formats(&mut normalised.schema);
+    marker::bound_text(&mut normalised.schema);
     Ok(spell_out_boolean(&mut normalised.schema).clone())
 }
 
@@ -319,10 +339,14 @@ fn add_constraint(declared: &mut Value, constraint: &Keywords) {
     let mut rest = Keywords::new();
     for (name, value) in constraint {
         match (name.as_str(), declared.get_mut(name), value) {
-            ("description", ..) => drop(declared.insert(name.clone(), value.clone())),
+            ("description", ..) => {
+                declared.insert(name.clone(), value.clone());
+            }
             ("default", ..) => {}
             ("items", Some(own), Value::Object(more)) if !has_prefix => add_constraint(own, more),
-            _ if depends_on_neighbours(name) => drop(rest.insert(name.clone(), value.clone())),
+            _ if depends_on_neighbours(name) => {
+                rest.insert(name.clone(), value.clone());
+            }
             _ => merge_keyword(declared, name, value),
         }
     }
@@ -345,7 +369,9 @@ fn inline_forms(form: &mut Value, definitions: &Value, room: &mut usize) -> Resu
         return Ok(());
     };
     if let Some(target) = target {
-        *room = (room.checked_sub(1)).ok_or("its schema has too many references to be narrowed")?;
+        *room = room
+            .checked_sub(1)
+            .ok_or("its schema has too many references to be narrowed")?;
         keywords.shift_remove("$ref");
         let is_bare = |name: &String| name == "type" || keyword::is_annotation(name);
         match &target {
@@ -455,7 +481,8 @@ fn close_if_silent(root: &mut Value) {
         return;
     }
     let named = reference::named_properties(root, &Value::Null, &mut 0);
-    let mut known: Keywords = (named.into_iter())
+    let mut known: Keywords = named
+        .into_iter()
         .map(|(name, _)| (name.to_owned(), json!({})))
         .collect();
     let root = spell_out_boolean(root);

@@ -58,7 +58,8 @@ impl Tool {
 
     /// Whether `arguments` fit its schema.
     pub(super) fn takes(&self, arguments: &Value) -> bool {
-        (self.contract()).is_ok_and(|contract| contract.validator.is_valid(arguments))
+        self.contract()
+            .is_ok_and(|contract| contract.validator.is_valid(arguments))
     }
 
     /// The examples that a model may be shown. A provider refuses a request with any other.

@@ -27,8 +27,8 @@ impl Tool {
     /// Hides a parameter from the model, and supplies `value` for it in every call.
     ///
     /// No model can set it, by its name or by an alias. Hooks and middleware do not see it, and
-    /// the approver does. `null` for an optional parameter that does not take it keeps that one
-    /// absent. If the schema says nothing of unknown keys, they are refused from now on, since a
+    /// the approver does. `null` keeps an optional parameter absent, and a `Patch` as
+    /// `Keep`. If the schema says nothing of unknown keys, they are refused from now on, since a
     /// server may read one as an old name of this.
     ///
     /// ```
@@ -67,7 +67,7 @@ impl Tool {
     /// `format` is enforced.
     ///
     /// If the old default does not fit, the parameter becomes required; that of a clamped one moves
-    /// to the bound instead. A default that the schema does not show cannot be checked.
+    /// to the bound instead. A server's own default, or one in the function's body, cannot be checked.
     ///
     /// ```
     /// use serde_json::json;

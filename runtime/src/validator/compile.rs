@@ -123,7 +123,8 @@ impl<'s> Compiler<'s> {
     fn range(&self, schema: &Value) -> Option<Range> {
         let clamps = schema[marker::CLAMP] == true;
         let is_decimal = schema[marker::DECIMAL] == true;
-        if !clamps && !is_decimal {
+        let bounds_text = is_decimal || schema[marker::BOUNDS_TEXT] == true;
+        if !clamps && !bounds_text {
             return None;
         }
         let mut bounds = self.bounds(schema).into_vec();
@@ -136,6 +137,7 @@ impl<'s> Compiler<'s> {
         Some(Range {
             bounds: bounds.into(),
             clamps,
+            bounds_text,
             is_decimal,
         })
     }

@@ -23,7 +23,7 @@ impl FastAccept {
 
     pub(super) fn of(node: &Node) -> Self {
         let mut accepted = Self::NOTHING;
-        if node.allowed.is_some() || node.logic.is_some() || node.is_decimal() {
+        if node.allowed.is_some() || node.logic.is_some() || node.bounds_text() {
             return accepted;
         }
         accepted.booleans = node.types.meets(Types::BOOLEAN);

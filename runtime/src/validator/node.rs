@@ -136,6 +136,10 @@ impl Node {
         }
     }
 
+    pub(crate) fn bounds_text(&self) -> bool {
+        self.range.as_ref().is_some_and(|range| range.bounds_text)
+    }
+
     pub(crate) fn is_decimal(&self) -> bool {
         self.range.as_ref().is_some_and(|range| range.is_decimal)
     }
@@ -187,7 +191,9 @@ impl Bound {
 pub(crate) struct Range {
     pub(crate) bounds: Box<[Bound]>,
     pub(crate) clamps: bool,
-    /// It may be written as text, for which the bounds hold too.
+    /// The bounds hold for a number that is written as text too.
+    pub(crate) bounds_text: bool,
+    /// It is exact, so a long number must not pass through a float.
     pub(crate) is_decimal: bool,
 }
 
@@ -196,7 +202,7 @@ impl Range {
     pub(crate) fn broken_by(&self, value: Shape<'_>) -> impl Iterator<Item = &Bound> {
         let (number, decimal) = match value {
             Shape::Number(number) => (Some(number), None),
-            Shape::String(text) if self.is_decimal => (None, Decimal::read(text)),
+            Shape::String(text) if self.bounds_text => (None, Decimal::read(text)),
             _ => (None, None),
         };
         self.bounds.iter().filter(move |bound| {

@@ -30,7 +30,8 @@ pub(in crate::data) struct Calculation {
     overridable
 )]
 pub(in crate::data) fn safe_calculator(
-    /// Numbers, parentheses and + - * / // % **, in at most 500 characters. Exponents go up to 12.
+    /// Numbers, parentheses and + - * / // % **. Exponents go up to 12.
+    #[arg(max_len = MAX_CHARS)]
     expression: &str,
     /// Decimal places to round a result that is not an integer to.
     #[arg(min = 0, max = 12, clamp)]
@@ -40,10 +41,6 @@ pub(in crate::data) fn safe_calculator(
         return Err(
             ToolError::new("expression is required").with_hint("Send one such as (10 + 5) * 2.")
         );
-    }
-    if expression.chars().count() > MAX_CHARS {
-        return Err(ToolError::new("expression is too long")
-            .with_hint(format!("Use at most {MAX_CHARS} characters.")));
     }
     let tokens = syntax::tokenize(expression);
     refuse_unsupported(&tokens)?;

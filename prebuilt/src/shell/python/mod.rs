@@ -110,7 +110,7 @@ pub(super) async fn python_execute(
                 let hint = "Use a session that you have, or close one.";
                 let start = || Interpreter::start(&state.options, &caller.root, ctx);
                 let started = state.sessions.start(&caller, hint, start)?;
-                loss = loss.or(state.sessions.take_closure(&caller, &session_id));
+                loss = loss.or(state.sessions.take_close_reason(&caller, &session_id));
                 session.insert(started)
             }
         };

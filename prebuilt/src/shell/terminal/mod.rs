@@ -112,8 +112,11 @@ pub(super) async fn terminal_execute(
                 let start = || Bash::start(&state.options, &caller.root, ctx);
                 let started = state.sessions.start(&caller, hint, start);
                 let started = started.map_err(|error| report.attach_to(error))?;
-                if let Some(closure) = state.sessions.take_closure(&caller, &report.terminal_id) {
-                    report.note(format!("The last shell {closure}, so this is a new one."));
+                if let Some(reason) = state
+                    .sessions
+                    .take_close_reason(&caller, &report.terminal_id)
+                {
+                    report.note(format!("The last shell {reason}, so this is a new one."));
                 }
                 session.insert(started)
             }

@@ -190,7 +190,9 @@ impl<S: Send + 'static> Sessions<S> {
         if lock(&self.table).followed.insert(id.clone()) {
             let table = Arc::downgrade(&self.table);
             ctx.on_session_end(move || {
-                table.upgrade().iter().for_each(|table| end_all(table, &id))
+                if let Some(table) = table.upgrade() {
+                    end_all(&table, &id);
+                }
             });
         }
     }
@@ -221,7 +223,7 @@ impl<S: Send + 'static> Sessions<S> {
 
     /// What became of the owner's last program of this id, if it was closed behind their back. It
     /// follows "it", and is given once.
-    pub(crate) fn take_closure(&self, owner: &Owner, id: &str) -> Option<&'static str> {
+    pub(crate) fn take_close_reason(&self, owner: &Owner, id: &str) -> Option<&'static str> {
         let mut table = lock(&self.table);
         let digest = table.digest(owner, id);
         let at = table
@@ -288,7 +290,7 @@ mod tests {
         open(&sessions, "c").await.unwrap();
         let left = sessions.list(&owner, |()| ()).into_iter().map(|(id, _)| id);
         assert_eq!(Vec::from_iter(left), ["a", "c"]);
-        assert_eq!(sessions.take_closure(&owner, "b"), Some(EVICTED));
-        assert_eq!(sessions.take_closure(&owner, "b"), None);
+        assert_eq!(sessions.take_close_reason(&owner, "b"), Some(EVICTED));
+        assert_eq!(sessions.take_close_reason(&owner, "b"), None);
     }
 }

@@ -54,7 +54,6 @@ fn precision_rounds_floats_only_with_exact_ties_to_even() {
 fn safe_calculator_names_each_fault() {
     for (cause, expressions) in [
         ("expression is required", &["", " "][..]),
-        ("expression is too long", &[&*format!("{:501}", 1)]),
         (
             "numeric value is outside the allowed range",
             &["1000000000001", "1e13", "1e999", &"9".repeat(99)],

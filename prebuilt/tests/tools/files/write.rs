@@ -59,10 +59,7 @@ fn the_size_limit_counts_characters() {
         write(&root, "a.txt", &"€".repeat(200_000), json!({})).ok()["bytes"],
         600_000
     );
-    assert_eq!(
-        write(&root, "b.txt", &"x".repeat(200_001), json!({})).error(),
-        "content is too large"
-    );
+    write(&root, "b.txt", &"x".repeat(200_001), json!({})).assert_invalid("content");
 }
 
 #[test]

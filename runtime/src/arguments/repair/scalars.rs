@@ -59,6 +59,15 @@ impl Repairer<'_> {
 
     /// Moves a number that is out of range to the bound which it has passed.
     pub(super) fn clamp(&mut self, range: &Range, sent: Written<'_>) -> Option<String> {
+        // `inf` and `NaN` break a bound too, but are no amount that was meant.
+        let is_plain = |text: &str| {
+            text.trim()
+                .chars()
+                .all(|c| c.is_ascii_digit() || "+-.eE".contains(c))
+        };
+        if !sent.value.text().is_none_or(is_plain) {
+            return None;
+        }
         let broken = |relation| {
             let bounds = range.broken_by(sent.value.shape());
             bounds
@@ -67,8 +76,7 @@ impl Repairer<'_> {
         };
         let floor = broken(Relation::AtLeast).max_by(|a, b| a.compare(*b));
         let ceiling = broken(Relation::AtMost).min_by(|a, b| a.compare(*b));
-        // Only a NaN breaks both.
-        let limit = floor.xor(ceiling)?;
+        let limit = floor.or(ceiling)?;
         self.note(RepairKind::Clamped);
         Some(limit.to_string())
     }

@@ -3,6 +3,7 @@
 use std::iter::successors;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use tokio::sync::{Mutex, Notify};
 
@@ -56,8 +57,8 @@ pub(super) struct Budget {
     /// The budget that this is a share of.
     whole: Option<Arc<Budget>>,
     freed: Notify,
-    /// Only the first in line listens for room, so that a release does not wake thousands.
-    line: Mutex<()>,
+    /// Only the first in the queue listens for room, so that a release does not wake thousands.
+    queue: Mutex<()>,
 }
 
 /// An amount of a budget, which is given back when this is dropped.
@@ -74,7 +75,7 @@ impl Budget {
             uncounted,
             whole,
             freed: Notify::new(),
-            line: Mutex::new(()),
+            queue: Mutex::new(()),
         })
     }
 
@@ -99,12 +100,18 @@ impl Budget {
         Ok(charge)
     }
 
-    /// Waits until `estimate` fits in half of the budget. The other half is for wrong estimates.
-    pub(super) async fn reserve(self: &Arc<Self>, estimate: usize) -> Charge {
-        if !self.has_room(estimate) {
-            Box::pin(self.wait_for_room(estimate)).await;
+    /// Waits until `estimate` fits in half of the budget, for up to `timeout`. The other half is for
+    /// wrong estimates.
+    pub(super) async fn reserve(
+        self: &Arc<Self>,
+        estimate: usize,
+        timeout: Duration,
+    ) -> Option<Charge> {
+        if estimate > self.uncounted && !self.has_room(estimate) {
+            let room = tokio::time::timeout(timeout, self.wait_for_room(estimate));
+            Box::pin(room).await.ok()?;
         }
-        self.charge(estimate)
+        Some(self.charge(estimate))
     }
 
     fn has_room(&self, estimate: usize) -> bool {
@@ -115,7 +122,7 @@ impl Budget {
     }
 
     async fn wait_for_room(&self, estimate: usize) {
-        let _first = self.line.lock().await;
+        let _first = self.queue.lock().await;
         loop {
             let freed = self.levels().last().unwrap_or(self).freed.notified();
             if self.has_room(estimate) {
@@ -131,7 +138,7 @@ impl Charge {
         self.amount == 0
     }
 
-    fn set(&mut self, amount: usize) {
+    pub(super) fn set(&mut self, amount: usize) {
         let amount = if amount > self.budget.uncounted {
             amount
         } else {
@@ -148,7 +155,8 @@ impl Charge {
         }
     }
 
-    /// Changes the amount, or gives the limit that it would break. What is alone always fits.
+    /// Changes the amount, or gives the limit that it would break. The only charge on a budget may be of
+    /// any size.
     pub(super) fn try_set(&mut self, amount: usize) -> Result<(), usize> {
         let before = self.amount;
         self.set(amount);

@@ -1,6 +1,9 @@
 //! One `tools/call`: its context, its share of the budgets, and its cancellation.
 
+use std::error::Error as _;
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::request::Parts;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
@@ -16,9 +19,13 @@ use super::request::Payload;
 use super::run::Run;
 use super::users::Caller;
 use crate::context::Asker;
+use crate::mcp::lines::MAX_ID_BYTES;
 use crate::mcp::{TRACEPARENT, TRACESTATE};
-use crate::platform::BoxFuture;
-use crate::{ErrorKind, Output, Tool, ToolContext, ToolError, ToolResult};
+use crate::platform::{BoxFuture, unique_id};
+use crate::{AskError, ErrorKind, Output, Tool, ToolContext, ToolError, ToolResult};
+
+/// A call that takes longer, as one does that waits for a person, stops holding room for its reply.
+const RESERVATION_TIME: Duration = Duration::from_secs(1);
 
 /// A call as it came in.
 pub(super) struct Call {
@@ -35,6 +42,8 @@ pub(super) struct Call {
 pub(super) struct Reply {
     pub(super) result: Result<CallToolResult, ErrorData>,
     pub(super) charge: Option<Charge>,
+    /// The call was refused, or failed, for what may have been a question that could not be asked.
+    pub(super) lacks_an_answer: bool,
 }
 
 /// A call in progress. If this is dropped, the call is dropped and not left to end, so that the
@@ -52,7 +61,9 @@ struct CancelOnDrop(Option<ToolContext>);
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
-        self.0.iter().for_each(ToolContext::cancel);
+        if let Some(ctx) = &self.0 {
+            ctx.cancel();
+        }
     }
 }
 
@@ -72,13 +83,19 @@ impl Call {
         let ctx = self.caller.ctx.child().asking(Some(asker));
         let mut ctx = continue_trace(ctx, request);
         let mut relay = None;
-        if request.meta.get_progress_token().is_some() {
+        if request
+            .meta
+            .get_progress_token()
+            .is_some_and(|token| token.0.to_string().len() <= MAX_ID_BYTES)
+        {
             let (own, watched) = Relay::new(ctx);
             (relay, ctx) = (Some(own), watched);
         }
         let mut meta = JsonObject::new();
         match self.run.server.dispatch {
             Some(_) => meta.clone_from(&request.meta),
+            // A tool may use the id as a key, so one user must not be able to choose another's.
+            None if self.run.server.has_users() => ctx = ctx.with_call_id(unique_id()),
             None => ctx = ctx.with_call_id(request.id.to_string()),
         }
         Running {
@@ -97,14 +114,16 @@ impl Call {
         let name = tool.map_or(&*self.name, Tool::name);
         let response = |result: &ToolResult| self.catalogue.response(name, result, self.era);
 
+        let busy = async |with: String| {
+            let busy = format!("The server is busy with {with}. Try again later.");
+            let busy = ToolError::framework(ErrorKind::Refused, busy);
+            Reply::from(response(
+                &registry.pipeline.call(name, tool, Err(busy), &ctx).await,
+            ))
+        };
         let _counted = match budgets.calls.try_charge(1) {
             Ok(counted) => counted,
-            Err(limit) => {
-                let busy = format!("The server is busy with {limit} calls. Try again later.");
-                let busy = ToolError::framework(ErrorKind::Refused, busy);
-                let result = Box::pin(registry.pipeline.call(name, tool, Err(busy), &ctx)).await;
-                return response(&result).into();
-            }
+            Err(limit) => return Box::pin(busy(format!("{limit} calls"))).await,
         };
         if let Some(dispatch) = &self.run.server.dispatch {
             return dispatch
@@ -115,8 +134,22 @@ impl Call {
 
         // While clients leave replies unread, calls wait here, and do not make more of them.
         let expected = self.catalogue.last_reply_bytes(tool);
-        let mut charge = budgets.reply_bytes.reserve(expected).await;
-        let result = registry.call(&self.name, &*self.arguments, &ctx).await;
+        let wait = self.run.server.limits.transfer_time;
+        let Some(mut charge) = budgets.reply_bytes.reserve(expected, wait).await else {
+            return Box::pin(busy("replies that have not been read".to_owned())).await;
+        };
+        let mut work = pin!(registry.call(&self.name, &*self.arguments, &ctx));
+        let mut result = None;
+        if !charge.is_free() {
+            result = tokio::time::timeout(RESERVATION_TIME, &mut work).await.ok();
+        }
+        let result = match result {
+            Some(result) => result,
+            None => {
+                charge.set(0);
+                work.await
+            }
+        };
         let bytes = result.output().map_or(result.text().len(), Output::size);
         self.catalogue.set_last_reply_bytes(tool, bytes);
         if let Err(limit) = charge.try_set(bytes) {
@@ -129,8 +162,14 @@ impl Call {
         Reply {
             result: response(&result),
             charge: Some(charge),
+            lacks_an_answer: result.error().is_some_and(lacks_an_answer),
         }
     }
+}
+
+fn lacks_an_answer(error: &ToolError) -> bool {
+    let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    error.kind() == ErrorKind::Refused || causes.any(|cause| cause.is::<AskError>())
 }
 
 /// The request's `_meta` comes first, since a proxy may have put a trace of its own in the headers.
@@ -175,6 +214,10 @@ impl Running {
         Some(outcome)
     }
 
+    pub(super) fn has_waited(&self) -> bool {
+        self.is_spawned
+    }
+
     /// Lets the call go on while no request waits for it.
     pub(super) fn spawned(mut self) -> Self {
         if !std::mem::replace(&mut self.is_spawned, true) {
@@ -207,8 +250,11 @@ impl Reply {
 
 impl From<Result<CallToolResult, ErrorData>> for Reply {
     fn from(result: Result<CallToolResult, ErrorData>) -> Self {
-        let charge = None;
-        Self { result, charge }
+        Self {
+            result,
+            charge: None,
+            lacks_an_answer: false,
+        }
     }
 }
 

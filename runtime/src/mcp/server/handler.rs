@@ -16,7 +16,7 @@ use super::budget::Charge;
 use super::call::{Call, hold_until_sent};
 use super::catalogue::{Catalogue, Era};
 use super::questions;
-use super::request::{Payload, attached};
+use super::request::{Payload, UNREAD_REPLIES, attached};
 use super::run::Run;
 use super::users::Caller;
 use crate::ToolContext;
@@ -88,10 +88,14 @@ impl ServerHandler for Handler {
                 let message = format!("the server has {limit} sessions open; try again later");
                 ErrorData::internal_error(message, None)
             })?;
-        let _ = self
+        // Only the first is counted, and so only the first is kept.
+        if self
             .session
-            .set((counted, attached(&context.extensions).cloned()));
-        context.peer.set_peer_info(request.clone());
+            .set((counted, attached(&context.extensions).cloned()))
+            .is_ok()
+        {
+            context.peer.set_peer_info(request.clone());
+        }
         self.negotiate_initialize(&request)
     }
 
@@ -147,8 +151,12 @@ impl ServerHandler for Handler {
             .filter(|(name, _)| visible.get(name).is_some())
             .collect();
         let bytes = listed.iter().map(|(_, (_, bytes))| bytes).sum();
-        let room = caller.user.budgets.reply_bytes.reserve(bytes);
-        hold_until_sent(context.ct.run_until_cancelled(room).await, &context);
+        let wait = self.run.server.limits.transfer_time;
+        let room = caller.user.budgets.reply_bytes.reserve(bytes, wait);
+        let Some(Some(charge)) = context.ct.run_until_cancelled(room).await else {
+            return Err(ErrorData::internal_error(UNREAD_REPLIES, None));
+        };
+        hold_until_sent(Some(charge), &context);
         let entries = listed.into_iter().map(|(_, (entry, _))| entry.clone());
         Ok(ListToolsResult::with_all_items(entries.collect()))
     }

@@ -46,6 +46,7 @@ impl ServerLimits {
     }
 
     /// The most users that are kept: 10,000. The one who has been idle for longest gives way.
+    /// A user with a request in progress or an open MCP session stays, even past this limit.
     pub fn users(mut self, count: usize) -> Self {
         self.users = count;
         self

@@ -24,6 +24,7 @@ pub(crate) use handler::Dispatch;
 pub use limits::ServerLimits;
 #[cfg(feature = "oauth")]
 pub use oauth::{Claims, OAuth};
+pub(crate) use questions::Unanswered;
 
 use std::fmt;
 use std::sync::Arc;

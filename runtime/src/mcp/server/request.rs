@@ -17,9 +17,13 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::budget::Charge;
+use crate::mcp::lines::MAX_ID_BYTES;
 
 /// The most values in a request, apart from a call's arguments. rmcp takes about 500 bytes for each.
 const MAX_VALUES: usize = 50_000;
+
+pub(super) const UNREAD_REPLIES: &str =
+    "The server is busy with replies that have not been read. Try again later.";
 
 /// What travels in a request's extensions.
 #[derive(Clone)]
@@ -94,6 +98,10 @@ impl<'a> Split<'a> {
             Err(reason) if !reason.is_data() => return Err(unreadable(&reason)),
             _ => {}
         }
+        if split.rest.len() > MAX_ID_BYTES && has_long_label(&split.rest) {
+            let rule = format!("a request's id and method may have {MAX_ID_BYTES} bytes each");
+            return Err(ErrorData::invalid_request(rule, None));
+        }
         if split.rest.len() > MAX_VALUES && count_values(&split.rest) > MAX_VALUES {
             let rule = format!(
                 "a request may have {MAX_VALUES} values, apart from a call's object of arguments"
@@ -140,6 +148,23 @@ impl<'a> Split<'a> {
         }
         Ok(message)
     }
+}
+
+/// Replies repeat these, outside the budget of results.
+fn has_long_label(message: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Labels<'a> {
+        #[serde(borrow)]
+        id: Option<&'a RawValue>,
+        #[serde(borrow)]
+        method: Option<&'a RawValue>,
+    }
+
+    serde_json::from_slice(message).is_ok_and(|Labels { id, method }| {
+        id.into_iter()
+            .chain(method)
+            .any(|label| label.get().len() > MAX_ID_BYTES)
+    })
 }
 
 /// About how many values and keys `json` has: the symbols outside its strings that precede one.

@@ -1,6 +1,7 @@
 //! Serving one client over a pair of byte streams.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::ServerJsonRpcMessage;
 use rmcp::service::ServerInitializeError;
@@ -14,6 +15,8 @@ use super::run::Run;
 use super::users::Caller;
 use crate::mcp::lines::{Action, Envelope, LineHandler, Lines};
 use crate::mcp::{Error, ErrorKind};
+
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Server {
     /// Serves one client in stdio's framing over any pair of streams, such as the halves of a Unix
@@ -79,7 +82,12 @@ async fn serve(
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(broken(&error)),
     };
-    writer.finish().await;
+    // A call that was waiting for an answer has been told that none will come, and may be undoing its work.
+    run.calls.close();
+    let _ = tokio::join!(
+        writer.finish(),
+        tokio::time::timeout(DRAIN_TIMEOUT, run.calls.wait())
+    );
     served
 }
 

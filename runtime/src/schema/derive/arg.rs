@@ -55,7 +55,10 @@ impl Arg {
             }
             // A parameter's default stands for `null` too.
             drop_null(&mut keywords);
-            keywords.extend(default.clone().map(|value| ("default".to_owned(), value)));
+            match default {
+                Some(value) => keywords.insert("default".to_owned(), value.clone()),
+                None => keywords.insert(marker::HIDDEN_DEFAULT.to_owned(), true.into()),
+            };
         }
         Ok(keywords.into())
     }

@@ -121,8 +121,19 @@ impl Rewriter<'_> {
         unwrap_lone_branch(keywords, "anyOf");
         unwrap_lone_branch(keywords, "oneOf");
         if is_input {
+            self.refuse_required_patch(keywords);
             drop_optional_nulls(keywords);
             close(keywords);
+        }
+    }
+
+    fn refuse_required_patch(&mut self, schema: &Keywords) {
+        let properties = schema.get("properties").unwrap_or(&Value::Null);
+        let mut required = listed(schema, "required").iter().filter_map(Value::as_str);
+        if let Some(name) = required.find(|name| properties[name][marker::PATCH] == true) {
+            self.problem = Some(format!(
+                "the field `{name}` is a `Patch`, and needs `#[serde(default)]` so that it can be left out"
+            ));
         }
     }
 

@@ -85,8 +85,10 @@ fn has_amounts(text: &str, units: &str) -> bool {
         let Some((number, after)) = rest.split_once(unit) else {
             continue;
         };
-        let with_fraction = number.split_once('.').filter(|_| unit == 'S');
-        let (whole, fraction) = with_fraction.unwrap_or((number, "0"));
+        let (whole, fraction) = match number.split_once('.') {
+            Some(parts) if unit == 'S' => parts,
+            _ => (number, "0"),
+        };
         if !is_digits(whole) || !is_digits(fraction) {
             return false;
         }

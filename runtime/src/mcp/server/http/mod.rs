@@ -31,6 +31,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::Server;
 use super::handler::Handler;
+use super::request::UNREAD_REPLIES;
 use super::run::Run;
 use super::users::Caller;
 use crate::Session;
@@ -113,8 +114,8 @@ impl Service {
         self
     }
 
-    /// Gives the calls in progress 10 seconds to finish, and then ends them and every stream.
-    /// A graceful shutdown of your HTTP server needs this, since some streams never end by themselves.
+    /// Refuses new calls, gives those in progress 10 seconds to finish, and then ends them and every
+    /// stream. A graceful shutdown of your HTTP server needs this, since some streams never end by themselves.
     pub async fn shut_down(&self) {
         self.drain().await;
         // The last replies are still on their way to their connections.
@@ -178,6 +179,17 @@ impl Service {
                 let visible = caller.visible(&run.server.catalogue().registry);
                 oauth.check_scopes(visible.get(name), &request)?;
             }
+            let unavailable = |why| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why);
+            if post.tool.is_some() && run.closing.is_cancelled() {
+                return Err(unavailable("The server is stopping."));
+            }
+            // An error may quote any part of the message but a call's arguments.
+            let room = caller
+                .user
+                .budgets
+                .reply_bytes
+                .reserve(post.rest.len(), run.server.limits.transfer_time);
+            drop(room.await.ok_or_else(|| unavailable(UNREAD_REPLIES))?);
             request.extensions.insert(post.payload);
             message = post.rest;
         }

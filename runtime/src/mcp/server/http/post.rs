@@ -25,7 +25,6 @@ pub(super) struct Post {
     pub(super) rest: Vec<u8>,
     pub(super) payload: Payload,
     /// The name that a call asks for.
-    #[cfg_attr(not(feature = "oauth"), allow(dead_code))]
     pub(super) tool: Option<String>,
 }
 

@@ -46,7 +46,7 @@ impl OAuth {
         validation.validate_nbf = true;
         // Compared below, where case and a final slash are allowed for.
         validation.validate_aud = false;
-        // The second takes the first back for `exp`, so that only `nbf` has leeway.
+        // `leeway` is for both `nbf` and `exp`. `reject_tokens_expiring_in_less_than` undoes it for `exp`.
         validation.leeway = CLOCK_SKEW_SECONDS;
         validation.reject_tokens_expiring_in_less_than = CLOCK_SKEW_SECONDS;
 

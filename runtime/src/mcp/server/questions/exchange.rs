@@ -85,7 +85,7 @@ impl Exchange {
         let (reply, answer) = oneshot::channel();
         let mut inner = lock(&self.inner);
         if let Some(result) = inner.take_answer(&id, question) {
-            let _ = reply.send(read(result.clone()));
+            let _ = reply.send(Ok(read(result.clone())));
             inner.used.push(Answered {
                 question: id,
                 result,

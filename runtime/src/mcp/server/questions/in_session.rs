@@ -42,7 +42,7 @@ async fn ask(call: Option<Arc<Call>>, peer: Peer<RoleServer>, question: Question
     };
     let response = tokio::time::timeout(call.run.server.limits.answer_time, response);
     match call.run.closing.run_until_cancelled(response).await {
-        Some(Ok(Ok(ClientResult::ElicitResult(result)))) => read(result),
+        Some(Ok(Ok(ClientResult::ElicitResult(result)))) => Ok(read(result)),
         Some(Ok(Ok(_))) => Err(AskError::unavailable(
             "the MCP client's answer is malformed",
         )),

@@ -18,13 +18,12 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use serde::Deserialize as _;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::call::{Call, Reply, hold_until_sent};
 use super::catalogue::Era;
-use crate::context::Asked;
-use crate::mcp::UNANSWERED_KEY;
+
 use crate::{Answer, AskError, AskErrorKind, Question};
 
 /// Runs a call until it has a result, or a question that the client must come back with.
@@ -77,19 +76,33 @@ fn elicitation(question: &Question) -> Result<ElicitRequest, AskError> {
     ))
 }
 
-fn read(result: ElicitResult) -> Asked {
-    let unanswered = result
-        .meta
-        .as_ref()
-        .and_then(|meta| meta.get(UNANSWERED_KEY));
-    match unanswered.and_then(|failure| <(bool, String)>::deserialize(failure).ok()) {
-        Some((true, why)) => return Err(AskError::new(AskErrorKind::Timeout, why)),
-        Some((false, why)) => return Err(AskError::new(AskErrorKind::Unavailable, why)),
-        None => {}
+/// Why a sandbox's host has no answer for its worker.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Unanswered {
+    pub(crate) timed_out: bool,
+    pub(crate) message: String,
+}
+
+impl Unanswered {
+    /// In the answer's `_meta`.
+    pub(crate) const KEY: &str = "toolwright/unanswered";
+
+    fn of(result: &ElicitResult) -> Option<AskError> {
+        let Self { timed_out, message } =
+            Self::deserialize(result.meta.as_ref()?.get(Self::KEY)?).ok()?;
+        let kind = if timed_out {
+            AskErrorKind::Timeout
+        } else {
+            AskErrorKind::Unavailable
+        };
+        Some(AskError::new(kind, message))
     }
-    Ok(match result.action {
+}
+
+fn read(result: ElicitResult) -> Answer {
+    match result.action {
         ElicitationAction::Accept => Answer::Accept(result.content.unwrap_or_else(|| json!({}))),
         ElicitationAction::Decline => Answer::Decline,
         _ => Answer::Cancel,
-    })
+    }
 }

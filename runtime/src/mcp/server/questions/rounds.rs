@@ -13,7 +13,7 @@ use rmcp::{ErrorData, RoleServer};
 use super::exchange::{Answered, Exchange, Open};
 use super::state::{Next, State};
 use super::waiting::Waiting;
-use super::{no_forms, read, send, takes_forms};
+use super::{Unanswered, no_forms, read, send, takes_forms};
 use crate::mcp::server::call::{Call, Reply, Running};
 
 const NOT_WAITING: &str = "no call is waiting for this answer here: it has been answered already, \
@@ -35,7 +35,7 @@ pub(super) async fn run(
     let question = loop {
         match running.until(exchange.next_question(), request).await {
             None => return send(Reply::cancelled(), request),
-            Some(Ok(reply)) if lacked_forms && is_failure(&reply) => return Err(forms_needed()),
+            Some(Ok(reply)) if lacked_forms && reply.lacks_an_answer => return Err(forms_needed()),
             Some(Ok(reply)) => return send(reply, request),
             Some(Err(question)) if can_ask(&call, request) => break question,
             // The tool may be able to do without.
@@ -96,7 +96,13 @@ fn next_round(
             let waiting = call.run.waiting.take(&id);
             let waiting = waiting.ok_or_else(|| ErrorData::invalid_params(NOT_WAITING, None))?;
             match result {
-                Some(result) => drop(waiting.question.reply.send(read(result))),
+                Some(result) => {
+                    let answer = match Unanswered::of(&result) {
+                        Some(error) if call.run.server.dispatch.is_some() => Err(error),
+                        _ => Ok(read(result)),
+                    };
+                    let _ = waiting.question.reply.send(answer);
+                }
                 None => waiting.exchange.ask_again(waiting.question),
             }
             Ok((waiting.running, waiting.exchange))
@@ -113,7 +119,7 @@ fn ask(
 ) -> Result<CallToolResponse, ErrorData> {
     let (id, request) = (question.id.clone(), question.request.clone());
     let next = match exchange.answers_for_restart(&id) {
-        Some(answers) if may_restart(call) => {
+        Some(answers) if may_restart(call) && !running.has_waited() => {
             running.stop_for_restart();
             Next::Restart(answers)
         }
@@ -147,10 +153,6 @@ fn may_restart(call: &Call) -> bool {
 fn can_ask(call: &Call, request: &RequestContext<RoleServer>) -> bool {
     let client = request.client_capabilities();
     call.run.server.dispatch.is_some() || client.as_ref().is_some_and(takes_forms)
-}
-
-fn is_failure(reply: &Reply) -> bool {
-    matches!(&reply.result, Ok(result) if result.is_error == Some(true))
 }
 
 fn forms_needed() -> ErrorData {
