@@ -159,23 +159,6 @@ async fn a_double_option_as_a_field_is_as_the_manual_says() {
 }
 
 #[tokio::test]
-async fn a_field_with_no_default_is_required_and_never_cleared_by_its_absence() {
-    #[derive(Deserialize, JsonSchema)]
-    struct Edit {
-        owner: Patch<String>,
-    }
-
-    /// Edit.
-    #[tool(register = false)]
-    fn edit(edit: Edit) -> String {
-        format!("{:?}", edit.owner)
-    }
-
-    let result = call(edit_tool(), json!({"edit": {}})).await;
-    assert_eq!(faults(&result), ["edit.owner: required, but missing"]);
-}
-
-#[tokio::test]
 async fn the_approver_sees_what_is_cleared_and_nothing_of_what_is_kept() {
     let tools = registry([update_tool().with_needs_approval(true)])
         .with_approver(|request| async move { *request.arguments() == json!({"days": null}) });

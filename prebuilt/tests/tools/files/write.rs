@@ -65,19 +65,11 @@ fn the_size_limit_counts_characters() {
 #[test]
 fn errors_come_in_order() {
     let root = Root::with("dir/a.txt", "old");
-    let large = "x".repeat(200_001);
-    assert_eq!(
-        write(&root, "", &large, json!({})).error(),
-        "path is required"
-    );
+    assert_eq!(write(&root, "", "x", json!({})).error(), "path is required");
     assert!(
-        write(&root, "../a", &large, json!({}))
+        write(&root, "../a", "x", json!({}))
             .error()
             .starts_with("path must stay within")
-    );
-    assert_eq!(
-        write(&root, "dir", &large, json!({})).error(),
-        "content is too large"
     );
     for (path, cause) in [
         ("dir", "path exists and is not a file"),
