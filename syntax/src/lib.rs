@@ -8,3 +8,5 @@ pub mod format;
 pub mod name;
 #[doc(hidden)]
 pub mod pattern;
+#[doc(hidden)]
+pub mod template;

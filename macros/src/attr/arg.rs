@@ -5,7 +5,7 @@ use syn::{Attribute, Expr, LitStr, Meta, Result, Token};
 
 use super::{Keyed, Slot, fill, fill_value, flag, key, keyed, unknown_option, value};
 
-const KNOWN: [&str; 15] = [
+const KNOWN: [&str; 16] = [
     "default",
     "rename",
     "alias",
@@ -21,6 +21,7 @@ const KNOWN: [&str; 15] = [
     "parse",
     "schema_with",
     "flatten",
+    "complete",
 ];
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ pub(crate) struct ArgOptions {
     pub(crate) parse: Slot<bool>,
     pub(crate) schema_with: Slot<Expr>,
     pub(crate) flatten: Slot<bool>,
+    pub(crate) complete: Slot<Expr>,
 }
 
 impl ArgOptions {
@@ -76,6 +78,7 @@ impl ArgOptions {
             "parse" => fill(&mut self.parse, meta, flag(meta)?),
             "schema_with" => fill_value(&mut self.schema_with, meta, "path::to::function"),
             "flatten" => fill(&mut self.flatten, meta, flag(meta)?),
+            "complete" => fill_value(&mut self.complete, meta, "path::to::function"),
             _ => Err(unknown_option(meta, "arg", &KNOWN)),
         }
     }

@@ -1,4 +1,5 @@
 //! The options of `#[tool(..)]`, most of which `#[tools(..)]` takes too, as defaults.
+//! `#[resource(..)]` and `#[prompt(..)]` take some of them.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -23,7 +24,7 @@ const FLAGS: [&str; 10] = [
     "repair",
 ];
 
-const OF_A_TOOL: [&str; 5] = ["name", "title", "description", "alias", "example"];
+const OF_A_TOOL: [&str; 7] = ["name", "title", "description", "alias", "example", "icon", "mcp_meta"];
 const OF_A_GROUP: [&str; 1] = ["prefix"];
 const OF_BOTH: [&str; 6] = [
     "tags",
@@ -34,18 +35,46 @@ const OF_BOTH: [&str; 6] = [
     "crate",
 ];
 
+/// A resource takes these too.
+const OF_A_PROMPT: [&str; 14] = ["name", "title", "description", "icon", "mcp_meta", "tags", "capabilities", "metadata", "timeout_ms", "taints", "needs_approval", "inline", "register", "crate"];
+const OF_A_RESOURCE: [&str; 3] = ["media_type", "list", "cache_ms"];
+
 /// The hidden option in which `#[tools]` hands its own options to each `#[tool]` of a module.
 pub(crate) const GROUP: &str = "__group";
 
 /// Which attribute the options are written in.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Scope {
+    #[default]
     Tool,
     Group,
+    Resource,
+    Prompt,
+}
+
+impl Scope {
+    pub(crate) fn attribute(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Group => "tools",
+            Self::Resource => "resource",
+            Self::Prompt => "prompt",
+        }
+    }
+
+    fn options(self) -> Vec<&'static str> {
+        match self {
+            Self::Tool => [&OF_A_TOOL[..], &OF_BOTH, &FLAGS].concat(),
+            Self::Group => [&OF_A_GROUP[..], &OF_BOTH, &FLAGS].concat(),
+            Self::Resource => [&OF_A_RESOURCE[..], &OF_A_PROMPT].concat(),
+            Self::Prompt => OF_A_PROMPT.to_vec(),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Options {
+    pub(crate) scope: Scope,
     pub(crate) name: Slot<LitStr>,
     pub(crate) prefix: Slot<LitStr>,
     pub(crate) aliases: Vec<LitStr>,
@@ -57,6 +86,13 @@ pub(crate) struct Options {
     pub(crate) capabilities: Slot<ExprArray>,
     pub(crate) metadata: Slot<Vec<Entry>>,
     pub(crate) timeout_ms: Slot<Expr>,
+    pub(crate) icons: Vec<Expr>,
+    pub(crate) mcp_meta: Slot<Vec<Entry>>,
+    /// A resource has one, and nothing else does.
+    pub(crate) uri: Option<LitStr>,
+    pub(crate) media_type: Slot<Expr>,
+    pub(crate) list: Slot<Expr>,
+    pub(crate) cache_ms: Slot<Expr>,
     /// In the order of [`FLAGS`].
     flags: [Slot<bool>; FLAGS.len()],
     runtime: Slot<RuntimePath>,
@@ -67,59 +103,89 @@ pub(crate) struct Options {
 impl Options {
     /// Keeps what came before a mistake, so that `crate` still holds for the fallback.
     pub(crate) fn parse(&mut self, scope: Scope, tokens: TokenStream) -> Result<()> {
-        syn::meta::parser(|meta| self.parse_one(scope, &meta)).parse2(tokens)
+        self.scope = scope;
+        let tokens = match scope {
+            Scope::Resource => (|input: ParseStream<'_>| self.take_uri(input)).parse2(tokens)?,
+            _ => tokens,
+        };
+        syn::meta::parser(|meta| self.parse_one(&meta)).parse2(tokens)
     }
 
-    fn parse_one(&mut self, scope: Scope, meta: &ParseNestedMeta<'_>) -> Result<()> {
+    /// Gives what follows it.
+    fn take_uri(&mut self, input: ParseStream<'_>) -> Result<TokenStream> {
+        let advice = r#"a resource starts with its URI in quotes; write `#[resource("shop://orders/{id}")]`"#;
+        self.uri = Some(input.parse().map_err(|error| Error::new(error.span(), advice))?);
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+        input.parse()
+    }
+
+    fn parse_one(&mut self, meta: &ParseNestedMeta<'_>) -> Result<()> {
         let key = key(meta);
+        if key == GROUP {
+            let content;
+            syn::parenthesized!(content in meta.input);
+            let group = self.group.insert(Box::default());
+            return group.parse(Scope::Group, content.parse()?);
+        }
+        if !self.scope.options().contains(&key.as_str()) {
+            return Err(self.not_an_option(meta));
+        }
         if let Some(position) = FLAGS.iter().position(|name| *name == key) {
             return fill(&mut self.flags[position], meta, flag(meta)?);
         }
-        match (key.as_str(), scope) {
-            ("name", Scope::Tool) => fill_value(&mut self.name, meta, r#""search""#),
-            ("title", Scope::Tool) => fill_value(&mut self.title, meta, r#""Search""#),
-            ("description", Scope::Tool) => {
-                fill_value(&mut self.description, meta, r#""What it does.""#)
-            }
-            ("alias", Scope::Tool) => {
+        match key.as_str() {
+            "name" => fill_value(&mut self.name, meta, r#""search""#),
+            "title" => fill_value(&mut self.title, meta, r#""Search""#),
+            "description" => fill_value(&mut self.description, meta, r#""What it does.""#),
+            "alias" => {
                 self.aliases.push(value(meta, r#""old_name""#)?);
                 Ok(())
             }
-            ("example", Scope::Tool) => {
+            "example" => {
                 self.examples
                     .push(entries(meta, r#"id = 7, name = "ana""#)?);
                 Ok(())
             }
-            (GROUP, Scope::Tool) => {
-                let content;
-                syn::parenthesized!(content in meta.input);
-                let group = self.group.insert(Box::default());
-                group.parse(Scope::Group, content.parse()?)
+            "icon" => {
+                self.icons.push(value(meta, r#""https://example.com/icon.png""#)?);
+                Ok(())
             }
-            ("prefix", Scope::Group) => fill_value(&mut self.prefix, meta, r#""shop_""#),
-            ("tags", _) => fill_value(&mut self.tags, meta, r#"["read"]"#),
-            ("capabilities", _) => fill_value(&mut self.capabilities, meta, r#"["read_files"]"#),
-            ("metadata", _) => {
+            "mcp_meta" => {
+                let entries = entries(meta, r#"ui = {"resourceUri": "ui://chart"}"#)?;
+                fill(&mut self.mcp_meta, meta, entries)
+            }
+            "prefix" => fill_value(&mut self.prefix, meta, r#""shop_""#),
+            "tags" => fill_value(&mut self.tags, meta, r#"["read"]"#),
+            "capabilities" => fill_value(&mut self.capabilities, meta, r#"["read_files"]"#),
+            "metadata" => {
                 let entries = entries(meta, r#"owner = "search", cost = 2"#)?;
                 fill(&mut self.metadata, meta, entries)
             }
-            ("timeout_ms", _) => fill_value(&mut self.timeout_ms, meta, "5000"),
-            ("deprecated", _) => fill_value(&mut self.deprecated, meta, r#""use search instead""#),
-            ("crate", _) => fill_value(&mut self.runtime, meta, "::renamed"),
-            (_, Scope::Tool) => {
-                let known = [&OF_A_TOOL[..], &OF_BOTH, &FLAGS].concat();
-                Err(unknown_option(meta, "tool", &known))
-            }
-            (_, Scope::Group) if OF_A_TOOL.contains(&key.as_str()) => {
-                let message =
-                    format!("`{key}` is for one tool; move it to that tool's `#[tool(..)]`");
-                Err(Error::new_spanned(&meta.path, message))
-            }
-            (_, Scope::Group) => {
-                let known = [&OF_A_GROUP[..], &OF_BOTH, &FLAGS].concat();
-                Err(unknown_option(meta, "tools", &known))
-            }
+            "timeout_ms" => fill_value(&mut self.timeout_ms, meta, "5000"),
+            "deprecated" => fill_value(&mut self.deprecated, meta, r#""use search instead""#),
+            "crate" => fill_value(&mut self.runtime, meta, "::renamed"),
+            "media_type" => fill_value(&mut self.media_type, meta, r#""text/markdown""#),
+            "list" => fill_value(&mut self.list, meta, "path::to::function"),
+            "cache_ms" => fill_value(&mut self.cache_ms, meta, "60_000"),
+            _ => Err(self.not_an_option(meta)),
         }
+    }
+
+    fn not_an_option(&self, meta: &ParseNestedMeta<'_>) -> Error {
+        let key = key(meta);
+        let message = match self.scope {
+            Scope::Group if OF_A_TOOL.contains(&key.as_str()) => {
+                format!("`{key}` is for one tool; move it to that tool's `#[tool(..)]`")
+            }
+            Scope::Resource | Scope::Prompt if Scope::Tool.options().contains(&key.as_str()) => {
+                format!("`{key}` is only for tools; remove it")
+            }
+            Scope::Resource if key == "mime_type" => "write `media_type`".to_owned(),
+            scope => return unknown_option(meta, scope.attribute(), &scope.options()),
+        };
+        Error::new_spanned(&meta.path, message)
     }
 
     /// The flag as this attribute itself gives it.

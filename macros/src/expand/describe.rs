@@ -8,7 +8,7 @@ use syn::{Expr, Lit, ReturnType, Type};
 use super::{at, fields, local, slice, some};
 use crate::ast::types::{Kind, elided, mentions_impl, type_name, ungrouped};
 use crate::ast::{Argument, Parameter, Passing, Tool};
-use crate::attr::{Slot, enabled, given, literal, number_literal};
+use crate::attr::{Scope, Slot, enabled, given, literal, number_literal};
 
 impl Tool<'_> {
     pub(super) fn parameters(&self) -> TokenStream {
@@ -79,7 +79,8 @@ impl Tool<'_> {
         let ReturnType::Type(_, ty) = &self.sig.output else {
             return None;
         };
-        if mentions_impl(ty.to_token_stream()) || matches!(**ty, Type::Never(_)) {
+        let is_opaque = mentions_impl(ty.to_token_stream()) || matches!(**ty, Type::Never(_));
+        if is_opaque || self.options.scope != Scope::Tool {
             return None;
         }
         let private = self.private(Span::call_site());

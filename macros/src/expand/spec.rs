@@ -10,7 +10,7 @@ use syn::{Expr, ExprArray};
 
 use super::{at, fields, slice, some};
 use crate::ast::{Parameter, Source, Tool};
-use crate::attr::{Entry, Options, Slot, given};
+use crate::attr::{Entry, Options, Scope, Slot, given};
 
 impl Tool<'_> {
     pub(super) fn spec(&self) -> TokenStream {
@@ -18,9 +18,10 @@ impl Tool<'_> {
         let private = self.private(Span::call_site());
         let own_or_groups =
             |option: fn(&Options) -> &Slot<Expr>| options.all(option).last().map(some);
-        let metadata = options.all(|options| &options.metadata).flatten();
-        let metadata =
-            metadata.map(|Entry { key, value }| quote!((#key, || #private::json!(#value))));
+        let entries = |option: fn(&Options) -> &Slot<Vec<Entry>>| {
+            let entry = |Entry { key, value }: &Entry| quote!((#key, || #private::json!(#value)));
+            slice(options.all(option).flatten().map(entry))
+        };
         let examples = options.examples.iter().map(|entries| {
             let entries = entries
                 .iter()
@@ -41,7 +42,9 @@ impl Tool<'_> {
                 "capabilities",
                 labels(options.all(|options| &options.capabilities)),
             ),
-            ("metadata", slice(metadata)),
+            ("metadata", entries(|options| &options.metadata)),
+            ("icons", slice(&options.icons)),
+            ("mcp_meta", entries(|options| &options.mcp_meta)),
             ("flags", self.flags()),
             ("timeout_ms", own_or_groups(|options| &options.timeout_ms)),
             ("is_async", self.sig.asyncness.map(|_| quote!(true))),
@@ -50,9 +53,8 @@ impl Tool<'_> {
             ("output", self.output()),
         ]);
 
-        let Self {
-            name, description, ..
-        } = self;
+        let name = &self.name;
+        let description = self.description.as_ref().map_or(quote!(""), ToTokens::to_token_stream);
         let line = quote_spanned!(self.sig.ident.span()=> ::core::line!());
         let parameters = self.parameters();
         let start = self.start();
@@ -79,7 +81,8 @@ impl Tool<'_> {
         // State cannot cross into a sandbox.
         let holds_state =
             self.sig.receiver().is_some() || self.parameters.iter().any(Parameter::is_state);
-        if self.options.flag("sandbox_execution").is_none() && !holds_state {
+        let is_tool = self.options.scope == Scope::Tool;
+        if is_tool && self.options.flag("sandbox_execution").is_none() && !holds_state {
             flags.push(("sandbox_execution", true));
         }
         if flags.is_empty() {

@@ -9,7 +9,7 @@ use super::describe::default;
 use super::{at, local, some};
 use crate::ast::types::{type_name, ungrouped};
 use crate::ast::{Argument, Parameter, Passing, Place, Source, Tool};
-use crate::attr::given;
+use crate::attr::{Scope, given};
 
 impl Tool<'_> {
     pub(super) fn start(&self) -> TokenStream {
@@ -121,10 +121,22 @@ impl Tool<'_> {
             ReturnType::Default => self.sig.ident.span(),
         };
         let private = self.private(span);
+        let success = match self.options.scope {
+            Scope::Tool | Scope::Group => {
+                quote_spanned!(at(span)=> #private::Success::of(&value).output(value))
+            }
+            Scope::Prompt => quote_spanned!(at(span)=> #private::messages(value)),
+            Scope::Resource => quote_spanned! {at(span)=>
+                match #private::Found::of(&value).found(value) {
+                    ::core::option::Option::Some(value) => #private::Read::of(&value).output(value),
+                    ::core::option::Option::None => #private::not_found(),
+                }
+            },
+        };
         quote_spanned! {at(span)=>
             let returned = #call;
             match #private::Returned::of(&returned).split(returned) {
-                ::core::result::Result::Ok(value) => #private::Success::of(&value).output(value),
+                ::core::result::Result::Ok(value) => #success,
                 ::core::result::Result::Err(error) => #private::Failure::of(&error).error(error),
             }
         }

@@ -7,6 +7,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{function, group};
+use crate::attr::Scope;
 
 #[track_caller]
 fn assert_expands(name: &str, expansion: TokenStream) {
@@ -21,7 +22,7 @@ fn a_sync_function() {
         /// Add two numbers.
         pub fn add(a: i64, #[arg(default = 1, max = 100)] b: i64) -> i64 { a + b }
     };
-    assert_expands("sync_function", function(quote!(), item));
+    assert_expands("sync_function", function(Scope::Tool, quote!(), item));
 }
 
 #[test]
@@ -42,7 +43,7 @@ fn an_async_function_with_options_and_injection() {
             ctx: &ToolContext,
         ) -> Result<Vec<Hit>, DbError> { db.search(query, ctx).await }
     };
-    assert_expands("async_function", function(options, item));
+    assert_expands("async_function", function(Scope::Tool, options, item));
 }
 
 #[test]
@@ -58,7 +59,7 @@ fn each_way_to_read_a_parameter() {
             #[arg(flatten)] page: Page,
         ) {}
     };
-    assert_expands("parameters", function(quote!(), item));
+    assert_expands("parameters", function(Scope::Tool, quote!(), item));
 }
 
 #[test]
@@ -88,4 +89,23 @@ fn an_inline_module() {
         }
     };
     assert_expands("module", group(quote!(prefix = "shop_"), item));
+}
+
+#[test]
+fn a_resource() {
+    let options = quote!("shop://orders/{id}", media_type = "text/csv", list = orders);
+    let item = quote! {
+        /// One order.
+        fn order(#[arg(complete = ids)] id: u32) -> Option<String> { None }
+    };
+    assert_expands("resource", function(Scope::Resource, options, item));
+}
+
+#[test]
+fn a_prompt() {
+    let item = quote! {
+        /// Review a piece of code.
+        fn review(code: &str) -> String { code.to_owned() }
+    };
+    assert_expands("prompt", function(Scope::Prompt, quote!(), item));
 }

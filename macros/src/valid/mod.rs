@@ -4,6 +4,7 @@
 
 mod arg;
 mod parameter;
+mod template;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,7 @@ use toolwright_syntax::name::{NAME_RULE, is_portable_name};
 
 use crate::ast::types::{type_name, ungrouped};
 use crate::ast::{Argument, Place, Tool};
-use crate::attr::{Options, given, string_literal};
+use crate::attr::{Options, Scope, given, key_span, string_literal};
 use crate::errors::Errors;
 
 impl Tool<'_> {
@@ -22,14 +23,38 @@ impl Tool<'_> {
         self.check_signature()?;
         let mut errors = Errors::default();
         errors.keep(self.check_options());
-        errors.keep(self.check_names());
-        errors.keep(self.check_description());
+        // Only a tool's name and description go to a model provider.
+        if self.options.scope == Scope::Tool {
+            errors.keep(self.check_names());
+            errors.keep(self.check_description());
+        }
         for parameter in &self.parameters {
             errors.keep(parameter.validate());
         }
         errors.keep(self.check_keys());
         errors.keep(self.check_examples());
-        errors.finish()
+        errors.keep(self.check_completions());
+        errors.finish()?;
+        match &self.options.uri {
+            Some(uri) => self.check_template(uri),
+            None => Ok(()),
+        }
+    }
+
+    fn check_completions(&self) -> Result<()> {
+        for argument in self.arguments() {
+            let message = if self.options.scope == Scope::Tool {
+                "MCP completes only the parameters of resources and prompts; remove `complete`"
+            } else if argument.is_flattened() {
+                "`complete` is for one parameter; remove it, and call `with_completion` for a field"
+            } else {
+                continue;
+            };
+            if let Some(complete) = key_span(&argument.options.complete) {
+                return Err(Error::new(complete, message));
+            }
+        }
+        Ok(())
     }
 
     fn check_signature(&self) -> Result<()> {
@@ -42,8 +67,7 @@ impl Tool<'_> {
                 }
                 GenericParam::Lifetime(_) => {}
                 _ => {
-                    let message =
-                        "a tool has one schema, so it cannot be generic; write a concrete type";
+                    let message = format!("a {} has one schema, so it cannot be generic; write a concrete type", self.options.scope.attribute());
                     return Err(Error::new_spanned(generic, message));
                 }
             }
@@ -56,6 +80,9 @@ impl Tool<'_> {
             return Ok(());
         };
         let message = match self.place {
+            Place::Free if self.options.scope != Scope::Tool => {
+                "only a tool can be a method; write a free function that takes `State<YourType>`"
+            }
             Place::Free => {
                 "a method becomes a tool only inside `#[tools]`; add `#[toolwright::tools]` above the `impl`"
             }
@@ -69,6 +96,12 @@ impl Tool<'_> {
 
     fn check_options(&self) -> Result<()> {
         self.options.validate(self.place)?;
+        if let (Some(list), Some(uri)) = (key_span(&self.options.list), &self.options.uri)
+            && !uri.value().contains('{')
+        {
+            let message = "a URI with no variables is listed already; remove `list`";
+            return Err(Error::new(list, message));
+        }
         match (self.options.enables("inline"), self.sig.asyncness) {
             (Some(inline), Some(_)) => Err(Error::new(
                 inline,

@@ -8,7 +8,7 @@ use crate::text::quote;
 use crate::validator::Finding;
 
 impl Contract {
-    fn name_behind(&self, key: &str) -> Option<&'static str> {
+    pub(crate) fn name_behind(&self, key: &str) -> Option<&'static str> {
         let mut aliases = self.aliases.iter();
         aliases.find_map(|(alias, name)| (*alias == key).then_some(*name))
     }

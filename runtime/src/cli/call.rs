@@ -14,10 +14,7 @@ pub(super) fn call(
     arguments: String,
     ctx: &ToolContext,
 ) -> Result<ExitCode, Failure> {
-    let arguments = match arguments.as_str() {
-        "-" => read_arguments(std::io::stdin(), registry.limits().argument_bytes)?,
-        _ => arguments,
-    };
+    let arguments = given_or_read(arguments, registry)?;
     let result = block_on(async {
         let cancel_on_interrupt = async {
             if tokio::signal::ctrl_c().await.is_ok() {
@@ -59,6 +56,13 @@ pub(super) fn call(
     } else {
         ExitCode::SUCCESS
     })
+}
+
+pub(super) fn given_or_read(arguments: String, registry: &Registry) -> Result<String, Failure> {
+    match arguments.as_str() {
+        "-" => read_arguments(std::io::stdin(), registry.limits().argument_bytes),
+        _ => Ok(arguments),
+    }
 }
 
 /// Reads UTF-8, or the UTF-16 that Windows PowerShell writes.

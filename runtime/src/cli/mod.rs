@@ -1,4 +1,5 @@
-//! A command line for any registry: `list`, `schema`, `call` and, with the `mcp-server` feature, `serve`.
+//! A command line for any registry: `list`, `schema` and `call`. The `mcp-server` feature adds `serve`,
+//! `read-resource` and `render-prompt`.
 //!
 //! ```no_run
 //! fn main() -> Result<std::process::ExitCode, toolwright::NameClash> {
@@ -11,6 +12,8 @@
 mod call;
 #[cfg(feature = "oauth")]
 mod oauth;
+#[cfg(feature = "mcp-server")]
+mod primitives;
 #[cfg(feature = "mcp-server")]
 mod serve;
 mod show;
@@ -25,6 +28,9 @@ use crate::platform::print_error;
 use crate::{Filter, Provider, Registry, ToolContext};
 
 /// Reads the process's arguments and carries out the command on `registry`.
+///
+/// With `mcp-server`, the program also has each `#[resource]` and `#[prompt]` that passes the filters
+/// which made `registry`. To choose them yourself, use `Command::run_server`.
 ///
 /// It starts a Tokio runtime of its own, so call it from a plain `fn main`.
 pub fn run(registry: Registry) -> ExitCode {
@@ -60,7 +66,7 @@ pub fn run(registry: Registry) -> ExitCode {
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub enum Command {
-    /// List the tools
+    /// List the tools, and any resources and prompts
     #[non_exhaustive]
     List {
         #[command(flatten)]
@@ -89,6 +95,23 @@ pub enum Command {
         #[arg(value_name = "JSON", default_value = "{}")]
         arguments: String,
     },
+    /// Read a resource and print its content
+    #[cfg(feature = "mcp-server")]
+    #[non_exhaustive]
+    ReadResource {
+        /// Its URI, with a value for each variable of a template
+        uri: String,
+    },
+    /// Render a prompt and print its messages
+    #[cfg(feature = "mcp-server")]
+    #[non_exhaustive]
+    RenderPrompt {
+        /// The prompt to render
+        name: String,
+        /// Its arguments as a JSON object, or - to read them from standard input
+        #[arg(value_name = "JSON", default_value = "{}")]
+        arguments: String,
+    },
     /// Serve the tools over the Model Context Protocol, on stdio or HTTP
     #[cfg(feature = "mcp-server")]
     #[non_exhaustive]
@@ -111,11 +134,11 @@ pub struct Tags {
 }
 
 impl Tags {
-    fn narrow(self, registry: Registry) -> Registry {
+    fn filter(self) -> Filter {
         if self.tags.is_empty() {
-            registry
+            Filter::default()
         } else {
-            registry.filter(&Filter::any_tag(self.tags))
+            Filter::any_tag(self.tags)
         }
     }
 }
@@ -123,6 +146,21 @@ impl Tags {
 fn dialect() -> impl TypedValueParser<Value = Provider> {
     PossibleValuesParser::new(Provider::ALL.iter().map(Provider::to_string))
         .try_map(|name| name.parse::<Provider>())
+}
+
+/// What the commands work on.
+struct Offered {
+    registry: Registry,
+    ctx: ToolContext,
+    #[cfg(feature = "mcp-server")]
+    server: crate::mcp::Server,
+}
+
+#[cfg(not(feature = "mcp-server"))]
+impl Offered {
+    fn others(&self, _: &Filter) -> Vec<show::Section> {
+        Vec::new()
+    }
 }
 
 /// Why a command could not be carried out.
@@ -149,12 +187,36 @@ impl Command {
 
     /// Carries out the command, and calls tools with `ctx`. See [`run`].
     pub fn run(self, registry: Registry, ctx: ToolContext) -> ExitCode {
-        let outcome = match self {
-            Self::List { tags, json } => show::list(&tags.narrow(registry), json),
-            Self::Schema { names, provider } => show::schema(&registry, &names, provider),
-            Self::Call { name, arguments } => call::call(&registry, &name, arguments, &ctx),
+        self.carry_out(Offered {
             #[cfg(feature = "mcp-server")]
-            Self::Serve { tags, listening } => serve::serve(tags.narrow(registry), listening, ctx),
+            server: primitives::discover(&registry).with_context(ctx.clone()),
+            registry,
+            ctx,
+        })
+    }
+
+    /// Carries out the command on all that `server` has, with its context and settings.
+    #[cfg(feature = "mcp-server")]
+    pub fn run_server(self, server: crate::mcp::Server) -> ExitCode {
+        let (registry, ctx) = (server.registry(), server.context().clone());
+        self.carry_out(Offered { registry, ctx, server })
+    }
+
+    fn carry_out(self, offered: Offered) -> ExitCode {
+        let Offered { registry, ctx, .. } = &offered;
+        let outcome = match self {
+            Self::List { tags, json } => {
+                let filter = tags.filter();
+                show::list(&registry.filter(&filter), &offered.others(&filter), json)
+            }
+            Self::Schema { names, provider } => show::schema(registry, &names, provider),
+            Self::Call { name, arguments } => call::call(registry, &name, arguments, ctx),
+            #[cfg(feature = "mcp-server")]
+            Self::ReadResource { uri } => primitives::read(&offered.server, uri),
+            #[cfg(feature = "mcp-server")]
+            Self::RenderPrompt { name, arguments } => primitives::render(&offered.server, &name, arguments),
+            #[cfg(feature = "mcp-server")]
+            Self::Serve { tags, listening } => serve::serve(offered.server.narrowed(&tags.filter()), listening),
         };
         let (code, message) = match outcome {
             Ok(code) => return code,
@@ -166,9 +228,14 @@ impl Command {
     }
 }
 
-/// A reader that has had enough, like `head`, is no error.
 fn print(text: &str) -> Result<(), Failure> {
-    match writeln!(std::io::stdout(), "{text}") {
+    write(&[text.as_bytes(), b"\n"].concat())
+}
+
+/// A reader that has had enough, like `head`, is no error.
+fn write(bytes: &[u8]) -> Result<(), Failure> {
+    let mut output = std::io::stdout();
+    match output.write_all(bytes).and_then(|()| output.flush()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

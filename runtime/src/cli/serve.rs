@@ -8,7 +8,6 @@ use clap::Args;
 use super::{Failure, block_on};
 use crate::mcp::{self, Endpoint, KEY_VARIABLE, Server, TOKEN_VARIABLE};
 use crate::platform::print_error;
-use crate::{Registry, ToolContext};
 
 #[derive(Debug, Args)]
 #[doc(hidden)]
@@ -52,13 +51,12 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 pub(super) fn serve(
-    registry: Registry,
+    server: Server,
     listening: Listening,
-    ctx: ToolContext,
 ) -> Result<ExitCode, Failure> {
     let token = std::env::var_os(TOKEN_VARIABLE);
     let token = token.as_ref().map(|token| token.to_string_lossy());
-    let server = Server::new(registry.clone()).with_context(ctx);
+    let (registry, (resources, prompts)) = (server.registry(), server.primitives());
     let server = configure(server, &listening).map_err(Failure::Usage)?;
     let has_users = listening.has_users();
     let endpoint = listening
@@ -66,7 +64,7 @@ pub(super) fn serve(
         .map(|address| endpoint(address, token.as_deref(), has_users, &listening.origins))
         .transpose()
         .map_err(Failure::Usage)?;
-    if registry.tools().is_empty() {
+    if registry.tools().is_empty() && resources.is_empty() && prompts.is_empty() {
         print_error!("warning: there are no tools to serve");
     }
     #[cfg(feature = "sandbox")]

@@ -10,29 +10,42 @@ use crate::{Filter, Provider, Registry, Tool};
 
 const SUMMARY_CHARS: usize = 72;
 
-pub(super) fn list(registry: &Registry, as_json: bool) -> Result<ExitCode, Failure> {
-    let tools = registry.tools();
+/// The resources, or the prompts: each one's URI or name, and its function.
+pub(super) struct Section {
+    pub(super) kind: &'static str,
+    pub(super) rows: Vec<(String, Tool)>,
+}
+
+pub(super) fn list(registry: &Registry, others: &[Section], as_json: bool) -> Result<ExitCode, Failure> {
+    let named = |tool: &Tool| (tool.name().to_owned(), tool.clone());
+    let tools: Vec<_> = registry.tools().into_iter().map(named).collect();
     let places = places(registry);
-    let entry = |(index, tool): (usize, &&Tool)| {
-        let mut entry = json!({
-            "name": tool.name(),
+    if !as_json {
+        let mut tables = vec![table("NAME", &tools, &places)];
+        let filled = others.iter().filter(|section| !section.rows.is_empty());
+        tables.extend(filled.map(|section| table(&section.kind.to_uppercase(), &section.rows, &[])));
+        print(&tables.join("\n\n"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let entry = |(name, tool): &(String, Tool)| {
+        json!({
+            "name": name,
             "description": tool.description(),
             "tags": tool.tags(),
             "capabilities": tool.capabilities(),
-        });
-        if let Some(place) = places.get(index) {
-            entry["runs_in"] = place.as_str().into();
-        }
-        entry
+        })
     };
-    print(&if as_json {
-        format!(
-            "{:#}",
-            tools.iter().enumerate().map(entry).collect::<Value>()
-        )
-    } else {
-        table(&tools, &places)
-    })?;
+    let mut entries: Vec<_> = tools.iter().map(entry).collect();
+    for (entry, place) in entries.iter_mut().zip(places) {
+        entry["runs_in"] = place.into();
+    }
+    for Section { kind, rows } in others {
+        entries.extend(rows.iter().map(entry).map(|mut entry| {
+            entry["kind"] = (*kind).into();
+            entry
+        }));
+    }
+    print(&format!("{:#}", Value::from(entries)))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -58,8 +71,8 @@ fn places(_: &Registry) -> Vec<String> {
     Vec::new()
 }
 
-fn table(tools: &[&Tool], places: &[String]) -> String {
-    let row = |tool: &&Tool| {
+fn table(heading: &str, tools: &[(String, Tool)], places: &[String]) -> String {
+    let row = |(name, tool): &(String, Tool)| {
         let paragraph = tool
             .description()
             .split("\n\n")
@@ -72,12 +85,12 @@ fn table(tools: &[&Tool], places: &[String]) -> String {
             .unwrap_or_default()
             .trim_end();
         [
-            tool.name().to_owned(),
+            name.clone(),
             tool.tags().join(","),
             shorten(sentence, SUMMARY_CHARS).into_owned(),
         ]
     };
-    let heading = ["NAME", "TAGS", "DESCRIPTION"].map(str::to_owned);
+    let heading = [heading, "TAGS", "DESCRIPTION"].map(str::to_owned);
     let rows: Vec<_> = std::iter::once(heading)
         .chain(tools.iter().map(row))
         .collect();

@@ -7,6 +7,8 @@ use std::fmt;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// The peer's answer, if that is the error.
+    pub(super) refusal: Option<Box<rmcp::ErrorData>>,
 }
 
 /// What kind of failure an [`Error`] is.
@@ -15,7 +17,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// An address, URL, token, header, origin or prefix is not acceptable.
     Settings,
-    /// A tool cannot be served or registered.
+    /// A tool, a resource or a prompt cannot be served or registered.
     Tools,
     /// A process or a connection could not be opened, or has ended.
     Connection,
@@ -32,6 +34,7 @@ impl Error {
         Self {
             kind,
             message: message.to_string(),
+            refusal: None,
         }
     }
 

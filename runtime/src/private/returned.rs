@@ -55,6 +55,8 @@ macro_rules! chain {
     };
 }
 
+pub(super) use chain;
+
 chain!(Returned -> NotResult);
 chain!(Success -> Extended -> HiddenResult -> WithSchema -> WithoutSchema);
 chain!(Failure -> WithSource -> Displayed);

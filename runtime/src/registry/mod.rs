@@ -42,7 +42,7 @@ use crate::{Arguments, Filter, Limits, Tool, ToolContext, ToolResult};
 pub struct Registry {
     table: Arc<Table>,
     /// Hides tools of the table, which other registries may share.
-    filter: Filter,
+    pub(crate) filter: Filter,
     pub(crate) pipeline: Arc<Pipeline>,
 }
 
@@ -62,10 +62,15 @@ impl Table {
         self.tools.get(self.aliases.get(alias)?)
     }
 
-    fn insert(&mut self, mut tool: Tool) {
+    fn adapt(&self, tool: Tool) -> Tool {
         if self.checks_formats {
-            tool = tool.with_format_checks(true);
+            return tool.with_format_checks(true);
         }
+        tool
+    }
+
+    fn insert(&mut self, tool: Tool) {
+        let tool = self.adapt(tool);
         for alias in tool.aliases() {
             self.aliases
                 .insert(alias.as_str().into(), tool.name().into());
@@ -197,7 +202,18 @@ impl Registry {
         arguments: impl Into<Arguments<'a>>,
         ctx: &'a ToolContext,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
-        let (tool, arguments) = (self.get(name), arguments.into());
+        self.call_found(name, self.get(name), arguments.into(), ctx)
+    }
+
+    /// Calls what was found for `name`, which need not be one of this registry's tools.
+    #[inline(always)]
+    pub(crate) fn call_found<'a>(
+        &'a self,
+        name: &'a str,
+        tool: Option<&'a Tool>,
+        arguments: Arguments<'a>,
+        ctx: &'a ToolContext,
+    ) -> impl Future<Output = ToolResult> + Send + 'a {
         // Policy goes by the tool's own name, whichever alias was called.
         let (name, arguments) = match tool {
             Some(tool) => (tool.name(), Ok(arguments)),
@@ -233,6 +249,11 @@ impl Registry {
             .collect()
     }
 
+    /// `tool` as this registry would hold it.
+    pub(crate) fn adapt(&self, tool: Tool) -> Tool {
+        self.table.adapt(tool)
+    }
+
     pub(crate) fn limits(&self) -> &Limits {
         &self.pipeline.limits
     }
@@ -240,7 +261,7 @@ impl Registry {
 
 /// A filter that panics hides the tool.
 #[inline(always)]
-fn passes(filter: &Filter, tool: &Tool) -> bool {
+pub(crate) fn passes(filter: &Filter, tool: &Tool) -> bool {
     catch(|| filter.matches(tool)).unwrap_or(false)
 }
 

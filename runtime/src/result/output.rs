@@ -265,7 +265,7 @@ impl Output {
     }
 
     /// This, and then all that `more` has.
-    pub(super) fn followed_by(mut self, mut more: Self) -> Self {
+    pub(crate) fn followed_by(mut self, mut more: Self) -> Self {
         self.ends_run |= more.ends_run;
         let parts = more.take_parts().into_iter();
         parts.fold(self, |output, part| match part {
@@ -284,6 +284,18 @@ impl Output {
         let data = self.all_host_data();
         let data = data.map(|(key, value)| key.len() + value.to_string().len());
         self.text.len() + blocks.chain(data).sum::<usize>()
+    }
+
+    /// The bytes of its blocks, less the text that stands in for some.
+    pub(crate) fn size_over_mcp(&self) -> usize {
+        let bytes = |part: &Part| match part {
+            Part::Text(range) | Part::Json(range) => range.len(),
+            _ => part.extra_bytes(),
+        };
+        match &self.layout {
+            Layout::Mixed(parts) => parts.iter().map(bytes).sum(),
+            _ => self.text.len(),
+        }
     }
 
     fn parts(&self) -> &[Part] {

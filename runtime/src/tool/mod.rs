@@ -5,6 +5,7 @@ mod body;
 mod check;
 mod filter;
 mod flags;
+mod mcp;
 mod narrow;
 mod schemas;
 mod spec;
@@ -12,6 +13,7 @@ mod toolset;
 
 pub use filter::Filter;
 pub use flags::Flags;
+pub(crate) use mcp::McpDetails;
 pub use spec::{DeriveSchema, Injected, Registration, Source, Spec};
 pub use toolset::{PutAllToolsOfATypeInOneToolsBlock, Toolset};
 pub(crate) use toolwright_syntax::name::{MAX_NAME_LEN, NAME_RULE, is_name_char, is_portable_name};
@@ -51,6 +53,7 @@ struct Definition {
     tags: Vec<String>,
     capabilities: Vec<String>,
     metadata: Map<String, Value>,
+    mcp: McpDetails,
     flags: Flags,
     timeout: Option<Duration>,
     source: Source,
@@ -92,13 +95,17 @@ impl Tool {
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
         T: Into<Output>,
     {
-        let body = Body::dynamic(handler);
-        Self::at_run_time(
-            name.into(),
-            description.into(),
-            Schemas::foreign(schema),
-            body,
-        )
+        Self::with_any_name(portable_name(name.into())?, description.into(), schema, handler)
+    }
+
+    #[track_caller]
+    pub(crate) fn with_any_name<F, Fut, T>(name: String, description: String, schema: Value, handler: F) -> Result<Self, SchemaError>
+    where
+        F: Fn(Value, ToolContext) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
+        T: Into<Output>,
+    {
+        Self::at_run_time(name, description, Schemas::foreign(schema), Body::dynamic(handler))
     }
 
     /// A tool of another server, whose schema need not be one that can be enforced here.
@@ -114,7 +121,7 @@ impl Tool {
         Fut: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
         Self::at_run_time(
-            name,
+            portable_name(name)?,
             description,
             Schemas::remote(schema),
             Body::dynamic(handler),
@@ -128,7 +135,6 @@ impl Tool {
         schemas: Result<Schemas, String>,
         body: Body,
     ) -> Result<Self, SchemaError> {
-        let name = portable_name(name)?;
         let schemas = schemas.map_err(|reason| SchemaError::new(&name, reason))?;
         let source = Source {
             package: None,
@@ -156,6 +162,7 @@ impl Tool {
             tags: Vec::new(),
             capabilities: Vec::new(),
             metadata: Map::new(),
+            mcp: McpDetails::default(),
             flags: Flags::UNSET,
             timeout: Some(DEFAULT_TIMEOUT),
             source,
@@ -190,6 +197,7 @@ impl Tool {
                 for (key, value) in spec.metadata {
                     tool.metadata.insert((*key).to_owned(), value());
                 }
+                tool.mcp = McpDetails::declared(spec);
             })
     }
 

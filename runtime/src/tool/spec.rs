@@ -25,6 +25,8 @@ pub struct Spec {
     pub tags: &'static [&'static str],
     pub capabilities: &'static [&'static str],
     pub metadata: &'static [MetadataEntry],
+    pub icons: &'static [&'static str],
+    pub mcp_meta: &'static [MetadataEntry],
     pub flags: Flags,
     pub timeout_ms: Option<u64>,
     pub source: Source,
@@ -48,6 +50,8 @@ impl Spec {
         tags: &[],
         capabilities: &[],
         metadata: &[],
+        icons: &[],
+        mcp_meta: &[],
         flags: Flags::UNSET,
         timeout_ms: None,
         source: Source {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rmcp::model::{CallToolRequestParams, ClientRequest, CustomRequest, Implementation};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, CustomRequest, Implementation};
 use serde_json::{Map, Value};
 
 use super::child::{self, Program};
@@ -53,7 +53,7 @@ impl Channel {
         ctx: ToolContext,
     ) -> Result<Value, Error> {
         let meta = Map::from_iter([(key.to_owned(), value)]);
-        self.0.call(params, meta, ctx).await
+        self.0.call(CallToolRequest::new(params), meta, ctx).await
     }
 
     pub(crate) async fn send(&self, method: &str, params: Value) -> Result<Value, Error> {

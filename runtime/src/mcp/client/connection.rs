@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest,
+    GetExtensions as _, ClientCapabilities, ClientConfig, ClientRequest,
     ErrorCode, GetMeta as _, ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
 };
 use rmcp::service::{
@@ -95,9 +95,10 @@ impl Connection {
         self.service.peer_info()
     }
 
+    /// A request on behalf of a call, which hears of its progress.
     pub(super) async fn call(
         &self,
-        params: CallToolRequestParams,
+        request: impl Into<ClientRequest>,
         mut meta: Map<String, Value>,
         ctx: ToolContext,
     ) -> Result<Value, Error> {
@@ -108,9 +109,8 @@ impl Connection {
             meta.extend(value.map(|value| (key.to_owned(), value.into())));
         }
         let ctx = Arc::new(ctx);
-        let mut request = CallToolRequest::new(params);
-        request.extensions.insert(Caller(Arc::downgrade(&ctx)));
-        let mut request = ClientRequest::from(request);
+        let mut request: ClientRequest = request.into();
+        request.extensions_mut().insert(Caller(Arc::downgrade(&ctx)));
         request.get_meta_mut().extend(meta.into());
         self.request(request).await
     }
@@ -203,10 +203,12 @@ async fn with_cause(error: Error, process: Option<&Process>) -> Error {
 
 fn refusal(error: &ErrorData) -> Error {
     let (code, message) = (error.code.0, shorten(&error.message, ECHOED_CHARS));
-    Error::new(
+    let mut refused = Error::new(
         ErrorKind::Protocol,
         format_args!("it answered with error {code}: {message}"),
-    )
+    );
+    refused.refusal = Some(Box::new(error.clone()));
+    refused
 }
 
 fn failed_handshake(error: ClientInitializeError) -> Error {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use rmcp::model::{CallToolRequestParams, ListToolsRequest, PaginatedRequestParams};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, Icon, ListToolsRequest, PaginatedRequestParams};
+use serde::Deserialize as _;
 use serde_json::Value;
 
 use super::MAX_MESSAGE_BYTES;
@@ -16,7 +17,7 @@ use crate::text::{quote, shorten};
 use crate::tool::{MAX_NAME_LEN, is_name_char, is_portable_name};
 use crate::{Output, Tool, ToolContext, ToolError};
 
-const MAX_TOOLS: usize = 10_000;
+const MAX_ENTRIES: usize = 10_000;
 const MAX_PAGES: usize = 1000;
 const MAX_MCP_NAME_LEN: usize = 128;
 const MAX_PREFIX_LEN: usize = 48;
@@ -48,8 +49,31 @@ impl fmt::Display for SkippedTool {
     }
 }
 
+/// One of a server's lists.
+pub(super) struct List {
+    pub(super) method: &'static str,
+    /// Of the array in each page.
+    pub(super) key: &'static str,
+    pub(super) request: fn(PaginatedRequestParams) -> ClientRequest,
+}
+
+/// A server that offers only resources or prompts need not know the request.
+pub(super) async fn fetch_tools(connection: &Connection) -> Result<Vec<Value>, Error> {
+    let tools = List { method: "tools/list", key: "tools", request: |page| ListToolsRequest::with_param(page).into() };
+    let offers_none = connection.server_info().is_some_and(|info| info.capabilities.tools.is_none());
+    match fetch(connection, tools).await {
+        Err(error) if offers_none && is_unknown_method(&error) => Ok(Vec::new()),
+        listed => listed,
+    }
+}
+
+pub(super) fn is_unknown_method(error: &Error) -> bool {
+    error.refusal.as_ref().is_some_and(|refusal| refusal.code == ErrorCode::METHOD_NOT_FOUND)
+}
+
 /// Every entry of every page.
-pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> {
+pub(super) async fn fetch(connection: &Connection, list: List) -> Result<Vec<Value>, Error> {
+    let List { method, key, request } = list;
     let broken = |reason: String| Err(Error::new(ErrorKind::Protocol, reason));
     let (mut entries, mut bytes) = (Vec::new(), 0);
     let mut cursor: Option<String> = None;
@@ -58,24 +82,23 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
         // or start again.
         let may_have_ended = cursor.as_deref() == Some("");
         let params = PaginatedRequestParams::default().with_cursor(cursor.take());
-        let request = ListToolsRequest::with_param(params);
-        let mut page = match connection.request(request.into()).await {
+        let mut page = match connection.request(request(params)).await {
             Err(error) if may_have_ended && error.kind() == ErrorKind::Protocol => {
                 return Ok(entries);
             }
             page => page?,
         };
         bytes += page.to_string().len();
-        let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
-            return broken("its answer to tools/list has no array of tools".to_owned());
+        let Some(Value::Array(listed)) = page.get_mut(key).map(Value::take) else {
+            return broken(format!("its answer to {method} has no array of {key}"));
         };
-        if may_have_ended && names(&tools).is_subset(&names(&entries)) {
+        if may_have_ended && names(&listed).is_subset(&names(&entries)) {
             return Ok(entries);
         }
-        entries.extend(tools);
-        if entries.len() > MAX_TOOLS || bytes > MAX_MESSAGE_BYTES {
+        entries.extend(listed);
+        if entries.len() > MAX_ENTRIES || bytes > MAX_MESSAGE_BYTES {
             return broken(format!(
-                "its list has more than {MAX_TOOLS} tools or {MAX_MESSAGE_BYTES} bytes"
+                "its list has more than {MAX_ENTRIES} {key} or {MAX_MESSAGE_BYTES} bytes"
             ));
         }
         match page["nextCursor"].as_str() {
@@ -84,7 +107,7 @@ pub(super) async fn fetch(connection: &Connection) -> Result<Vec<Value>, Error> 
         }
     }
     broken(format!(
-        "its list of tools has not ended after {MAX_PAGES} pages"
+        "its list of {key} has not ended after {MAX_PAGES} pages"
     ))
 }
 
@@ -94,7 +117,7 @@ fn names(entries: &[Value]) -> HashSet<&Value> {
 
 pub(super) fn adopt(
     entries: &[Value],
-    prefix: &str,
+    prefix: &Arc<str>,
     link: &Arc<Link>,
 ) -> (Vec<Tool>, Vec<SkippedTool>) {
     let (mut tools, mut skipped, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
@@ -109,7 +132,7 @@ pub(super) fn adopt(
             if !taken.insert(local.clone()) {
                 return Err(format!("another of its tools is also mounted as '{local}'"));
             }
-            tool(local, name, entry, link)
+            tool(local, name, entry, link).map(|tool| described(tool, entry, prefix, link))
         });
         match tool {
             Ok(tool) => tools.push(tool),
@@ -164,10 +187,9 @@ fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<To
         return Err("it has no input schema".to_owned());
     }
     let (annotations, remote) = (&entry["annotations"], &link.remote);
-    let title = entry["title"].as_str().or(annotations["title"].as_str());
     let description = (entry["description"].as_str())
         .filter(|text| !text.trim().is_empty())
-        .or(title);
+        .or(title(entry));
     let output_schema = &entry["outputSchema"];
     let shape = Shape::of(output_schema);
     let (link, remote_name) = (link.clone(), name.to_owned());
@@ -179,7 +201,6 @@ fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<To
     let description = description.unwrap_or(name).to_owned();
     let mut tool = Tool::remote(local, description, schema.clone(), handler)
         .map_err(|error| error.to_string())?
-        .with_taints(true)
         .with_read_only(is_read_only)
         .with_destructive(!is_read_only && !claims("destructiveHint", false))
         .with_idempotent(claims("idempotentHint", true))
@@ -187,16 +208,30 @@ fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<To
     if !annotations.is_null() {
         tool = tool.with_metadata("mcp_annotations", annotations.clone());
     }
-    if let Some(title) = title {
-        tool = tool.with_title(title);
-    }
     if output_schema.is_object() && shape == Shape::Bare {
         tool = tool.with_output_schema(output_schema.clone());
     }
-    if let Some(timeout) = remote.call_timeout {
+    Ok(tool)
+}
+
+fn title(entry: &Value) -> Option<&str> {
+    entry["title"].as_str().or(entry["annotations"]["title"].as_str())
+}
+
+/// Adds what a mounted tool, resource and prompt have alike.
+pub(super) fn described(mut tool: Tool, entry: &Value, prefix: &Arc<str>, link: &Link) -> Tool {
+    if let Some(title) = title(entry) {
+        tool = tool.with_title(title);
+    }
+    if let Some(timeout) = link.remote.call_timeout {
         tool = tool.with_timeout(timeout);
     }
-    Ok(tool)
+    let icons = crate::schema::items(&entry["icons"]).iter();
+    tool.with_taints(true).with_mcp(|details| {
+        details.icons = icons.filter(|icon| Icon::deserialize(*icon).is_ok()).cloned().collect();
+        details.meta = entry["_meta"].as_object().cloned().unwrap_or_default();
+        details.prefix = Some(prefix.clone());
+    })
 }
 
 async fn call(
@@ -219,7 +254,7 @@ async fn call(
     let params =
         CallToolRequestParams::new(name).with_arguments(serde_json::from_value(arguments)?);
     let result = connection
-        .call(params, serde_json::Map::new(), ctx)
+        .call(CallToolRequest::new(params), serde_json::Map::new(), ctx)
         .await
         .map_err(|error| failure(error, " The call may have done some or all of its work."))?;
     answer::read(result, shape)

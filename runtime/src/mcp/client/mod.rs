@@ -7,6 +7,8 @@ mod connection;
 mod http;
 mod link;
 mod listing;
+#[cfg(feature = "mcp-server")]
+mod primitives;
 mod remote;
 mod tap;
 
@@ -70,7 +72,7 @@ impl Remote {
         listing::check_prefix(prefix)?;
         let mut mount = Mount {
             link: Arc::new(Link::new(self)),
-            prefix: prefix.to_owned(),
+            prefix: prefix.into(),
             entries: Vec::new(),
             tools: Vec::new(),
             skipped: Vec::new(),
@@ -88,7 +90,7 @@ impl Remote {
 /// The connection closes, and a child process ends, when this and all of its tools are dropped.
 pub struct Mount {
     link: Arc<Link>,
-    prefix: String,
+    prefix: Arc<str>,
     /// The listing as the server sent it.
     entries: Vec<Value>,
     tools: Vec<Tool>,
@@ -138,7 +140,7 @@ impl Mount {
     /// Lists the tools again, and says whether they differ.
     async fn refresh(&mut self) -> Result<bool, Error> {
         let connection = self.link.connection().await?;
-        let mut entries = self.link.in_time(listing::fetch(&connection)).await?;
+        let mut entries = self.link.in_time(listing::fetch_tools(&connection)).await?;
         entries.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
         if let Some(info) = connection.server_info() {
             self.revision = info.protocol_version.to_string();

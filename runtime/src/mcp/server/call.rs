@@ -1,4 +1,4 @@
-//! One `tools/call`: its context, its share of the budgets, and its cancellation.
+//! One call of a tool, a resource or a prompt: its context, its share of the budgets, and its cancellation.
 
 use std::error::Error as _;
 use std::pin::pin;
@@ -6,22 +6,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::request::Parts;
-use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ServerResult};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::budget::Charge;
 use super::catalogue::{Catalogue, Era};
+use super::primitive::{self, Primitive};
 use super::progress::Relay;
-use super::request::Payload;
+use super::request::{Payload, UNREAD_REPLIES};
 use super::run::Run;
 use super::users::Caller;
 use crate::context::Asker;
 use crate::mcp::lines::MAX_ID_BYTES;
 use crate::mcp::{TRACEPARENT, TRACESTATE};
 use crate::platform::{BoxFuture, unique_id};
+use crate::registry::passes;
 use crate::{AskError, ErrorKind, Output, Tool, ToolContext, ToolError, ToolResult};
 
 /// A call that takes longer, as one does that waits for a person, stops holding room for its reply.
@@ -32,15 +34,18 @@ pub(super) struct Call {
     pub(super) run: Arc<Run>,
     pub(super) caller: Arc<Caller>,
     pub(super) catalogue: Arc<Catalogue>,
+    /// `None` for a tool. The caller may use it.
+    pub(super) primitive: Option<Primitive>,
+    /// A tool's, or else the primitive's label.
     pub(super) name: String,
     pub(super) arguments: Arc<str>,
     pub(super) era: Era,
-    pub(super) _payload: Payload,
+    pub(super) _payload: Option<Payload>,
 }
 
 /// A finished call's reply, with its charge on the budget.
 pub(super) struct Reply {
-    pub(super) result: Result<CallToolResult, ErrorData>,
+    pub(super) result: Result<ServerResult, ErrorData>,
     pub(super) charge: Option<Charge>,
     /// The call was refused, or failed, for what may have been a question that could not be asked.
     pub(super) lacks_an_answer: bool,
@@ -70,8 +75,37 @@ impl Drop for CancelOnDrop {
 impl Call {
     /// The tool, if the caller may call it.
     pub(super) fn tool(&self) -> Option<Tool> {
-        let registry = self.caller.callable(&self.catalogue.registry);
-        registry.get(&self.name).cloned()
+        match &self.primitive {
+            Some(primitive) => Some(primitive.function().clone()),
+            None => self.caller.callable(&self.catalogue.registry).get(&self.name).cloned(),
+        }
+    }
+
+    /// Fails if the client has not declared all that the server requires for this.
+    pub(super) fn check_client(&self, request: &RequestContext<RoleServer>) -> Result<(), ErrorData> {
+        for (filter, name) in &self.run.server.client_needs {
+            if !self.tool().is_some_and(|tool| passes(filter, &tool)) {
+                continue;
+            }
+            let declared = json!(request.client_capabilities());
+            // The id of an extension always has a slash.
+            let (given, needed) = match name.contains('/') {
+                true => (&declared["extensions"][name], json!({"extensions": {name: {}}})),
+                false => (&declared[name], json!({name: {}})),
+            };
+            if given.is_null() {
+                let needed = serde_json::from_value(needed).unwrap_or_default();
+                return Err(ErrorData::missing_required_client_capability(needed));
+            }
+        }
+        Ok(())
+    }
+
+    fn response(&self, name: &str, result: &ToolResult) -> Result<ServerResult, ErrorData> {
+        match &self.primitive {
+            Some(primitive) => primitive.response(result, &self.catalogue),
+            None => self.catalogue.response(name, result, self.era).map(ServerResult::CallToolResult),
+        }
     }
 
     pub(super) fn start(
@@ -109,10 +143,13 @@ impl Call {
     async fn answer(self: Arc<Self>, meta: JsonObject, ctx: ToolContext) -> Reply {
         let _in_progress = self.run.calls.token();
         let budgets = &self.caller.user.budgets;
-        let registry = self.caller.callable(&self.catalogue.registry);
-        let tool = registry.get(&self.name);
+        let callable = self.caller.callable(&self.catalogue.registry);
+        let (registry, tool) = match &self.primitive {
+            Some(primitive) => (&self.catalogue.uncut, Some(primitive.function())),
+            None => (&callable, callable.get(&self.name)),
+        };
         let name = tool.map_or(&*self.name, Tool::name);
-        let response = |result: &ToolResult| self.catalogue.response(name, result, self.era);
+        let response = |result: &ToolResult| self.response(name, result);
 
         let busy = async |with: String| {
             let busy = format!("The server is busy with {with}. Try again later.");
@@ -126,10 +163,8 @@ impl Call {
             Err(limit) => return Box::pin(busy(format!("{limit} calls"))).await,
         };
         if let Some(dispatch) = &self.run.server.dispatch {
-            return dispatch
-                .call(name, &self.arguments, &meta, ctx)
-                .await
-                .into();
+            let result = dispatch.call(name, &self.arguments, &meta, ctx).await;
+            return result.map(ServerResult::CallToolResult).into();
         }
 
         // While clients leave replies unread, calls wait here, and do not make more of them.
@@ -138,26 +173,33 @@ impl Call {
         let Some(mut charge) = budgets.reply_bytes.reserve(expected, wait).await else {
             return Box::pin(busy("replies that have not been read".to_owned())).await;
         };
-        let mut work = pin!(registry.call(&self.name, &*self.arguments, &ctx));
+        let mut work = pin!(registry.call_found(name, tool, (&*self.arguments).into(), &ctx));
         let mut result = None;
         if !charge.is_free() {
             result = tokio::time::timeout(RESERVATION_TIME, &mut work).await.ok();
         }
-        let result = match result {
+        let mut result = match result {
             Some(result) => result,
             None => {
                 charge.set(0);
                 work.await
             }
         };
+        if self.primitive.is_some() {
+            primitive::limit(&mut result, self.run.server.limits.resource_bytes);
+        }
         let bytes = result.output().map_or(result.text().len(), Output::size);
         self.catalogue.set_last_reply_bytes(tool, bytes);
         if let Err(limit) = charge.try_set(bytes) {
+            if self.primitive.is_some() {
+                return Err(ErrorData::internal_error(UNREAD_REPLIES, None)).into();
+            }
             let lost = format!(
                 "Error: Tool '{name}' has run, but its result of {bytes} bytes was dropped: \
                  more than {limit} bytes of replies were waiting to be read."
             );
-            return Ok(CallToolResult::error(vec![ContentBlock::text(lost)])).into();
+            let lost = CallToolResult::error(vec![ContentBlock::text(lost)]);
+            return Ok(ServerResult::CallToolResult(lost)).into();
         }
         Reply {
             result: response(&result),
@@ -248,8 +290,8 @@ impl Reply {
     }
 }
 
-impl From<Result<CallToolResult, ErrorData>> for Reply {
-    fn from(result: Result<CallToolResult, ErrorData>) -> Self {
+impl From<Result<ServerResult, ErrorData>> for Reply {
+    fn from(result: Result<ServerResult, ErrorData>) -> Self {
         Self {
             result,
             charge: None,

@@ -1,18 +1,20 @@
-//! A registry, with its tools and results in the form that a client's revision takes.
+//! What a server offers, with its tools and their results in the form that a client's revision takes.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, ProtocolVersion};
 use serde_json::Value;
 
+use super::offer::Offer;
 use crate::json::{Cursor, Document, Json as _};
-use crate::mcp::{self, Error};
+use crate::mcp::primitives::{Prompts, Resources};
+use crate::mcp::{self, Error, Prompt, Resource, prefixed_uri};
 use crate::provider::mcp::{content, definition, structured_content};
-use crate::{Block, ErrorKind, Output, Registry, Tool, ToolResult};
+use crate::{Block, ErrorKind, Output, Registry, SchemaError, Tool, ToolResult};
 
 /// Which side of revision 2026-07-28 a client is on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +36,13 @@ impl Era {
 type Listing = BTreeMap<String, (model::Tool, usize)>;
 
 pub(super) struct Catalogue {
+    pub(super) offer: Offer,
     pub(super) registry: Registry,
+    pub(super) resources: Option<Resources>,
+    pub(super) prompts: Option<Prompts>,
+    /// Has the registry's policy, for resources and prompts. It cuts no result, and it always
+    /// repairs, since their arguments come as text.
+    pub(super) uncut: Registry,
     /// By era.
     listings: [OnceLock<Listing>; 2],
     checked: OnceLock<Result<(), Error>>,
@@ -43,11 +51,29 @@ pub(super) struct Catalogue {
 }
 
 impl Catalogue {
-    pub(super) fn new(registry: Registry) -> Self {
-        let names = registry.names().into_iter();
+    pub(super) fn new(offer: Offer) -> Self {
+        let registry = offer.registry.filter(&offer.filter);
+        let mut names = registry.names();
+        let mut adapt = |function: &mut Tool| {
+            names.push(function.name().to_owned());
+            *function = registry.adapt(function.clone());
+        };
+        let resources = offer.resources.clone().map(|mut all: Vec<Resource>| {
+            all.iter_mut().for_each(|it| adapt(&mut it.function));
+            Resources::new(all.into_iter().map(Arc::new).collect())
+        });
+        let prompts = offer.prompts.clone().map(|mut all: Vec<Prompt>| {
+            all.iter_mut().for_each(|it| adapt(&mut it.function));
+            Prompts::new(all.into_iter().map(Arc::new).collect())
+        });
+        let limits = registry.limits().clone().result_bytes(usize::MAX).image_bytes(usize::MAX);
         Self {
-            last_reply_bytes: names.map(|name| (name, AtomicUsize::new(0))).collect(),
+            last_reply_bytes: names.into_iter().map(|name| (name, AtomicUsize::new(0))).collect(),
+            uncut: registry.clone().with_limits(limits).with_repair(true),
+            offer,
             registry,
+            resources,
+            prompts,
             listings: Default::default(),
             checked: OnceLock::new(),
         }
@@ -55,8 +81,14 @@ impl Catalogue {
 
     pub(super) fn check(&self) -> Result<(), Error> {
         let check = || {
-            let checked = self.registry.check_tools(Tool::check_usable);
-            checked.map_err(|error| Error::new(mcp::ErrorKind::Tools, error))
+            let tools = self.registry.check_tools(Tool::check_usable).err();
+            let mistakes = (tools.into_iter())
+                .chain(self.resources.iter().flat_map(Resources::mistakes))
+                .chain(self.prompts.iter().flat_map(Prompts::mistakes));
+            match mistakes.reduce(SchemaError::and) {
+                Some(all) => Err(Error::new(mcp::ErrorKind::Tools, all)),
+                None => Ok(()),
+            }
         };
         self.checked.get_or_init(check).clone()
     }
@@ -76,7 +108,7 @@ impl Catalogue {
         self.listings[era as usize].get_or_init(|| {
             let tools = self.registry.tools().into_iter();
             tools
-                .filter_map(|tool| Some((tool.name().to_owned(), entry(tool, era)?)))
+                .filter_map(|tool| Some((tool.name().to_owned(), self.new_entry(tool, era)?)))
                 .collect()
         })
     }
@@ -104,16 +136,8 @@ impl Catalogue {
                 )]));
             }
         };
-        let mut response = CallToolResult::success(content_of(output));
+        let mut response = CallToolResult::success(self.content(self.registry.get(name), output));
         response.structured_content = structured_content(output);
-        for (index, block) in output.mcp_blocks() {
-            // A kind of block that came from a newer server keeps its stand-in.
-            if let (Some(stand_in), Ok(block)) =
-                (response.content.get_mut(index), serde_json::from_str(block))
-            {
-                *stand_in = block;
-            }
-        }
         let promises_structure = |entry: &model::Tool| entry.output_schema.is_some();
         if response.structured_content.is_none()
             && self.entry(name, era).is_some_and(promises_structure)
@@ -127,6 +151,44 @@ impl Catalogue {
             response.is_error = Some(response.structured_content.is_none());
         }
         Ok(response)
+    }
+
+    /// The blocks of what `tool` gave, with those that only MCP can carry.
+    pub(super) fn content(&self, tool: Option<&Tool>, output: &Output) -> Vec<ContentBlock> {
+        let mut content = content_of(output);
+        for (index, block) in output.mcp_blocks() {
+            let block = serde_json::from_str(block).and_then(|mut block: Value| {
+                for pointer in ["/uri", "/resource/uri"] {
+                    self.redirect(tool, block.pointer_mut(pointer));
+                }
+                serde_json::from_value(block)
+            });
+            // A kind of block that came from a newer server keeps its stand-in.
+            if let (Some(stand_in), Ok(block)) = (content.get_mut(index), block) {
+                *stand_in = block;
+            }
+        }
+        content
+    }
+
+    /// Makes a URI that a mounted server gave lead to its resource here, if that is served.
+    fn redirect(&self, tool: Option<&Tool>, uri: Option<&mut Value>) {
+        if let (Some(prefix), Some(Value::String(uri))) = (tool.and_then(|it| it.mcp().prefix.as_ref()), uri) {
+            let own = prefixed_uri(prefix, uri);
+            if self.resources.as_ref().and_then(|all| all.find(&own)).is_some_and(|it| it.is_mounted()) {
+                *uri = own;
+            }
+        }
+    }
+
+    fn new_entry(&self, tool: &Tool, era: Era) -> Option<(model::Tool, usize)> {
+        let mut entry = entry(tool, era);
+        // Where a tool of an MCP App names its page.
+        for pointer in ["/_meta/ui/resourceUri", "/_meta/ui~1resourceUri"] {
+            self.redirect(Some(tool), entry.pointer_mut(pointer));
+        }
+        let bytes = entry.to_string().len();
+        Some((serde_json::from_value(entry).ok()?, bytes))
     }
 }
 
@@ -169,7 +231,7 @@ fn header_values(schema: &Value, value: Cursor<'_>) -> Value {
         .collect()
 }
 
-fn entry(tool: &Tool, era: Era) -> Option<(model::Tool, usize)> {
+fn entry(tool: &Tool, era: Era) -> Value {
     let mut input = match tool.input().plain_for_clients() {
         // The current revision wants the conditions at the root kept.
         (_, false) if era == Era::Stateless => tool.input().whole_for_clients().clone(),
@@ -181,6 +243,5 @@ fn entry(tool: &Tool, era: Era) -> Option<(model::Tool, usize)> {
     if !output.is_object() || (era == Era::Sessions && output["type"] != "object") {
         entry["outputSchema"] = Value::Null;
     }
-    let bytes = entry.to_string().len();
-    Some((serde_json::from_value(entry).ok()?, bytes))
+    entry
 }

@@ -18,6 +18,8 @@ use crate::mcp::MIB;
 pub struct ServerLimits {
     pub(super) bytes_in_flight: usize,
     pub(super) users: usize,
+    pub(super) resource_bytes: usize,
+    pub(super) page_size: Option<usize>,
     pub(super) idle_time: Duration,
     pub(super) answer_time: Duration,
     pub(super) transfer_time: Duration,
@@ -32,6 +34,8 @@ impl ServerLimits {
         Self {
             bytes_in_flight: 256 * MIB,
             users: 10_000,
+            resource_bytes: 16 * MIB,
+            page_size: None,
             idle_time: Duration::from_secs(30 * 60),
             answer_time: Duration::from_secs(10 * 60),
             transfer_time: Duration::from_secs(120),
@@ -49,6 +53,19 @@ impl ServerLimits {
     /// A user with a request in progress or an open MCP session stays, even past this limit.
     pub fn users(mut self, count: usize) -> Self {
         self.users = count;
+        self
+    }
+
+    /// The largest resource, and the largest prompt: 16 MiB. A larger one is an error, and is never cut.
+    pub fn resource_bytes(mut self, bytes: usize) -> Self {
+        self.resource_bytes = bytes;
+        self
+    }
+
+    /// The most entries on a page of any list. Until this is set, a page has 1,000 resources or
+    /// prompts, and all tools are on one page, since some clients read only the first.
+    pub fn page_size(mut self, entries: usize) -> Self {
+        self.page_size = Some(entries.max(1));
         self
     }
 

@@ -1,25 +1,31 @@
-//! Serving a registry.
+//! Serving tools, resources and prompts.
 
 mod access;
 mod budget;
 mod call;
 mod catalogue;
+mod changes;
 mod handler;
 mod http;
 mod limits;
+mod lists;
 #[cfg(feature = "oauth")]
 mod oauth;
+mod offer;
+mod primitive;
 mod progress;
 mod questions;
 mod request;
 mod run;
 mod stdio;
 mod streams;
+mod subscriptions;
 mod users;
 
 pub use self::http::{Endpoint, Listener, ResponseBody, Service};
 pub use access::{Access, Denied};
 pub(crate) use catalogue::content_of;
+pub use changes::Notifier;
 pub(crate) use handler::Dispatch;
 pub use limits::ServerLimits;
 #[cfg(feature = "oauth")]
@@ -27,18 +33,20 @@ pub use oauth::{Claims, OAuth};
 pub(crate) use questions::Unanswered;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use ::http::request::Parts;
 use rmcp::model::Implementation;
 use tokio::sync::watch;
 
 use super::{Error, MIB};
-use crate::{Registry, Session, ToolContext};
+use crate::{Filter, Registry, Session, ToolContext};
 use catalogue::Catalogue;
+use offer::Offer;
 use questions::Signer;
 
-/// Serves a registry's tools to MCP clients. Clones share the registry.
+/// Serves tools, resources and prompts to MCP clients. Clones share all three.
 ///
 /// ```no_run
 /// use toolwright::mcp::{Endpoint, Server};
@@ -54,6 +62,12 @@ use questions::Signer;
 #[derive(Clone)]
 pub struct Server {
     catalogue: watch::Sender<Arc<Catalogue>>,
+    /// Held while the catalogue is replaced, so that of two changes neither is lost.
+    changing: Arc<Mutex<()>>,
+    notifier: Notifier,
+    list_cache_time: Duration,
+    /// What a client must have declared, to use what passes the filter.
+    client_needs: Vec<(Filter, String)>,
     context: ToolContext,
     identity: Implementation,
     instructions: Option<String>,
@@ -70,10 +84,15 @@ pub struct Server {
 }
 
 impl Server {
-    /// A server of these tools, with this registry's limits and policy.
+    /// A server of these tools, with this registry's limits and policy. It has no resources and no
+    /// prompts: see [`discover`](Self::discover).
     pub fn new(registry: Registry) -> Self {
         Self {
-            catalogue: watch::Sender::new(Arc::new(Catalogue::new(registry))),
+            catalogue: watch::Sender::new(Arc::new(Catalogue::new(Offer::of(registry)))),
+            changing: Arc::default(),
+            notifier: Notifier::new(),
+            list_cache_time: Duration::ZERO,
+            client_needs: Vec::new(),
             context: ToolContext::new(),
             identity: super::identity(),
             instructions: None,
@@ -170,14 +189,25 @@ impl Server {
         }
     }
 
-    /// Serves `registry` from now on, and tells the clients that the list has changed. Calls in
-    /// progress finish as they began. If a tool fails [`Tool::check`](crate::Tool::check), nothing
-    /// changes.
-    pub fn set_registry(&self, registry: Registry) -> Result<(), Error> {
-        let catalogue = Catalogue::new(registry);
-        catalogue.check()?;
-        self.catalogue.send_replace(Arc::new(catalogue));
-        Ok(())
+    /// Lets a client keep a list for this long, for that user alone. It starts at zero.
+    #[must_use]
+    pub fn with_list_cache_time(mut self, time: Duration) -> Self {
+        self.list_cache_time = time;
+        self
+    }
+
+    /// Refuses to run what passes `filter` for a client that has not declared `capability`, such as
+    /// `elicitation` or the extension `io.modelcontextprotocol/ui`. So a tool that will have to ask
+    /// does not begin its work for a client that cannot answer.
+    #[must_use]
+    pub fn with_required_client_capability(mut self, filter: Filter, capability: impl Into<String>) -> Self {
+        self.client_needs.push((filter, capability.into()));
+        self
+    }
+
+    /// The handle that tells this server's clients of changes to its resources.
+    pub fn notifier(&self) -> Notifier {
+        self.notifier.clone()
     }
 
     pub(crate) fn with_dispatch(self, dispatch: impl Dispatch + 'static) -> Self {

@@ -52,7 +52,7 @@ impl User {
 pub(super) struct Caller {
     pub(super) user: Arc<User>,
     pub(super) ctx: ToolContext,
-    filter: Filter,
+    pub(super) filter: Filter,
     /// The tools that its token has the scopes for.
     granted: Filter,
 }
@@ -65,6 +65,11 @@ impl Caller {
 
     pub(super) fn callable(&self, registry: &Registry) -> Registry {
         self.visible(registry).filter(&self.granted)
+    }
+
+    /// Passes what it may see, and has the scopes for.
+    pub(super) fn permitted(&self) -> Filter {
+        self.filter.clone().and(self.granted.clone())
     }
 }
 

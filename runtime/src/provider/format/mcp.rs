@@ -22,7 +22,7 @@ pub(crate) fn definition(tool: &Tool, input: Value) -> Value {
         // A tool that brings no outside data in may still reach outside, so this is never false.
         ("openWorldHint", tool.taints().then_some(true.into())),
     ]);
-    present([
+    let mut entry = present([
         ("name", Some(tool.name().into())),
         ("title", tool.title().map(Value::from)),
         ("description", Some(description(tool).into())),
@@ -32,7 +32,9 @@ pub(crate) fn definition(tool: &Tool, input: Value) -> Value {
             tool.output().map(Schema::whole_for_clients).cloned(),
         ),
         ("annotations", Some(annotations)),
-    ])
+    ]);
+    tool.mcp().add_to(&mut entry);
+    entry
 }
 
 /// An output's content blocks. One that only MCP can carry is given as the text that stands in for it.

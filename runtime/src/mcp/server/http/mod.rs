@@ -74,8 +74,8 @@ impl Drop for Site {
 impl Server {
     /// Makes this a service for your own HTTP server, such as an axum `Router`.
     ///
-    /// If a tool fails [`Tool::check`](crate::Tool::check), the reason goes to standard error, and
-    /// every request gets status 500. [`Registry::check`](crate::Registry::check) finds that first.
+    /// If it fails [`check`](Self::check), the reason goes to standard error, and every request gets
+    /// status 500.
     pub fn into_service(self) -> Service {
         if let Err(error) = self.catalogue().check() {
             print_error!("toolwright: the MCP service cannot serve its tools: {error}");
@@ -167,7 +167,7 @@ impl Service {
         if run.server.catalogue().check().is_err() {
             return Err(Refusal::new(
                 StatusCode::INTERNAL_SERVER_ERROR,
-                "The definition of a tool is faulty.",
+                "The definition of a tool, a resource or a prompt is faulty.",
             ));
         }
 
@@ -175,9 +175,9 @@ impl Service {
         if request.method == Method::POST {
             let post = Post::read(body, &caller, run).await?;
             #[cfg(feature = "oauth")]
-            if let (Some(oauth), Some(name)) = (&run.server.oauth, &post.tool) {
-                let visible = caller.visible(&run.server.catalogue().registry);
-                oauth.check_scopes(visible.get(name), &request)?;
+            if let Some(oauth) = &run.server.oauth {
+                let wanted = post.wanted(&run.server.catalogue(), &caller);
+                oauth.check_scopes(wanted.as_ref(), &request)?;
             }
             let unavailable = |why| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why);
             if post.tool.is_some() && run.closing.is_cancelled() {

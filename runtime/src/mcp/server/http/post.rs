@@ -47,6 +47,30 @@ impl Post {
     }
 }
 
+#[cfg(feature = "oauth")]
+impl Post {
+    /// The tool, or the function of the resource or the prompt, that it asks for, if the caller can see that.
+    pub(super) fn wanted(&self, catalogue: &crate::mcp::server::Catalogue, caller: &Caller) -> Option<crate::Tool> {
+        #[derive(serde::Deserialize)]
+        #[serde(tag = "method", content = "params")]
+        enum Request {
+            #[serde(rename = "resources/read", alias = "resources/subscribe")]
+            Resource { uri: String },
+            #[serde(rename = "prompts/get")]
+            Prompt { name: String },
+        }
+
+        if let Some(name) = &self.tool {
+            return caller.visible(&catalogue.registry).get(name).cloned();
+        }
+        let function = match serde_json::from_slice(&self.rest).ok()? {
+            Request::Resource { uri } => &catalogue.resource(&uri, &caller.filter).ok()?.function,
+            Request::Prompt { name } => &catalogue.prompt(&name, &caller.filter).ok()?.function,
+        };
+        Some(function.clone())
+    }
+}
+
 /// Charges for bytes as they come, so that to announce a large body takes nothing from others.
 async fn collect(body: impl Body, limit: usize, charge: &mut Charge) -> Result<Vec<u8>, Refusal> {
     let announced = body

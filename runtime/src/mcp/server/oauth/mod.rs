@@ -186,7 +186,7 @@ impl OAuth {
             return Ok(());
         }
         let mut scopes = tool.capabilities().to_vec();
-        let text = format!("This tool needs the scopes: {}.", scopes.join(" "));
+        let text = format!("This needs the scopes: {}.", scopes.join(" "));
         // A client of an older revision asks for just those of the challenge, and would lose the rest.
         if request.headers.contains_key("mcp-session-id") {
             let held = claims.scopes().map(str::to_owned);

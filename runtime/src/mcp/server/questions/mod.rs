@@ -13,7 +13,7 @@ pub(super) use waiting::WaitingCalls;
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ClientCapabilities, ElicitRequest,
+    InputResponses, ServerResult, ClientCapabilities, ElicitRequest,
     ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationCapability,
 };
 use rmcp::service::RequestContext;
@@ -26,21 +26,28 @@ use super::catalogue::Era;
 
 use crate::{Answer, AskError, AskErrorKind, Question};
 
+/// What a client sends when it comes back with an answer.
+pub(super) struct Round {
+    pub(super) responses: Option<InputResponses>,
+    pub(super) state: Option<String>,
+}
+
 /// Runs a call until it has a result, or a question that the client must come back with.
 pub(super) async fn answer(
     call: Call,
-    params: CallToolRequestParams,
+    round: Round,
     request: &RequestContext<RoleServer>,
-) -> Result<CallToolResponse, ErrorData> {
+) -> Result<ServerResult, ErrorData> {
+    call.check_client(request)?;
     match call.era {
         Era::Sessions => send(in_session::run(Arc::new(call), request).await, request),
-        Era::Stateless => rounds::run(Arc::new(call), params, request).await,
+        Era::Stateless => rounds::run(Arc::new(call), round, request).await,
     }
 }
 
-fn send(reply: Reply, request: &RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+fn send(reply: Reply, request: &RequestContext<RoleServer>) -> Result<ServerResult, ErrorData> {
     hold_until_sent(reply.charge, request);
-    reply.result.map(Into::into)
+    reply.result
 }
 
 fn takes_forms(client: &ClientCapabilities) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ClientCapabilities, ElicitResult,
+    ServerResult, ClientCapabilities, ElicitResult,
     ElicitationCapability, FormElicitationCapability, InputRequest, InputRequiredResult,
     InputResponses,
 };
@@ -13,7 +13,7 @@ use rmcp::{ErrorData, RoleServer};
 use super::exchange::{Answered, Exchange, Open};
 use super::state::{Next, State};
 use super::waiting::Waiting;
-use super::{Unanswered, no_forms, read, send, takes_forms};
+use super::{Round, Unanswered, no_forms, read, send, takes_forms};
 use crate::mcp::server::call::{Call, Reply, Running};
 
 const NOT_WAITING: &str = "no call is waiting for this answer here: it has been answered already, \
@@ -22,11 +22,11 @@ const NOT_WAITING: &str = "no call is waiting for this answer here: it has been 
 
 pub(super) async fn run(
     call: Arc<Call>,
-    params: CallToolRequestParams,
+    round: Round,
     request: &RequestContext<RoleServer>,
-) -> Result<CallToolResponse, ErrorData> {
-    let responses = params.input_responses.unwrap_or_default();
-    let (mut running, exchange) = match params.request_state {
+) -> Result<ServerResult, ErrorData> {
+    let responses = round.responses.unwrap_or_default();
+    let (mut running, exchange) = match round.state {
         // A user who has lost the tool since the last round is told that it does not exist.
         Some(sealed) if call.tool().is_some() => next_round(&call, &sealed, responses, request)?,
         _ => start(&call, Exchange::new(Vec::new(), responses), request),
@@ -116,7 +116,7 @@ fn ask(
     running: Running,
     exchange: Arc<Exchange>,
     question: Open,
-) -> Result<CallToolResponse, ErrorData> {
+) -> Result<ServerResult, ErrorData> {
     let (id, request) = (question.id.clone(), question.request.clone());
     let next = match exchange.answers_for_restart(&id) {
         Some(answers) if may_restart(call) && !running.has_waited() => {
@@ -138,7 +138,8 @@ fn ask(
         next,
         tainted_by: call.caller.ctx.last_to_taint(),
     };
-    Ok(InputRequiredResult::new(Some(requests.into()), Some(state.seal(call)?)).into())
+    let asking = InputRequiredResult::new(Some(requests.into()), Some(state.seal(call)?));
+    Ok(ServerResult::InputRequiredResult(asking))
 }
 
 /// A sandbox's host counts on one run of the tool, which it can stop.
