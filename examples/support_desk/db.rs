@@ -86,7 +86,7 @@ fn on_sqlite(
         .lock()
         .map_err(|_| anyhow!("an earlier query panicked"))?;
     let mut statement = connection.prepare(sql)?;
-    let names = Vec::from_iter(statement.column_names().into_iter().map(str::to_owned));
+    let names = Vec::from_iter(statement.column_names().map(str::to_owned));
     let parameters = parameters.iter().map(|one| *one as &dyn rusqlite::ToSql);
     let rows = statement.query_map(rusqlite::params_from_iter(parameters), |row| {
         let cell = |name: &String| match row.get::<_, i64>(&**name) {

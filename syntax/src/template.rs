@@ -36,7 +36,11 @@ impl Template {
             None => (text, Vec::new()),
             Some((path, rest)) => match rest.split_once('}') {
                 Some((names, "")) => (path, names.split(',').map(str::to_owned).collect()),
-                _ => return Err("`{?..}` ends a template; move it to the end, as in `{?a,b}`".into()),
+                _ => {
+                    return Err(
+                        "`{?..}` ends a template; move it to the end, as in `{?a,b}`".into(),
+                    );
+                }
             },
         };
         if text.contains('{') && path.contains(['?', '#']) {
@@ -75,14 +79,21 @@ fn check_characters(text: &str) -> Result<(), String> {
         scheme.starts_with(|c: char| c.is_ascii_alphabetic())
             && (scheme.chars()).all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
     };
-    if !text.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme)) {
-        return Err("a URI starts with a scheme of letters, digits, `+`, `-` or `.`; \
+    if !text
+        .split_once(':')
+        .is_some_and(|(scheme, _)| is_scheme(scheme))
+    {
+        return Err(
+            "a URI starts with a scheme of letters, digits, `+`, `-` or `.`; \
                     write it like `shop://orders/{id}`"
-            .into());
+                .into(),
+        );
     }
     let is_illegal = |c: &char| !c.is_ascii_graphic() || r#""<>\^`|"#.contains(*c);
     match text.chars().find(is_illegal) {
-        Some(c) => Err(format!("a URI cannot have {c:?}; remove it, or percent-encode it")),
+        Some(c) => Err(format!(
+            "a URI cannot have {c:?}; remove it, or percent-encode it"
+        )),
         None => Ok(()),
     }
 }
@@ -119,10 +130,17 @@ fn segment(text: &str) -> Result<Segment, String> {
     {
         return Ok(Segment::Many(name.to_owned()));
     }
-    let every_other = |first| pieces[first..].iter().step_by(2).map(|&piece| piece.to_owned());
+    let every_other = |first| {
+        pieces[first..]
+            .iter()
+            .step_by(2)
+            .map(|&piece| piece.to_owned())
+    };
     let (literals, names): (Vec<_>, Vec<_>) = (every_other(0).collect(), every_other(1).collect());
     if let Some(name) = names.iter().find(|name| name.starts_with('+')) {
-        return Err(format!("`{{{name}}}` takes whole segments; put a `/` between it and the text beside it"));
+        return Err(format!(
+            "`{{{name}}}` takes whole segments; put a `/` between it and the text beside it"
+        ));
     }
     // Clients do not encode these, so a value may have them too.
     let may_be_in_a_value = |c: char| c.is_ascii_alphanumeric() || "-._~%".contains(c);

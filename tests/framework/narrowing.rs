@@ -140,7 +140,10 @@ async fn fixing_a_tag_leaves_that_variant() {
         r#"Read { path: "a" }"#
     );
     let partial = act_tool().with_fixed_argument("text", "x").unwrap_err();
-    assert!(partial.to_string().contains("only some variants"), "{partial}");
+    assert!(
+        partial.to_string().contains("only some variants"),
+        "{partial}"
+    );
 }
 
 #[tokio::test]

@@ -24,7 +24,15 @@ const FLAGS: [&str; 10] = [
     "repair",
 ];
 
-const OF_A_TOOL: [&str; 7] = ["name", "title", "description", "alias", "example", "icon", "mcp_meta"];
+const OF_A_TOOL: [&str; 7] = [
+    "name",
+    "title",
+    "description",
+    "alias",
+    "example",
+    "icon",
+    "mcp_meta",
+];
 const OF_A_GROUP: [&str; 1] = ["prefix"];
 const OF_BOTH: [&str; 6] = [
     "tags",
@@ -36,7 +44,22 @@ const OF_BOTH: [&str; 6] = [
 ];
 
 /// A resource takes these too.
-const OF_A_PROMPT: [&str; 14] = ["name", "title", "description", "icon", "mcp_meta", "tags", "capabilities", "metadata", "timeout_ms", "taints", "needs_approval", "inline", "register", "crate"];
+const OF_A_PROMPT: [&str; 14] = [
+    "name",
+    "title",
+    "description",
+    "icon",
+    "mcp_meta",
+    "tags",
+    "capabilities",
+    "metadata",
+    "timeout_ms",
+    "taints",
+    "needs_approval",
+    "inline",
+    "register",
+    "crate",
+];
 const OF_A_RESOURCE: [&str; 3] = ["media_type", "list", "cache_ms"];
 
 /// The hidden option in which `#[tools]` hands its own options to each `#[tool]` of a module.
@@ -114,7 +137,11 @@ impl Options {
     /// Gives what follows it.
     fn take_uri(&mut self, input: ParseStream<'_>) -> Result<TokenStream> {
         let advice = r#"a resource starts with its URI in quotes; write `#[resource("shop://orders/{id}")]`"#;
-        self.uri = Some(input.parse().map_err(|error| Error::new(error.span(), advice))?);
+        self.uri = Some(
+            input
+                .parse()
+                .map_err(|error| Error::new(error.span(), advice))?,
+        );
         if !input.is_empty() {
             input.parse::<Token![,]>()?;
         }
@@ -149,7 +176,8 @@ impl Options {
                 Ok(())
             }
             "icon" => {
-                self.icons.push(value(meta, r#""https://example.com/icon.png""#)?);
+                self.icons
+                    .push(value(meta, r#""https://example.com/icon.png""#)?);
                 Ok(())
             }
             "mcp_meta" => {

@@ -58,7 +58,11 @@ pub(crate) fn function(scope: Scope, arguments: TokenStream, item: TokenStream) 
     }
 }
 
-fn constructor_body(function: &Function, options: &Options, constructor: &Ident) -> Result<TokenStream> {
+fn constructor_body(
+    function: &Function,
+    options: &Options,
+    constructor: &Ident,
+) -> Result<TokenStream> {
     let tool = Tool::from_syn(function, options, Place::Free)?;
     tool.validate()?;
 
@@ -66,8 +70,14 @@ fn constructor_body(function: &Function, options: &Options, constructor: &Ident)
     let (spec, definition, uri) = (local("TOOLWRIGHT_SPEC"), tool.spec(), &options.uri);
     let (entry, made) = match options.scope {
         Scope::Tool | Scope::Group => (quote!(Registration(&#spec)), quote!(function_tool(&#spec))),
-        Scope::Resource => (quote!(ResourceRegistration(#constructor)), quote!(function_resource(&#spec, #uri))),
-        Scope::Prompt => (quote!(PromptRegistration(#constructor)), quote!(function_prompt(&#spec))),
+        Scope::Resource => (
+            quote!(ResourceRegistration(#constructor)),
+            quote!(function_resource(&#spec, #uri)),
+        ),
+        Scope::Prompt => (
+            quote!(PromptRegistration(#constructor)),
+            quote!(function_prompt(&#spec)),
+        ),
     };
     let registration = (options.flag("register") != Some(false))
         .then(|| quote!(#private::inventory::submit!(#private::#entry);));
@@ -82,7 +92,12 @@ fn constructor_body(function: &Function, options: &Options, constructor: &Ident)
 impl Tool<'_> {
     /// The options that only a resource or a prompt has, as calls of its public methods.
     fn setters(&self) -> Vec<TokenStream> {
-        let Options { media_type, list, cache_ms, .. } = self.options;
+        let Options {
+            media_type,
+            list,
+            cache_ms,
+            ..
+        } = self.options;
         let mut setters = Vec::new();
         if let Some(text) = given(media_type) {
             setters.push(quote_spanned!(at(text.span())=> .with_media_type(#text)));
@@ -94,9 +109,12 @@ impl Tool<'_> {
             setters.push(quote!(.with_cache_time(::core::time::Duration::from_millis(#ms))));
         }
         for argument in self.arguments() {
-            let Some(complete) = given(&argument.options.complete) else { continue };
+            let Some(complete) = given(&argument.options.complete) else {
+                continue;
+            };
             for (name, _) in argument.keys() {
-                setters.push(quote_spanned!(at(complete.span())=> .with_completion(#name, #complete)));
+                setters
+                    .push(quote_spanned!(at(complete.span())=> .with_completion(#name, #complete)));
             }
         }
         setters

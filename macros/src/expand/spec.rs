@@ -54,7 +54,10 @@ impl Tool<'_> {
         ]);
 
         let name = &self.name;
-        let description = self.description.as_ref().map_or(quote!(""), ToTokens::to_token_stream);
+        let description = self
+            .description
+            .as_ref()
+            .map_or(quote!(""), ToTokens::to_token_stream);
         let line = quote_spanned!(self.sig.ident.span()=> ::core::line!());
         let parameters = self.parameters();
         let start = self.start();

@@ -67,7 +67,10 @@ impl Tool<'_> {
                 }
                 GenericParam::Lifetime(_) => {}
                 _ => {
-                    let message = format!("a {} has one schema, so it cannot be generic; write a concrete type", self.options.scope.attribute());
+                    let message = format!(
+                        "a {} has one schema, so it cannot be generic; write a concrete type",
+                        self.options.scope.attribute()
+                    );
                     return Err(Error::new_spanned(generic, message));
                 }
             }

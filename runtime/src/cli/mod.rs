@@ -199,7 +199,11 @@ impl Command {
     #[cfg(feature = "mcp-server")]
     pub fn run_server(self, server: crate::mcp::Server) -> ExitCode {
         let (registry, ctx) = (server.registry(), server.context().clone());
-        self.carry_out(Offered { registry, ctx, server })
+        self.carry_out(Offered {
+            registry,
+            ctx,
+            server,
+        })
     }
 
     fn carry_out(self, offered: Offered) -> ExitCode {
@@ -214,9 +218,13 @@ impl Command {
             #[cfg(feature = "mcp-server")]
             Self::ReadResource { uri } => primitives::read(&offered.server, uri),
             #[cfg(feature = "mcp-server")]
-            Self::RenderPrompt { name, arguments } => primitives::render(&offered.server, &name, arguments),
+            Self::RenderPrompt { name, arguments } => {
+                primitives::render(&offered.server, &name, arguments)
+            }
             #[cfg(feature = "mcp-server")]
-            Self::Serve { tags, listening } => serve::serve(offered.server.narrowed(&tags.filter()), listening),
+            Self::Serve { tags, listening } => {
+                serve::serve(offered.server.narrowed(&tags.filter()), listening)
+            }
         };
         let (code, message) = match outcome {
             Ok(code) => return code,

@@ -32,13 +32,20 @@ pub(super) fn discover(registry: &Registry) -> Server {
 impl Offered {
     pub(super) fn others(&self, filter: &Filter) -> Vec<Section> {
         let (resources, prompts) = self.server.primitives();
-        let resources = resources.into_iter().map(|it| (it.uri().to_owned(), it.function));
-        let prompts = prompts.into_iter().map(|it| (it.name().to_owned(), it.function));
+        let resources = resources
+            .into_iter()
+            .map(|it| (it.uri().to_owned(), it.function));
+        let prompts = prompts
+            .into_iter()
+            .map(|it| (it.name().to_owned(), it.function));
         let section = |kind, mut rows: Vec<_>| {
             rows.retain(|(_, function)| passes(filter, function));
             Section { kind, rows }
         };
-        vec![section("resource", resources.collect()), section("prompt", prompts.collect())]
+        vec![
+            section("resource", resources.collect()),
+            section("prompt", prompts.collect()),
+        ]
     }
 }
 
@@ -46,8 +53,15 @@ impl Offered {
 pub(super) fn read(server: &Server, uri: String) -> Result<ExitCode, Failure> {
     let result = block_on(server.read_here(uri))?.map_err(Failure::Other)?;
     for entry in items(&result["contents"]) {
-        match (entry["blob"].as_str(), entry["text"].as_str().unwrap_or_default()) {
-            (Some(blob), _) => write(&STANDARD.decode(blob).map_err(|error| Failure::Other(error.to_string()))?)?,
+        match (
+            entry["blob"].as_str(),
+            entry["text"].as_str().unwrap_or_default(),
+        ) {
+            (Some(blob), _) => write(
+                &STANDARD
+                    .decode(blob)
+                    .map_err(|error| Failure::Other(error.to_string()))?,
+            )?,
             (None, text) => print(text.strip_suffix('\n').unwrap_or(text))?,
         }
     }
@@ -65,7 +79,10 @@ pub(super) fn render(server: &Server, name: &str, arguments: String) -> Result<E
             Some(Block::Image(image)) => not_shown(image.media_type()),
             _ => content.as_text().to_owned(),
         };
-        print(&format!("{}: {text}", message["role"].as_str().unwrap_or_default()))?;
+        print(&format!(
+            "{}: {text}",
+            message["role"].as_str().unwrap_or_default()
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }

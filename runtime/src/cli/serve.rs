@@ -50,10 +50,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     .map_err(|_| "write a port, or an IP address and a port, such as 127.0.0.1:8080")
 }
 
-pub(super) fn serve(
-    server: Server,
-    listening: Listening,
-) -> Result<ExitCode, Failure> {
+pub(super) fn serve(server: Server, listening: Listening) -> Result<ExitCode, Failure> {
     let token = std::env::var_os(TOKEN_VARIABLE);
     let token = token.as_ref().map(|token| token.to_string_lossy());
     let (registry, (resources, prompts)) = (server.registry(), server.primitives());

@@ -16,14 +16,19 @@ pub(super) struct Section {
     pub(super) rows: Vec<(String, Tool)>,
 }
 
-pub(super) fn list(registry: &Registry, others: &[Section], as_json: bool) -> Result<ExitCode, Failure> {
+pub(super) fn list(
+    registry: &Registry,
+    others: &[Section],
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
     let named = |tool: &Tool| (tool.name().to_owned(), tool.clone());
     let tools: Vec<_> = registry.tools().into_iter().map(named).collect();
     let places = places(registry);
     if !as_json {
         let mut tables = vec![table("NAME", &tools, &places)];
         let filled = others.iter().filter(|section| !section.rows.is_empty());
-        tables.extend(filled.map(|section| table(&section.kind.to_uppercase(), &section.rows, &[])));
+        tables
+            .extend(filled.map(|section| table(&section.kind.to_uppercase(), &section.rows, &[])));
         print(&tables.join("\n\n"))?;
         return Ok(ExitCode::SUCCESS);
     }

@@ -38,7 +38,9 @@ pub use primitives::{PromptRegistration, ResourceRegistration};
 #[cfg(feature = "mcp-server")]
 pub(crate) use primitives::{Rejection, UNKNOWN_BYTES};
 #[cfg(feature = "mcp-server")]
-pub use server::{Access, Denied, Endpoint, Listener, Notifier, ResponseBody, Server, ServerLimits, Service};
+pub use server::{
+    Access, Denied, Endpoint, Listener, Notifier, ResponseBody, Server, ServerLimits, Service,
+};
 #[cfg(feature = "oauth")]
 pub use server::{Claims, OAuth};
 #[cfg(feature = "mcp-server")]

@@ -11,7 +11,10 @@ mod returned;
 pub use inventory;
 pub use parameter::{DefaultText, DefaultValue, bare_default, number};
 #[cfg(feature = "mcp-server")]
-pub use primitive::{Found, PromptRegistration, Read, ResourceRegistration, function_prompt, function_resource, messages, not_found};
+pub use primitive::{
+    Found, PromptRegistration, Read, ResourceRegistration, function_prompt, function_resource,
+    messages, not_found,
+};
 pub use returned::{Failure, Returned, Success};
 pub use serde_json::json;
 

@@ -118,7 +118,14 @@ macro_rules! messages {
     )*};
 }
 
-messages!(String, &str, std::borrow::Cow<'_, str>, Output, Message, Vec<Message>);
+messages!(
+    String,
+    &str,
+    std::borrow::Cow<'_, str>,
+    Output,
+    Message,
+    Vec<Message>
+);
 
 pub fn messages(returned: impl Messages) -> Outcome {
     Ok(returned.into_messages())

@@ -44,7 +44,10 @@ pub struct SchemaError {
 impl SchemaError {
     pub(crate) fn new(tool: &str, reason: impl fmt::Display) -> Self {
         // Only the function of a resource or a prompt has such a name.
-        let (kind, name) = tool.split_once(':').filter(|(kind, _)| ["resource", "prompt"].contains(kind)).unwrap_or(("tool", tool));
+        let (kind, name) = tool
+            .split_once(':')
+            .filter(|(kind, _)| ["resource", "prompt"].contains(kind))
+            .unwrap_or(("tool", tool));
         Self {
             message: format!("{kind} '{name}': {reason}"),
         }

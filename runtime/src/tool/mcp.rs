@@ -21,7 +21,9 @@ impl McpDetails {
         let meta = spec.mcp_meta.iter();
         Self {
             icons: spec.icons.iter().copied().map(icon).collect(),
-            meta: meta.map(|(key, value)| ((*key).to_owned(), value())).collect(),
+            meta: meta
+                .map(|(key, value)| ((*key).to_owned(), value()))
+                .collect(),
             ..Self::default()
         }
     }

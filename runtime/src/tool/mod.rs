@@ -95,17 +95,32 @@ impl Tool {
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
         T: Into<Output>,
     {
-        Self::with_any_name(portable_name(name.into())?, description.into(), schema, handler)
+        Self::with_any_name(
+            portable_name(name.into())?,
+            description.into(),
+            schema,
+            handler,
+        )
     }
 
     #[track_caller]
-    pub(crate) fn with_any_name<F, Fut, T>(name: String, description: String, schema: Value, handler: F) -> Result<Self, SchemaError>
+    pub(crate) fn with_any_name<F, Fut, T>(
+        name: String,
+        description: String,
+        schema: Value,
+        handler: F,
+    ) -> Result<Self, SchemaError>
     where
         F: Fn(Value, ToolContext) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
         T: Into<Output>,
     {
-        Self::at_run_time(name, description, Schemas::foreign(schema), Body::dynamic(handler))
+        Self::at_run_time(
+            name,
+            description,
+            Schemas::foreign(schema),
+            Body::dynamic(handler),
+        )
     }
 
     /// A tool of another server, whose schema need not be one that can be enforced here.

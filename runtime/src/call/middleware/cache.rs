@@ -118,10 +118,9 @@ impl Cache {
 impl Middleware for Cache {
     async fn call(&self, call: &mut Call<'_>, next: Next<'_>) -> ToolResult {
         // A client that is told of a change to a resource must not read the old content.
-        let Some(tool) = call
-            .tool()
-            .filter(|tool| tool.is_read_only() && !tool.mcp().is_primitive && !call.needs_approval())
-        else {
+        let Some(tool) = call.tool().filter(|tool| {
+            tool.is_read_only() && !tool.mcp().is_primitive && !call.needs_approval()
+        }) else {
             return next.run(call).await;
         };
         let ctx = call.context();

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, CustomRequest, Implementation};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientRequest, CustomRequest, Implementation,
+};
 use serde_json::{Map, Value};
 
 use super::child::{self, Program};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    GetExtensions as _, ClientCapabilities, ClientConfig, ClientRequest,
-    ErrorCode, GetMeta as _, ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
+    ClientCapabilities, ClientConfig, ClientRequest, ErrorCode, GetExtensions as _, GetMeta as _,
+    ProtocolVersion, ServerPeerInfo, SubscriptionFilter,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RunningService, Subscription,
@@ -110,7 +110,9 @@ impl Connection {
         }
         let ctx = Arc::new(ctx);
         let mut request: ClientRequest = request.into();
-        request.extensions_mut().insert(Caller(Arc::downgrade(&ctx)));
+        request
+            .extensions_mut()
+            .insert(Caller(Arc::downgrade(&ctx)));
         request.get_meta_mut().extend(meta.into());
         self.request(request).await
     }

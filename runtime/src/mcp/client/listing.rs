@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, Icon, ListToolsRequest, PaginatedRequestParams};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, Icon, ListToolsRequest,
+    PaginatedRequestParams,
+};
 use serde::Deserialize as _;
 use serde_json::Value;
 
@@ -59,8 +62,14 @@ pub(super) struct List {
 
 /// A server that offers only resources or prompts need not know the request.
 pub(super) async fn fetch_tools(connection: &Connection) -> Result<Vec<Value>, Error> {
-    let tools = List { method: "tools/list", key: "tools", request: |page| ListToolsRequest::with_param(page).into() };
-    let offers_none = connection.server_info().is_some_and(|info| info.capabilities.tools.is_none());
+    let tools = List {
+        method: "tools/list",
+        key: "tools",
+        request: |page| ListToolsRequest::with_param(page).into(),
+    };
+    let offers_none = connection
+        .server_info()
+        .is_some_and(|info| info.capabilities.tools.is_none());
     match fetch(connection, tools).await {
         Err(error) if offers_none && is_unknown_method(&error) => Ok(Vec::new()),
         listed => listed,
@@ -68,12 +77,19 @@ pub(super) async fn fetch_tools(connection: &Connection) -> Result<Vec<Value>, E
 }
 
 pub(super) fn is_unknown_method(error: &Error) -> bool {
-    error.refusal.as_ref().is_some_and(|refusal| refusal.code == ErrorCode::METHOD_NOT_FOUND)
+    error
+        .refusal
+        .as_ref()
+        .is_some_and(|refusal| refusal.code == ErrorCode::METHOD_NOT_FOUND)
 }
 
 /// Every entry of every page.
 pub(super) async fn fetch(connection: &Connection, list: List) -> Result<Vec<Value>, Error> {
-    let List { method, key, request } = list;
+    let List {
+        method,
+        key,
+        request,
+    } = list;
     let broken = |reason: String| Err(Error::new(ErrorKind::Protocol, reason));
     let (mut entries, mut bytes) = (Vec::new(), 0);
     let mut cursor: Option<String> = None;
@@ -215,7 +231,9 @@ fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<To
 }
 
 fn title(entry: &Value) -> Option<&str> {
-    entry["title"].as_str().or(entry["annotations"]["title"].as_str())
+    entry["title"]
+        .as_str()
+        .or(entry["annotations"]["title"].as_str())
 }
 
 /// Adds what a mounted tool, resource and prompt have alike.
@@ -228,7 +246,10 @@ pub(super) fn described(mut tool: Tool, entry: &Value, prefix: &Arc<str>, link: 
     }
     let icons = crate::schema::items(&entry["icons"]).iter();
     tool.with_taints(true).with_mcp(|details| {
-        details.icons = icons.filter(|icon| Icon::deserialize(*icon).is_ok()).cloned().collect();
+        details.icons = icons
+            .filter(|icon| Icon::deserialize(*icon).is_ok())
+            .cloned()
+            .collect();
         details.meta = entry["_meta"].as_object().cloned().unwrap_or_default();
         details.prefix = Some(prefix.clone());
     })

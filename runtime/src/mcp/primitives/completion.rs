@@ -34,7 +34,8 @@ impl Completion {
 }
 
 type Suggested = Result<Vec<String>, ToolError>;
-type Completer = Arc<dyn Fn(Completion, ToolContext) -> BoxFuture<'static, Suggested> + Send + Sync>;
+type Completer =
+    Arc<dyn Fn(Completion, ToolContext) -> BoxFuture<'static, Suggested> + Send + Sync>;
 
 /// By parameter. `None` stands for all the others.
 #[derive(Clone, Default)]
@@ -46,16 +47,26 @@ impl Completers {
         F: Fn(Completion, ToolContext) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Suggested> + Send + 'static,
     {
-        self.0.insert(parameter, Arc::new(move |typed, ctx| Box::pin(complete(typed, ctx))));
+        self.0.insert(
+            parameter,
+            Arc::new(move |typed, ctx| Box::pin(complete(typed, ctx))),
+        );
     }
 
     /// A parameter that has a function here, and does not exist.
     pub(super) fn stray(&self, exists: impl Fn(&str) -> bool) -> Option<String> {
         let name = self.0.keys().flatten().find(|name| !exists(name))?;
-        Some(format!("it has a completion for '{name}', and no such parameter"))
+        Some(format!(
+            "it has a completion for '{name}', and no such parameter"
+        ))
     }
 
-    pub(crate) async fn suggest(&self, function: &Tool, request: Completion, ctx: &ToolContext) -> Suggested {
+    pub(crate) async fn suggest(
+        &self,
+        function: &Tool,
+        request: Completion,
+        ctx: &ToolContext,
+    ) -> Suggested {
         let own = self.0.get(&Some(request.parameter.clone()));
         if let Some(complete) = own.or(self.0.get(&None)) {
             return super::assist(function, ctx, |ctx| complete(request, ctx)).await;
@@ -83,7 +94,9 @@ fn choices(schema: &Value, root: &Value, depth: usize) -> Vec<String> {
     }
     if let Some(depth) = depth.checked_sub(1) {
         let pointer = schema["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
-        let branches = items(&schema["anyOf"]).iter().chain(items(&schema["oneOf"]));
+        let branches = items(&schema["anyOf"])
+            .iter()
+            .chain(items(&schema["oneOf"]));
         for inner in branches.chain(pointer.and_then(|pointer| root.pointer(pointer))) {
             values.extend(choices(inner, root, depth));
         }

@@ -7,8 +7,8 @@ mod resource;
 mod router;
 mod uri;
 
-pub use completion::Completion;
 pub(crate) use completion::Completers;
+pub use completion::Completion;
 pub use prompt::{Message, Prompt, PromptRegistration};
 pub(crate) use prompt::{Prompts, roles};
 pub use resource::{Contents, Instance, Resource, ResourceRegistration};
@@ -77,7 +77,11 @@ async fn assist<T>(
         Ok(Err(panic)) => Err(crate::call::failure::panicked(function, panic)),
         Err(_) => {
             let what = format_args!("timed out after {} ms.", limit.as_millis());
-            Err(crate::call::failure::of(ErrorKind::Timeout, function.name(), what))
+            Err(crate::call::failure::of(
+                ErrorKind::Timeout,
+                function.name(),
+                what,
+            ))
         }
     }
 }

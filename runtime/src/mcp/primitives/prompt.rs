@@ -55,7 +55,12 @@ impl Prompt {
         T: Into<Output>,
     {
         let name = name.into();
-        let function = Tool::with_any_name(format!("{KIND}:{name}"), description.into(), schema, handler)?;
+        let function = Tool::with_any_name(
+            format!("{KIND}:{name}"),
+            description.into(),
+            schema,
+            handler,
+        )?;
         Ok(Self::new(function, &name))
     }
 
@@ -64,17 +69,24 @@ impl Prompt {
     }
 
     fn new(function: Tool, name: &str) -> Self {
-        Self { function: function.into_primitive(KIND, name), completers: Completers::default() }
+        Self {
+            function: function.into_primitive(KIND, name),
+            completers: Completers::default(),
+        }
     }
 
     fn has_parameter(&self, name: &str) -> bool {
         let contract = self.function.contract().ok();
         let name = contract.and_then(|it| it.name_behind(name)).unwrap_or(name);
-        self.function.input_schema()["properties"].get(name).is_some()
+        self.function.input_schema()["properties"]
+            .get(name)
+            .is_some()
     }
 
     fn requires(&self, name: &str) -> bool {
-        items(&self.function.input_schema()["required"]).iter().any(|required| required == name)
+        items(&self.function.input_schema()["required"])
+            .iter()
+            .any(|required| required == name)
     }
 
     /// The arguments of its function. A client sends a field that was left blank as empty text.
@@ -93,7 +105,9 @@ impl Prompt {
             })
         };
         let mut entry = super::entry(&self.function);
-        entry["arguments"] = entries(&self.function.input_schema()["properties"]).map(argument).collect();
+        entry["arguments"] = entries(&self.function.input_schema()["properties"])
+            .map(argument)
+            .collect();
         entry
     }
 
@@ -108,7 +122,9 @@ impl Prompt {
 
 impl fmt::Debug for Prompt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Prompt").field("name", &self.name()).finish_non_exhaustive()
+        f.debug_struct("Prompt")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
     }
 }
 
@@ -119,8 +135,13 @@ pub(crate) struct Prompts {
 
 impl Prompts {
     pub(crate) fn new(all: Vec<Arc<Prompt>>) -> Self {
-        let named = all.iter().map(|prompt| (prompt.name().to_owned(), prompt.clone()));
-        Self { by_name: named.collect(), all }
+        let named = all
+            .iter()
+            .map(|prompt| (prompt.name().to_owned(), prompt.clone()));
+        Self {
+            by_name: named.collect(),
+            all,
+        }
     }
 
     pub(crate) fn mistakes(&self) -> impl Iterator<Item = SchemaError> {
@@ -150,12 +171,18 @@ pub struct Message {
 impl Message {
     /// What the user says.
     pub fn user(content: impl Into<Output>) -> Self {
-        Self { role: USER, content: content.into() }
+        Self {
+            role: USER,
+            content: content.into(),
+        }
     }
 
     /// What the model says, as in an example of a good answer.
     pub fn assistant(content: impl Into<Output>) -> Self {
-        Self { role: "assistant", content: content.into() }
+        Self {
+            role: "assistant",
+            content: content.into(),
+        }
     }
 }
 
@@ -179,5 +206,8 @@ impl From<Vec<Message>> for Output {
 /// The role of each block in turn. It is the user's where no [`Message`] says otherwise.
 pub(crate) fn roles(output: &Output) -> impl Iterator<Item = &str> {
     let given = output.host_data(ROLES_KEY).map_or(&[][..], items);
-    given.iter().filter_map(Value::as_str).chain(std::iter::repeat(USER))
+    given
+        .iter()
+        .filter_map(Value::as_str)
+        .chain(std::iter::repeat(USER))
 }

@@ -96,7 +96,12 @@ impl Resource {
 
     pub(crate) fn declared(spec: &'static Spec, uri: &str) -> Self {
         let template = Template::parse(uri).expect("the macro has parsed it");
-        Self::new(Tool::declared(spec, None), spec.name, uri.to_owned(), Some(template))
+        Self::new(
+            Tool::declared(spec, None),
+            spec.name,
+            uri.to_owned(),
+            Some(template),
+        )
     }
 
     pub(crate) fn new(function: Tool, name: &str, uri: String, template: Option<Template>) -> Self {
@@ -119,8 +124,13 @@ impl Resource {
 
     /// The URI with these values, percent-encoded. Fails if one is missing or unknown, or could not
     /// be read back, as `..` cannot.
-    pub fn uri_for(&self, values: impl IntoIterator<Item = (impl Into<String>, impl fmt::Display)>) -> Result<String, Error> {
-        let values = values.into_iter().map(|(name, value)| (name.into(), value.to_string()));
+    pub fn uri_for(
+        &self,
+        values: impl IntoIterator<Item = (impl Into<String>, impl fmt::Display)>,
+    ) -> Result<String, Error> {
+        let values = values
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.to_string()));
         self.expand(&values.collect::<Vec<_>>())
             .map_err(|fault| Error::new(ErrorKind::Settings, fault).within(&self.uri))
     }
@@ -184,7 +194,12 @@ impl Resource {
 
     /// Such resources cannot clash, since their own server chooses between them.
     pub(super) fn is_mounted_with(&self, other: &Self) -> bool {
-        let prefixes = self.function.mcp().prefix.as_ref().zip(other.function.mcp().prefix.as_ref());
+        let prefixes = self
+            .function
+            .mcp()
+            .prefix
+            .as_ref()
+            .zip(other.function.mcp().prefix.as_ref());
         prefixes.is_some_and(|(own, others)| Arc::ptr_eq(own, others))
     }
 
@@ -206,10 +221,17 @@ impl Resource {
         let variables = Vec::from_iter(self.template.iter().flat_map(Template::variables));
         let schema = self.function.input_schema();
         let contract = self.function.contract().ok();
-        let parameter = |variable: &str| contract.and_then(|it| it.name_behind(variable)).unwrap_or(variable).to_owned();
+        let parameter = |variable: &str| {
+            contract
+                .and_then(|it| it.name_behind(variable))
+                .unwrap_or(variable)
+                .to_owned()
+        };
         let parameters = Vec::from_iter(variables.iter().copied().map(parameter));
         let is_closed = schema["additionalProperties"] == false;
-        let unknown = parameters.iter().find(|name| is_closed && schema["properties"].get(name).is_none());
+        let unknown = parameters
+            .iter()
+            .find(|name| is_closed && schema["properties"].get(name).is_none());
         let mut required = items(&schema["required"]).iter().filter_map(Value::as_str);
         let missing = required.find(|name| !parameters.iter().any(|given| given == name));
         let reason = match (unknown, missing) {
@@ -218,15 +240,21 @@ impl Resource {
             _ if self.list.is_some() && self.template.is_none() => {
                 Some("only a template has instances to list".to_owned())
             }
-            _ => self.completers.stray(|name| variables.contains(&name) || parameters.iter().any(|it| it == name)),
+            _ => self
+                .completers
+                .stray(|name| variables.contains(&name) || parameters.iter().any(|it| it == name)),
         };
-        reason.map_or(Ok(()), |reason| Err(SchemaError::new(self.function.name(), reason)))
+        reason.map_or(Ok(()), |reason| {
+            Err(SchemaError::new(self.function.name(), reason))
+        })
     }
 
     /// The arguments of its function for a URI that is its own, or the fault in that.
     pub(crate) fn arguments(&self, uri: &str) -> Result<Value, String> {
         match &self.template {
-            Some(_) if self.is_mounted() => uri::check_no_dot_segment(uri).map(|()| json!({"uri": uri})),
+            Some(_) if self.is_mounted() => {
+                uri::check_no_dot_segment(uri).map(|()| json!({"uri": uri}))
+            }
             None if self.is_mounted() => Ok(json!({"uri": uri})),
             Some(template) => uri::values(template, uri).map(Value::from),
             None => Ok(json!({})),
@@ -236,7 +264,11 @@ impl Resource {
     /// Its entry in the list of resources or of templates.
     pub(crate) fn entry(&self) -> Value {
         let mut entry = super::entry(&self.function);
-        let key = if self.template.is_some() { "uriTemplate" } else { "uri" };
+        let key = if self.template.is_some() {
+            "uriTemplate"
+        } else {
+            "uri"
+        };
         entry[key] = self.uri.as_str().into();
         entry["mimeType"] = self.media_type.as_deref().into();
         for (key, value) in &self.foreign_fields {
@@ -246,17 +278,24 @@ impl Resource {
     }
 
     /// Each instance with its URI. There are none without a function that lists them.
-    pub(crate) async fn instances(&self, ctx: &ToolContext) -> Result<Vec<(String, Instance)>, ToolError> {
+    pub(crate) async fn instances(
+        &self,
+        ctx: &ToolContext,
+    ) -> Result<Vec<(String, Instance)>, ToolError> {
         let Some(list) = &self.list else {
             return Ok(Vec::new());
         };
         let instances = super::assist(&self.function, ctx, |ctx| list(ctx)).await?;
         if instances.len() > MAX_INSTANCES {
-            return Err(ToolError::plain(format_args!("it lists more than {MAX_INSTANCES} instances")));
+            return Err(ToolError::plain(format_args!(
+                "it lists more than {MAX_INSTANCES} instances"
+            )));
         }
         let with_uri = |instance: Instance| match self.expand(&instance.values) {
             Ok(uri) => Ok((uri, instance)),
-            Err(fault) => Err(ToolError::plain(format_args!("it lists an instance with no URI: {fault}"))),
+            Err(fault) => Err(ToolError::plain(format_args!(
+                "it lists an instance with no URI: {fault}"
+            ))),
         };
         instances.into_iter().map(with_uri).collect()
     }
@@ -277,7 +316,10 @@ impl Resource {
 
 impl fmt::Debug for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Resource").field("uri", &self.uri).field("name", &self.name()).finish_non_exhaustive()
+        f.debug_struct("Resource")
+            .field("uri", &self.uri)
+            .field("name", &self.name())
+            .finish_non_exhaustive()
     }
 }
 
@@ -293,7 +335,11 @@ pub struct Instance {
 impl Instance {
     /// One with this name, which clients show.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), description: None, values: Vec::new() }
+        Self {
+            name: name.into(),
+            description: None,
+            values: Vec::new(),
+        }
     }
 
     /// Gives a variable of the template its value.

@@ -71,7 +71,10 @@ impl Resources {
     }
 
     pub(crate) fn mistakes(&self) -> impl Iterator<Item = SchemaError> {
-        let own = self.all.iter().filter_map(|resource| resource.check().err());
+        let own = self
+            .all
+            .iter()
+            .filter_map(|resource| resource.check().err());
         self.clashes.iter().cloned().chain(own)
     }
 }
@@ -84,7 +87,10 @@ impl Node {
         if let [text] = &pattern.literals[..] {
             return self.fixed.entry(text.clone()).or_default();
         }
-        let rank = (Reverse(pattern.literals.concat().len()), pattern.literals.clone());
+        let rank = (
+            Reverse(pattern.literals.concat().len()),
+            pattern.literals.clone(),
+        );
         let new = || (pattern.clone(), Self::default());
         &mut self.patterns.entry(rank).or_insert_with(new).1
     }
@@ -93,7 +99,10 @@ impl Node {
     fn fitting(&self, segment: &str) -> impl Iterator<Item = &Self> {
         let patterns = self.patterns.values();
         let patterns = patterns.filter(move |(pattern, _)| capture(pattern, segment).is_some());
-        self.fixed.get(segment).into_iter().chain(patterns.map(|(_, node)| node))
+        self.fixed
+            .get(segment)
+            .into_iter()
+            .chain(patterns.map(|(_, node)| node))
     }
 
     /// A node's depth says which segment it is tried on, so none is tried twice.
@@ -108,7 +117,9 @@ impl Node {
     /// Leaves at least one segment for the variable.
     fn find_backwards(&self, segments: &[&str]) -> Option<&Arc<Resource>> {
         let (last, rest) = segments.split_last().filter(|_| segments != [""])?;
-        let found = self.fitting(last).find_map(|node| node.find_backwards(rest));
+        let found = self
+            .fitting(last)
+            .find_map(|node| node.find_backwards(rest));
         found.or(self.end.as_ref())
     }
 }

@@ -1,12 +1,18 @@
 //! From a template and values to a URI, and back.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode, utf8_percent_encode};
+use percent_encoding::{
+    AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode, utf8_percent_encode,
+};
 use serde_json::{Map, Value};
 use toolwright_syntax::template::{Pattern, Segment, Template};
 
 use crate::text::{quote, shorten};
 
-const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 const ECHOED_CHARS: usize = 80;
 
 /// The segments of a URI's path, and its query.
@@ -17,7 +23,8 @@ pub(super) fn split(uri: &str) -> (Vec<&str>, &str) {
 
 /// The same text for all the ways to percent-encode one URI.
 pub(crate) fn normalised(uri: &str) -> String {
-    let segment = |text| percent_encode(&Vec::from_iter(percent_decode_str(text)), ENCODED).to_string();
+    let segment =
+        |text| percent_encode(&Vec::from_iter(percent_decode_str(text)), ENCODED).to_string();
     Vec::from_iter(uri.split('/').map(segment)).join("/")
 }
 
@@ -57,7 +64,10 @@ pub(super) fn values(template: &Template, uri: &str) -> Result<Map<String, Value
                 }
             }
             Segment::Many(name) => {
-                let parts = segments.by_ref().take(spanned).map(|text| decoded(name, text));
+                let parts = segments
+                    .by_ref()
+                    .take(spanned)
+                    .map(|text| decoded(name, text));
                 let parts: Vec<_> = parts.collect::<Result<_, _>>()?;
                 if parts.iter().any(|part| part.contains('/')) {
                     return Err(format!("{name}: must not have an encoded slash"));
@@ -74,7 +84,10 @@ pub(super) fn values(template: &Template, uri: &str) -> Result<Map<String, Value
             let name = quote(&shorten(name, ECHOED_CHARS));
             return Err(format!("{name}: unknown query parameter"));
         }
-        if values.insert(name.to_owned(), decoded(name, text)?.into()).is_some() {
+        if values
+            .insert(name.to_owned(), decoded(name, text)?.into())
+            .is_some()
+        {
             return Err(format!("{name}: is given twice"));
         }
     }
@@ -83,7 +96,9 @@ pub(super) fn values(template: &Template, uri: &str) -> Result<Map<String, Value
 
 fn decoded(name: &str, text: &str) -> Result<String, String> {
     let value = percent_decode_str(text).decode_utf8();
-    value.map(Into::into).map_err(|_| format!("{name}: must be UTF-8 once it is percent-decoded"))
+    value
+        .map(Into::into)
+        .map_err(|_| format!("{name}: must be UTF-8 once it is percent-decoded"))
 }
 
 /// Refuses what would leave a directory that the value is joined to, on any system.
@@ -104,7 +119,8 @@ fn check_stays_inside(name: &str, value: &str) -> Result<(), String> {
 }
 
 fn has_dot_segment(path: &str) -> bool {
-    path.split(['/', '\\']).any(|part| part == "." || part == "..")
+    path.split(['/', '\\'])
+        .any(|part| part == "." || part == "..")
 }
 
 /// Another server may resolve these, and so read what a filter here would hide.
@@ -118,10 +134,18 @@ pub(super) fn check_no_dot_segment(uri: &str) -> Result<(), String> {
 
 /// Fails for values that [`values`] would not give back.
 pub(super) fn expand(template: &Template, values: &[(String, String)]) -> Result<String, String> {
-    if let Some((name, _)) = values.iter().find(|(name, _)| template.variables().all(|known| known != name)) {
+    if let Some((name, _)) = values
+        .iter()
+        .find(|(name, _)| template.variables().all(|known| known != name))
+    {
         return Err(format!("{name}: is no variable of the template"));
     }
-    let given = |name: &str| values.iter().rfind(|(key, _)| key == name).map(|(_, value)| value);
+    let given = |name: &str| {
+        values
+            .iter()
+            .rfind(|(key, _)| key == name)
+            .map(|(_, value)| value)
+    };
     let in_path = |name: &str| {
         let value = given(name).ok_or_else(|| format!("{name}: required, but missing"))?;
         check_stays_inside(name, value).map(|()| value)

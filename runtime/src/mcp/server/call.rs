@@ -77,12 +77,19 @@ impl Call {
     pub(super) fn tool(&self) -> Option<Tool> {
         match &self.primitive {
             Some(primitive) => Some(primitive.function().clone()),
-            None => self.caller.callable(&self.catalogue.registry).get(&self.name).cloned(),
+            None => self
+                .caller
+                .callable(&self.catalogue.registry)
+                .get(&self.name)
+                .cloned(),
         }
     }
 
     /// Fails if the client has not declared all that the server requires for this.
-    pub(super) fn check_client(&self, request: &RequestContext<RoleServer>) -> Result<(), ErrorData> {
+    pub(super) fn check_client(
+        &self,
+        request: &RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
         for (filter, name) in &self.run.server.client_needs {
             if !self.tool().is_some_and(|tool| passes(filter, &tool)) {
                 continue;
@@ -90,7 +97,10 @@ impl Call {
             let declared = json!(request.client_capabilities());
             // The id of an extension always has a slash.
             let (given, needed) = match name.contains('/') {
-                true => (&declared["extensions"][name], json!({"extensions": {name: {}}})),
+                true => (
+                    &declared["extensions"][name],
+                    json!({"extensions": {name: {}}}),
+                ),
                 false => (&declared[name], json!({name: {}})),
             };
             if given.is_null() {
@@ -104,7 +114,10 @@ impl Call {
     fn response(&self, name: &str, result: &ToolResult) -> Result<ServerResult, ErrorData> {
         match &self.primitive {
             Some(primitive) => primitive.response(result, &self.catalogue),
-            None => self.catalogue.response(name, result, self.era).map(ServerResult::CallToolResult),
+            None => self
+                .catalogue
+                .response(name, result, self.era)
+                .map(ServerResult::CallToolResult),
         }
     }
 

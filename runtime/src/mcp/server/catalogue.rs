@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, ProtocolVersion};
@@ -66,9 +66,16 @@ impl Catalogue {
             all.iter_mut().for_each(|it| adapt(&mut it.function));
             Prompts::new(all.into_iter().map(Arc::new).collect())
         });
-        let limits = registry.limits().clone().result_bytes(usize::MAX).image_bytes(usize::MAX);
+        let limits = registry
+            .limits()
+            .clone()
+            .result_bytes(usize::MAX)
+            .image_bytes(usize::MAX);
         Self {
-            last_reply_bytes: names.into_iter().map(|name| (name, AtomicUsize::new(0))).collect(),
+            last_reply_bytes: names
+                .into_iter()
+                .map(|name| (name, AtomicUsize::new(0)))
+                .collect(),
             uncut: registry.clone().with_limits(limits).with_repair(true),
             offer,
             registry,
@@ -173,9 +180,16 @@ impl Catalogue {
 
     /// Makes a URI that a mounted server gave lead to its resource here, if that is served.
     fn redirect(&self, tool: Option<&Tool>, uri: Option<&mut Value>) {
-        if let (Some(prefix), Some(Value::String(uri))) = (tool.and_then(|it| it.mcp().prefix.as_ref()), uri) {
+        if let (Some(prefix), Some(Value::String(uri))) =
+            (tool.and_then(|it| it.mcp().prefix.as_ref()), uri)
+        {
             let own = prefixed_uri(prefix, uri);
-            if self.resources.as_ref().and_then(|all| all.find(&own)).is_some_and(|it| it.is_mounted()) {
+            if self
+                .resources
+                .as_ref()
+                .and_then(|all| all.find(&own))
+                .is_some_and(|it| it.is_mounted())
+            {
                 *uri = own;
             }
         }

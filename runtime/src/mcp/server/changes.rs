@@ -113,9 +113,11 @@ impl Feed {
         let mut lists = vec![List::Tools, List::Resources, List::Prompts];
         lists.retain(|list| seen.lists[*list as usize] != log.now.lists[*list as usize]);
         let missed = usize::try_from(log.now.updates - seen.updates).unwrap_or(usize::MAX);
-        let is_theirs = |update: &&Update| update.only_for.is_none() || update.only_for.as_deref() == user_id;
+        let is_theirs =
+            |update: &&Update| update.only_for.is_none() || update.only_for.as_deref() == user_id;
         let updates = log.updates.iter().take(missed).filter(is_theirs);
-        let uris = (missed <= log.updates.len()).then(|| updates.map(|it| it.uri.clone()).collect());
+        let uris =
+            (missed <= log.updates.len()).then(|| updates.map(|it| it.uri.clone()).collect());
         Some(Changes { lists, uris })
     }
 }

@@ -4,9 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rmcp::model::{
-    self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult, CustomRequest, CustomResult,
-    ErrorCode, GetPromptRequestParams, GetPromptResponse, InitializeRequestParams, InitializeResult, JsonObject, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
-    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig, ServerResult, SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams,
+    self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult,
+    CompleteRequestParams, CompleteResult, CustomRequest, CustomResult, ErrorCode,
+    GetPromptRequestParams, GetPromptResponse, InitializeRequestParams, InitializeResult,
+    JsonObject, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ServerCapabilities, ServerConfig, ServerResult, SubscribeRequestParams, SubscriptionFilter,
+    UnsubscribeRequestParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -88,7 +92,10 @@ macro_rules! responded {
         match $answer {
             ServerResult::$kind(result) => Ok(result.into()),
             ServerResult::InputRequiredResult(question) => Ok(question.into()),
-            _ => Err(ErrorData::internal_error("the call has another kind of result", None)),
+            _ => Err(ErrorData::internal_error(
+                "the call has another kind of result",
+                None,
+            )),
         }
     };
 }
@@ -116,13 +123,26 @@ impl Handler {
         latest.clone()
     }
 
-    fn listing(&self, cursor: Option<PaginatedRequestParams>, request: &RequestContext<RoleServer>) -> Result<Listing, ErrorData> {
+    fn listing(
+        &self,
+        cursor: Option<PaginatedRequestParams>,
+        request: &RequestContext<RoleServer>,
+    ) -> Result<Listing, ErrorData> {
         let server = &self.run.server;
-        Listing::new(server.catalogue(), self.caller(request), &server.limits, cursor)
+        Listing::new(
+            server.catalogue(),
+            self.caller(request),
+            &server.limits,
+            cursor,
+        )
     }
 
     /// Waits until the budget of replies has room for a page.
-    async fn make_room(&self, bytes: usize, request: &RequestContext<RoleServer>) -> Result<(), ErrorData> {
+    async fn make_room(
+        &self,
+        bytes: usize,
+        request: &RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
         let (caller, wait) = (self.caller(request), self.run.server.limits.transfer_time);
         let room = caller.user.budgets.reply_bytes.reserve(bytes, wait);
         let Some(Some(charge)) = request.ct.run_until_cancelled(room).await else {
@@ -186,7 +206,8 @@ impl ServerHandler for Handler {
         if offered.resources.is_none() && offered.prompts.is_none() {
             offered.completions = None;
         }
-        let mut info = ServerConfig::new(offered).with_server_info(self.run.server.identity.clone());
+        let mut info =
+            ServerConfig::new(offered).with_server_info(self.run.server.identity.clone());
         info.instructions = self.run.server.instructions.clone();
         info
     }
@@ -224,7 +245,11 @@ impl ServerHandler for Handler {
         let user_id = client.caller().ctx.user_id().map(str::to_owned);
         let announce = async move {
             while let Some(changes) = feed.next(user_id.as_deref()).await {
-                let notices = lock(&client.subscriptions).notices(changes, &run.server.catalogue(), &client.caller());
+                let notices = lock(&client.subscriptions).notices(
+                    changes,
+                    &run.server.catalogue(),
+                    &client.caller(),
+                );
                 for notice in notices {
                     // An HTTP client may open the stream for these later.
                     let _ = context.peer.send_notification(notice).await;
@@ -235,20 +260,32 @@ impl ServerHandler for Handler {
             .get_or_init(|| AbortOnDropHandle::new(tokio::spawn(announce)));
     }
 
-    async fn subscribe(&self, params: SubscribeRequestParams, request: RequestContext<RoleServer>) -> Result<(), ErrorData> {
+    async fn subscribe(
+        &self,
+        params: SubscribeRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
         let (catalogue, caller) = (self.run.server.catalogue(), self.caller(&request));
         lock(&self.client.subscriptions).add(&params.uri, &catalogue, &caller)
     }
 
-    async fn unsubscribe(&self, params: UnsubscribeRequestParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
+    async fn unsubscribe(
+        &self,
+        params: UnsubscribeRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
         self.run.server.catalogue().resources()?;
         lock(&self.client.subscriptions).remove(&params.uri);
         Ok(())
     }
 
-    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
         let (server, caller) = (&self.run.server, self.client.caller());
-        self.listening_from.store(server.notifier.position().updates, Ordering::SeqCst);
+        self.listening_from
+            .store(server.notifier.position().updates, Ordering::SeqCst);
         let (mut accepted, mut trial) = (requested.clone(), Subscriptions::new(&caller));
         let catalogue = server.catalogue();
         if let Some(uris) = &mut accepted.resource_subscriptions {
@@ -258,9 +295,17 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let (server, caller) = (&self.run.server, self.caller(subscription.request_context()));
+        let (server, caller) = (
+            &self.run.server,
+            self.caller(subscription.request_context()),
+        );
         let mut subscriptions = Subscriptions::new(&caller);
-        for uri in subscription.accepted().resource_subscriptions.iter().flatten() {
+        for uri in subscription
+            .accepted()
+            .resource_subscriptions
+            .iter()
+            .flatten()
+        {
             subscriptions.add(uri, &server.catalogue(), &caller)?;
         }
         let mut from = self.started_at;
@@ -283,42 +328,84 @@ impl ServerHandler for Handler {
         Ok(())
     }
 
-    async fn list_tools(&self, cursor: Option<PaginatedRequestParams>, request: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        cursor: Option<PaginatedRequestParams>,
+        request: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
         let era = Era::of(request.protocol_version());
         let page = self.listing(cursor, &request)?.tools(era);
         listed!(self, request, ListToolsResult, page)
     }
 
-    async fn list_resources(&self, cursor: Option<PaginatedRequestParams>, request: RequestContext<RoleServer>) -> Result<ListResourcesResult, ErrorData> {
+    async fn list_resources(
+        &self,
+        cursor: Option<PaginatedRequestParams>,
+        request: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
         let (listing, caller) = (self.listing(cursor, &request)?, self.caller(&request));
         let page = counted(listing.resources(), &caller, &request).await?;
         listed!(self, request, ListResourcesResult, page)
     }
 
-    async fn list_resource_templates(&self, cursor: Option<PaginatedRequestParams>, request: RequestContext<RoleServer>) -> Result<ListResourceTemplatesResult, ErrorData> {
+    async fn list_resource_templates(
+        &self,
+        cursor: Option<PaginatedRequestParams>,
+        request: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
         let page = self.listing(cursor, &request)?.templates()?;
         listed!(self, request, ListResourceTemplatesResult, page)
     }
 
-    async fn list_prompts(&self, cursor: Option<PaginatedRequestParams>, request: RequestContext<RoleServer>) -> Result<ListPromptsResult, ErrorData> {
+    async fn list_prompts(
+        &self,
+        cursor: Option<PaginatedRequestParams>,
+        request: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
         let page = self.listing(cursor, &request)?.prompts()?;
         listed!(self, request, ListPromptsResult, page)
     }
 
-    async fn read_resource(&self, params: ReadResourceRequestParams, request: RequestContext<RoleServer>) -> Result<ReadResourceResponse, ErrorData> {
-        let round = Round { responses: params.input_responses, state: params.request_state };
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let round = Round {
+            responses: params.input_responses,
+            state: params.request_state,
+        };
         let find = |all: &Catalogue, caller: &Caller| all.to_read(params.uri, &caller.permitted());
-        responded!(ReadResourceResult, self.call_primitive(find, round, &request).await?)
+        responded!(
+            ReadResourceResult,
+            self.call_primitive(find, round, &request).await?
+        )
     }
 
-    async fn get_prompt(&self, params: GetPromptRequestParams, request: RequestContext<RoleServer>) -> Result<GetPromptResponse, ErrorData> {
-        let round = Round { responses: params.input_responses, state: params.request_state };
+    async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let round = Round {
+            responses: params.input_responses,
+            state: params.request_state,
+        };
         let sent = params.arguments.unwrap_or_default();
-        let find = |all: &Catalogue, caller: &Caller| all.to_render(&params.name, sent, &caller.permitted());
-        responded!(GetPromptResult, self.call_primitive(find, round, &request).await?)
+        let find = |all: &Catalogue, caller: &Caller| {
+            all.to_render(&params.name, sent, &caller.permitted())
+        };
+        responded!(
+            GetPromptResult,
+            self.call_primitive(find, round, &request).await?
+        )
     }
 
-    async fn complete(&self, params: CompleteRequestParams, request: RequestContext<RoleServer>) -> Result<CompleteResult, ErrorData> {
+    async fn complete(
+        &self,
+        params: CompleteRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<CompleteResult, ErrorData> {
         let (catalogue, caller) = (self.run.server.catalogue(), self.caller(&request));
         counted(catalogue.complete(params, &caller), &caller, &request).await
     }
@@ -326,7 +413,10 @@ impl ServerHandler for Handler {
     /// rmcp asks a new handler for this at each request, so the caller is that request's.
     fn get_tool(&self, name: &str) -> Option<model::Tool> {
         let catalogue = self.run.server.catalogue();
-        self.client.caller().visible(&catalogue.registry).get(name)?;
+        self.client
+            .caller()
+            .visible(&catalogue.registry)
+            .get(name)?;
         catalogue.entry(name, Era::Stateless).cloned()
     }
 
@@ -369,7 +459,13 @@ impl ServerHandler for Handler {
             era: Era::of(request.protocol_version()),
             _payload: Some(payload.clone()),
         };
-        let round = Round { responses: params.input_responses, state: params.request_state };
-        responded!(CallToolResult, questions::answer(call, round, &request).await?)
+        let round = Round {
+            responses: params.input_responses,
+            state: params.request_state,
+        };
+        responded!(
+            CallToolResult,
+            questions::answer(call, round, &request).await?
+        )
     }
 }

@@ -38,14 +38,27 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn new(catalogue: Arc<Catalogue>, caller: Arc<Caller>, limits: &ServerLimits, page: Option<PaginatedRequestParams>) -> Result<Self, ErrorData> {
+    pub(super) fn new(
+        catalogue: Arc<Catalogue>,
+        caller: Arc<Caller>,
+        limits: &ServerLimits,
+        page: Option<PaginatedRequestParams>,
+    ) -> Result<Self, ErrorData> {
         let after = match page.and_then(|page| page.cursor).as_deref() {
             None | Some("") => String::new(),
-            Some(cursor) => cursor.strip_prefix(CURSOR_START).map(str::to_owned).ok_or_else(|| {
-                ErrorData::invalid_params("unknown cursor: list again from the start", None)
-            })?,
+            Some(cursor) => cursor
+                .strip_prefix(CURSOR_START)
+                .map(str::to_owned)
+                .ok_or_else(|| {
+                    ErrorData::invalid_params("unknown cursor: list again from the start", None)
+                })?,
         };
-        Ok(Self { catalogue, caller, size: limits.page_size, after })
+        Ok(Self {
+            catalogue,
+            caller,
+            size: limits.page_size,
+            after,
+        })
     }
 
     pub(super) fn tools(&self, era: Era) -> Page<model::Tool> {
@@ -55,7 +68,10 @@ impl Listing {
         let (page, next_cursor) = self.cut(listed, self.size.unwrap_or(usize::MAX));
         Page {
             bytes: page.iter().map(|(_, (_, bytes))| bytes).sum(),
-            entries: page.into_iter().map(|(_, (entry, _))| entry.clone()).collect(),
+            entries: page
+                .into_iter()
+                .map(|(_, (entry, _))| entry.clone())
+                .collect(),
             next_cursor,
         }
     }
@@ -88,7 +104,10 @@ impl Listing {
                 }
             }
         }
-        let plain = resources.plain.iter().filter(|(_, resource)| self.sees(&resource.function));
+        let plain = resources
+            .plain
+            .iter()
+            .filter(|(_, resource)| self.sees(&resource.function));
         listed.extend(plain.map(|(uri, resource)| (uri.clone(), (resource, None))));
         self.page(listed.iter(), |uri, (resource, instance)| match instance {
             Some(instance) => resource.entry_of(uri, instance),
@@ -100,7 +119,11 @@ impl Listing {
         self.catalogue.admits(function, &self.caller.filter)
     }
 
-    fn cut<'k, T>(&self, sorted: impl Iterator<Item = (&'k String, T)>, size: usize) -> (Vec<(&'k String, T)>, Option<String>) {
+    fn cut<'k, T>(
+        &self,
+        sorted: impl Iterator<Item = (&'k String, T)>,
+        size: usize,
+    ) -> (Vec<(&'k String, T)>, Option<String>) {
         let mut rest = sorted.skip_while(|(key, _)| !self.after.is_empty() && **key <= self.after);
         let page: Vec<_> = rest.by_ref().take(size).collect();
         let last = page.last().filter(|_| rest.next().is_some());
@@ -114,14 +137,22 @@ impl Listing {
         entry: impl Fn(&str, S) -> Value,
     ) -> Result<Page<T>, ErrorData> {
         let (page, next_cursor) = self.cut(sorted, self.size.unwrap_or(DEFAULT_PAGE_SIZE));
-        let entries: Value = page.into_iter().map(|(key, source)| entry(key, source)).collect();
-        Ok(Page { bytes: entries.to_string().len(), entries: typed(entries)?, next_cursor })
+        let entries: Value = page
+            .into_iter()
+            .map(|(key, source)| entry(key, source))
+            .collect();
+        Ok(Page {
+            bytes: entries.to_string().len(),
+            entries: typed(entries)?,
+            next_cursor,
+        })
     }
 }
 
 /// rmcp's form of what was written as JSON.
 pub(super) fn typed<T: DeserializeOwned>(json: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(json).map_err(|_| ErrorData::internal_error("the result does not fit the protocol", None))
+    serde_json::from_value(json)
+        .map_err(|_| ErrorData::internal_error("the result does not fit the protocol", None))
 }
 
 pub(super) fn milliseconds(time: Duration) -> u64 {

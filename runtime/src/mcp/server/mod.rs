@@ -200,7 +200,11 @@ impl Server {
     /// `elicitation` or the extension `io.modelcontextprotocol/ui`. So a tool that will have to ask
     /// does not begin its work for a client that cannot answer.
     #[must_use]
-    pub fn with_required_client_capability(mut self, filter: Filter, capability: impl Into<String>) -> Self {
+    pub fn with_required_client_capability(
+        mut self,
+        filter: Filter,
+        capability: impl Into<String>,
+    ) -> Self {
         self.client_needs.push((filter, capability.into()));
         self
     }

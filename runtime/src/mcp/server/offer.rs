@@ -22,7 +22,10 @@ pub(super) struct Offer {
 
 impl Offer {
     pub(super) fn of(registry: Registry) -> Self {
-        Self { registry, ..Self::default() }
+        Self {
+            registry,
+            ..Self::default()
+        }
     }
 }
 
@@ -34,7 +37,9 @@ impl Server {
     /// [`Resource::discover`] and [`Prompt::discover`].
     pub fn discover() -> Result<Self, Error> {
         let registry = Registry::discover().map_err(|clash| Error::new(ErrorKind::Tools, clash))?;
-        let server = Self::new(registry).with_resources(Resource::discover()).with_prompts(Prompt::discover());
+        let server = Self::new(registry)
+            .with_resources(Resource::discover())
+            .with_prompts(Prompt::discover());
         server.check().map(|()| server)
     }
 
@@ -65,7 +70,10 @@ impl Server {
 
     /// Like [`set_registry`](Self::set_registry), for all of its resources. A client learns whether
     /// there are any as it connects, so start with [`with_resources`](Self::with_resources), even of none.
-    pub fn set_resources(&self, resources: impl IntoIterator<Item = Resource>) -> Result<(), Error> {
+    pub fn set_resources(
+        &self,
+        resources: impl IntoIterator<Item = Resource>,
+    ) -> Result<(), Error> {
         let resources = resources.into_iter().collect();
         self.replace(List::Resources, |offer| offer.resources = Some(resources))
     }

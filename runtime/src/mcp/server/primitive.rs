@@ -34,7 +34,9 @@ pub(super) enum Primitive {
 
 impl Catalogue {
     pub(super) fn resources(&self) -> Result<&Resources, ErrorData> {
-        self.resources.as_ref().ok_or_else(|| not_served("resources"))
+        self.resources
+            .as_ref()
+            .ok_or_else(|| not_served("resources"))
     }
 
     pub(super) fn prompts(&self) -> Result<&Prompts, ErrorData> {
@@ -52,17 +54,25 @@ impl Catalogue {
             let rule = format!("a URI may have {MAX_URI_BYTES} bytes");
             return Err(ErrorData::invalid_params(rule, None));
         }
-        let found = resources.find(uri).filter(|it| self.admits(&it.function, filter));
+        let found = resources
+            .find(uri)
+            .filter(|it| self.admits(&it.function, filter));
         found.ok_or_else(|| not_found(uri))
     }
 
     pub(super) fn prompt(&self, name: &str, filter: &Filter) -> Result<&Arc<Prompt>, ErrorData> {
         let found = self.prompts()?.by_name.get(name);
-        found.filter(|it| self.admits(&it.function, filter)).ok_or_else(|| unknown("prompt", name))
+        found
+            .filter(|it| self.admits(&it.function, filter))
+            .ok_or_else(|| unknown("prompt", name))
     }
 
     /// What to call for `resources/read`, and with what.
-    pub(super) fn to_read(&self, uri: String, filter: &Filter) -> Result<(Primitive, Value), ErrorData> {
+    pub(super) fn to_read(
+        &self,
+        uri: String,
+        filter: &Filter,
+    ) -> Result<(Primitive, Value), ErrorData> {
         let resource = self.resource(&uri, filter)?.clone();
         let arguments = resource.arguments(&uri);
         let arguments = arguments.map_err(|fault| invalid(&resource.function, [fault]))?;
@@ -70,12 +80,21 @@ impl Catalogue {
     }
 
     /// What to call for `prompts/get`, and with what.
-    pub(super) fn to_render(&self, name: &str, sent: JsonObject, filter: &Filter) -> Result<(Primitive, Value), ErrorData> {
+    pub(super) fn to_render(
+        &self,
+        name: &str,
+        sent: JsonObject,
+        filter: &Filter,
+    ) -> Result<(Primitive, Value), ErrorData> {
         let prompt = self.prompt(name, filter)?;
         Ok((Primitive::Prompt(prompt.clone()), prompt.arguments(sent)))
     }
 
-    pub(super) async fn complete(&self, request: CompleteRequestParams, caller: &Caller) -> Result<CompleteResult, ErrorData> {
+    pub(super) async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        caller: &Caller,
+    ) -> Result<CompleteResult, ErrorData> {
         if self.resources.is_none() && self.prompts.is_none() {
             return Err(not_served("completions"));
         }
@@ -86,7 +105,9 @@ impl Catalogue {
                 (&prompt.function, &prompt.completers)
             }
             Reference::Resource(reference) => {
-                let Resources { templates, plain, .. } = self.resources()?;
+                let Resources {
+                    templates, plain, ..
+                } = self.resources()?;
                 let found = templates.get(&reference.uri).or(plain.get(&reference.uri));
                 let found = found.filter(|it| self.admits(&it.function, &permitted));
                 let resource = found.ok_or_else(|| unknown("resource template", &reference.uri))?;
@@ -97,13 +118,18 @@ impl Catalogue {
         let completion = Completion {
             parameter: request.argument.name,
             typed: request.argument.value,
-            others: request.context.and_then(|it| it.arguments).unwrap_or_default(),
+            others: request
+                .context
+                .and_then(|it| it.arguments)
+                .unwrap_or_default(),
         };
         let values = completers.suggest(function, completion, &caller.ctx).await;
         let mut values = values.map_err(|error| failure(function, &error))?;
         let total = values.len();
         values.truncate(MAX_COMPLETIONS);
-        typed(json!({"completion": {"total": total, "hasMore": total > values.len(), "values": values}}))
+        typed(
+            json!({"completion": {"total": total, "hasMore": total > values.len(), "values": values}}),
+        )
     }
 }
 
@@ -123,7 +149,11 @@ impl Primitive {
         }
     }
 
-    pub(super) fn response(&self, result: &ToolResult, catalogue: &Catalogue) -> Result<ServerResult, ErrorData> {
+    pub(super) fn response(
+        &self,
+        result: &ToolResult,
+        catalogue: &Catalogue,
+    ) -> Result<ServerResult, ErrorData> {
         match (self, &result.outcome) {
             (Self::Resource(resource, uri), Ok(output)) => {
                 let contents = contents(resource, uri, output);
@@ -131,14 +161,20 @@ impl Primitive {
                 typed::<ReadResourceResult>(read).map(ServerResult::ReadResourceResult)
             }
             (Self::Prompt(prompt), Ok(output)) => {
-                let blocks = catalogue.content(Some(&prompt.function), output).into_iter();
+                let blocks = catalogue
+                    .content(Some(&prompt.function), output)
+                    .into_iter();
                 let message = |(content, role)| json!({"role": role, "content": content});
                 let messages: Value = blocks.zip(roles(output)).map(message).collect();
                 let description = Some(prompt.description()).filter(|text| !text.is_empty());
                 typed::<GetPromptResult>(json!({"description": description, "messages": messages}))
                     .map(ServerResult::GetPromptResult)
             }
-            (Self::Resource(_, uri), Err(error)) if matches!(rejection(error), Some(Rejection::NotFound)) => Err(not_found(uri)),
+            (Self::Resource(_, uri), Err(error))
+                if matches!(rejection(error), Some(Rejection::NotFound)) =>
+            {
+                Err(not_found(uri))
+            }
             (_, Err(error)) => Err(failure(self.function(), error)),
         }
     }
@@ -185,7 +221,10 @@ fn contents(resource: &Resource, uri: &str, output: &Output) -> Vec<Value> {
         contents.push(text("", "text/plain"));
     }
     let meta = &resource.function.mcp().meta;
-    for entry in contents.iter_mut().filter(|entry| !meta.is_empty() && entry["_meta"].is_null()) {
+    for entry in contents
+        .iter_mut()
+        .filter(|entry| !meta.is_empty() && entry["_meta"].is_null())
+    {
         entry["_meta"] = meta.clone().into();
     }
     contents
@@ -197,7 +236,11 @@ fn rejection(error: &ToolError) -> Option<&Rejection> {
 
 /// Such as `Resource 'order'`.
 fn subject(function: &Tool) -> String {
-    let kind = if function.name().starts_with("prompt:") { "Prompt" } else { "Resource" };
+    let kind = if function.name().starts_with("prompt:") {
+        "Prompt"
+    } else {
+        "Resource"
+    };
     format!("{kind} '{}'", own_name(function))
 }
 
@@ -205,7 +248,9 @@ fn subject(function: &Tool) -> String {
 pub(super) fn failure(function: &Tool, error: &ToolError) -> ErrorData {
     let subject = subject(function);
     let message = match (error.kind(), rejection(error)) {
-        (ErrorKind::Tool, Some(Rejection::Invalid(reason))) => return invalid(function, [reason.clone()]),
+        (ErrorKind::Tool, Some(Rejection::Invalid(reason))) => {
+            return invalid(function, [reason.clone()]);
+        }
         (ErrorKind::InvalidArguments, _) if error.faults().is_empty() => {
             return invalid(function, [error.message().to_owned()]);
         }
@@ -215,7 +260,10 @@ pub(super) fn failure(function: &Tool, error: &ToolError) -> ErrorData {
         (ErrorKind::Panic | ErrorKind::MissingState | ErrorKind::InvalidSchema, _) => {
             format!("{subject} failed with an internal error.")
         }
-        _ => match error.message().strip_prefix(&format!("Tool '{}'", function.name())) {
+        _ => match error
+            .message()
+            .strip_prefix(&format!("Tool '{}'", function.name()))
+        {
             Some(what) => format!("{subject}{what}"),
             None => format!("{subject} failed: {}", error.message()),
         },
@@ -225,7 +273,10 @@ pub(super) fn failure(function: &Tool, error: &ToolError) -> ErrorData {
 
 fn invalid(function: &Tool, faults: impl IntoIterator<Item = String>) -> ErrorData {
     let faults = Vec::from_iter(faults).join("\n- ");
-    let message = format!("{} received invalid arguments:\n- {faults}", subject(function));
+    let message = format!(
+        "{} received invalid arguments:\n- {faults}",
+        subject(function)
+    );
     ErrorData::invalid_params(message, None)
 }
 
@@ -240,28 +291,48 @@ fn unknown(kind: &str, name: &str) -> ErrorData {
 }
 
 fn not_served(what: &str) -> ErrorData {
-    ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("this server has no {what}"), None)
+    ErrorData::new(
+        ErrorCode::METHOD_NOT_FOUND,
+        format!("this server has no {what}"),
+        None,
+    )
 }
 
 /// For the command line, which has no client. Each gives the result as MCP would carry it, or the message of an error.
 impl Server {
     pub(crate) async fn read_here(&self, uri: String) -> Result<Value, String> {
-        self.run_here(|catalogue| catalogue.to_read(uri, &Filter::default())).await
+        self.run_here(|catalogue| catalogue.to_read(uri, &Filter::default()))
+            .await
     }
 
-    pub(crate) async fn render_here(&self, name: &str, arguments: JsonObject) -> Result<Value, String> {
-        self.run_here(|catalogue| catalogue.to_render(name, arguments, &Filter::default())).await
+    pub(crate) async fn render_here(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+    ) -> Result<Value, String> {
+        self.run_here(|catalogue| catalogue.to_render(name, arguments, &Filter::default()))
+            .await
     }
 
-    async fn run_here(&self, find: impl FnOnce(&Catalogue) -> Result<(Primitive, Value), ErrorData>) -> Result<Value, String> {
+    async fn run_here(
+        &self,
+        find: impl FnOnce(&Catalogue) -> Result<(Primitive, Value), ErrorData>,
+    ) -> Result<Value, String> {
         let catalogue = self.catalogue();
         catalogue.check().map_err(|error| error.to_string())?;
         let (primitive, arguments) = find(&catalogue).map_err(|error| error.message)?;
         let function = primitive.function();
-        let call = catalogue.uncut.call_found(function.name(), Some(function), (&arguments).into(), &self.context);
+        let call = catalogue.uncut.call_found(
+            function.name(),
+            Some(function),
+            (&arguments).into(),
+            &self.context,
+        );
         let mut result = call.await;
         limit(&mut result, self.limits.resource_bytes);
-        let response = primitive.response(&result, &catalogue).map_err(|error| error.message)?;
+        let response = primitive
+            .response(&result, &catalogue)
+            .map_err(|error| error.message)?;
         Ok(json!(response))
     }
 
@@ -269,8 +340,16 @@ impl Server {
     pub(crate) fn primitives(&self) -> (Vec<Resource>, Vec<Prompt>) {
         let catalogue = self.catalogue();
         let offer = &catalogue.offer;
-        let resources = offer.resources.iter().flatten().filter(|it| passes(&offer.filter, &it.function));
-        let prompts = offer.prompts.iter().flatten().filter(|it| passes(&offer.filter, &it.function));
+        let resources = offer
+            .resources
+            .iter()
+            .flatten()
+            .filter(|it| passes(&offer.filter, &it.function));
+        let prompts = offer
+            .prompts
+            .iter()
+            .flatten()
+            .filter(|it| passes(&offer.filter, &it.function));
         (resources.cloned().collect(), prompts.cloned().collect())
     }
 }

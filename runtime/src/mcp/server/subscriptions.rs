@@ -28,10 +28,19 @@ pub(super) struct Subscriptions {
 
 impl Subscriptions {
     pub(super) fn new(caller: &Caller) -> Self {
-        Self { uris: BTreeMap::new(), bytes: 0, charge: caller.user.budgets.request_bytes.charge(0) }
+        Self {
+            uris: BTreeMap::new(),
+            bytes: 0,
+            charge: caller.user.budgets.request_bytes.charge(0),
+        }
     }
 
-    pub(super) fn add(&mut self, uri: &str, catalogue: &Catalogue, caller: &Caller) -> Result<(), ErrorData> {
+    pub(super) fn add(
+        &mut self,
+        uri: &str,
+        catalogue: &Catalogue,
+        caller: &Caller,
+    ) -> Result<(), ErrorData> {
         if catalogue.resource(uri, &caller.permitted())?.is_mounted() {
             let reason = "this resource is another server's, whose changes are not passed on";
             return Err(ErrorData::invalid_params(reason, None));
@@ -58,16 +67,29 @@ impl Subscriptions {
     }
 
     /// Access is checked again, since the resources or the caller's rights may have changed.
-    pub(super) fn notices(&self, changes: Changes, catalogue: &Catalogue, caller: &Caller) -> Vec<ServerNotification> {
+    pub(super) fn notices(
+        &self,
+        changes: Changes,
+        catalogue: &Catalogue,
+        caller: &Caller,
+    ) -> Vec<ServerNotification> {
         let mut uris: BTreeSet<_> = match &changes.uris {
-            Some(changed) => changed.iter().filter_map(|key| self.uris.get(key)).collect(),
+            Some(changed) => changed
+                .iter()
+                .filter_map(|key| self.uris.get(key))
+                .collect(),
             None => self.uris.values().collect(),
         };
         uris.retain(|uri| catalogue.resource(uri, &caller.permitted()).is_ok());
-        let updated = |uri| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(uri)).into();
+        let updated = |uri| {
+            ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(uri)).into()
+        };
         let list_changed = |list| match list {
             List::Tools => Some(ToolListChangedNotification::default().into()),
-            List::Resources => catalogue.resources.as_ref().map(|_| ResourceListChangedNotification::default().into()),
+            List::Resources => catalogue
+                .resources
+                .as_ref()
+                .map(|_| ResourceListChangedNotification::default().into()),
             List::Prompts => Some(PromptListChangedNotification::default().into()),
         };
         let lists = changes.lists.iter().copied().filter_map(list_changed);

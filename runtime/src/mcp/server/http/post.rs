@@ -50,7 +50,11 @@ impl Post {
 #[cfg(feature = "oauth")]
 impl Post {
     /// The tool, or the function of the resource or the prompt, that it asks for, if the caller can see that.
-    pub(super) fn wanted(&self, catalogue: &crate::mcp::server::Catalogue, caller: &Caller) -> Option<crate::Tool> {
+    pub(super) fn wanted(
+        &self,
+        catalogue: &crate::mcp::server::Catalogue,
+        caller: &Caller,
+    ) -> Option<crate::Tool> {
         #[derive(serde::Deserialize)]
         #[serde(tag = "method", content = "params")]
         enum Request {

@@ -13,8 +13,8 @@ pub(super) use waiting::WaitingCalls;
 use std::sync::Arc;
 
 use rmcp::model::{
-    InputResponses, ServerResult, ClientCapabilities, ElicitRequest,
-    ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationCapability,
+    ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+    ElicitationCapability, InputResponses, ServerResult,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};

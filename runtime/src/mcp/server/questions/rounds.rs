@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    ServerResult, ClientCapabilities, ElicitResult,
-    ElicitationCapability, FormElicitationCapability, InputRequest, InputRequiredResult,
-    InputResponses,
+    ClientCapabilities, ElicitResult, ElicitationCapability, FormElicitationCapability,
+    InputRequest, InputRequiredResult, InputResponses, ServerResult,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
