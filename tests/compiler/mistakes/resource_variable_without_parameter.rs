@@ -1,0 +1,11 @@
+use toolwright::mcp::resource;
+
+/// An order.
+#[resource("shop://orders/{id}/items/{item}")]
+fn order(id: u32) -> String {
+    format!("Order {id}")
+}
+
+fn main() {
+    let _still_declared = order_resource();
+}
