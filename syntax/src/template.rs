@@ -1,5 +1,8 @@
 //! The URI templates of resources: the part of RFC 6570 in which a URI gives its values back.
 
+/// The tree that templates are matched in is this deep.
+const MAX_SEGMENTS: usize = 128;
+
 /// A template, or a plain URI, which is one with no variables.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Template {
@@ -45,6 +48,11 @@ impl Template {
         };
         if text.contains('{') && path.contains(['?', '#']) {
             return Err("a template has no bare `?` or `#`; for a query, write `{?name}`".into());
+        }
+        if path.split('/').nth(MAX_SEGMENTS).is_some() {
+            return Err(format!(
+                "a template may have {MAX_SEGMENTS} segments; shorten it"
+            ));
         }
         let segments = path.split('/').map(segment).collect::<Result<_, _>>()?;
         let template = Self { segments, query };

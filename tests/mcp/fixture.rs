@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
-use toolwright::mcp::{Endpoint, Server};
-use toolwright::{Output, Progress, Registry, State, Tool, ToolContext, ToolError, tool};
+use toolwright::mcp::{Endpoint, Prompt, Resource, Server};
+use toolwright::{Filter, Output, Progress, Registry, State, Tool, ToolContext, ToolError, tool};
 
 pub(crate) const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
 
@@ -229,6 +229,9 @@ pub(crate) fn writes(ctx: &ToolContext) -> u32 {
 pub(crate) fn server() -> Server {
     let ctx = context().with_state(OnceLock::<Server>::new());
     let server = Server::new(registry())
+        .with_resources(Resource::discover())
+        .with_prompts(Prompt::discover())
+        .with_required_client_capability(Filter::names(["test_missing_capability"]), "sampling")
         .with_identity("fixture", "1.2.3")
         .with_instructions("Add before you count.")
         .with_context(ctx.clone());

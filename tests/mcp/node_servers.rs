@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use toolwright::mcp::Remote;
 use toolwright::{Block, ErrorKind, Output, Provider, Registry, ToolContext};
 
-fn installed(name: &str) -> PathBuf {
+pub(crate) fn installed(name: &str) -> PathBuf {
     let bin = std::env::var_os("TOOLWRIGHT_TEST_NODE_BIN").expect("TOOLWRIGHT_TEST_NODE_BIN");
     PathBuf::from(bin).join(name)
 }
 
-fn official(name: &str) -> Command {
+pub(crate) fn official(name: &str) -> Command {
     let mut node = Command::new(installed("node"));
     node.arg(installed(name));
     node

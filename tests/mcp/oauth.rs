@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::TcpListener;
 use tokio::process::{Child, ChildStdout};
-use toolwright::mcp::{Access, Claims, ErrorKind, OAuth, Server};
+use toolwright::mcp::{Access, Claims, ErrorKind, OAuth, Prompt, Server};
 use toolwright::{Filter, State, ToolContext, tool};
 
 use crate::mounted::{Log, desk, last_message};
 use crate::process::{program, spawn};
+use crate::resources::echoing;
 use crate::sdk_users::{assert_succeeds, node};
-use crate::wire::{CURRENT, PREVIOUS, call, post, text};
+use crate::wire::{CURRENT, PREVIOUS, call, post, read, render, text};
 
 /// Say what the token says.
 #[tool(tags = ["staff"], register = false)]
@@ -246,6 +247,36 @@ async fn each_bad_token_gets_its_challenge_and_runs_nothing() {
             text(&last_message(resource.call("send_mail", &token).await).await),
             "sent"
         );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js with an issuer"]
+async fn a_resource_and_a_prompt_need_their_scopes() {
+    let issuer = Issuer::start().await;
+    let outbox = echoing("mail://outbox").with_capabilities(["send"]);
+    let draft = Prompt::from_schema("draft", "", json!({}), |_, _| async { Ok("Write.") });
+    let draft = draft.unwrap().with_capabilities(["send"]);
+    let offer = |server: Server| server.with_resources([outbox]).with_prompts([draft]);
+    let resource = Resource::start(&issuer.url, offer).await;
+    for request in [read("mail://outbox"), render("draft", json!({}))] {
+        let send = async |scope: &str| {
+            let token = issuer.forged(&resource.url, json!({"scope": scope})).await;
+            post(&resource.url, &request)
+                .bearer_auth(token)
+                .send()
+                .await
+                .unwrap()
+        };
+        let refused = send("other").await;
+        assert_eq!(refused.status(), 403);
+        assert!(
+            refused.headers()["www-authenticate"]
+                .to_str()
+                .unwrap()
+                .contains("send")
+        );
+        assert!(last_message(send("send").await).await["result"].is_object());
     }
 }
 

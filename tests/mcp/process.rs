@@ -6,9 +6,9 @@ use clap::Parser;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Child;
-use toolwright::cli;
+use toolwright::{Filter, cli};
 
-use crate::wire::{Pipe, call, names, post, request, text};
+use crate::wire::{Pipe, call, column, names, post, read, request, text};
 use crate::{faulty, fixture};
 
 const ROLE: &str = "TOOLWRIGHT_TEST_MCP_ROLE";
@@ -38,7 +38,12 @@ fn play(role: &str) -> ! {
         runtime.block_on(fixture::server().serve_stdio()).unwrap();
     } else {
         let program = Program::parse_from(["fixture"].into_iter().chain(role.split(' ')));
-        let code = program.command.run(fixture::registry(), fixture::context());
+        // What a filter has hidden stays hidden when a tool is added afterwards.
+        let mut registry = fixture::registry().filter(&Filter::without_tags(["internal"]));
+        registry
+            .register(fixture::with_schema("late", json!({})))
+            .unwrap();
+        let code = program.command.run(registry, fixture::context());
         std::process::exit((0..=2).find(|n| ExitCode::from(*n) == code).unwrap().into());
     }
     std::process::exit(0)
@@ -114,6 +119,59 @@ async fn serve_takes_its_token_from_the_environment_and_stops_on_sigterm() {
     }
     assert!(signal("-TERM", &child.id().unwrap().to_string()));
     assert!(child.wait().await.unwrap().success());
+}
+
+#[test]
+fn the_program_lists_reads_and_renders() {
+    for (role, code, expected) in [
+        ("list --tag shop", 0, &b"shop://orders/{id}{?currency}"[..]),
+        ("list --tag shop --json", 0, br#""kind": "prompt""#),
+        (
+            "read-resource shop://orders/7",
+            0,
+            br#"{"id":7,"currency":"eur"}"#,
+        ),
+        ("read-resource test://static-binary", 0, fixture::PNG),
+        ("read-resource shop://orders/9", 1, b"Resource not found"),
+        ("read-resource shop://costs", 1, b"Resource not found"),
+        (
+            "read-resource shop://orders/101",
+            1,
+            b"id: must be at most 100",
+        ),
+        (
+            r#"render-prompt trip {"city":"Porto","days":3}"#,
+            0,
+            b"user: 3 days in Porto, any country\nassistant: Gladly.\n",
+        ),
+        ("render-prompt trip", 1, b"city: required"),
+        ("render-prompt trip [", 2, b"not a JSON object"),
+    ] {
+        let output = program(role).output().unwrap();
+        let printed = if code == 0 {
+            &output.stdout
+        } else {
+            &output.stderr
+        };
+        let has_it = printed.windows(expected.len()).any(|part| part == expected);
+        assert!(
+            output.status.code() == Some(code) && has_it,
+            "{role}: {output:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_tag_narrows_the_resources_and_prompts_that_are_served() {
+    let mut child = spawn(program("serve --tag shop"));
+    let mut pipe = pipe_to(&mut child).await;
+    let prompts = pipe.ask(&request(1, "prompts/list", json!({}))).await;
+    assert_eq!(column(&prompts, "prompts", "name"), ["trip"]);
+    assert!(pipe.ask(&read("shop://orders/7")).await["result"].is_object());
+    assert_eq!(
+        pipe.ask(&read("test://static-text")).await["error"]["code"],
+        -32602
+    );
 }
 
 #[tokio::test]

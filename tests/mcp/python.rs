@@ -15,7 +15,7 @@ use crate::wire::{CURRENT, PREVIOUS};
 pub(crate) fn python(script: &str) -> Command {
     let python = std::env::var_os("TOOLWRIGHT_TEST_PYTHON").expect("TOOLWRIGHT_TEST_PYTHON");
     let mut command = Command::new(python);
-    command.arg(
+    command.arg("-B").arg(
         Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("mcp")
             .join(script),
@@ -37,9 +37,8 @@ async fn run_client(revision: &str, target: Value) {
     );
 }
 
-#[tokio::test]
-#[ignore = "needs Python with the mcp package"]
-async fn the_sdk_client_uses_our_server_on_stdio() {
+/// How an official client starts the fixture.
+pub(crate) fn on_stdio() -> Value {
     let server = program("library");
     let arguments: Vec<_> = server
         .get_args()
@@ -48,10 +47,14 @@ async fn the_sdk_client_uses_our_server_on_stdio() {
     let variables: serde_json::Map<_, _> = (server.get_envs())
         .filter_map(|(name, value)| Some((name.to_str()?.to_owned(), value?.to_str()?.into())))
         .collect();
-    let target =
-        json!({"command": server.get_program().to_str(), "args": arguments, "env": variables});
+    json!({"command": server.get_program().to_str(), "args": arguments, "env": variables})
+}
+
+#[tokio::test]
+#[ignore = "needs Python with the mcp package"]
+async fn the_sdk_client_uses_our_server_on_stdio() {
     for revision in [CURRENT, PREVIOUS] {
-        run_client(revision, target.clone()).await;
+        run_client(revision, on_stdio()).await;
     }
 }
 

@@ -22,6 +22,38 @@ pub(crate) fn call(id: u32, name: &str, arguments: Value) -> Value {
     )
 }
 
+pub(crate) fn read(uri: &str) -> Value {
+    request(1, "resources/read", json!({"uri": uri}))
+}
+
+pub(crate) fn render(name: &str, arguments: Value) -> Value {
+    request(
+        1,
+        "prompts/get",
+        json!({"name": name, "arguments": arguments}),
+    )
+}
+
+pub(crate) fn complete(reference: Value, name: &str, typed: &str) -> Value {
+    let params = json!({"ref": reference, "argument": {"name": name, "value": typed}});
+    request(1, "completion/complete", params)
+}
+
+/// To these resources, and to their list.
+pub(crate) fn listen(uris: &[&str]) -> Value {
+    let filter = json!({"resourceSubscriptions": uris, "resourcesListChanged": true});
+    request(1, "subscriptions/listen", json!({"notifications": filter}))
+}
+
+/// The value of `key` in each entry of a list.
+pub(crate) fn column(response: &Value, list: &str, key: &str) -> Vec<String> {
+    let entries = response["result"][list].as_array();
+    let entries = entries.unwrap_or_else(|| panic!("{response}")).iter();
+    entries
+        .map(|entry| entry[key].as_str().unwrap().to_owned())
+        .collect()
+}
+
 pub(crate) fn watched(mut request: Value) -> Value {
     request["params"]["_meta"]["progressToken"] = "watch".into();
     request
@@ -45,7 +77,8 @@ pub(crate) fn post(url: &str, message: &Value) -> reqwest::RequestBuilder {
         .header("accept", "application/json, text/event-stream")
         .header("mcp-protocol-version", CURRENT)
         .header("mcp-method", message["method"].as_str().unwrap());
-    match message["params"]["name"].as_str() {
+    let params = &message["params"];
+    match params["name"].as_str().or(params["uri"].as_str()) {
         Some(name) => request.header("mcp-name", name),
         None => request,
     }

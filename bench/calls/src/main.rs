@@ -1,22 +1,24 @@
 //! What a call costs in Toolwright and in its peers. Needs valgrind.
 //!
-//!     cargo run --release [-- calls | policy | paths | mcp | registries | builds | sizes]..
+//!     cargo run --release [-- calls | policy | paths | mcp | templates | registries | builds | sizes]..
 
 mod generated;
 mod measure;
 mod reports;
 mod subjects;
+mod templates;
 mod workloads;
 
 use anyhow::{Result, bail, ensure};
 
 type Report = fn() -> Result<()>;
 
-const REPORTS: [(&str, Report); 7] = [
+const REPORTS: [(&str, Report); 8] = [
     ("calls", reports::calls),
     ("policy", reports::policy),
     ("paths", reports::paths),
     ("mcp", reports::mcp),
+    ("templates", templates::report),
     ("registries", generated::registries),
     ("builds", generated::builds),
     ("sizes", reports::sizes),

@@ -17,8 +17,9 @@ use crate::{Block, Filter, Output, Registry};
 /// It says that it has resources or prompts only if it has some.
 pub(super) fn discover(registry: &Registry) -> Server {
     let (mut resources, mut prompts) = (Resource::discover(), Prompt::discover());
-    resources.retain(|resource| passes(&registry.filter, &resource.function));
-    prompts.retain(|prompt| passes(&registry.filter, &prompt.function));
+    let filter = registry.filters();
+    resources.retain(|resource| passes(&filter, &resource.function));
+    prompts.retain(|prompt| passes(&filter, &prompt.function));
     let mut server = Server::new(registry.clone());
     if !resources.is_empty() {
         server = server.with_resources(resources);

@@ -42,7 +42,7 @@ use crate::{Arguments, Filter, Limits, Tool, ToolContext, ToolResult};
 pub struct Registry {
     table: Arc<Table>,
     /// Hides tools of the table, which other registries may share.
-    pub(crate) filter: Filter,
+    filter: Filter,
     pub(crate) pipeline: Arc<Pipeline>,
 }
 
@@ -52,6 +52,8 @@ struct Table {
     /// The name that each stands for.
     aliases: foldhash::HashMap<Box<str>, Box<str>>,
     checks_formats: bool,
+    /// The filters that have removed tools. The command line holds resources and prompts to them too.
+    applied: Filter,
     /// The names that have a setting in the pipeline, and had a tool.
     removed: foldhash::HashSet<Box<str>>,
 }
@@ -144,6 +146,7 @@ impl Registry {
         // The filter is for the tools that were there, and must not hide this one.
         let filter = std::mem::take(&mut self.filter);
         if filter != Filter::default() {
+            Arc::make_mut(&mut self.table).applied = self.filters().and(filter.clone());
             let hidden = self
                 .table
                 .tools
@@ -189,6 +192,11 @@ impl Registry {
         let mut registry = self.clone();
         registry.filter = registry.filter.and(filter.clone());
         registry
+    }
+
+    /// All the filters that it was made with.
+    pub(crate) fn filters(&self) -> Filter {
+        self.table.applied.clone().and(self.filter.clone())
     }
 
     /// Repairs and validates `arguments`, applies the policy and runs the tool.

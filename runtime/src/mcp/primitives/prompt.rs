@@ -1,6 +1,6 @@
 //! A prompt: messages that a user picks by name, made from the arguments that they fill in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -83,25 +83,28 @@ impl Prompt {
             .is_some()
     }
 
-    fn requires(&self, name: &str) -> bool {
-        items(&self.function.input_schema()["required"])
-            .iter()
-            .any(|required| required == name)
+    fn required(&self) -> HashSet<&str> {
+        let names = items(&self.function.input_schema()["required"]);
+        names.iter().filter_map(Value::as_str).collect()
     }
 
     /// The arguments of its function. A client sends a field that was left blank as empty text.
     pub(crate) fn arguments(&self, mut sent: Map<String, Value>) -> Value {
-        sent.retain(|name, value| value != "" || self.requires(name) || !self.has_parameter(name));
+        let required = self.required();
+        sent.retain(|name, value| {
+            value != "" || required.contains(&**name) || !self.has_parameter(name)
+        });
         sent.into()
     }
 
     pub(crate) fn entry(&self) -> Value {
+        let required = self.required();
         let argument = |(name, schema): (&String, &Value)| {
             json!({
                 "name": name,
                 "title": schema["title"].as_str(),
                 "description": schema["description"].as_str(),
-                "required": self.requires(name),
+                "required": required.contains(&**name),
             })
         };
         let mut entry = super::entry(&self.function);

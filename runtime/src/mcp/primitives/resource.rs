@@ -109,7 +109,9 @@ impl Resource {
             function: function.into_primitive(KIND, name),
             completers: Completers::default(),
             uri,
-            template: template.filter(|template| template.variables().next().is_some()),
+            template: template
+                .filter(|template| template.variables().next().is_some())
+                .map(uri::for_matching),
             media_type: None,
             cache_time: Duration::ZERO,
             list: None,

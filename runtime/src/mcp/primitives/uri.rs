@@ -14,6 +14,7 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 const ECHOED_CHARS: usize = 80;
+const RESERVED: &str = ":/?#[]@!$&'()*+,;=";
 
 /// The segments of a URI's path, and its query.
 pub(super) fn split(uri: &str) -> (Vec<&str>, &str) {
@@ -21,14 +22,46 @@ pub(super) fn split(uri: &str) -> (Vec<&str>, &str) {
     (path.split('/').collect(), query)
 }
 
-/// The same text for all the ways to percent-encode one URI.
-pub(crate) fn normalised(uri: &str) -> String {
-    let segment =
-        |text| percent_encode(&Vec::from_iter(percent_decode_str(text)), ENCODED).to_string();
-    Vec::from_iter(uri.split('/').map(segment)).join("/")
+/// The same for all texts that decode to the same bytes.
+pub(super) fn recoded(text: &str) -> String {
+    percent_encode(&Vec::from_iter(percent_decode_str(text)), ENCODED).to_string()
 }
 
-/// The text of each variable, still encoded, if `segment` fits. None is empty.
+/// Like [`recoded`], but a reserved character stays apart from its escape, since only it separates values.
+pub(super) fn canonical(text: &str) -> String {
+    let is_reserved = |c| RESERVED.contains(c);
+    let recode = |piece: &str| {
+        let plain = piece.strip_suffix(is_reserved).unwrap_or(piece);
+        recoded(plain) + &piece[plain.len()..]
+    };
+    text.split_inclusive(is_reserved).map(recode).collect()
+}
+
+/// The same text for all the ways to percent-encode one URI and to order its query.
+pub(crate) fn normalised(uri: &str) -> String {
+    let (segments, query) = split(uri);
+    let pair = |pair: &str| Vec::from_iter(pair.splitn(2, '=').map(recoded)).join("=");
+    let mut pairs = Vec::from_iter(query.split('&').filter(|it| !it.is_empty()).map(pair));
+    pairs.sort();
+    with_query(&Vec::from_iter(segments.into_iter().map(recoded)), &pairs)
+}
+
+fn with_query(segments: &[String], pairs: &[String]) -> String {
+    let mark = if pairs.is_empty() { "" } else { "?" };
+    [&segments.join("/"), mark, &pairs.join("&")].concat()
+}
+
+/// Spells its fixed text as [`capture`] expects a URI's.
+pub(super) fn for_matching(mut template: Template) -> Template {
+    for segment in &mut template.segments {
+        if let Segment::One(Pattern { literals, .. }) = segment {
+            *literals = literals.iter().map(|text| canonical(text)).collect();
+        }
+    }
+    template
+}
+
+/// The text of each variable, still encoded, if a [`canonical`] `segment` fits. None is empty.
 pub(super) fn capture<'a>(pattern: &Pattern, segment: &'a str) -> Option<Vec<&'a str>> {
     let [first, between @ .., last] = &pattern.literals[..] else {
         return (pattern.literals == [segment]).then(Vec::new);
@@ -41,7 +74,9 @@ pub(super) fn capture<'a>(pattern: &Pattern, segment: &'a str) -> Option<Vec<&'a
         rest = after;
     }
     values.push(rest);
-    (!values.contains(&"")).then_some(values)
+    let ends_in_an_escape = |value: &str| value.bytes().rev().take(2).any(|byte| byte == b'%');
+    let is_whole = |value: &&str| !value.is_empty() && !ends_in_an_escape(value);
+    values.iter().all(is_whole).then_some(values)
 }
 
 /// The values in a URI that the router has found to fit `template`. The error says which is at fault.
@@ -50,7 +85,8 @@ pub(super) fn values(template: &Template, uri: &str) -> Result<Map<String, Value
     if template.variables().next().is_none() {
         return Ok(values);
     }
-    let (segments, query) = split(uri);
+    let uri = canonical(uri);
+    let (segments, query) = split(&uri);
     let spanned = (segments.len() + 1).saturating_sub(template.segments.len());
     let mut segments = segments.into_iter();
     for segment in &template.segments {
@@ -103,7 +139,9 @@ fn decoded(name: &str, text: &str) -> Result<String, String> {
 
 /// Refuses what would leave a directory that the value is joined to, on any system.
 fn check_stays_inside(name: &str, value: &str) -> Result<(), String> {
-    let has_drive = matches!(value.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    // Elsewhere `a:b` is an ordinary name.
+    let has_drive = matches!(value.as_bytes(), [letter, b':', rest @ ..]
+        if letter.is_ascii_alphabetic() && (cfg!(windows) || matches!(rest, [b'/' | b'\\', ..])));
     let rule = if value.is_empty() {
         "be empty"
     } else if has_drive || value.starts_with(['/', '\\']) {
@@ -125,6 +163,10 @@ fn has_dot_segment(path: &str) -> bool {
 
 /// Another server may resolve these, and so read what a filter here would hide.
 pub(super) fn check_no_dot_segment(uri: &str) -> Result<(), String> {
+    // URL parsers drop these, which may leave such a segment.
+    if uri.contains(char::is_control) || uri.ends_with(' ') {
+        return Err("uri: must not have a control character or end in a space".to_owned());
+    }
     let path = uri.split_once('?').map_or(uri, |(path, _)| path);
     if has_dot_segment(&percent_decode_str(path).decode_utf8_lossy()) {
         return Err("uri: must not have a segment `.` or `..`".to_owned());
@@ -165,7 +207,6 @@ pub(super) fn expand(template: &Template, values: &[(String, String)]) -> Result
         }
     }
     let pair = |name: &String| Some(format!("{name}={}", encoded(given(name)?)));
-    let query = Vec::from_iter(template.query.iter().filter_map(pair)).join("&");
-    let mark = if query.is_empty() { "" } else { "?" };
-    Ok([&segments.join("/"), mark, &query].concat())
+    let pairs = Vec::from_iter(template.query.iter().filter_map(pair));
+    Ok(with_query(&segments, &pairs))
 }

@@ -184,12 +184,8 @@ impl Catalogue {
             (tool.and_then(|it| it.mcp().prefix.as_ref()), uri)
         {
             let own = prefixed_uri(prefix, uri);
-            if self
-                .resources
-                .as_ref()
-                .and_then(|all| all.find(&own))
-                .is_some_and(|it| it.is_mounted())
-            {
+            let mut found = self.resources.iter().flat_map(|all| all.find(&own));
+            if found.any(|it| it.is_mounted()) {
                 *uri = own;
             }
         }

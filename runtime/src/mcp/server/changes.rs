@@ -1,6 +1,6 @@
 //! The record of what has changed, which each subscriber reads at its own pace.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::fmt;
 
 use tokio::sync::watch;
@@ -101,7 +101,7 @@ pub(super) struct Feed {
 pub(super) struct Changes {
     pub(super) lists: Vec<List>,
     /// Normalised. `None` if there were too many to tell.
-    pub(super) uris: Option<Vec<String>>,
+    pub(super) uris: Option<HashSet<String>>,
 }
 
 impl Feed {

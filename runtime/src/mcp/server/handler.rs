@@ -1,6 +1,5 @@
 //! The answers to MCP's requests, whatever transport they came by.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rmcp::model::{
@@ -26,7 +25,7 @@ use super::primitive::Primitive;
 use super::questions::{self, Round};
 use super::request::{Payload, UNREAD_REPLIES, attached};
 use super::run::Run;
-use super::subscriptions::Subscriptions;
+use super::subscriptions::{MAX_SUBSCRIPTIONS, Subscriptions};
 use super::users::Caller;
 use crate::ToolContext;
 use crate::platform::{BoxFuture, lock};
@@ -51,8 +50,8 @@ pub(super) struct Handler {
     client: Arc<Client>,
     /// From the start, so that no change after the first listing is missed.
     started_at: Position,
-    /// The count of updates before a `subscriptions/listen` was acknowledged.
-    listening_from: AtomicU64,
+    /// For each `subscriptions/listen` that is accepted and has yet to start, the count of updates then.
+    accepted_at: Mutex<Vec<u64>>,
     /// With the charge for the `initialize` request, whose content rmcp keeps.
     session: OnceLock<(Charge, Option<Payload>)>,
     announcer: OnceLock<AbortOnDropHandle<()>>,
@@ -104,7 +103,7 @@ impl Handler {
     pub(super) fn new(run: Arc<Run>, caller: Arc<Caller>) -> Self {
         Self {
             started_at: run.server.notifier.position(),
-            listening_from: AtomicU64::new(0),
+            accepted_at: Mutex::default(),
             run,
             client: Arc::new(Client {
                 subscriptions: Mutex::new(Subscriptions::new(&caller)),
@@ -135,6 +134,14 @@ impl Handler {
             &server.limits,
             cursor,
         )
+    }
+
+    /// Several may start in any order, so each starts where the earliest was accepted.
+    fn start_of_listening(&self) -> Position {
+        let (mut from, mut accepted_at) = (self.started_at, lock(&self.accepted_at));
+        from.updates = accepted_at.first().copied().unwrap_or(from.updates);
+        accepted_at.pop();
+        from
     }
 
     /// Waits until the budget of replies has room for a page.
@@ -284,11 +291,14 @@ impl ServerHandler for Handler {
         requested: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
         let (server, caller) = (&self.run.server, self.client.caller());
-        self.listening_from
-            .store(server.notifier.position().updates, Ordering::SeqCst);
+        lock(&self.accepted_at).push(server.notifier.position().updates);
         let (mut accepted, mut trial) = (requested.clone(), Subscriptions::new(&caller));
         let catalogue = server.catalogue();
         if let Some(uris) = &mut accepted.resource_subscriptions {
+            // rmcp compares each that is accepted with each that was asked for.
+            if uris.len() > MAX_SUBSCRIPTIONS {
+                uris.clear();
+            }
             uris.retain(|uri| trial.add(uri, &catalogue, &caller).is_ok());
         }
         Some(accepted)
@@ -299,6 +309,7 @@ impl ServerHandler for Handler {
             &self.run.server,
             self.caller(subscription.request_context()),
         );
+        let from = self.start_of_listening();
         let mut subscriptions = Subscriptions::new(&caller);
         for uri in subscription
             .accepted()
@@ -308,8 +319,6 @@ impl ServerHandler for Handler {
         {
             subscriptions.add(uri, &server.catalogue(), &caller)?;
         }
-        let mut from = self.started_at;
-        from.updates = self.listening_from.load(Ordering::SeqCst);
         let mut feed = server.notifier.feed_from(from);
         let announce = async {
             while let Some(changes) = feed.next(caller.ctx.user_id()).await {

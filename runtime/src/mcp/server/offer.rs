@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::sync::watch;
+
 use super::Server;
 use super::catalogue::Catalogue;
 use super::changes::List;
@@ -43,13 +45,14 @@ impl Server {
         server.check().map(|()| server)
     }
 
-    /// Adds resources. They are read under the registry's policy.
+    /// Adds resources. They are read under the registry's policy. The result is a server of its own:
+    /// an earlier clone neither serves them nor can [change](Self::set_registry) what this one serves.
     #[must_use]
     pub fn with_resources(self, resources: impl IntoIterator<Item = Resource>) -> Self {
         self.extend(|offer| offer.resources.get_or_insert_default().extend(resources))
     }
 
-    /// Adds prompts. They are rendered under the registry's policy.
+    /// Like [`with_resources`](Self::with_resources), for prompts.
     #[must_use]
     pub fn with_prompts(self, prompts: impl IntoIterator<Item = Prompt>) -> Self {
         self.extend(|offer| offer.prompts.get_or_insert_default().extend(prompts))
@@ -84,8 +87,14 @@ impl Server {
         self.replace(List::Prompts, |offer| offer.prompts = Some(prompts))
     }
 
+    /// Holds for its clones too, so that they can still change what it serves.
     pub(crate) fn narrowed(self, filter: &Filter) -> Self {
-        self.extend(|offer| offer.filter = offer.filter.clone().and(filter.clone()))
+        let changing = lock(&self.changing);
+        let narrowed =
+            self.changed(|offer| offer.filter = offer.filter.clone().and(filter.clone()));
+        self.catalogue.send_replace(Arc::new(narrowed));
+        drop(changing);
+        self
     }
 
     pub(crate) fn registry(&self) -> Registry {
@@ -102,10 +111,9 @@ impl Server {
         Catalogue::new(offer)
     }
 
-    fn extend(self, change: impl FnOnce(&mut Offer)) -> Self {
-        let changing = lock(&self.changing);
-        self.catalogue.send_replace(Arc::new(self.changed(change)));
-        drop(changing);
+    /// Parts from its earlier clones, which must not come to serve what is added.
+    fn extend(mut self, change: impl FnOnce(&mut Offer)) -> Self {
+        self.catalogue = watch::Sender::new(Arc::new(self.changed(change)));
         self
     }
 

@@ -54,10 +54,10 @@ impl Catalogue {
             let rule = format!("a URI may have {MAX_URI_BYTES} bytes");
             return Err(ErrorData::invalid_params(rule, None));
         }
-        let found = resources
-            .find(uri)
-            .filter(|it| self.admits(&it.function, filter));
-        found.ok_or_else(|| not_found(uri))
+        let found = resources.find(uri);
+        let is_admitted = found.iter().all(|it| self.admits(&it.function, filter));
+        let first = found.first().copied().filter(|_| is_admitted);
+        first.ok_or_else(|| not_found(uri))
     }
 
     pub(super) fn prompt(&self, name: &str, filter: &Filter) -> Result<&Arc<Prompt>, ErrorData> {

@@ -1,6 +1,6 @@
 //! The resources that one client follows, and the notices that it is due.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rmcp::ErrorData;
 use rmcp::model::{
@@ -15,13 +15,13 @@ use super::request::over_budget;
 use super::users::Caller;
 use crate::mcp::primitives::normalised;
 
-const MAX_SUBSCRIPTIONS: usize = 10_000;
+pub(super) const MAX_SUBSCRIPTIONS: usize = 10_000;
 /// About what one takes beside its text.
 const OVERHEAD_BYTES: usize = 128;
 
 pub(super) struct Subscriptions {
-    /// Each URI as the client wrote it, by its normalised form.
-    uris: BTreeMap<String, String>,
+    /// Each URI normalised, and as the client wrote it.
+    uris: BTreeSet<(String, String)>,
     bytes: usize,
     charge: Charge,
 }
@@ -29,7 +29,7 @@ pub(super) struct Subscriptions {
 impl Subscriptions {
     pub(super) fn new(caller: &Caller) -> Self {
         Self {
-            uris: BTreeMap::new(),
+            uris: BTreeSet::new(),
             bytes: 0,
             charge: caller.user.budgets.request_bytes.charge(0),
         }
@@ -55,15 +55,20 @@ impl Subscriptions {
         let charged = self.charge.try_set(bytes);
         charged.map_err(|limit| ErrorData::internal_error(over_budget(limit), None))?;
         self.bytes = bytes;
-        self.uris.insert(key, uri.to_owned());
+        self.uris.insert((key, uri.to_owned()));
         Ok(())
     }
 
     pub(super) fn remove(&mut self, uri: &str) {
-        if let Some((key, uri)) = self.uris.remove_entry(&normalised(uri)) {
+        if let Some((key, uri)) = self.uris.take(&(normalised(uri), uri.to_owned())) {
             self.bytes -= size(&key, &uri);
             self.charge.set(self.bytes);
         }
+    }
+
+    fn spellings<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a String> {
+        let from = self.uris.range((key.to_owned(), String::new())..);
+        from.map_while(move |(own, uri)| (own == key).then_some(uri))
     }
 
     /// Access is checked again, since the resources or the caller's rights may have changed.
@@ -74,11 +79,8 @@ impl Subscriptions {
         caller: &Caller,
     ) -> Vec<ServerNotification> {
         let mut uris: BTreeSet<_> = match &changes.uris {
-            Some(changed) => changed
-                .iter()
-                .filter_map(|key| self.uris.get(key))
-                .collect(),
-            None => self.uris.values().collect(),
+            Some(changed) => changed.iter().flat_map(|key| self.spellings(key)).collect(),
+            None => self.uris.iter().map(|(_, uri)| uri).collect(),
         };
         uris.retain(|uri| catalogue.resource(uri, &caller.permitted()).is_ok());
         let updated = |uri| {
