@@ -45,12 +45,13 @@
 //! | `oauth` | `mcp::OAuth`, to let in the bearers of an issuer's access tokens |
 //! | `pin-inventory` | Holds `inventory` below 0.3.26, whose macro makes Rust 1.95 warn in your crate. Turn it off if another dependency needs a later version. |
 //! | `sandbox` | `sandbox`, to run tools in a confined process or on another machine |
+//! | `tool-search` | `Registry::search`, and `with_tool_search` for a model to find tools among very many |
 //! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // Some of the core is there for the optional modules alone. A full build finds what is really unused.
 #![cfg_attr(
-    not(all(feature = "cli", feature = "sandbox")),
+    not(all(feature = "cli", feature = "sandbox", feature = "tool-search")),
     allow(dead_code, unused_imports, unused_macros)
 )]
 #![warn(clippy::print_stderr)]
@@ -91,6 +92,8 @@ pub use context::{
 };
 pub use limits::Limits;
 pub use provider::{Conversation, Provider, ToolCall, process_tool_invocations};
+#[cfg(feature = "tool-search")]
+pub use registry::Ranker;
 pub use registry::{
     NameClash, Registry, execute_tool, execute_tool_with_validation, get_tool_by_name,
     get_tool_names, needs_agent_state, register_tool, set_global_registry,

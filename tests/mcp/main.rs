@@ -23,6 +23,7 @@ mod questions;
 mod resources;
 mod sdk_resources;
 mod sdk_users;
+mod searching;
 mod streams;
 mod structured;
 mod users;

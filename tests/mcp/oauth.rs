@@ -282,6 +282,36 @@ async fn a_resource_and_a_prompt_need_their_scopes() {
 
 #[tokio::test]
 #[ignore = "needs Node.js with an issuer"]
+async fn a_tool_is_found_without_its_scopes_and_call_tool_asks_for_them() {
+    let issuer = Issuer::start().await;
+    let searching = |server: Server| {
+        server
+            .set_registry(desk().with_tool_search(Filter::names(["whoami"])))
+            .unwrap();
+        server
+    };
+    let resource = Resource::start(&issuer.url, searching).await;
+    let send = async |scope: &str, request: Value| {
+        let token = issuer.forged(&resource.url, json!({"scope": scope})).await;
+        post(&resource.url, &request)
+            .bearer_auth(token)
+            .send()
+            .await
+            .unwrap()
+    };
+    let found = send("other", call(1, "search_tools", json!({"query": "send"}))).await;
+    assert!(text(&last_message(found).await).contains("send_mail"));
+    let envelope = call(1, "call_tool", json!({"name": "send_mail"}));
+    assert_eq!(send("other", envelope.clone()).await.status(), 403);
+    assert_eq!(
+        text(&last_message(send("send", envelope).await).await),
+        "sent"
+    );
+    assert_eq!(resource.log.take(), ["sent to "]);
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js with an issuer"]
 async fn keys_are_followed_as_they_rotate_and_outlast_the_issuer() {
     let mut issuer = Issuer::start().await;
     let resource = Resource::start(&issuer.url, |server| server).await;

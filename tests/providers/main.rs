@@ -4,6 +4,7 @@ mod as_written;
 mod awkward;
 mod batch;
 mod costly;
+mod deferred;
 mod definitions;
 mod drafts;
 mod generate;

@@ -24,7 +24,7 @@ from google.genai import types as genai
 from mcp_types import _v2025_11_25, _v2026_07_28
 from openai.lib._pydantic import _ensure_strict_json_schema
 from openai.types.chat import ChatCompletionFunctionToolParam, ChatCompletionMessageParam
-from openai.types.responses import FunctionToolParam, ResponseInputItemParam
+from openai.types.responses import FunctionToolParam, ResponseInputItemParam, ToolSearchToolParam
 
 Json = dict[str, Any]
 adapter = cache(pydantic.TypeAdapter)
@@ -65,8 +65,9 @@ def chat(body: Json) -> None:
 
 def responses(body: Json) -> None:
     validate(ResponseInputItemParam, body["input"])
-    validate(FunctionToolParam, body["tools"])
-    require_strict(body["tools"])
+    validate(FunctionToolParam | ToolSearchToolParam, body["tools"])
+    loaded = [tool for item in body["input"] for tool in item.get("tools", [])]
+    require_strict([tool for tool in body["tools"] + loaded if tool["type"] == "function"])
 
 
 def without_what_anthropic_allows(schema: Json) -> Json:

@@ -28,7 +28,7 @@ async fn case(provider: Provider, registry: &Registry) -> Value {
     json!({"dialect": provider.to_string(), "body": body})
 }
 
-fn complaints(cases: &[Value]) -> Vec<Option<String>> {
+pub(crate) fn complaints(cases: &[Value]) -> Vec<Option<String>> {
     let python =
         std::env::var_os("TOOLWRIGHT_TEST_PYTHON").expect("TOOLWRIGHT_TEST_PYTHON is not set");
     let mut oracle = Command::new(python)

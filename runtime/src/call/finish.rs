@@ -1,4 +1,4 @@
-//! The last step, which every call takes: taint, the hooks' `after`, and cutting to size.
+//! The last step, which every call takes: taint, the hooks' `after`, paging and cutting to size.
 
 use std::sync::Arc;
 use std::task::{Context, Waker};
@@ -32,8 +32,9 @@ fn apply_log(call: &mut Call<'_>, result: &mut ToolResult) {
     let mut log = call.request.log();
     result.repairs = std::mem::take(&mut log.repairs);
     result.ends_run |= log.ends_run;
+    result.is_tainted |= log.is_tainted;
     if let Deferral::Pending(pending) = &log.deferral {
-        result.pending = Some(pending.clone());
+        result.add_pending([pending.clone()]);
     }
     if log.arguments.as_ref().map(Arc::as_ptr) != call.own.as_ref().map(Arc::as_ptr) {
         call.set_document(log.arguments.take());
@@ -58,10 +59,23 @@ pub(super) async fn run_hooks(call: &Call<'_>, result: &mut ToolResult) {
 /// The caller is about to get `result`.
 #[inline(always)]
 pub(super) fn deliver(call: &Call<'_>, result: &mut ToolResult) {
-    result.limit(&call.request.pipeline.limits);
+    let pipeline = call.request.pipeline;
+    if call.request.has_log() {
+        add_inner_pending(call, result);
+    }
+    if let Some(pager) = &pipeline.pager {
+        pager.page(call, result);
+    }
+    result.limit(&pipeline.limits);
     if let Err(error) = &mut result.outcome {
         error.deliver();
     }
+}
+
+/// After the hooks, so that one which stores pending calls does not get these twice.
+#[inline(never)]
+fn add_inner_pending(call: &Call<'_>, result: &mut ToolResult) {
+    result.add_pending(std::mem::take(&mut call.request.log().inner_pending));
 }
 
 /// Finishes a call that is dropped while it waits for its result.

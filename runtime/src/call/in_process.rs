@@ -19,7 +19,7 @@ impl<'a> Target<'a> {
         if self.tool.blocks() {
             return Rest::pending(self.run_on_thread(call, permit));
         }
-        match self.tool.own_context(call.context()) {
+        match self.own_context(call) {
             None => self.start(call, None, permit),
             Some(own) => {
                 Rest::pending(async move { self.start(call, Some(&own), permit).wait().await })
@@ -63,7 +63,7 @@ impl<'a> Target<'a> {
     }
 
     async fn run_on_thread(self, call: &Call<'_>, permit: Permit) -> ToolResult {
-        let own = self.tool.own_context(call.context());
+        let own = self.own_context(call);
         let ctx = own.as_deref().unwrap_or(call.context()).clone();
         let (tool, arguments) = (self.tool.clone(), call.owned_document());
         let had_run = call.request.has_run();

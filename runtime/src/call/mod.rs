@@ -12,6 +12,8 @@ mod finish;
 mod hook;
 mod in_process;
 mod middleware;
+mod nested;
+mod paging;
 mod prepare;
 mod state;
 mod step;
@@ -22,6 +24,8 @@ pub use approval::ApprovalRequest;
 pub(crate) use execute::{Executor, Job};
 pub use hook::{Decision, Hook};
 pub use middleware::{Cache, Middleware, Next, RateLimit, Retry};
+pub(crate) use nested::{Caller, OuterCall};
+pub(crate) use paging::{Kept, LIFETIME, Pager, READ_RESULT};
 pub use state::Call;
 pub(crate) use supervise::bounded_run;
 
@@ -52,6 +56,7 @@ pub(crate) struct Pipeline {
     pub(crate) concurrency: foldhash::HashMap<String, Arc<Semaphore>>,
     /// Runs the tools that it takes. The others run in this process.
     pub(crate) executor: Option<Arc<dyn Executor>>,
+    pub(crate) pager: Option<Arc<Pager>>,
     /// Its calls come from another process's pipeline, which has tried their decoders, and which
     /// needs to know when work has really ended. So a cancelled call waits for its thread.
     pub(crate) serves_another: bool,
@@ -74,10 +79,12 @@ impl Pipeline {
         tool: Option<&Tool>,
         arguments: Result<Arguments<'_>, ToolError>,
         ctx: &ToolContext,
+        caller: Option<&dyn Caller>,
     ) -> ToolResult {
         let span = trace::CallSpan::new(name, tool, ctx);
         let resolved = Target::resolve(self, tool, &arguments);
         let mut request = Request::new(self, name, tool, ctx);
+        request.caller = caller;
         if let Ok((target, arguments)) = resolved {
             target.accept(arguments, &mut request.sent);
         }
@@ -130,6 +137,6 @@ impl Tool {
         ctx: &'a ToolContext,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
         static NO_POLICY: LazyLock<Pipeline> = LazyLock::new(Pipeline::default);
-        NO_POLICY.call(self.name(), Some(self), Ok(arguments.into()), ctx)
+        NO_POLICY.call(self.name(), Some(self), Ok(arguments.into()), ctx, None)
     }
 }

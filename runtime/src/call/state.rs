@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::approval::Defaults;
 use super::deferral::Deferral;
-use super::{ApprovalRequest, Pipeline, failure};
+use super::{ApprovalRequest, Caller, Pipeline, failure};
 use crate::json::{Document, OwnedDocument};
-use crate::{Repair, Tool, ToolContext, ToolError, ToolResult};
+use crate::{PendingCall, Repair, Tool, ToolContext, ToolError, ToolResult};
 
 static NO_ARGUMENTS: Document<'static> = Document::NONE;
 
@@ -21,6 +21,7 @@ pub(super) struct Request<'a> {
     pub(super) name: &'a str,
     tool: Option<&'a Tool>,
     pub(super) context: &'a ToolContext,
+    pub(super) caller: Option<&'a dyn Caller>,
     /// The arguments, if they fit just as they were sent.
     pub(super) sent: Option<Document<'a>>,
     pub(super) started: Option<Instant>,
@@ -43,6 +44,9 @@ pub(super) struct Log {
     pub(super) defaults: Option<Defaults>,
     pub(super) deferral: Deferral,
     pub(super) ends_run: bool,
+    pub(super) is_tainted: bool,
+    /// The tool's own calls that were deferred.
+    pub(super) inner_pending: Vec<PendingCall>,
     /// An executor's error that the caller must get. Every later attempt gives it again.
     pub(super) final_error: Option<ToolError>,
 }
@@ -62,6 +66,7 @@ impl<'a> Request<'a> {
             name,
             tool,
             context,
+            caller: None,
             sent: None,
             started: is_watched.then(Instant::now),
             has_run: AtomicBool::new(false),
@@ -84,6 +89,10 @@ impl<'a> Request<'a> {
     #[inline]
     pub(super) fn has_log(&self) -> bool {
         self.log.get().is_some()
+    }
+
+    pub(super) fn shared_log(&self) -> Arc<Mutex<Log>> {
+        self.log.get_or_init(Arc::default).clone()
     }
 
     pub(super) fn log(&self) -> MutexGuard<'_, Log> {

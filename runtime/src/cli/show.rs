@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Failure, print};
 use crate::text::shorten;
-use crate::{Filter, Provider, Registry, Tool};
+use crate::{Provider, Registry, Tool};
 
 const SUMMARY_CHARS: usize = 72;
 
@@ -125,14 +125,15 @@ pub(super) fn schema(
     if let Some(unknown) = names.iter().find(|name| registry.get(name).is_none()) {
         return Err(Failure::Usage(registry.unknown_tool(unknown).to_string()));
     }
-    let chosen = if names.is_empty() {
-        Filter::default()
-    } else {
-        Filter::names(names)
-    };
+    let mut chosen = Vec::from_iter(names.iter().filter_map(|name| registry.get(name)));
+    chosen.sort_by_key(|tool| tool.name());
+    chosen.dedup_by_key(|tool| tool.name());
+    if names.is_empty() {
+        chosen = registry.listed_tools();
+    }
     print(&format!(
         "{:#}",
-        Value::from(registry.filter(&chosen).definitions(provider)?)
+        Value::from(registry.definitions_of(&chosen, provider)?)
     ))?;
     Ok(ExitCode::SUCCESS)
 }

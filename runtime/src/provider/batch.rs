@@ -46,7 +46,10 @@ impl Registry {
     /// concurrent calls. Any other call runs alone, after all that came before it. Neither a
     /// failure nor a result that ends the run cancels the remaining calls.
     pub async fn call_batch(&self, calls: &[ToolCall], ctx: &ToolContext) -> Vec<ToolResult> {
-        let only_reads = |call: &ToolCall| self.get(call.name()).is_some_and(Tool::is_read_only);
+        let only_reads = |call: &ToolCall| {
+            self.target(call.name(), call.arguments())
+                .is_some_and(Tool::is_read_only)
+        };
         let mut results = Vec::with_capacity(calls.len());
         for group in calls.chunk_by(|a, b| only_reads(a) && only_reads(b)) {
             results.extend(self.call_together(group, ctx).await);

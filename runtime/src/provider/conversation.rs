@@ -26,6 +26,7 @@ pub struct Conversation {
     system: Option<String>,
     messages: Vec<Value>,
     shows_images: bool,
+    defers_loading: bool,
     /// The least turn number for invented ids. The history's length alone repeats after a trim.
     next_turn: usize,
 }
@@ -38,6 +39,7 @@ impl Conversation {
             system: None,
             messages: Vec::new(),
             shows_images: true,
+            defers_loading: true,
             next_turn: 0,
         }
     }
@@ -55,6 +57,14 @@ impl Conversation {
     pub fn with_images(mut self, shown: bool) -> Self {
         self.shows_images = shown;
         self.limit_images();
+        self
+    }
+
+    /// Whether a registry's tool search uses the API's own deferred loading, where it has that, as it does
+    /// by default. Turn this off for a model or a compatible server that lacks it: the model then gets `call_tool`.
+    #[must_use]
+    pub fn with_deferred_loading(mut self, defers: bool) -> Self {
+        self.defers_loading = defers;
         self
     }
 
@@ -86,15 +96,25 @@ impl Conversation {
     /// # Errors
     /// As [`Registry::definitions`].
     pub fn request(&self, registry: &Registry) -> Result<Value, DefinitionError> {
-        let tools = registry.definitions(self.provider)?;
         let format = self.provider.format();
+        let deferred = match format.deferral() {
+            Some(deferral) if self.defers_loading && registry.has_tool_search() => {
+                (deferral.tools)(registry, self.provider)?
+            }
+            _ => None,
+        };
+        let defers = deferred.is_some();
+        let tools = deferred.map_or_else(|| registry.definitions(self.provider), Ok)?;
         let mut request = format.request(self.system.as_deref(), &self.messages, tools);
-        // The host may have added images since the last results.
         let rules = format.rules();
-        if let Some(images) = &rules.images
-            && let Some(Value::Array(history)) = request.get_mut(rules.history_key)
-        {
-            images.limit(history, self.shows_images);
+        if let Some(Value::Array(history)) = request.get_mut(rules.history_key) {
+            // The host may have added images since the last results.
+            if let Some(images) = &rules.images {
+                images.limit(history, self.shows_images);
+            }
+            if let Some(deferral) = format.deferral() {
+                (deferral.replay)(history, registry, self.provider, defers)?;
+            }
         }
         Ok(request)
     }

@@ -7,12 +7,15 @@ use serde_json::Value;
 use super::Provider;
 use super::dialect::{NameRule, Schemas};
 use super::format::Export;
+use crate::registry::WITH_TEXT;
 use crate::schema::entries;
 use crate::schema::export::Size;
+use crate::tool::Role;
 use crate::{Registry, Tool};
 
 impl Registry {
-    /// One definition for each tool, in name order and in the provider's format.
+    /// One definition for each tool, in name order and in the provider's format. With tool search, that
+    /// is each listed tool, `search_tools` and `call_tool`.
     ///
     /// A constraint that the dialect cannot carry moves into the description, and is still
     /// enforced when the tool is called. [`Conversation::request`](super::Conversation::request)
@@ -23,18 +26,38 @@ impl Registry {
     /// If a tool's schema is unsound, or the provider would refuse the request: it has too many
     /// tools, or a parameter with a name that it does not allow.
     pub fn definitions(&self, provider: Provider) -> Result<Vec<Value>, DefinitionError> {
-        let tools = self.tools();
+        self.definitions_of(&self.listed_tools(), provider)
+    }
+
+    pub(crate) fn definitions_of(
+        &self,
+        tools: &[&Tool],
+        provider: Provider,
+    ) -> Result<Vec<Value>, DefinitionError> {
+        self.check_built_in().map_err(|error| DefinitionError {
+            provider,
+            reason: error.to_string(),
+        })?;
         let limit = provider.dialect().api.max_tools;
         if tools.len() > limit {
             let reason = format!(
-                "there are {} tools and a request may have {limit}; choose some with `Registry::filter`",
+                "there are {} tools and a request may have {limit}; choose some with `Registry::filter`, or use `with_tool_search`",
                 tools.len()
             );
             return Err(DefinitionError { provider, reason });
         }
         let mut exporter = Exporter::new(provider);
-        let define = |tool| Ok(provider.format().definition(exporter.checked(tool)?));
-        tools.into_iter().map(define).collect()
+        let define = |tool: &&Tool| {
+            let mut definition = provider
+                .format()
+                .definition(exporter.checked(&self.described(tool))?);
+            // A page of a result does not fit its schema.
+            if let (Some(_), Some(keys)) = (&self.pipeline.pager, definition.as_object_mut()) {
+                keys.shift_remove("outputSchema");
+            }
+            Ok(definition)
+        };
+        tools.iter().map(define).collect()
     }
 
     /// The tools that [`definitions`](Self::definitions) sends with `strict` off although the
@@ -47,7 +70,10 @@ impl Registry {
                 reason: exporter.export(tool).1?,
             })
         };
-        self.tools().into_iter().filter_map(explain).collect()
+        self.listed_tools()
+            .into_iter()
+            .filter_map(explain)
+            .collect()
     }
 }
 
@@ -87,6 +113,12 @@ impl Exporter {
 
     /// Also says why the tool is not strict, in a dialect that is.
     fn export<'a>(&mut self, tool: &'a Tool) -> (Export<'a>, Option<String>) {
+        let needs_text = matches!(self.provider.dialect().schemas, Schemas::Strict(_))
+            || self.provider == Provider::GeminiOpenApi;
+        let tool = match tool.role() {
+            Role::Forwarding if needs_text => &WITH_TEXT,
+            _ => tool,
+        };
         let export = |schema: &Value, strict| Export {
             tool,
             schema: schema.clone(),

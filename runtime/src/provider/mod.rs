@@ -39,6 +39,7 @@
 mod batch;
 mod call;
 mod conversation;
+mod deferred;
 mod definitions;
 mod dialect;
 mod format;
@@ -52,6 +53,6 @@ pub use call::ToolCall;
 pub use conversation::Conversation;
 pub use definitions::{DefinitionError, NonStrictTool};
 pub use dialect::{Provider, UnknownProvider};
-pub(crate) use format::mcp;
+pub(crate) use format::{description, mcp};
 pub use reply::{Reply, ReplyError, ReplyErrorKind};
 pub use stream::ReplyStream;

@@ -63,6 +63,7 @@ impl Registry {
             .tools()
             .into_iter()
             .filter_map(|tool| check(tool).err());
+        let errors = errors.chain(self.check_built_in().err());
         errors.reduce(SchemaError::and).map_or(Ok(()), Err)
     }
 

@@ -1,23 +1,33 @@
 //! The set of tools that an agent may call, and the one path by which it calls them.
 
+mod built_in;
 mod check;
+mod forward;
 mod global;
+mod nested;
 mod policy;
+mod read_result;
 mod resume;
+#[cfg(feature = "tool-search")]
+mod search;
 mod unknown;
 
+pub(crate) use built_in::{Found, FoundTool, SEARCH_TOOLS};
+pub(crate) use forward::{CALL_TOOL, WITH_TEXT};
 pub(crate) use global::global;
 pub use global::{
     execute_tool, execute_tool_with_validation, get_tool_by_name, get_tool_names,
     needs_agent_state, register_tool, set_global_registry,
 };
+#[cfg(feature = "tool-search")]
+pub use search::Ranker;
 
 use std::fmt;
 use std::sync::Arc;
 
 use crate::call::Pipeline;
 use crate::platform::catch;
-use crate::tool::{Registration, Source};
+use crate::tool::{Registration, Role, Source};
 use crate::{Arguments, Filter, Limits, Tool, ToolContext, ToolResult};
 
 /// Tools by name, with the limits and the policy that their calls are held to. Cloning or
@@ -56,9 +66,40 @@ struct Table {
     applied: Filter,
     /// The names that have a setting in the pipeline, and had a tool.
     removed: foldhash::HashSet<Box<str>>,
+    /// Whether it has had a tool that calls others.
+    has_nesting: bool,
+    /// The names that were removed since then, which that tool must not call either.
+    withdrawn: foldhash::HashSet<Box<str>>,
+    built_in: Vec<Tool>,
+    /// With tool search, the tools that a model is given at once.
+    listed: Option<Filter>,
+    /// Copies of the table share it for as long as their tools are the same.
+    #[cfg(feature = "tool-search")]
+    index: Arc<std::sync::OnceLock<search::Index>>,
+    #[cfg(feature = "tool-search")]
+    ranker: Option<Arc<dyn search::DynRanker>>,
 }
 
 impl Table {
+    /// The tool of this name or alias, hidden or not.
+    #[inline(always)]
+    fn registered(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(name).or_else(|| self.by_alias(name))
+    }
+
+    #[inline(never)]
+    fn built_in(&self, name: &str) -> Option<&Tool> {
+        self.built_in.iter().find(|tool| tool.name() == name)
+    }
+
+    fn tools_mut(&mut self) -> &mut foldhash::HashMap<Box<str>, Tool> {
+        #[cfg(feature = "tool-search")]
+        if Arc::get_mut(&mut self.index).is_none_or(|own| own.get().is_some()) {
+            self.index = Arc::default();
+        }
+        &mut self.tools
+    }
+
     #[inline(never)]
     fn by_alias(&self, alias: &str) -> Option<&Tool> {
         self.tools.get(self.aliases.get(alias)?)
@@ -77,11 +118,12 @@ impl Table {
             self.aliases
                 .insert(alias.as_str().into(), tool.name().into());
         }
-        self.tools.insert(tool.name().into(), tool);
+        self.has_nesting |= matches!(tool.role(), Role::Nesting(_));
+        self.tools_mut().insert(tool.name().into(), tool);
     }
 
     fn remove(&mut self, name: &str) -> Option<Tool> {
-        let tool = self.tools.remove(name)?;
+        let tool = self.tools_mut().remove(name)?;
         for alias in tool.aliases() {
             self.aliases.remove(alias.as_str());
         }
@@ -177,6 +219,9 @@ impl Registry {
         if concurrency.contains_key(name) || executor.iter().any(|it| it.names().contains(&name)) {
             table.removed.insert(name.into());
         }
+        if table.has_nesting {
+            table.withdrawn.insert(name.into());
+        }
         table.remove(name)
     }
 
@@ -223,25 +268,29 @@ impl Registry {
         ctx: &'a ToolContext,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
         // Policy goes by the tool's own name, whichever alias was called.
-        let (name, arguments) = match tool {
-            Some(tool) => (tool.name(), Ok(arguments)),
-            None => (name, Err(self.no_such_call(name, arguments))),
+        let (name, tool, arguments) = match tool {
+            Some(outer) if matches!(outer.role(), Role::Forwarding) => {
+                match self.forwarded(&arguments) {
+                    Ok((inner, arguments)) => (inner.name(), Some(inner), Ok(arguments.into())),
+                    Err(error) => (outer.name(), tool, Err(error)),
+                }
+            }
+            Some(found) => (found.name(), tool, Ok(arguments)),
+            None => (name, None, Err(self.no_such_call(name, arguments))),
         };
-        self.pipeline.call(name, tool, arguments, ctx)
+        self.pipeline.call(name, tool, arguments, ctx, Some(self))
     }
 
     /// The tool of this name or alias.
     #[inline(always)]
     pub fn get(&self, name: &str) -> Option<&Tool> {
-        let tool = self
-            .table
-            .tools
-            .get(name)
-            .or_else(|| self.table.by_alias(name))?;
-        passes(&self.filter, tool).then_some(tool)
+        match self.table.registered(name) {
+            Some(tool) => passes(&self.filter, tool).then_some(tool),
+            None => self.table.built_in(name),
+        }
     }
 
-    /// The tools, sorted by name.
+    /// The tools, sorted by name, less those that tool search and result paging add.
     pub fn tools(&self) -> Vec<&Tool> {
         let all = self.table.tools.values();
         let mut tools: Vec<_> = all.filter(|tool| passes(&self.filter, tool)).collect();

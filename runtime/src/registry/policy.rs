@@ -35,7 +35,7 @@ impl Registry {
     pub fn with_format_checks(mut self, checks: bool) -> Self {
         let table = Arc::make_mut(&mut self.table);
         table.checks_formats = checks;
-        for tool in table.tools.values_mut() {
+        for tool in table.tools_mut().values_mut() {
             *tool = tool.clone().with_format_checks(checks);
         }
         self

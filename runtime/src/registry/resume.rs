@@ -70,10 +70,13 @@ impl Registry {
             }
             ctx.add_taint(pending.0.taint.iter().map(TaintRecord::from_stored));
         }
-        let mut result = self.pipeline.call(name, tool, arguments, &ctx).await;
+        let mut result = self
+            .pipeline
+            .call(name, tool, arguments, &ctx, Some(self))
+            .await;
         // Only now, so that a hook which stores pending calls does not get this one twice.
         if is_still_deferred {
-            result.pending = Some(pending.clone());
+            result.add_pending([pending.clone()]);
         }
         result
     }

@@ -1,6 +1,6 @@
 //! The answer to a call that names no tool of the registry.
 
-use super::Registry;
+use super::{Registry, SEARCH_TOOLS};
 use crate::arguments::unreadable_call_error;
 use crate::text::{list, near_names, shorten};
 use crate::{Arguments, ErrorKind, ToolError};
@@ -42,6 +42,8 @@ impl Registry {
             message += &format!("\n{NO_TOOLS}");
         } else if names.is_empty() {
             message += "\nNo tools are available.";
+        } else if self.has_tool_search() {
+            message += &format!("\nFind tools with {SEARCH_TOOLS}.");
         } else {
             message += &format!(
                 "\nAvailable tools: {}",

@@ -311,9 +311,13 @@ impl ToolError {
 
     pub(super) fn limit(&mut self, limits: &Limits) {
         if self.0.text.len() > limits.result_bytes {
-            self.0.text = cut_middle(&self.0.text, limits.bytes_after_cut());
-            self.0.is_cut = true;
+            self.replace_text(cut_middle(&self.0.text, limits.bytes_after_cut()));
         }
+    }
+
+    pub(super) fn replace_text(&mut self, text: String) {
+        self.0.text = text;
+        self.0.is_cut = true;
     }
 }
 

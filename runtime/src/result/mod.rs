@@ -17,6 +17,8 @@ pub(crate) use pending::{PENDING_VERSION, StoredCall, StoredTaint};
 pub use repair::{Repair, RepairKind};
 pub use structured::Structured;
 
+use std::sync::Arc;
+
 use crate::Limits;
 
 #[doc(hidden)]
@@ -31,7 +33,8 @@ pub struct ToolResult {
     pub(crate) is_tainted: bool,
     /// The tool ended the run, although policy may have replaced its output since.
     pub(crate) ends_run: bool,
-    pub(crate) pending: Option<PendingCall>,
+    /// Behind one pointer, since nearly every result has none.
+    pub(crate) pending: Option<Arc<Vec<PendingCall>>>,
 }
 
 impl ToolResult {
@@ -61,7 +64,26 @@ impl ToolResult {
 
     /// The call, if it was [deferred](ErrorKind::Deferred), for the host to store and resume.
     pub fn pending(&self) -> Option<&PendingCall> {
-        self.pending.as_ref()
+        self.pending_calls().first()
+    }
+
+    /// Every deferred call. A tool that [calls others](crate::Tool::with_registry) may leave several.
+    pub fn pending_calls(&self) -> &[PendingCall] {
+        self.pending.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn add_pending(&mut self, calls: impl IntoIterator<Item = PendingCall>) {
+        for call in calls {
+            Arc::make_mut(self.pending.get_or_insert_default()).push(call);
+        }
+    }
+
+    /// Puts `text` in place of all that is written.
+    pub(crate) fn replace_text(&mut self, text: String) {
+        match &mut self.outcome {
+            Ok(output) => output.replace_text(text),
+            Err(error) => error.replace_text(text),
+        }
     }
 
     /// What was repaired in the arguments. The model is not told.

@@ -346,14 +346,20 @@ impl Output {
         self.text.len() <= limits.result_bytes && !matches!(self.layout, Layout::Mixed(_))
     }
 
-    pub(super) fn limit(&mut self, limits: &Limits) {
+    /// Cut JSON is no longer JSON, so all that is written becomes one block of text.
+    pub(super) fn replace_text(&mut self, text: String) {
         let mut parts = self.take_parts();
+        parts.retain(|part| matches!(part, Part::Image(_) | Part::HostData(..)));
+        parts.insert(0, Part::Text(0..text.len()));
+        self.text = text;
+        self.layout = Layout::Mixed(parts.into());
+    }
+
+    pub(super) fn limit(&mut self, limits: &Limits) {
         if self.text.len() > limits.result_bytes {
-            // Cut JSON is no longer JSON, so all that is written becomes one block of text.
-            self.text = cut_middle(&self.text, limits.bytes_after_cut());
-            parts.retain(|part| matches!(part, Part::Image(_) | Part::HostData(..)));
-            parts.insert(0, Part::Text(0..self.text.len()));
+            self.replace_text(cut_middle(&self.text, limits.bytes_after_cut()));
         }
+        let parts = self.take_parts();
         let mut room = limits.image_bytes;
         let mut dropped = 0;
         let mut kept = Vec::new();

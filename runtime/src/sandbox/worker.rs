@@ -79,6 +79,8 @@ impl Worker {
                 .argument_depth(usize::MAX);
             pipeline.refuses_repair = true;
             pipeline.serves_another = true;
+            // The host keeps long results.
+            pipeline.pager = None;
             pipeline.executor = executor;
         });
         let server = Server::new(registry.clone()).with_identity(wire::SERVER_NAME, wire::VERSION);
@@ -125,7 +127,7 @@ impl Worker {
             Some(tool) => own_arguments(tool, &caller.arguments),
         };
         let outcome = pipeline
-            .call(name, tool, arguments, &ctx)
+            .call(name, tool, arguments, &ctx, Some(&self.registry))
             .await
             .into_result();
         // Only an answer that tells of a loss may carry the epoch that follows it.

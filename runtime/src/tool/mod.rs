@@ -7,6 +7,7 @@ mod filter;
 mod flags;
 mod mcp;
 mod narrow;
+mod role;
 mod schemas;
 mod spec;
 mod toolset;
@@ -14,6 +15,7 @@ mod toolset;
 pub use filter::Filter;
 pub use flags::Flags;
 pub(crate) use mcp::McpDetails;
+pub(crate) use role::Role;
 pub use spec::{DeriveSchema, Injected, Registration, Source, Spec};
 pub use toolset::{PutAllToolsOfATypeInOneToolsBlock, Toolset};
 pub(crate) use toolwright_syntax::name::{MAX_NAME_LEN, NAME_RULE, is_name_char, is_portable_name};
@@ -58,6 +60,7 @@ struct Definition {
     timeout: Option<Duration>,
     source: Source,
     state: Option<Arc<StateMap>>,
+    role: Role,
     body: Body,
     /// Its function is sync, and not `inline`.
     blocks: bool,
@@ -182,6 +185,7 @@ impl Tool {
             timeout: Some(DEFAULT_TIMEOUT),
             source,
             state: None,
+            role: Role::Plain,
             body,
             blocks: false,
             schemas: Arc::new(schemas),

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Call, Middleware, Next};
 use crate::context::Asker;
 use crate::platform::Instant;
+use crate::tool::Role;
 use crate::{AgentState, Tool, ToolResult};
 
 const DEFAULT_MAX_BYTES: usize = 64 << 20;
@@ -117,9 +118,11 @@ impl Cache {
 
 impl Middleware for Cache {
     async fn call(&self, call: &mut Call<'_>, next: Next<'_>) -> ToolResult {
-        // A client that is told of a change to a resource must not read the old content.
+        // A client that is told of a change to a resource must not read the old content. And what a
+        // tool finds in a registry depends on the caller's filter, which is no part of the key.
         let Some(tool) = call.tool().filter(|tool| {
-            tool.is_read_only() && !tool.mcp().is_primitive && !call.needs_approval()
+            let is_plain = !tool.mcp().is_primitive && matches!(tool.role(), Role::Plain);
+            tool.is_read_only() && is_plain && !call.needs_approval()
         }) else {
             return next.run(call).await;
         };

@@ -23,7 +23,7 @@ use crate::context::Asker;
 use crate::mcp::lines::MAX_ID_BYTES;
 use crate::mcp::{TRACEPARENT, TRACESTATE};
 use crate::platform::{BoxFuture, unique_id};
-use crate::registry::passes;
+use crate::registry::{SEARCH_TOOLS, passes};
 use crate::{AskError, ErrorKind, Output, Tool, ToolContext, ToolError, ToolResult};
 
 /// A call that takes longer, as one does that waits for a person, stops holding room for its reply.
@@ -82,6 +82,18 @@ impl Call {
                 .callable(&self.catalogue.registry)
                 .get(&self.name)
                 .cloned(),
+        }
+    }
+
+    /// Becomes the call that `call_tool` names, so that all which depends on the tool follows that one.
+    pub(super) fn open_envelope(&mut self) {
+        if !self.catalogue.registry.has_tool_search() {
+            return;
+        }
+        let callable = self.caller.callable(&self.catalogue.registry);
+        if let Some((tool, arguments)) = callable.inner_call(&self.name, &self.arguments) {
+            self.name = tool.name().to_owned();
+            self.arguments = arguments.into();
         }
     }
 
@@ -156,7 +168,13 @@ impl Call {
     async fn answer(self: Arc<Self>, meta: JsonObject, ctx: ToolContext) -> Reply {
         let _in_progress = self.run.calls.token();
         let budgets = &self.caller.user.budgets;
-        let callable = self.caller.callable(&self.catalogue.registry);
+        let callable = match &*self.name {
+            // It finds what is listed without the scopes too, so that the client can ask for them.
+            SEARCH_TOOLS if self.catalogue.registry.has_tool_search() => {
+                self.caller.visible(&self.catalogue.registry)
+            }
+            _ => self.caller.callable(&self.catalogue.registry),
+        };
         let (registry, tool) = match &self.primitive {
             Some(primitive) => (&self.catalogue.uncut, Some(primitive.function())),
             None => (&callable, callable.get(&self.name)),
@@ -168,7 +186,10 @@ impl Call {
             let busy = format!("The server is busy with {with}. Try again later.");
             let busy = ToolError::framework(ErrorKind::Refused, busy);
             Reply::from(response(
-                &registry.pipeline.call(name, tool, Err(busy), &ctx).await,
+                &registry
+                    .pipeline
+                    .call(name, tool, Err(busy), &ctx, None)
+                    .await,
             ))
         };
         let _counted = match budgets.calls.try_charge(1) {

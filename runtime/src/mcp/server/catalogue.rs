@@ -14,6 +14,7 @@ use crate::json::{Cursor, Document, Json as _};
 use crate::mcp::primitives::{Prompts, Resources};
 use crate::mcp::{self, Error, Prompt, Resource, prefixed_uri};
 use crate::provider::mcp::{content, definition, structured_content};
+use crate::registry::CALL_TOOL;
 use crate::{Block, ErrorKind, Output, Registry, SchemaError, Tool, ToolResult};
 
 /// Which side of revision 2026-07-28 a client is on.
@@ -113,7 +114,7 @@ impl Catalogue {
 
     pub(super) fn listing(&self, era: Era) -> &Listing {
         self.listings[era as usize].get_or_init(|| {
-            let tools = self.registry.tools().into_iter();
+            let tools = self.registry.listed_tools().into_iter();
             tools
                 .filter_map(|tool| Some((tool.name().to_owned(), self.new_entry(tool, era)?)))
                 .collect()
@@ -134,7 +135,11 @@ impl Catalogue {
     ) -> Result<CallToolResult, ErrorData> {
         let output = match &result.outcome {
             Ok(output) => output,
-            Err(error) if error.kind() == ErrorKind::UnknownTool => {
+            // `call_tool` exists, and the model is to read what is wrong with the name that it was given.
+            Err(error)
+                if error.kind() == ErrorKind::UnknownTool
+                    && !(name == CALL_TOOL && self.registry.has_tool_search()) =>
+            {
                 return Err(ErrorData::invalid_params(error.text().to_owned(), None));
             }
             Err(error) => {
@@ -193,6 +198,10 @@ impl Catalogue {
 
     fn new_entry(&self, tool: &Tool, era: Era) -> Option<(model::Tool, usize)> {
         let mut entry = entry(tool, era);
+        // A page of a result does not fit its schema.
+        if self.registry.pipeline.pager.is_some() {
+            entry["outputSchema"] = Value::Null;
+        }
         // Where a tool of an MCP App names its page.
         for pointer in ["/_meta/ui/resourceUri", "/_meta/ui~1resourceUri"] {
             self.redirect(Some(tool), entry.pointer_mut(pointer));

@@ -458,7 +458,7 @@ impl ServerHandler for Handler {
                 None,
             ));
         };
-        let call = Call {
+        let mut call = Call {
             run: self.run.clone(),
             caller: self.caller(&request),
             primitive: None,
@@ -468,6 +468,7 @@ impl ServerHandler for Handler {
             era: Era::of(request.protocol_version()),
             _payload: Some(payload.clone()),
         };
+        call.open_envelope();
         let round = Round {
             responses: params.input_responses,
             state: params.request_state,

@@ -3,6 +3,7 @@
 //! A cursor is the key of a page's last entry, so any replica can go on from it, and an entry that
 //! comes or goes between pages makes no other one be missed.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use super::catalogue::{Catalogue, Era};
 use super::primitive::failure;
 use super::users::Caller;
 use crate::Tool;
+use crate::provider::description;
 
 const DEFAULT_PAGE_SIZE: usize = 1000;
 const CURSOR_START: &str = "after:";
@@ -66,13 +68,21 @@ impl Listing {
         let all = self.catalogue.listing(era).iter();
         let listed = all.filter(|(name, _)| visible.get(name).is_some());
         let (page, next_cursor) = self.cut(listed, self.size.unwrap_or(usize::MAX));
+        let callable = self.caller.callable(&self.catalogue.registry);
+        let (mut entries, mut bytes) = (Vec::new(), 0);
+        for (name, (entry, size)) in page {
+            let mut entry = entry.clone();
+            if let Some(Cow::Owned(own)) = visible.get(name).map(|tool| callable.described(tool)) {
+                bytes += own.description().len();
+                entry.description = Some(description(&own).into());
+            }
+            bytes += size;
+            entries.push(entry);
+        }
         Page {
-            bytes: page.iter().map(|(_, (_, bytes))| bytes).sum(),
-            entries: page
-                .into_iter()
-                .map(|(_, (entry, _))| entry.clone())
-                .collect(),
+            entries,
             next_cursor,
+            bytes,
         }
     }
 

@@ -11,6 +11,7 @@ use super::json::{
     Object, accumulate, fields, index, is_blank, items_mut, non_empty, present, text_part,
 };
 use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn, chat};
+use crate::provider::deferred::{self, Deferral};
 use crate::provider::{ReplyError, ReplyErrorKind};
 
 pub(super) const CALLS: CallRules = CallRules {
@@ -69,6 +70,10 @@ impl Format for Anthropic {
             calls: Some(CALLS),
             images: Some(IMAGES),
         }
+    }
+
+    fn deferral(&self) -> Option<&'static Deferral> {
+        Some(&deferred::ANTHROPIC)
     }
 
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {

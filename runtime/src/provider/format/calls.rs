@@ -9,7 +9,9 @@ use serde_json::{Deserializer, Value, json};
 
 use super::json::filled;
 use crate::arguments::{MAX_LAYERS, inside_fence};
+use crate::provider::deferred::is_search_call;
 use crate::provider::{ReplyError, ToolCall, raw};
+use crate::registry::SEARCH_TOOLS;
 use crate::tool::is_name_char;
 
 /// Replayed for a name that the API refuses. A tidied name could be a real tool's, and the model
@@ -97,6 +99,14 @@ impl CallRules {
         }
 
         let id = sent.get(self.id_key).cloned().unwrap_or_default();
+        // It has no name, and any JSON is taken back as its arguments.
+        if is_search_call(sent) {
+            return Ok(ToolCall::from_wire(
+                &id,
+                &SEARCH_TOOLS.into(),
+                &sent["arguments"],
+            ));
+        }
         let key = self.function_keys.iter().find(|key| sent[key].is_object());
         let function = match key {
             Some(key) => &mut sent[key],

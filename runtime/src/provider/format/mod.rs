@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 
 use self::calls::CallRules;
 use self::images::ImageRules;
+use super::deferred::Deferral;
 use super::reply::parse_body;
 use super::{Reply, ReplyError, ReplyErrorKind};
 use crate::Tool;
@@ -36,6 +37,10 @@ pub(super) trait Format: Sync {
             calls: None,
             images: None,
         }
+    }
+
+    fn deferral(&self) -> Option<&'static Deferral> {
+        None
     }
 
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value;
@@ -96,7 +101,7 @@ pub(super) struct Export<'a> {
 }
 
 /// A tool's description, with its examples, for an API that has no place of their own for them.
-fn description(tool: &Tool) -> String {
+pub(crate) fn description(tool: &Tool) -> String {
     let mut description = tool.description().to_owned();
     for (index, example) in tool.fitting_examples().enumerate() {
         let gap = if index == 0 { "\n\n" } else { "\n" };

@@ -9,13 +9,14 @@ use super::calls::{CallRules, MissingId};
 use super::images::ImageRules;
 use super::json::{Object, accumulate, fields, index, items, non_empty, present};
 use super::{Answer, Assembler, Export, Format, Rules, StreamForm, Turn, chat};
+use crate::provider::deferred::{self, Deferral};
 use crate::provider::{ReplyError, ReplyErrorKind};
 
 const RULES: Rules = Rules {
     history_key: "input",
     stream: StreamForm::Events,
     calls: Some(CallRules {
-        find: |item| Vec::from_iter((item["type"] == "function_call").then_some(item)),
+        find: |item| Vec::from_iter(is_call(item).then_some(item)),
         id_key: "call_id",
         missing_id: MissingId::Refuse,
         takes_id: |id| id.len() <= 64,
@@ -54,6 +55,10 @@ impl Format for Responses {
         &RULES
     }
 
+    fn deferral(&self) -> Option<&'static Deferral> {
+        Some(&deferred::RESPONSES)
+    }
+
     fn request(&self, system: Option<&str>, messages: &[Value], tools: Vec<Value>) -> Value {
         present([
             ("instructions", system.map(Value::from)),
@@ -69,7 +74,7 @@ impl Format for Responses {
         let mut turn = Turn::default();
         let mut status = &body["status"];
         for item in output {
-            if item["type"] == "function_call" && item["status"] == "incomplete" {
+            if is_call(item) && item["status"] == "incomplete" {
                 status = &item["status"];
             } else if item["type"] == "message" {
                 for part in items(&item["content"]) {
@@ -108,6 +113,10 @@ impl Format for Responses {
         };
         answers.iter().map(item).collect()
     }
+}
+
+fn is_call(item: &Value) -> bool {
+    item["type"] == "function_call" || deferred::is_search_call(item)
 }
 
 fn text_part(text: &str) -> Value {

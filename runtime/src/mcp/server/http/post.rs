@@ -65,7 +65,11 @@ impl Post {
         }
 
         if let Some(name) = &self.tool {
-            return caller.visible(&catalogue.registry).get(name).cloned();
+            let arguments = self.payload.arguments.as_deref().unwrap_or_default();
+            return caller
+                .visible(&catalogue.registry)
+                .target(name, arguments)
+                .cloned();
         }
         let function = match serde_json::from_slice(&self.rest).ok()? {
             Request::Resource { uri } => &catalogue.resource(&uri, &caller.filter).ok()?.function,

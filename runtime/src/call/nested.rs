@@ -1,0 +1,108 @@
+//! Calls that a tool makes while it runs. They take the same steps as any other, and what the host
+//! must know of them goes into the result of the outer call.
+
+use std::sync::{Arc, Mutex};
+
+use super::approval::Approver;
+use super::prepare::Target;
+use super::state::Log;
+use super::{Call, Decision, Hook, Pipeline};
+use crate::context::StateMap;
+use crate::platform::lock;
+use crate::tool::Role;
+use crate::{Limits, Tool, ToolContext, ToolResult};
+
+/// The registry that makes a call.
+pub(crate) trait Caller: Sync {
+    /// Adds the state that `tool` needs for its [`Role`].
+    fn supply(&self, tool: &Tool, call: OuterCall, state: &mut StateMap);
+}
+
+/// A call in progress. As a hook, it learns how the calls inside it end.
+#[derive(Clone)]
+pub(crate) struct OuterCall(Arc<Mutex<Log>>);
+
+impl OuterCall {
+    pub(crate) fn set_tainted(&self) {
+        lock(&self.0).is_tainted = true;
+    }
+}
+
+impl Hook for OuterCall {
+    async fn after(&self, _: &Call<'_>, result: &mut ToolResult) {
+        let mut log = lock(&self.0);
+        log.is_tainted |= result.is_tainted();
+        log.ends_run |= result.ends_run();
+        log.inner_pending.extend_from_slice(result.pending_calls());
+    }
+}
+
+impl Target<'_> {
+    /// See [`Tool::own_context`].
+    #[inline(always)]
+    pub(super) fn own_context(self, call: &Call<'_>) -> Option<Box<ToolContext>> {
+        let mut own = self.tool.own_context(call.context())?;
+        if !matches!(self.tool.role(), Role::Plain) {
+            self.supply(call, &mut own);
+        }
+        Some(own)
+    }
+
+    #[cold]
+    fn supply(self, call: &Call<'_>, own: &mut ToolContext) {
+        if let Some(caller) = call.request.caller {
+            let state = Arc::make_mut(own.tool_state.get_or_insert_default());
+            caller.supply(self.tool, OuterCall(call.request.shared_log()), state);
+        }
+    }
+}
+
+impl Pipeline {
+    /// For the calls inside `call`, which `outer` makes: the policy of both. One is often a later
+    /// copy of the other, so what they share applies once.
+    pub(crate) fn inside(&self, outer: &Self, call: OuterCall) -> Self {
+        let mut both = outer.clone();
+        for hook in &self.hooks {
+            if !outer.hooks.iter().any(|known| Arc::ptr_eq(known, hook)) {
+                both.hooks.push(hook.clone());
+            }
+        }
+        both.hooks.insert(0, Arc::new(call));
+        for (filter, own) in &self.middleware {
+            let mut known = outer.middleware.iter();
+            if !known.any(|(_, known)| Arc::ptr_eq(known, own)) {
+                both.middleware.push((filter.clone(), own.clone()));
+            }
+        }
+        both.approver = match (both.approver.take(), self.approver.clone()) {
+            (Some(first), Some(second)) if !Arc::ptr_eq(&first, &second) => {
+                Some(in_turn(first, second))
+            }
+            (first, second) => first.or(second),
+        };
+        both.guarded.extend_from_slice(&self.guarded);
+        both.concurrency = self.concurrency.clone();
+        both.concurrency.extend(outer.concurrency.clone());
+        both.executor = self.executor.clone().or(both.executor);
+        both.refuses_repair |= self.refuses_repair;
+        if self.limits != Limits::new() {
+            both.limits = self.limits.clone();
+        }
+        both.serves_another = false;
+        both.pager = None;
+        both
+    }
+}
+
+/// Both must agree.
+fn in_turn(first: Approver, second: Approver) -> Approver {
+    Arc::new(move |request| {
+        let (decision, second) = (first(request.clone()), second.clone());
+        Box::pin(async move {
+            match decision.await {
+                Decision::Allow => second(request).await,
+                other => other,
+            }
+        })
+    })
+}

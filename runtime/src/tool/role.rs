@@ -1,0 +1,28 @@
+//! What a tool has to do with the registry that calls it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::Tool;
+
+#[derive(Clone)]
+pub(crate) enum Role {
+    Plain,
+    /// `call_tool`. The registry makes the call that it names instead.
+    Forwarding,
+    /// A part of the registry, such as `search_tools`. It is given that registry.
+    BuiltIn,
+    /// It calls the tools of a registry of its own, which only the `registry` module can name.
+    Nesting(Arc<dyn Any + Send + Sync>),
+}
+
+impl Tool {
+    #[inline(always)]
+    pub(crate) fn role(&self) -> &Role {
+        &self.0.role
+    }
+
+    pub(crate) fn with_role(self, role: Role) -> Self {
+        self.adjust(|tool| tool.role = role)
+    }
+}

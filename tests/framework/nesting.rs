@@ -1,0 +1,165 @@
+//! Tools that call the tools of a registry.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::json;
+use toolwright::policy::{Call, Decision, Hook, RateLimit};
+use toolwright::{Filter, Provider, Registry, State, Tool, ToolContext, ToolResult, tool};
+
+use crate::registry;
+
+/// Call each tool.
+#[tool(register = false)]
+async fn each(tools: State<Registry>, ctx: &ToolContext) -> String {
+    let mut texts = Vec::new();
+    for name in tools.names() {
+        let result = tools.call(&name, "{}", ctx).await;
+        texts.push(
+            result
+                .error()
+                .map_or(result.text().to_owned(), |it| format!("{:?}", it.kind())),
+        );
+    }
+    texts.join(" ")
+}
+
+fn saying(name: &'static str) -> Tool {
+    let say = move |_, _| async move { Ok(name) };
+    Tool::from_schema(name, "Say its name.", json!({}), say)
+        .unwrap()
+        .with_tags([name])
+}
+
+fn over(inner: &Registry) -> Tool {
+    each_tool().with_registry(inner, |shown| shown.names().join(" "))
+}
+
+fn with_each(mut registry: Registry) -> Registry {
+    registry.register(over(&registry)).unwrap();
+    registry
+}
+
+async fn run(registry: &Registry) -> ToolResult {
+    registry.call("each", "{}", &ToolContext::new()).await
+}
+
+/// What it calls, which must also be what it is described with.
+async fn reached(registry: &Registry) -> String {
+    let text = run(registry).await.text().to_owned();
+    let definitions = registry.definitions(Provider::Anthropic).unwrap();
+    let own = definitions.iter().find(|it| it["name"] == "each").unwrap();
+    assert_eq!(own["description"], format!("Call each tool.\n\n{text}"));
+    text
+}
+
+#[tokio::test]
+async fn what_the_calling_registry_hides_is_hidden_inside() {
+    let inner = registry(["a", "b"].map(saying));
+    let (same, apart) = (with_each(inner.clone()), registry([over(&inner)]));
+    for outer in [same.clone(), apart] {
+        assert_eq!(reached(&outer).await, "a b");
+        let mut hiding = outer.filter(&Filter::without_tags(["b"]));
+        assert_eq!(reached(&hiding).await, "a");
+        hiding.register(saying("later")).unwrap();
+        assert_eq!(reached(&hiding).await, "a");
+    }
+    let mut removing = same;
+    removing.remove("a");
+    assert_eq!(reached(&removing).await, "b");
+
+    let mut narrowed = inner.filter(&Filter::any_tag(["a"]));
+    narrowed.register(saying("c")).unwrap();
+    assert_eq!(reached(&with_each(narrowed)).await, "a c");
+    assert_eq!(
+        over(&inner).call("{}", &ToolContext::new()).await.text(),
+        "a b"
+    );
+}
+
+struct Logging(&'static str, Arc<Mutex<Vec<String>>>);
+
+impl Hook for Logging {
+    async fn after(&self, call: &Call<'_>, result: &mut ToolResult) {
+        let pending = "!".repeat(result.pending_calls().len());
+        self.1
+            .lock()
+            .unwrap()
+            .push(format!("{}:{}{pending}", self.0, call.name()));
+    }
+}
+
+#[tokio::test]
+async fn the_policy_of_both_registries_applies_once() {
+    let log = Arc::<Mutex<Vec<String>>>::default();
+    let hook = |label| Logging(label, log.clone());
+    let twice = RateLimit::new(2, Duration::from_secs(60));
+    let mut outer = registry([saying("a")])
+        .with_hook(hook("shared"))
+        .with_middleware_for(Filter::names(["a"]), twice);
+    outer
+        .register(over(&outer.clone().with_hook(hook("inner"))))
+        .unwrap();
+    let outer = outer.with_hook(hook("outer"));
+    assert_eq!(run(&outer).await.text(), "a");
+    assert_eq!(
+        *log.lock().unwrap(),
+        [
+            "inner:a",
+            "outer:a",
+            "shared:a",
+            "outer:each",
+            "shared:each"
+        ]
+    );
+    assert_eq!(run(&outer).await.text(), "a");
+    assert_eq!(run(&outer).await.text(), "Refused");
+}
+
+#[tokio::test]
+async fn both_approvers_must_agree() {
+    for (inner, outer, expected) in [
+        (true, true, "a"),
+        (true, false, "Refused"),
+        (false, true, "Refused"),
+    ] {
+        let guarded = registry([saying("a").with_needs_approval(true)])
+            .with_approver(move |_| async move { inner });
+        let registry = with_each(guarded).with_approver(move |_| async move { outer });
+        assert_eq!(run(&registry).await.text(), expected);
+    }
+}
+
+#[tokio::test]
+async fn taint_and_pending_calls_reach_the_outer_result() {
+    let log = Arc::<Mutex<Vec<String>>>::default();
+    let sending = |name| saying(name).with_capabilities(["send"]);
+    let registry = with_each(registry([
+        sending("a"),
+        saying("b").with_taints(true),
+        sending("c"),
+        sending("d"),
+    ]))
+    .with_approval_when_tainted(["send"])
+    .with_approver(|_| async { Decision::Defer })
+    .with_hook(Logging("", log.clone()));
+    let result = run(&registry).await;
+    assert_eq!(
+        (result.text(), result.is_tainted()),
+        ("a b Deferred Deferred", true)
+    );
+    let pending = Vec::from_iter(result.pending_calls().iter().map(|it| it.tool_name()));
+    assert_eq!(pending, ["c", "d"]);
+    assert_eq!(*log.lock().unwrap(), [":a", ":b", ":c!", ":d!", ":each"]);
+}
+
+#[tokio::test]
+async fn inner_results_are_not_paged() {
+    let registry = with_each(registry([saying("abcdef")]).with_result_paging(3));
+    assert!(
+        run(&registry)
+            .await
+            .text()
+            .starts_with("abc\n[Characters 0 to 3 of 6.")
+    );
+}
