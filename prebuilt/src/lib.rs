@@ -9,7 +9,7 @@
 //! | `query` | `query_file`, and those of `data` |
 //! | `web` | `fetch_url`, `web_fetch`, `http_request`, and their guarded client |
 //! | `search` | `web_search`, `google_web_search`, `vertex_ai_search` |
-//! | `js` | `sandboxed_js` |
+//! | `js` | `sandboxed_js`, `run_code` |
 //! | `memory` | `memory`, `memory_tool`, `user_memory_tool`, `agent_memory_tool`, `memory_search`; `memory-postgres` adds a store, and `embed-local` an embedder |
 //! | `shell` | `terminal_execute`, `python_execute` |
 //! | `browser` | `browser_action`, and those of `web` |

@@ -5,3 +5,4 @@ mod prebuilt;
 mod reference;
 mod snapshot;
 mod tools;
+mod typescript;

@@ -31,6 +31,7 @@ pub(crate) async fn every_tool() -> Result<Registry, Box<dyn Error>> {
         shell::terminal_execute(Default::default())?,
         web::http_request(HttpRequestOptions::default().allowed_hosts(["api.example.com"]))?,
     ])?;
+    registry.register(js::run_code(&Registry::new(), Default::default())?)?;
     registry.check()?;
     Ok(registry)
 }

@@ -147,6 +147,10 @@ impl Member {
         expects_mail
     }
 
+    pub(super) fn defers_loading(&self) -> bool {
+        self.graph.team().defers_loading
+    }
+
     pub(super) fn sends_images(&self) -> bool {
         self.graph.team().sends_images
     }

@@ -46,8 +46,9 @@ pub trait Runner: Send + Sync + 'static {
 
 impl<M: Model> Runner for M {
     async fn run(&self, mut member: Member) -> Result<String, AgentError> {
-        let mut conversation =
-            Conversation::new(self.provider()).with_images(member.sends_images());
+        let mut conversation = Conversation::new(self.provider())
+            .with_images(member.sends_images())
+            .with_deferred_loading(member.defers_loading());
         if !member.instructions().is_empty() {
             conversation = conversation.with_system(member.instructions());
         }

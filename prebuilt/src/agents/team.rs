@@ -23,6 +23,7 @@ pub struct Team {
     pub(super) skills: BTreeMap<String, Skill>,
     pub(super) observer: Option<Observer>,
     pub(super) sends_images: bool,
+    pub(super) defers_loading: bool,
     pub(super) max_turns: usize,
     pub(super) max_failing_turns: usize,
     pub(super) max_agents: usize,
@@ -40,6 +41,7 @@ impl Team {
             skills: BTreeMap::new(),
             observer: None,
             sends_images: true,
+            defers_loading: true,
             max_turns: 100,
             max_failing_turns: 8,
             max_agents: 32,
@@ -79,6 +81,12 @@ impl Team {
     /// takes only text, which then gets a notice in their place. Default: on.
     pub fn with_images(mut self, images: bool) -> Self {
         self.sends_images = images;
+        self
+    }
+
+    /// See [`Conversation::with_deferred_loading`](toolwright::Conversation::with_deferred_loading). Default: on.
+    pub fn with_deferred_loading(mut self, defers: bool) -> Self {
+        self.defers_loading = defers;
         self
     }
 

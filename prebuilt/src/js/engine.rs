@@ -1,17 +1,18 @@
 //! One script, in an engine of its own.
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Rest;
 use rquickjs::{Coerced, Context, Ctx, Error, Exception, Function, Object, Runtime, Value};
 
-use super::protocol::{Event, Job, MAX_ENTRY_CHARS, Note, ScriptError};
-use super::{JsOptions, json, locale};
+use super::protocol::{Event, Job, MAX_ENTRY_CHARS, Note, Reply, ScriptError};
+use super::{JsOptions, event_loop, json, locale};
 use crate::support::wording::shorten;
 
-/// Shared memory and fine clocks are the means of timing attacks, and no queued job ever runs.
+/// Shared memory and fine clocks are the means of timing attacks, and only promises queue jobs.
 const REMOVED: [&str; 4] = [
     "SharedArrayBuffer",
     "Atomics",
@@ -19,31 +20,75 @@ const REMOVED: [&str; 4] = [
     "queueMicrotask",
 ];
 const OUT_OF_MEMORY: &str = "out of memory";
+const BE_SYNCHRONOUS: &str = "a Promise has no JSON form, and the code must be synchronous";
 
-/// The value of the last expression, as JSON.
-pub(super) fn run(
-    job: Job,
-    options: &JsOptions,
-    report: fn(&Event),
-) -> Result<String, ScriptError> {
+/// How an engine speaks to the host.
+pub(super) struct Host<'a> {
+    pub(super) report: fn(&Event),
+    pub(super) next_reply: &'a dyn Fn() -> Option<Reply>,
+}
+
+/// When a script must stop. The time that it waits for tools does not count.
+#[derive(Clone)]
+pub(super) struct Clock(Rc<Cell<Instant>>);
+
+impl Clock {
+    pub(super) fn is_up(&self) -> bool {
+        Instant::now() >= self.0.get()
+    }
+
+    pub(super) fn stopped_for<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let waited_for = wait();
+        self.0.set(self.0.get() + start.elapsed());
+        waited_for
+    }
+}
+
+/// The script's value, as JSON.
+pub(super) fn run(job: Job, options: &JsOptions, host: &Host<'_>) -> Result<String, ScriptError> {
+    let report = host.report;
     let unbuilt = |error: Error| ScriptError::Failed(error.to_string());
     let runtime = Runtime::new().map_err(unbuilt)?;
     runtime.set_memory_limit(options.memory_limit_bytes);
     runtime.set_max_stack_size(options.max_stack_bytes);
     let deadline = Instant::now() + Duration::from_millis(options.deadline_ms);
-    runtime.set_interrupt_handler(Some(Box::new(move || Instant::now() >= deadline)));
+    let clock = Clock(Rc::new(Cell::new(deadline)));
+    let watched = clock.clone();
+    runtime.set_interrupt_handler(Some(Box::new(move || watched.is_up())));
     let outcome = Context::full(&runtime).map_err(unbuilt)?.with(|ctx| {
         let mut script = EvalOptions::default();
         script.strict = false;
         script.filename = Some("code".to_owned());
         let value = prepare(&ctx, job.input, options.max_log_entries, report)
-            .and_then(|()| ctx.eval_with_options(job.code, script))
+            .and_then(|()| {
+                if job.calls_tools {
+                    event_loop::run(
+                        &ctx,
+                        &job.code,
+                        script,
+                        options.max_input_bytes,
+                        &clock,
+                        host,
+                    )
+                } else {
+                    ctx.eval_with_options(job.code, script)
+                }
+            })
             .map_err(|error| ScriptError::Failed(describe(&ctx, error, true)))?;
-        json::for_result(&ctx, value, report)
+        if job.calls_tools && value.is_undefined() {
+            report(&Event::Note(Note::NoReturn));
+        }
+        let of_promise = if job.calls_tools {
+            event_loop::AWAIT_IT
+        } else {
+            BE_SYNCHRONOUS
+        };
+        json::for_result(&ctx, value, of_promise, report)
             .map_err(|error| ScriptError::Unserialisable(describe(&ctx, error, false)))
     });
     match outcome {
-        _ if Instant::now() >= deadline => Err(ScriptError::Deadline),
+        _ if clock.is_up() => Err(ScriptError::Deadline),
         Ok(json) if json.len() > options.max_result_bytes => Err(ScriptError::TooLarge(json.len())),
         outcome => outcome,
     }

@@ -8,10 +8,11 @@ use rquickjs::{Coerced, Ctx, Exception, Function, IntoJs, Object, Result, Value}
 use super::protocol::{Event, Note};
 use crate::support::process::replace_lone_surrogates;
 
-/// Throws if the value holds anything that would become `{}` or be left out.
+/// Throws if the value holds anything that would become `{}` or be left out, with `of_promise` for a promise.
 pub(super) fn for_result<'js>(
     ctx: &Ctx<'js>,
     value: Value<'js>,
+    of_promise: &'static str,
     report: fn(&Event),
 ) -> Result<String> {
     let needs_note = Cell::new(true);
@@ -20,6 +21,9 @@ pub(super) fn for_result<'js>(
             report(&Event::Note(Note::NotFinite));
         }
         let value = expand(&ctx, value)?;
+        if value.is_promise() {
+            return Err(Exception::throw_type(&ctx, of_promise));
+        }
         match why_unwritable(&value)? {
             Some(reason) => Err(Exception::throw_type(&ctx, &reason)),
             None => Ok(value),
@@ -66,8 +70,7 @@ fn expand<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> Result<Value<'js>> {
 
 fn why_unwritable(value: &Value<'_>) -> Result<Option<String>> {
     if value.is_promise() {
-        let reason = "a Promise has no JSON form, and the code must be synchronous";
-        return Ok(Some(reason.to_owned()));
+        return Ok(Some("a Promise has no JSON form".to_owned()));
     }
     if value.is_function() {
         return Ok(Some("a function has no JSON form".to_owned()));

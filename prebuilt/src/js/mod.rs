@@ -1,4 +1,4 @@
-//! `sandboxed_js`: JavaScript that can compute, and do nothing else.
+//! `sandboxed_js`: JavaScript that can compute, and do nothing else. In [`run_code()`] it can also call tools.
 //!
 //! The engine is QuickJS, in a worker process that is your own program started again. So call
 //! [`init`] first in `main`.
@@ -33,11 +33,14 @@
 )]
 mod confine;
 mod engine;
+mod event_loop;
 mod json;
 mod locale;
 mod options;
 mod pool;
 mod protocol;
+mod requests;
+mod run_code;
 // So that it is compiled and tested on the usual processors too.
 #[cfg(all(test, target_arch = "x86_64"))]
 mod unsupported;
@@ -50,9 +53,10 @@ use serde::Serialize;
 use serde_json::Value;
 use toolwright::{State, Tool, ToolContext, ToolError, tool};
 
-pub use self::options::JsOptions;
-use self::pool::Pool;
+pub use self::options::{JsOptions, RunCodeOptions};
+use self::pool::{Pool, Report};
 use self::protocol::{Job, Note, ScriptError};
+pub use self::run_code::{declarations, run_code};
 pub use self::worker::init;
 use crate::OptionsError;
 use crate::support::wording::{adding, over_cap};
@@ -131,7 +135,15 @@ async fn run(
         return Err(ToolError::new(cause).with_hint("Send it in parts."));
     }
 
-    let report = Pool::run(pool.clone(), Job { code, input }, ctx).await?;
+    let job = Job {
+        code,
+        input,
+        calls_tools: false,
+    };
+    evaluation(Pool::run(pool.clone(), job, None, ctx).await?, options)
+}
+
+fn evaluation(report: Report, options: &JsOptions) -> Result<Evaluation, ToolError> {
     let notes = Vec::from_iter(report.notes.iter().map(|&note| describe(note, options)));
     let note = (!notes.is_empty()).then(|| notes.join(" "));
     let outcome = report.outcome.and_then(|json| {
@@ -158,12 +170,25 @@ fn describe(note: Note, options: &JsOptions) -> String {
         Note::LoneSurrogate => "A string was cut inside a character, whose half became U+FFFD. \
                                 [...text] splits a string between characters."
             .to_owned(),
+        Note::NotAwaited => {
+            "The code returned before all of its calls had ended. They have ended now.".to_owned()
+        }
+        Note::NoReturn => "The code returned nothing.".to_owned(),
+        Note::Image => {
+            "Code cannot be given images, so one was left out. To see it, call its tool directly."
+                .to_owned()
+        }
+        Note::LongInteger => {
+            "An integer in a result was too long for JavaScript, and was given as a string."
+                .to_owned()
+        }
     }
 }
 
 fn explain(error: ScriptError, options: &JsOptions) -> ToolError {
     ToolError::new(match error {
         ScriptError::Failed(message) => format!("Execution failed: {message}"),
+        ScriptError::Stopped(reason) => format!("Execution was stopped: {reason}"),
         ScriptError::Deadline => format!(
             "Execution exceeded the {}ms deadline and was interrupted",
             options.deadline_ms

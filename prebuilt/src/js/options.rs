@@ -1,4 +1,4 @@
-//! What an operator can set on `sandboxed_js`.
+//! What an operator can set on `sandboxed_js` and `run_code`.
 
 use std::time::Duration;
 
@@ -49,5 +49,50 @@ impl JsOptions {
         OptionsError::check_positive("max_code_bytes", self.max_code_bytes)?;
         OptionsError::check_positive("max_input_bytes", self.max_input_bytes)?;
         OptionsError::check_positive("max_result_bytes", self.max_result_bytes)
+    }
+}
+
+options! {
+    /// Options of [`run_code`](super::run_code()).
+    RunCodeOptions {
+        /// How long the code itself may compute, without its waits for tools. Default: 10,000.
+        deadline_ms: u64 = 10_000,
+        /// How long a run may take in all, with its calls and their waits for approval. Default: 600,000.
+        timeout_ms: u64 = 600_000,
+        /// The most calls and searches in one run. Default: 1,000.
+        max_calls: usize = 1000,
+        /// The most that run at once. Default: 16.
+        max_concurrent_calls: usize = 16,
+        /// The engine's heap, at least 1 MiB. Default: 256 MiB.
+        memory_limit_bytes: usize = 256 * MIB,
+        /// The size of the largest script. Default: 256 KiB.
+        max_code_bytes: usize = 256 * KIB,
+        /// The size of one call's largest arguments, and of its largest result, as JSON. Default: 16 MiB.
+        max_call_bytes: usize = 16 * MIB,
+        /// The size of the largest value that the code returns, as JSON. Default: 1 MiB.
+        max_result_bytes: usize = MIB,
+        /// The most TypeScript in the tool's description. The model finds the rest with `search`. Default: 16 KiB.
+        max_declaration_bytes: usize = 16 * KIB,
+    }
+}
+
+impl RunCodeOptions {
+    pub(super) fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms)
+    }
+
+    /// The options of its engine, if all are in range.
+    pub(super) fn engine(&self) -> Result<JsOptions, OptionsError> {
+        OptionsError::check_range("timeout_ms", self.timeout_ms, 1..=DAY_MS)?;
+        OptionsError::check_positive("max_calls", self.max_calls)?;
+        OptionsError::check_positive("max_concurrent_calls", self.max_concurrent_calls)?;
+        OptionsError::check_positive("max_call_bytes", self.max_call_bytes)?;
+        let engine = JsOptions::default()
+            .deadline_ms(self.deadline_ms)
+            .memory_limit_bytes(self.memory_limit_bytes)
+            .max_code_bytes(self.max_code_bytes)
+            .max_input_bytes(self.max_call_bytes)
+            .max_result_bytes(self.max_result_bytes);
+        engine.check().map(|()| engine)
     }
 }

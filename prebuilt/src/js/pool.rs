@@ -10,7 +10,8 @@ use std::{env, thread};
 use tokio::sync::Semaphore;
 use toolwright::{State, ToolContext, ToolError};
 
-use super::protocol::{self, Event, Job, MAX_ENTRY_CHARS, Note, ScriptError, WORKER_FLAG};
+use super::protocol::{self, Event, Job, MAX_ENTRY_CHARS, Note, Order, ScriptError, WORKER_FLAG};
+use super::requests::Requests;
 use super::{JsOptions, worker};
 use crate::support::process::{CANCELLATION_POLL, Deadline, START_TIMEOUT, Stop, on_thread};
 use crate::support::sync::lock;
@@ -44,6 +45,7 @@ impl Pool {
     pub(super) async fn run(
         pool: State<Self>,
         job: Job,
+        mut requests: Option<Requests>,
         ctx: &ToolContext,
     ) -> Result<Report, ToolError> {
         let permit = pool.permits.clone().acquire_owned().await;
@@ -54,9 +56,12 @@ impl Pool {
                 Some(worker) => worker,
                 None => Worker::start(&pool.options, ctx)?,
             };
-            let (report, is_reusable) = worker.run(&job, &pool.options, ctx);
+            let (report, is_reusable) = worker.run(job, requests.as_mut(), &pool.options, ctx);
             if is_reusable {
                 lock(&pool.idle).push(worker);
+            }
+            if let Some(requests) = requests {
+                requests.finish();
             }
             Ok(report)
         })
@@ -115,8 +120,9 @@ impl Worker {
             events,
         };
 
-        // Escaping makes JSON at most twice as long, and a character of text six bytes.
-        let max_bytes = (options.max_result_bytes as u64).saturating_mul(2);
+        // Escaping makes a byte at most six.
+        let max_bytes =
+            (options.max_result_bytes.max(options.max_input_bytes) as u64).saturating_mul(6);
         let max_bytes = max_bytes.saturating_add(8 * MAX_ENTRY_CHARS as u64);
         thread::Builder::new()
             .name("js-worker".to_owned())
@@ -133,22 +139,41 @@ impl Worker {
     }
 
     /// Also says whether the worker can take another job.
-    fn run(&mut self, job: &Job, options: &JsOptions, ctx: &ToolContext) -> (Report, bool) {
-        let deadline = Deadline::after(options.hard_deadline()).or_cancelled(ctx);
+    fn run(
+        &mut self,
+        job: Job,
+        mut requests: Option<&mut Requests>,
+        options: &JsOptions,
+        ctx: &ToolContext,
+    ) -> (Report, bool) {
+        let mut deadline = Deadline::after(options.hard_deadline()).or_cancelled(ctx);
         // A worker that cannot be written to has ended, which reading shows.
-        let _ = protocol::send(&mut self.jobs, job);
+        let _ = protocol::send(&mut self.jobs, &Order::Run(job));
         let mut logs = Vec::new();
         let mut notes = BTreeSet::new();
         let (outcome, is_reusable) = loop {
-            match self.next_event(deadline) {
-                Ok(Event::Log(entry)) if logs.len() < options.max_log_entries => {
+            match (self.next_event(deadline), &mut requests) {
+                (Ok(Event::Log(entry)), _) if logs.len() < options.max_log_entries => {
                     logs.push(shorten(&entry, MAX_ENTRY_CHARS).into_owned());
                 }
-                Ok(Event::Log(_)) => _ = notes.insert(Note::MoreLogs),
-                Ok(Event::Note(note)) => _ = notes.insert(note),
-                Ok(Event::Done(outcome)) => break (outcome, true),
-                Err(Stop::TimedOut) => break (Err(ScriptError::Deadline), false),
-                Ok(Event::Started(_)) | Err(Stop::Exited(_)) => {
+                (Ok(Event::Log(_)), _) => _ = notes.insert(Note::MoreLogs),
+                (Ok(Event::Note(note)), _) => _ = notes.insert(note),
+                (Ok(Event::Request(request)), Some(requests)) => {
+                    if let Err(error) = requests.add(request) {
+                        break (Err(error), false);
+                    }
+                }
+                (Ok(Event::Waiting), Some(requests)) => {
+                    let left = deadline.left();
+                    match requests.next_reply() {
+                        Ok(reply) => _ = protocol::send(&mut self.jobs, &Order::Reply(reply)),
+                        Err(error) => break (Err(error), false),
+                    }
+                    deadline = Deadline::after(left).or_cancelled(ctx);
+                }
+                (Ok(Event::Done(outcome)), _) => break (outcome, true),
+                (Err(Stop::TimedOut), _) => break (Err(ScriptError::Deadline), false),
+                (Ok(_) | Err(Stop::Exited(_)), _) => {
                     let cause = "the engine crashed or ran out of memory".to_owned();
                     break (Err(ScriptError::Failed(cause)), false);
                 }

@@ -12,10 +12,42 @@ pub(super) const WORKER_FLAG: &str = "--toolwright-js-worker";
 pub(super) const MAX_ENTRY_CHARS: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
+pub(super) enum Order {
+    Run(Job),
+    /// One for each [`Event::Waiting`].
+    Reply(Reply),
+}
+
+#[derive(Serialize, Deserialize)]
 pub(super) struct Job {
     pub(super) code: String,
     /// As JSON.
     pub(super) input: Option<String>,
+    /// Whether the code is the body of an async function, with the globals `tools` and `search`.
+    pub(super) calls_tools: bool,
+}
+
+/// A script's call of a tool, or its search.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request {
+    pub(super) id: usize,
+    /// `None` for a search.
+    pub(super) tool: Option<String>,
+    /// The arguments, or the query.
+    pub(super) json: String,
+}
+
+impl Request {
+    pub(super) fn bytes(&self) -> usize {
+        self.json.len() + self.tool.as_ref().map_or(0, String::len)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Reply {
+    pub(super) id: usize,
+    /// A value as JSON, or the message of the error to throw.
+    pub(super) outcome: Result<String, String>,
 }
 
 /// Logs are sent as they are made, so that they survive a worker that has to be killed.
@@ -25,6 +57,9 @@ pub(super) enum Event {
     Started(Result<(), String>),
     Log(String),
     Note(Note),
+    Request(Request),
+    /// The script can do nothing until a request is answered.
+    Waiting,
     /// With the result as JSON.
     Done(Result<String, ScriptError>),
 }
@@ -36,6 +71,10 @@ pub(super) enum Note {
     NoLocale,
     NotFinite,
     LoneSurrogate,
+    NotAwaited,
+    NoReturn,
+    Image,
+    LongInteger,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +83,8 @@ pub(super) enum ScriptError {
     Deadline,
     Unserialisable(String),
     TooLarge(usize),
+    /// By the host, for this reason.
+    Stopped(String),
 }
 
 pub(super) fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -1,10 +1,11 @@
 //! The process that holds the engine.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::{env, io, process, thread};
 
-use super::protocol::{self, Event, Job, WORKER_FLAG};
+use super::protocol::{self, Event, Order, WORKER_FLAG};
 use super::{JsOptions, engine};
 
 /// The engine checks its depth only now and then, and Rust's frames lie under it.
@@ -36,12 +37,20 @@ pub(super) fn is_initialised() -> bool {
 /// Ends when the host closes the pipe or dies, whatever the engine is doing then.
 fn work(options: &[u8]) -> io::Result<()> {
     let options: JsOptions = serde_json::from_slice(options)?;
-    let (jobs, queue) = mpsc::channel::<Job>();
+    let (jobs, queue) = mpsc::channel::<Order>();
     let thread = thread::Builder::new().stack_size(options.max_stack_bytes + SPARE_STACK);
     let limits = options.clone();
     thread.spawn(move || {
-        for job in queue {
-            let run = || engine::run(job, &limits, report);
+        let next_reply = || match queue.recv() {
+            Ok(Order::Reply(reply)) => Some(reply),
+            _ => None,
+        };
+        let host = engine::Host {
+            report,
+            next_reply: &next_reply,
+        };
+        while let Ok(Order::Run(job)) = queue.recv() {
+            let run = AssertUnwindSafe(|| engine::run(job, &limits, &host));
             match std::panic::catch_unwind(run) {
                 Ok(outcome) => report(&Event::Done(outcome)),
                 Err(_) => process::exit(101),

@@ -43,7 +43,7 @@ mod words;
 pub use uuid::Uuid;
 
 pub use self::builder::MemoryBuilder;
-pub use self::embed::{EmbedError, Embedder, OpenAiEmbedder};
+pub use self::embed::{EmbedError, Embedder, EmbeddingRanker, OpenAiEmbedder};
 #[cfg(feature = "embed-local")]
 pub use self::embed::{LocalEmbedder, LocalModel};
 pub use self::error::{MemoryError, MemoryErrorKind};

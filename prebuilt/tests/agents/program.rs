@@ -82,6 +82,51 @@ async fn it_shows_calls_on_stderr_and_the_answer_on_stdout_with_the_key_from_the
 }
 
 #[tokio::test]
+async fn it_searches_runs_code_and_pages_under_the_same_approval() {
+    let root = tempfile::tempdir().unwrap();
+    let writing = "await tools.file_write({path: 'a.txt', content: 'a'})";
+    let calls = vec![
+        ("search_tools", json!({"query": "arithmetic expression"})),
+        (
+            "call_tool",
+            json!({"name": "safe_calculator", "arguments": {"expression": "6*7"}}),
+        ),
+        ("run_code", json!({"code": "return 'x'.repeat(3000)"})),
+        ("run_code", json!({"code": writing})),
+    ];
+    let server = model_calling(Provider::Anthropic, calls).await;
+    let flags = [
+        "--provider",
+        "anthropic",
+        "--search",
+        "--code-mode",
+        "--page-results",
+        "2000",
+        "--ask",
+        "file_write",
+    ];
+    for (more, listed) in [
+        (None, "defer_loading"),
+        (Some("--no-deferred-loading"), "call_tool"),
+    ] {
+        let flags = Vec::from_iter(flags.into_iter().chain(more));
+        let (code, _, stderr) = run(&mut program(), root.path(), &server, &flags).await;
+        assert_eq!(code, 0, "{stderr}");
+        let request = server.last().json();
+        assert_has(&request["tools"], listed);
+        for (turn, part) in [
+            (1, "safe_calculator"),
+            (2, "42"),
+            (3, "[Characters 0 to 2000"),
+            (4, "was refused"),
+        ] {
+            assert_has(&request["messages"][2 * turn], part);
+        }
+    }
+    assert!(!root.path().join("a.txt").exists());
+}
+
+#[tokio::test]
 async fn a_failed_run_exits_with_1_and_wrong_usage_with_2() {
     let root = tempfile::tempdir().unwrap();
     let server = model_calling(Provider::OpenAi, vec![saving()]).await;

@@ -26,7 +26,8 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     run(store_command(&place.flags(LOCAL), "x").env("HF_HUB_CACHE", CACHE));
     [CACHE, SNAPSHOT].iter().collect()
 });
-static MODEL: LazyLock<LocalEmbedder> = LazyLock::new(|| LocalEmbedder::from_folder(&*FOLDER));
+pub(crate) static MODEL: LazyLock<LocalEmbedder> =
+    LazyLock::new(|| LocalEmbedder::from_folder(&*FOLDER));
 
 const MULTILINGUAL: &str =
     "embedder = { kind = 'local', model = 'paraphrase-multilingual-MiniLM-L12-v2' }";

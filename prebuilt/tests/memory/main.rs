@@ -40,6 +40,8 @@ mod postgres_hosting;
 #[cfg(feature = "memory-postgres")]
 mod postgres_tls;
 mod program;
+#[cfg(feature = "embed-local")]
+mod ranking_tools;
 mod scoped;
 mod searching;
 mod support;

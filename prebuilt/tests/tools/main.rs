@@ -4,6 +4,8 @@ mod catalogue;
 mod data;
 mod files;
 #[cfg(target_os = "linux")]
+mod gateway;
+#[cfg(target_os = "linux")]
 mod javascript;
 mod program;
 mod query;

@@ -64,6 +64,8 @@ pub(crate) struct Config {
     #[cfg(feature = "shell")]
     python_execute: Option<shell::PythonOptions>,
     #[cfg(feature = "js")]
+    pub(crate) run_code: Option<js::RunCodeOptions>,
+    #[cfg(feature = "js")]
     sandboxed_js: Option<js::JsOptions>,
     #[cfg(feature = "shell")]
     terminal_execute: Option<shell::TerminalOptions>,

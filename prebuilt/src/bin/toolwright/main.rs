@@ -16,8 +16,10 @@ mod config;
 mod fetching;
 #[cfg(feature = "memory")]
 mod memory;
+mod mount;
 #[cfg(feature = "agents")]
 mod run;
+mod scale;
 mod selection;
 #[cfg(feature = "agents")]
 mod terminal;
@@ -28,16 +30,20 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use toolwright::mcp::Server;
 use toolwright::{Registry, ToolContext, cli};
 use toolwright_prebuilt::files;
 
 use self::config::Config;
+use self::mount::Mounted;
+use self::scale::ScaleFlags;
 
 const AFTER_HELP: &str = r#"Options go before the command. Examples:
   toolwright list
   toolwright schema file_read --for openai
   toolwright --root docs call file_search '{"query": "TODO"}'
   toolwright --root docs serve --tag read
+  toolwright --no-prebuilt --mount mcp.json --search serve
 
 The exit code is 0 for success, 1 for an error result and 2 for wrong usage."#;
 
@@ -65,6 +71,13 @@ struct Program {
     code: code::CodeFlags,
     #[command(flatten)]
     selection: selection::Selection,
+    /// Start with none of the ready-made tools that need no flag, as for a gateway
+    #[arg(long, global = true)]
+    no_prebuilt: bool,
+    #[command(flatten)]
+    mounts: mount::MountFlags,
+    #[command(flatten)]
+    scale: ScaleFlags,
     #[command(subcommand)]
     command: Command,
 }
@@ -84,11 +97,20 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, registry: Registry, ctx: ToolContext) -> ExitCode {
+    fn run(
+        self,
+        registry: Registry,
+        mounted: Mounted,
+        scale: &ScaleFlags,
+        ctx: ToolContext,
+    ) -> ExitCode {
         match self {
-            Self::Common(command) => command.run(registry, ctx),
+            Self::Common(command) => match scale.apply(registry) {
+                Ok(registry) => command.run_server(server(registry, mounted).with_context(ctx)),
+                Err(fault) => wrong_usage(&fault),
+            },
             #[cfg(feature = "agents")]
-            Self::Run(command) => command.run(registry, &ctx),
+            Self::Run(command) => command.run(registry, scale, &ctx),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Program::command(), "toolwright", &mut script);
@@ -97,6 +119,23 @@ impl Command {
             }
         }
     }
+}
+
+/// It says that it has resources or prompts only if it has some.
+fn server(registry: Registry, Mounted { resources, prompts }: Mounted) -> Server {
+    let mut server = Server::new(registry);
+    if !resources.is_empty() {
+        server = server.with_resources(resources);
+    }
+    if !prompts.is_empty() {
+        server = server.with_prompts(prompts);
+    }
+    server
+}
+
+fn wrong_usage(fault: &str) -> ExitCode {
+    print_error!("error: {fault}");
+    ExitCode::from(2)
 }
 
 fn directory(path: &str) -> Result<String, String> {
@@ -115,8 +154,11 @@ fn register_move_and_delete(registry: &mut Registry) -> Result<(), String> {
 
 impl Program {
     /// The discovered tools, and those that the options add or change, with their context.
-    fn registry(&self) -> Result<(Registry, ToolContext), String> {
-        let mut registry = Registry::discover().map_err(|clash| clash.to_string())?;
+    fn registry(&mut self) -> Result<(Registry, Mounted, ToolContext), String> {
+        let mut registry = Registry::new();
+        if !self.no_prebuilt {
+            registry = Registry::discover().map_err(|clash| clash.to_string())?;
+        }
         if self.allow_delete {
             register_move_and_delete(&mut registry)?;
         }
@@ -156,7 +198,12 @@ impl Program {
         (self.memory)
             .register(config.memory.as_ref(), &self.command, &mut registry)
             .map_err(|error| error.to_string())?;
+        #[cfg(feature = "js")]
+        if let Some(options) = config.run_code.take() {
+            self.scale.run_code = options;
+        }
         config.register(&mut registry).map_err(in_file)?;
+        let mounted = self.mounts.mount(&mut registry)?;
         self.selection.apply(&mut registry)?;
         #[cfg(feature = "web")]
         fetching::warn_of_open_tools(&tables, &registry);
@@ -164,7 +211,7 @@ impl Program {
         if is_remote {
             fetching::warn_of_remote_browser(&tables, &registry);
         }
-        Ok((registry, ctx))
+        Ok((registry, mounted, ctx))
     }
 }
 
@@ -172,22 +219,19 @@ fn main() -> ExitCode {
     toolwright::sandbox::init(code::worker_registry);
     #[cfg(feature = "js")]
     toolwright_prebuilt::js::init();
-    let program = Program::parse();
+    let mut program = Program::parse();
     match program.registry() {
-        Ok((registry, ctx)) => {
+        Ok((registry, mounted, ctx)) => {
             #[cfg(feature = "memory")]
             let ctx = program.memory.add_user(ctx);
             let command = program.command;
             #[cfg(feature = "memory")]
             let (command, registry) = program.memory.load(command, registry, &ctx);
-            let code = command.run(registry, ctx.clone());
+            let code = command.run(registry, mounted, &program.scale, ctx.clone());
             #[cfg(feature = "memory")]
             program.memory.finish(&ctx);
             code
         }
-        Err(fault) => {
-            print_error!("error: {fault}");
-            ExitCode::from(2)
-        }
+        Err(fault) => wrong_usage(&fault),
     }
 }

@@ -10,6 +10,7 @@ use toolwright::policy::{ApprovalRequest, Decision};
 use toolwright::{Answer, Filter, Provider, Registry, ToolContext};
 use toolwright_prebuilt::agents::{self, HttpModel, ModelOptions, Team};
 
+use crate::scale::ScaleFlags;
 use crate::terminal::{Terminal, printable};
 
 /// Once the model has read something from outside, tools with these need approval.
@@ -37,6 +38,9 @@ pub(crate) struct Run {
     /// Send a notice in place of each image in a result, for a model that takes only text
     #[arg(long)]
     no_images: bool,
+    /// With --search, offer call_tool, for a model or a server that cannot load tools as they are found
+    #[arg(long)]
+    no_deferred_loading: bool,
     /// The system prompt
     #[arg(long, value_name = "TEXT")]
     pub(crate) instructions: Option<String>,
@@ -60,9 +64,9 @@ fn setting(text: &str) -> Result<(String, Value), &'static str> {
 }
 
 impl Run {
-    pub(crate) fn run(self, registry: Registry, ctx: &ToolContext) -> ExitCode {
+    pub(crate) fn run(self, registry: Registry, scale: &ScaleFlags, ctx: &ToolContext) -> ExitCode {
         let terminal = Arc::new(Terminal::default());
-        let outcome = match self.team(registry, terminal.clone()) {
+        let outcome = match self.team(registry, scale, terminal.clone()) {
             Ok(team) => {
                 finish(&team, &self.task, &asking_at(terminal, ctx)).map_err(|error| (1, error))
             }
@@ -75,12 +79,18 @@ impl Run {
         ExitCode::from(code)
     }
 
-    fn team(&self, registry: Registry, terminal: Arc<Terminal>) -> Result<Team, String> {
+    fn team(
+        &self,
+        registry: Registry,
+        scale: &ScaleFlags,
+        terminal: Arc<Terminal>,
+    ) -> Result<Team, String> {
         if self.task.trim().is_empty() {
             return Err("the task is empty".to_owned());
         }
         let (asker, approves_all) = (terminal.clone(), self.yes);
-        let registry = (self.tools(registry)?)
+        let registry = scale
+            .apply(self.tools(registry)?)?
             .with_approval_when_tainted(GUARDED)
             .with_approver(move |request| {
                 let asker = asker.clone();
@@ -95,6 +105,7 @@ impl Run {
         Ok(Team::new(self.model()?, registry)
             .with_instructions(self.instructions.clone().unwrap_or_default())
             .with_images(!self.no_images)
+            .with_deferred_loading(!self.no_deferred_loading)
             .with_max_turns(self.max_turns)
             .with_observer(move |agent, event| terminal.show(agent, event)))
     }

@@ -3,6 +3,7 @@
 #[cfg(feature = "embed-local")]
 mod local;
 mod openai;
+mod ranker;
 
 use std::error::Error;
 use std::fmt::{self, Display};
@@ -12,6 +13,7 @@ use std::sync::Arc;
 #[cfg(feature = "embed-local")]
 pub use self::local::{LocalEmbedder, LocalModel};
 pub use self::openai::OpenAiEmbedder;
+pub use self::ranker::EmbeddingRanker;
 use super::background;
 use super::error::{MemoryError, Result};
 

@@ -1,0 +1,171 @@
+//! What a script can do, and what it is told.
+
+use std::sync::atomic::Ordering;
+
+use serde_json::json;
+use toolwright::Limits;
+use toolwright_prebuilt::js::RunCodeOptions;
+
+use crate::shop::Shop;
+
+crate::trials![
+    results_are_values_and_failures_are_thrown,
+    what_is_changed_or_left_out_is_noted,
+    a_failed_script_says_why_and_which_calls_had_run,
+    calls_run_together_up_to_the_limit,
+    calls_that_are_not_awaited_are_finished_and_listed,
+    json_that_was_cut_is_an_error_and_not_a_string,
+    joining_in_code_takes_twenty_times_fewer_characters,
+];
+
+async fn results_are_values_and_failures_are_thrown() {
+    let shop = Shop::with(|registry| registry);
+    let caught = |call| {
+        format!("try {{ await {call} }} catch (error) {{ return error.message.split('\\n') }}")
+    };
+    for (code, expected) in [
+        (
+            "return await tools.add({a: 1, b: '2'}) + 1".to_owned(),
+            json!(4),
+        ),
+        ("return tools.read_mail() // text".to_owned(), json!("[1]")),
+        (
+            "return [await tools.fire_employee()]".to_owned(),
+            json!([null]),
+        ),
+        (
+            "globalThis.left = 1; return typeof tools.then".to_owned(),
+            json!("undefined"),
+        ),
+        ("return typeof left".to_owned(), json!("undefined")),
+        (
+            caught("tools.fail()"),
+            json!([r#"Tool 'fail' failed: {"error":"out of stock","hint":"Wait."}"#]),
+        ),
+    ] {
+        assert_eq!(
+            shop.ok(&code).await,
+            json!({"result": expected, "logs": []}),
+            "{code}"
+        );
+    }
+    let message = shop.ok(&caught("tools.add({b: 101})")).await;
+    let direct = shop.registry.call("add", r#"{"b":101}"#, &shop.ctx).await;
+    assert_eq!(
+        message["result"],
+        json!(Vec::from_iter(direct.error().unwrap().message().lines()))
+    );
+    let found = shop.ok("return search('adding numbers')").await;
+    assert!(
+        found["result"]
+            .as_str()
+            .unwrap()
+            .contains("): Promise<number>;"),
+        "{found}"
+    );
+}
+
+async fn what_is_changed_or_left_out_is_noted() {
+    let shop = Shop::with(|registry| registry);
+    for (code, expected, note) in [
+        (
+            "await tools.add({a: 1, b: 2})",
+            json!(null),
+            "returned nothing",
+        ),
+        (
+            "return tools.photo()",
+            json!("A cat."),
+            "cannot be given images",
+        ),
+        (
+            "const id = await tools.add({a: '9007199254740992', b: 1}); return tools.add({a: id, b: 0})",
+            json!("9007199254740993"),
+            "given as a string",
+        ),
+    ] {
+        let run = shop.ok(code).await;
+        assert!(
+            run["result"] == expected && run["note"].as_str().unwrap().contains(note),
+            "{run}"
+        );
+    }
+}
+
+async fn a_failed_script_says_why_and_which_calls_had_run() {
+    let shop = Shop::with(|registry| registry);
+    let code = "for (const a of [1, 2, 3]) await tools.add({a, b: 1});
+        for (const to of ['a', 'b']) await tools['send-mail']({to});
+        await Promise.all([tools.meet({calls: 1, ms: 50}), tools.nothing(), tools.fail()]);";
+    assert_eq!(
+        shop.fails(code, "Tool 'nothing' not found").await,
+        json!([
+            {"tool": "add", "arguments": r#"{"a":1,"b":1}"#, "outcome": "done", "times": 3},
+            {"tool": "send-mail", "arguments": r#"{"to":"a"}"#, "outcome": "done"},
+            {"tool": "send-mail", "arguments": r#"{"to":"b"}"#, "outcome": "done"},
+            {"tool": "meet", "arguments": r#"{"calls":1,"ms":50}"#, "outcome": "done"},
+            {"tool": "nothing", "arguments": "{}", "outcome": "not_run"},
+            {"tool": "fail", "arguments": "{}", "outcome": "failed"},
+        ])
+    );
+    for (code, cause) in [
+        ("\n\nawait tools.fail()", "Wait.\"} (line 3)"),
+        ("\nconst n: number = 1", "SyntaxError"),
+        ("return {sum: tools.add({a: 1, b: 1})}", "await it"),
+        (
+            "await tools.add({a: tools.add({a: 1, b: 1}), b: 1})",
+            "await it",
+        ),
+        ("return Object.keys(tools)", "search()"),
+        ("await import('fs')", "fs"),
+    ] {
+        shop.fails(code, cause).await;
+    }
+}
+
+async fn calls_run_together_up_to_the_limit() {
+    let shop = Shop::new(RunCodeOptions::default().max_concurrent_calls(4));
+    let code =
+        "return (await Promise.all(Array.from({length: 12}, () => tools.meet({calls: 4})))).length";
+    assert_eq!(shop.ok(code).await["result"], 12);
+    assert_eq!(shop.books().most_at_once.load(Ordering::SeqCst), 4);
+}
+
+async fn calls_that_are_not_awaited_are_finished_and_listed() {
+    let shop = Shop::with(|registry| registry);
+    let code = "async function main() { await tools['send-mail']({to: 'a'}); await tools.fail() } main(); return 1";
+    let run = shop.ok(code).await;
+    assert!(
+        run["note"].as_str().unwrap().contains("returned before"),
+        "{run}"
+    );
+    assert_eq!(
+        (&run["calls"][0]["outcome"], &run["calls"][1]["outcome"]),
+        (&json!("done"), &json!("failed"))
+    );
+}
+
+async fn json_that_was_cut_is_an_error_and_not_a_string() {
+    let shop = Shop::with(|registry| {
+        registry
+            .with_result_paging(500)
+            .with_limits(Limits::new().result_bytes(5000))
+    });
+    assert_eq!(
+        shop.ok("return (await tools.rows({count: 2000})).length")
+            .await["result"],
+        2000
+    );
+    shop.fails("await tools.rows({count: 3000})", "cut at the host's limit")
+        .await;
+}
+
+async fn joining_in_code_takes_twenty_times_fewer_characters() {
+    let traffic = crate::example::compare().await.unwrap();
+    assert!(
+        traffic.direct >= 20 * traffic.in_code,
+        "{} and {}",
+        traffic.direct,
+        traffic.in_code
+    );
+}
