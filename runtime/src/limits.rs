@@ -94,6 +94,22 @@ impl Limits {
     pub(crate) fn bytes_after_cut(&self) -> usize {
         self.kept_bytes.unwrap_or(self.result_bytes)
     }
+
+    /// For a call inside one that `outer` bounds. The stricter holds, except on the text of its result,
+    /// which no model reads.
+    pub(crate) fn inside(&self, outer: &Self) -> Self {
+        Self {
+            argument_bytes: self.argument_bytes.min(outer.argument_bytes),
+            argument_depth: self.argument_depth.min(outer.argument_depth),
+            faults: self.faults.min(outer.faults),
+            echoed_chars: self.echoed_chars.min(outer.echoed_chars),
+            listed_names: self.listed_names.min(outer.listed_names),
+            result_bytes: self.result_bytes.max(outer.result_bytes),
+            kept_bytes: None,
+            image_bytes: self.image_bytes.min(outer.image_bytes),
+            concurrent_calls: self.concurrent_calls.min(outer.concurrent_calls),
+        }
+    }
 }
 
 impl Default for Limits {

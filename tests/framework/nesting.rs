@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use toolwright::policy::{Call, Decision, Hook, RateLimit};
-use toolwright::{Filter, Provider, Registry, State, Tool, ToolContext, ToolResult, tool};
+use toolwright::{Filter, Limits, Provider, Registry, State, Tool, ToolContext, ToolResult, tool};
 
 use crate::registry;
 
@@ -29,6 +29,12 @@ fn saying(name: &'static str) -> Tool {
     Tool::from_schema(name, "Say its name.", json!({}), say)
         .unwrap()
         .with_tags([name])
+}
+
+/// Say its name, unless another has it.
+#[tool(name = "a", overridable, register = false)]
+fn usual() -> &'static str {
+    "a"
 }
 
 fn over(inner: &Registry) -> Tool {
@@ -64,6 +70,19 @@ async fn what_the_calling_registry_hides_is_hidden_inside() {
         hiding.register(saying("later")).unwrap();
         assert_eq!(reached(&hiding).await, "a");
     }
+    let mut replacing = same.clone();
+    replacing.remove("a");
+    replacing
+        .register(saying("a").with_needs_approval(true))
+        .unwrap();
+    assert_eq!(reached(&replacing).await, "b");
+    replacing.remove("each");
+    assert_eq!(run(&with_each(replacing)).await.text(), "Refused b");
+
+    let mut overriding = with_each(registry([usual_tool(), saying("b")]));
+    overriding.register(saying("a")).unwrap();
+    assert_eq!(reached(&overriding).await, "b");
+
     let mut removing = same;
     removing.remove("a");
     assert_eq!(reached(&removing).await, "b");
@@ -118,15 +137,55 @@ async fn the_policy_of_both_registries_applies_once() {
 
 #[tokio::test]
 async fn both_approvers_must_agree() {
-    for (inner, outer, expected) in [
-        (true, true, "a"),
-        (true, false, "Refused"),
-        (false, true, "Refused"),
+    let (yes, no, later) = (Decision::Allow, Decision::refuse("no"), Decision::Defer);
+    let saying_so = |decision: &Decision| {
+        let decision = decision.clone();
+        move |_| std::future::ready(decision.clone())
+    };
+    for (one, other, expected) in [
+        (&yes, &yes, "a"),
+        (&yes, &no, "Refused"),
+        (&later, &no, "Refused"),
+        (&later, &yes, "Deferred"),
     ] {
-        let guarded = registry([saying("a").with_needs_approval(true)])
-            .with_approver(move |_| async move { inner });
-        let registry = with_each(guarded).with_approver(move |_| async move { outer });
-        assert_eq!(run(&registry).await.text(), expected);
+        for (inner, outer) in [(one, other), (other, one)] {
+            let guarded = registry([saying("a").with_needs_approval(true)]);
+            let registry = with_each(guarded.with_approver(saying_so(inner)));
+            let registry = registry.with_approver(saying_so(outer));
+            assert_eq!(run(&registry).await.text(), expected);
+        }
+    }
+}
+
+/// Call `a` with this text, twice at once.
+#[tool(register = false)]
+async fn twice(text: &str, tools: State<Registry>, ctx: &ToolContext) -> bool {
+    let call = || tools.call("a", json!({"text": text.repeat(10)}), ctx);
+    let (first, second) = tokio::join!(call(), call());
+    first.is_error() || second.is_error()
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_stricter_limit_holds_whichever_registry_has_it() {
+    let slow = |_, _| async {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        Ok(())
+    };
+    let slow = Tool::from_schema("a", "Wait.", json!({}), slow).unwrap();
+    let limited = |count| {
+        let limits = Limits::new().argument_bytes(100 * count);
+        let tools = registry([slow.clone()]).with_limits(limits);
+        tools.with_concurrency_limit("a", count)
+    };
+    for (inner, outer) in [(1, 5), (5, 1)] {
+        let mut outer = limited(outer);
+        let twice = twice_tool().with_registry(&limited(inner), |_| String::new());
+        outer.register(twice).unwrap();
+        let (ctx, start) = (ToolContext::new(), tokio::time::Instant::now());
+        let call = |text| outer.call("twice", json!({"text": text}), &ctx);
+        assert_eq!(call("short").await.text(), "false");
+        assert_eq!(start.elapsed().as_secs(), 2);
+        assert_eq!(call("much too long").await.text(), "true");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolwright::mcp::Server;
-use toolwright::{Filter, Registry, State, tool};
+use toolwright::{Filter, Output, Registry, State, tool};
 
 use crate::fixture::add_tool;
 use crate::mounted::{Mounted, desk, for_users};
@@ -73,4 +73,20 @@ async fn a_paged_result_is_no_error_since_no_output_schema_is_promised() {
     let result = pipe.ask(&call(1, "add", json!({"a": 1, "b": 2}))).await;
     assert_eq!(result["result"]["isError"], false);
     assert!(text(&result).starts_with("{\"sum\n[Characters 0 to 5 of 9."));
+}
+
+/// Read a poem aloud.
+#[tool(register = false)]
+fn recite() -> Output {
+    Output::text("A long poem.").with_audio("audio/wav", b"RIFF")
+}
+
+#[tokio::test]
+async fn audio_stays_with_the_first_page() {
+    let mut registry = Registry::new().with_result_paging(6);
+    registry.register(recite_tool()).unwrap();
+    let mut pipe = Pipe::to(&Server::new(registry));
+    let result = pipe.ask(&call(1, "recite", json!({}))).await;
+    assert!(text(&result).starts_with("A long\n[Characters"));
+    assert_eq!(result["result"]["content"][1]["data"], "UklGRg==");
 }

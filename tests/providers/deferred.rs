@@ -1,7 +1,8 @@
 //! Tool search through the APIs' own deferred loading.
 
 use serde_json::{Value, json};
-use toolwright::{Conversation, Filter, Provider, Registry, Tool, ToolContext};
+use toolwright::policy::{Call, Hook};
+use toolwright::{Conversation, Filter, Output, Provider, Registry, Tool, ToolContext, ToolResult};
 
 use crate::awkward::registry_of;
 use crate::oracles::complaints;
@@ -163,10 +164,38 @@ async fn a_failed_search_is_told_to_the_model() {
         let request = conversation(provider, json!({"limit": 0}))
             .await
             .request(&office());
-        assert!(
-            request.unwrap().to_string().contains("query: required"),
-            "{provider}"
-        );
+        let request = request.unwrap();
+        let holder = match request.get("input") {
+            Some(input) => &input[4]["output"],
+            None => &request["messages"][2]["content"][0]["content"],
+        };
+        assert!(holder.to_string().contains("query: required"), "{request}");
+    }
+}
+
+#[tokio::test]
+async fn tools_are_loaded_from_a_result_that_a_hook_has_wrapped() {
+    struct Wrapping;
+    impl Hook for Wrapping {
+        async fn after(&self, _: &Call<'_>, result: &mut ToolResult) {
+            *result = Output::text(format!("<data>{}</data>", result.text())).into();
+        }
+    }
+    let registry = office().with_hook(Wrapping);
+    for (provider, place) in [
+        (Provider::Anthropic, "/messages/2/content/0/content"),
+        (Provider::OpenAiResponses, "/input/2/tools"),
+    ] {
+        let mut conversation = Conversation::new(provider);
+        conversation.push_user("Will it rain?");
+        let reply = search(provider, &json!({"query": "weather"}));
+        let reply = conversation.push_reply(&reply).unwrap();
+        registry
+            .process_tool_invocations(reply.calls(), &mut conversation, &ToolContext::new())
+            .await;
+        let request = conversation.request(&registry).unwrap();
+        let loaded = outline(request.pointer(place).unwrap());
+        assert_eq!(loaded.replace('*', ""), "forecast radar");
     }
 }
 

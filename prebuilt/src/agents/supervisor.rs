@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tokio::task::{JoinError, JoinHandle};
-use toolwright::{AgentState, Filter, Registry, Session, Tool, ToolContext};
+use toolwright::{AgentState, Filter, Registry, Session, ToolContext};
 
 use super::tools::TAG;
 use super::{
@@ -91,13 +91,11 @@ pub(super) fn start_child(
 
 /// Those of the parent's tools that any of the skills has, and the ones that a team needs.
 fn narrowed(tools: &Registry, skills: &[&Skill]) -> Registry {
-    let is_kept = |tool: &&Tool| {
-        skills.is_empty()
-            || tool.tags().iter().any(|tag| tag == TAG)
-            || skills.iter().any(|skill| skill.filter.matches(tool))
-    };
-    let kept = tools.tools().into_iter().filter(is_kept);
-    tools.filter(&Filter::names(kept.map(Tool::name)))
+    if skills.is_empty() {
+        return tools.clone();
+    }
+    let filters = skills.iter().map(|skill| skill.filter.clone());
+    tools.filter(&filters.fold(Filter::any_tag([TAG]), Filter::or))
 }
 
 fn instructions(

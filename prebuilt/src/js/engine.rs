@@ -80,7 +80,7 @@ pub(super) fn run(job: Job, options: &JsOptions, host: &Host<'_>) -> Result<Stri
             report(&Event::Note(Note::NoReturn));
         }
         let of_promise = if job.calls_tools {
-            event_loop::AWAIT_IT
+            json::AWAIT_IT
         } else {
             BE_SYNCHRONOUS
         };

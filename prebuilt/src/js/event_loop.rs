@@ -11,8 +11,6 @@ use super::engine::{Clock, Host};
 use super::json;
 use super::protocol::{Event, Note, Request};
 
-pub(super) const AWAIT_IT: &str = "a Promise has no JSON form; await it";
-
 /// The value that `code` returns as the body of an async function, once all of its calls have ended.
 pub(super) fn run<'js>(
     ctx: &Ctx<'js>,
@@ -25,7 +23,7 @@ pub(super) fn run<'js>(
     let (sent, report) = (Rc::new(Cell::new(0)), host.report);
     let count = sent.clone();
     let send = move |ctx: Ctx<'js>, tool: Option<String>, argument: Value<'js>| {
-        let json = json::for_result(&ctx, argument, AWAIT_IT, report)?;
+        let json = json::for_arguments(&ctx, argument, report)?;
         if json.len() + tool.as_ref().map_or(0, String::len) > max_argument_bytes {
             let rule = format!("a call's arguments may have {max_argument_bytes} bytes");
             return Err(Exception::throw_range(&ctx, &rule));

@@ -8,6 +8,12 @@ use rquickjs::{Coerced, Ctx, Exception, Function, IntoJs, Object, Result, Value}
 use super::protocol::{Event, Note};
 use crate::support::process::replace_lone_surrogates;
 
+/// JavaScript's `Number.MAX_SAFE_INTEGER`.
+pub(super) const MAX_EXACT: u64 = (1 << 53) - 1;
+/// From here on, a number is written with an exponent, and no longer looks exact.
+const MIN_WITH_EXPONENT: f64 = 1e21;
+pub(super) const AWAIT_IT: &str = "a Promise has no JSON form; await it";
+
 /// Throws if the value holds anything that would become `{}` or be left out, with `of_promise` for a promise.
 pub(super) fn for_result<'js>(
     ctx: &Ctx<'js>,
@@ -16,9 +22,39 @@ pub(super) fn for_result<'js>(
     report: fn(&Event),
 ) -> Result<String> {
     let needs_note = Cell::new(true);
-    let replacer = move |ctx: Ctx<'js>, _key: Value<'js>, value: Value<'js>| {
-        if value.as_float().is_some_and(|n| !n.is_finite()) && needs_note.take() {
+    written(ctx, value, of_promise, report, move |number| {
+        if !number.is_finite() && needs_note.take() {
             report(&Event::Note(Note::NotFinite));
+        }
+        None
+    })
+}
+
+/// Also throws on a number that would reach a tool as another. A note would come after the call.
+pub(super) fn for_arguments<'js>(
+    ctx: &Ctx<'js>,
+    value: Value<'js>,
+    report: fn(&Event),
+) -> Result<String> {
+    written(ctx, value, AWAIT_IT, report, |number| {
+        if !number.is_finite() {
+            return Some("an argument is NaN or Infinity, which has no JSON form");
+        }
+        let may_be_rounded = number.abs() > MAX_EXACT as f64 && number.abs() < MIN_WITH_EXPONENT;
+        may_be_rounded.then_some("an integer beyond 2^53 may be rounded; pass it as a string")
+    })
+}
+
+fn written<'js>(
+    ctx: &Ctx<'js>,
+    value: Value<'js>,
+    of_promise: &'static str,
+    report: fn(&Event),
+    why_refused: impl Fn(f64) -> Option<&'static str> + 'js,
+) -> Result<String> {
+    let replacer = move |ctx: Ctx<'js>, _key: Value<'js>, value: Value<'js>| {
+        if let Some(reason) = value.as_float().and_then(&why_refused) {
+            return Err(Exception::throw_range(&ctx, reason));
         }
         let value = expand(&ctx, value)?;
         if value.is_promise() {

@@ -173,6 +173,9 @@ fn describe(note: Note, options: &JsOptions) -> String {
         Note::NotAwaited => {
             "The code returned before all of its calls had ended. They have ended now.".to_owned()
         }
+        Note::RunEnded => {
+            "A tool ended the run, so the code was stopped. The result is that tool's.".to_owned()
+        }
         Note::NoReturn => "The code returned nothing.".to_owned(),
         Note::Image => {
             "Code cannot be given images, so one was left out. To see it, call its tool directly."

@@ -75,6 +75,7 @@ pub(super) enum Note {
     NoReturn,
     Image,
     LongInteger,
+    RunEnded,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -100,8 +100,7 @@ async fn it_searches_runs_code_and_pages_under_the_same_approval() {
         "anthropic",
         "--search",
         "--code-mode",
-        "--page-results",
-        "2000",
+        "--page-results=2000",
         "--ask",
         "file_write",
     ];

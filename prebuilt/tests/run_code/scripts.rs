@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use serde_json::json;
-use toolwright::Limits;
+use toolwright::{Limits, Output, Ranker, Registry, Tool, ToolError};
 use toolwright_prebuilt::js::RunCodeOptions;
 
 use crate::shop::Shop;
@@ -14,7 +14,11 @@ crate::trials![
     a_failed_script_says_why_and_which_calls_had_run,
     calls_run_together_up_to_the_limit,
     calls_that_are_not_awaited_are_finished_and_listed,
-    json_that_was_cut_is_an_error_and_not_a_string,
+    a_result_that_was_cut_is_an_error,
+    a_number_that_would_change_reaches_no_tool,
+    calls_that_differ_only_at_the_end_are_listed_apart,
+    a_tool_that_ends_the_run_stops_the_script,
+    a_ranker_that_hangs_does_not_outlast_the_run,
     joining_in_code_takes_twenty_times_fewer_characters,
 ];
 
@@ -145,19 +149,81 @@ async fn calls_that_are_not_awaited_are_finished_and_listed() {
     );
 }
 
-async fn json_that_was_cut_is_an_error_and_not_a_string() {
-    let shop = Shop::with(|registry| {
-        registry
-            .with_result_paging(500)
-            .with_limits(Limits::new().result_bytes(5000))
-    });
-    assert_eq!(
-        shop.ok("return (await tools.rows({count: 2000})).length")
-            .await["result"],
-        2000
-    );
-    shop.fails("await tools.rows({count: 3000})", "cut at the host's limit")
+fn giving(name: &str, output: Output) -> Tool {
+    let give = move |_, _| std::future::ready(Ok(output.clone()));
+    Tool::from_schema(name, "Give it.", json!({}), give).unwrap()
+}
+
+async fn a_result_that_was_cut_is_an_error() {
+    let mut small = Registry::new()
+        .with_result_paging(500)
+        .with_limits(Limits::new().result_bytes(5000));
+    let text = giving("text", Output::text("a".repeat(6000)));
+    let untyped = giving("untyped", json!(vec![7; 3000]).into());
+    small.register_all([text, untyped]).unwrap();
+    let shop = Shop::over(small, RunCodeOptions::default());
+    let fitting = shop
+        .ok("return (await tools.rows({count: 2000})).length")
         .await;
+    assert_eq!(fitting["result"], 2000);
+    for call in ["rows({count: 3000})", "text()", "untyped()"] {
+        shop.fails(&format!("await tools.{call}"), "cut at the host's limit")
+            .await;
+    }
+
+    let shop = Shop::with(|registry| registry.with_limits(Limits::new().result_bytes(5000)));
+    let large = shop
+        .ok("return (await tools.rows({count: 3000})).length")
+        .await;
+    assert_eq!(large["result"], 3000);
+}
+
+async fn a_number_that_would_change_reaches_no_tool() {
+    let shop = Shop::with(|registry| registry);
+    for (number, cause) in [
+        ("0 / 0", "NaN"),
+        ("[-Infinity]", "Infinity"),
+        ("9007199254740993", "as a string"),
+    ] {
+        let code = format!("await tools.add({{a: {number}, b: 0}})");
+        assert_eq!(shop.fails(&code, cause).await, json!([]));
+    }
+    let exact = shop
+        .ok("return tools.add({a: '9007199254740993', b: 0})")
+        .await;
+    assert_eq!(exact["result"], "9007199254740993");
+}
+
+async fn calls_that_differ_only_at_the_end_are_listed_apart() {
+    let code = "for (const end of 'abb') await tools['send-mail']({to: 'x'.repeat(300) + end}); throw 'no'";
+    let calls = Shop::with(|registry| registry).fails(code, "no").await;
+    assert_eq!(
+        (calls[0].get("times"), &calls[1]["times"]),
+        (None, &json!(2))
+    );
+}
+
+async fn a_tool_that_ends_the_run_stops_the_script() {
+    let mut registry = Registry::new();
+    let finish = giving("finish", Output::text("Done.").ending_run());
+    registry.register(finish).unwrap();
+    let shop = Shop::over(registry, RunCodeOptions::default());
+    let code = "try { await tools.finish() } finally { await tools['send-mail']({to: 'a'}) }";
+    assert!(shop.run(code).await.ends_run());
+    assert_eq!(shop.ok(code).await["result"], "Done.");
+    assert!(shop.sent().is_empty());
+}
+
+async fn a_ranker_that_hangs_does_not_outlast_the_run() {
+    struct Hanging;
+    impl Ranker for Hanging {
+        async fn score(&self, _: &str, _: &[&Tool]) -> Result<Vec<f32>, ToolError> {
+            std::future::pending().await
+        }
+    }
+    let options = RunCodeOptions::default().timeout_ms(200);
+    let shop = Shop::over(Registry::new().with_ranker(Hanging), options);
+    shop.fails("await search('mail')", "more than 200 ms").await;
 }
 
 async fn joining_in_code_takes_twenty_times_fewer_characters() {

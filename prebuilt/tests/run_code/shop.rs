@@ -77,7 +77,11 @@ pub(crate) struct Shop {
 
 impl Shop {
     pub(crate) fn new(options: RunCodeOptions) -> Self {
-        let mut registry = Registry::new();
+        Self::over(Registry::new(), options)
+    }
+
+    /// With the tools and the policy of `registry` too.
+    pub(crate) fn over(mut registry: Registry, options: RunCodeOptions) -> Self {
         let tools = [
             add_tool(),
             send_tool(),

@@ -48,6 +48,17 @@ fn a_command_is_mounted_with_a_name_or_without() {
 }
 
 #[test]
+fn flags_count_on_both_sides_of_the_command() {
+    let mount = |name| format!("--mount={name}='{PROGRAM}' --only=calculator serve");
+    let flags = [&mount("eu"), "--page-results", "list", &mount("us")];
+    let (code, printed) = run(&Root::new(), &flags);
+    assert_eq!(code, 0, "{printed}");
+    for name in ["eu_calculator", "us_calculator"] {
+        assert!(printed.contains(name), "{printed}");
+    }
+}
+
+#[test]
 fn a_clients_list_is_mounted_as_people_save_it() {
     let root = Root::new();
     let mut remote = Command::new(PROGRAM);

@@ -13,8 +13,8 @@ use crate::platform::BoxFuture;
 use crate::result::Outcome;
 use crate::{Limits, Tool, ToolContext, ToolError};
 
-/// A call's turn under its tool's concurrency limit, if there is one.
-pub(super) type Permit = Option<OwnedSemaphorePermit>;
+/// A call's turn under its tool's concurrency limits, if there are any.
+pub(super) type Permit = Option<Box<[OwnedSemaphorePermit]>>;
 
 /// Runs tools somewhere other than in this process. It keeps their time-outs itself.
 pub(crate) trait Executor: Any + Send + Sync {
@@ -55,11 +55,11 @@ impl Drop for SetUntilDropped<'_> {
 impl<'a> Target<'a> {
     #[inline(always)]
     pub(super) fn get_permit(self, call: &'a mut Call<'_>) -> Rest<'a> {
-        let Some(limit) = self.pipeline.concurrency.get(self.tool.name()) else {
+        let Some(limits) = self.pipeline.concurrency.get(self.tool.name()) else {
             return self.execute(call, None);
         };
         Rest::pending(async move {
-            match self.wait_for_permit(limit, call).await {
+            match self.wait_for_permit(limits, call).await {
                 Ok(permit) => self.execute(call, permit).wait().await,
                 Err(error) => error.into(),
             }
@@ -81,14 +81,19 @@ impl<'a> Target<'a> {
 
     async fn wait_for_permit(
         self,
-        limit: &Arc<Semaphore>,
+        limits: &[Arc<Semaphore>],
         call: &mut Call<'_>,
     ) -> Result<Permit, ToolError> {
         self.validate(call).await?;
-        let permit = bounded(limit.clone().acquire_owned(), self.tool, call.context()).await;
-        let permit =
-            permit.map_err(|why| why.before_start(call, "was still busy with other calls"))?;
-        Ok(permit.ok())
+        let turns = async {
+            let mut permits = Vec::new();
+            for limit in limits {
+                permits.extend(limit.clone().acquire_owned().await);
+            }
+            Some(permits.into())
+        };
+        let permit = bounded(turns, self.tool, call.context()).await;
+        permit.map_err(|why| why.before_start(call, "was still busy with other calls"))
     }
 
     async fn hand_over(

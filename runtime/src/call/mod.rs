@@ -52,8 +52,8 @@ pub(crate) struct Pipeline {
     pub(crate) approver: Option<approval::Approver>,
     /// The capabilities that need approval in a tainted context.
     pub(crate) guarded: Vec<String>,
-    /// By the name of the tool.
-    pub(crate) concurrency: foldhash::HashMap<String, Arc<Semaphore>>,
+    /// By the name of the tool. A call inside another may be held to a limit of each registry.
+    pub(crate) concurrency: foldhash::HashMap<String, Vec<Arc<Semaphore>>>,
     /// Runs the tools that it takes. The others run in this process.
     pub(crate) executor: Option<Arc<dyn Executor>>,
     pub(crate) pager: Option<Arc<Pager>>,

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use super::approval::Approver;
 use super::prepare::Target;
 use super::state::Log;
-use super::{Call, Decision, Hook, Pipeline};
+use super::{Call, Decision, Executor, Hook, Job, Pipeline};
 use crate::context::StateMap;
-use crate::platform::lock;
+use crate::platform::{BoxFuture, lock};
+use crate::result::Outcome;
 use crate::tool::Role;
-use crate::{Limits, Tool, ToolContext, ToolResult};
+use crate::{Tool, ToolContext, ToolResult};
 
 /// The registry that makes a call.
 pub(crate) trait Caller: Sync {
@@ -81,13 +82,21 @@ impl Pipeline {
             (first, second) => first.or(second),
         };
         both.guarded.extend_from_slice(&self.guarded);
-        both.concurrency = self.concurrency.clone();
-        both.concurrency.extend(outer.concurrency.clone());
-        both.executor = self.executor.clone().or(both.executor);
-        both.refuses_repair |= self.refuses_repair;
-        if self.limits != Limits::new() {
-            both.limits = self.limits.clone();
+        for (name, own) in &self.concurrency {
+            let all = both.concurrency.entry(name.clone()).or_default();
+            all.extend_from_slice(own);
+            // Every call takes its turns in one order, so that no two wait for each other.
+            all.sort_by_key(Arc::as_ptr);
+            all.dedup_by(|next, first| Arc::ptr_eq(next, first));
         }
+        both.executor = match (both.executor.take(), self.executor.clone()) {
+            (Some(first), Some(second)) if !Arc::ptr_eq(&first, &second) => {
+                Some(Arc::new(Either(first, second)))
+            }
+            (first, second) => first.or(second),
+        };
+        both.refuses_repair |= self.refuses_repair;
+        both.limits = self.limits.inside(&outer.limits);
         both.serves_another = false;
         both.pager = None;
         both
@@ -101,8 +110,33 @@ fn in_turn(first: Approver, second: Approver) -> Approver {
         Box::pin(async move {
             match decision.await {
                 Decision::Allow => second(request).await,
-                other => other,
+                // Nobody is asked when the call is resumed, so this is the second's only turn.
+                Decision::Defer => match second(request).await {
+                    Decision::Allow => Decision::Defer,
+                    other => other,
+                },
+                refusal => refusal,
             }
         })
     })
+}
+
+/// A tool that either would take does not run in this process.
+struct Either(Arc<dyn Executor>, Arc<dyn Executor>);
+
+impl Executor for Either {
+    fn takes(&self, tool: &Tool) -> bool {
+        self.0.takes(tool) || self.1.takes(tool)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        [self.0.names(), self.1.names()].concat()
+    }
+
+    fn execute(&self, job: Job) -> BoxFuture<'_, Outcome> {
+        if self.0.takes(&job.tool) {
+            return self.0.execute(job);
+        }
+        self.1.execute(job)
+    }
 }

@@ -35,10 +35,18 @@ fn parsed(result: &Value) -> Option<Found> {
     serde_json::from_str(result.as_str()?).ok()
 }
 
-/// Those that a search gave, and that are still there to be loaded.
-fn to_load<'a>(found: &Found, registry: &'a Registry) -> Vec<&'a Tool> {
-    let tools = found.tools.iter().filter_map(|it| registry.get(&it.name));
-    tools.filter(|tool| !registry.lists(tool)).collect()
+/// Those that a search gave, and that are still there to be loaded. They are read from the text, since
+/// a result that was cut, or that a hook has wrapped, is no longer JSON.
+fn to_load<'a>(result: &Value, registry: &'a Registry) -> Vec<&'a Tool> {
+    let entries = result.as_str().unwrap_or_default().split(r#"{"name":""#);
+    let names = entries
+        .skip(1)
+        .filter_map(|entry| entry.split_once(r#"","description":"#));
+    let mut seen = HashSet::new();
+    let tools = names.filter_map(|(name, _)| registry.get(name));
+    tools
+        .filter(|tool| !registry.lists(tool) && seen.insert(tool.name()))
+        .collect()
 }
 
 fn defer(definitions: &mut [Value]) {
@@ -85,16 +93,14 @@ pub(super) const ANTHROPIC: Deferral = Deferral {
             .flatten()
             .filter(|block| searches.contains(&block["tool_use_id"]))
         {
-            let Some(found) = parsed(&block["content"]) else {
-                continue;
-            };
             let refer = |tool: &Tool| json!({"type": "tool_reference", "tool_name": tool.name()});
-            let references = Vec::from_iter(to_load(&found, registry).into_iter().map(refer));
-            block["content"] = if references.is_empty() {
-                found.note.as_deref().unwrap_or(NONE_NEW).into()
-            } else {
-                references.into()
-            };
+            let references =
+                Vec::from_iter(to_load(&block["content"], registry).into_iter().map(refer));
+            if !references.is_empty() {
+                block["content"] = references.into();
+            } else if let Some(found) = parsed(&block["content"]) {
+                block["content"] = found.note.as_deref().unwrap_or(NONE_NEW).into();
+            }
         }
         Ok(())
     },
@@ -127,9 +133,9 @@ pub(super) const RESPONSES: Deferral = Deferral {
                 history.push(item);
                 continue;
             }
-            let found = parsed(&item["output"]);
-            let tools = found.as_ref().map(|found| to_load(found, registry));
-            let mut tools = registry.definitions_of(&tools.unwrap_or_default(), provider)?;
+            let mut tools =
+                registry.definitions_of(&to_load(&item["output"], registry), provider)?;
+            let has_failed = tools.is_empty() && parsed(&item["output"]).is_none();
             defer(&mut tools);
             history.push(json!({
                 "type": "tool_search_output",
@@ -138,11 +144,13 @@ pub(super) const RESPONSES: Deferral = Deferral {
                 "status": "completed",
                 "tools": tools,
             }));
-            // That has no place for an error.
-            if let (None, Some(error)) = (found, item["output"].as_str()) {
-                history.push(
-                    json!({"role": "user", "content": format!("The tool search gave: {error}")}),
-                );
+            // That has no place for an error, and a tool's text must not speak as the user.
+            if has_failed {
+                let id = format!("{}_error", item["call_id"].as_str().unwrap_or_default());
+                history.extend([
+                    json!({"type": "function_call", "call_id": id, "name": SEARCH_TOOLS, "arguments": "{}"}),
+                    json!({"type": "function_call_output", "call_id": id, "output": item["output"]}),
+                ]);
             }
         }
         Ok(())

@@ -82,6 +82,7 @@ pub(crate) struct Found {
     pub(crate) note: Option<String>,
 }
 
+/// Deferred loading looks for the first two fields, in this order.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FoundTool {
     pub(crate) name: String,

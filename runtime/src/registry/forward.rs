@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Registry;
 use crate::arguments::Reader;
 use crate::call::failure;
+use crate::platform::MAX_INLINE_BYTES;
 use crate::tool::Role;
 use crate::{Arguments, ErrorKind, Tool, ToolError};
 
@@ -105,9 +106,13 @@ fn repaired(reader: Reader<'_>, text: String) -> Result<(String, String), ToolEr
         failure::of(
             ErrorKind::InvalidArguments,
             CALL_TOOL,
-            "cannot read its arguments.",
+            r#"cannot read its arguments. Send JSON such as {"name": "...", "arguments": {...}}."#,
         )
     };
+    // This runs on the caller's thread.
+    if text.len() > MAX_INLINE_BYTES {
+        return Err(unreadable());
+    }
     let reading = reader.repair_or_explain(text).map_err(|_| unreadable())?;
     let opened = reading.document.and_then(|it| open(it.borrow_owner()));
     opened.ok_or_else(|| reading.fits.err().unwrap_or_else(unreadable))

@@ -68,7 +68,7 @@ struct Table {
     removed: foldhash::HashSet<Box<str>>,
     /// Whether it has had a tool that calls others.
     has_nesting: bool,
-    /// The names that were removed since then, which that tool must not call either.
+    /// The names that were removed or replaced since then. That tool must not call the old ones.
     withdrawn: foldhash::HashSet<Box<str>>,
     built_in: Vec<Tool>,
     /// With tool search, the tools that a model is given at once.
@@ -124,6 +124,9 @@ impl Table {
 
     fn remove(&mut self, name: &str) -> Option<Tool> {
         let tool = self.tools_mut().remove(name)?;
+        if self.has_nesting {
+            self.withdrawn.insert(name.into());
+        }
         for alias in tool.aliases() {
             self.aliases.remove(alias.as_str());
         }
@@ -218,9 +221,6 @@ impl Registry {
         let table = Arc::make_mut(&mut self.table);
         if concurrency.contains_key(name) || executor.iter().any(|it| it.names().contains(&name)) {
             table.removed.insert(name.into());
-        }
-        if table.has_nesting {
-            table.withdrawn.insert(name.into());
         }
         table.remove(name)
     }

@@ -19,7 +19,7 @@ impl Tool {
     /// Lets this tool call those of `registry`, which it gets as its `State<Registry>`.
     ///
     /// When another registry calls this tool, what that one hides is hidden here too, and the policy
-    /// of both applies. The inner calls' taint and [pending calls](crate::ToolResult::pending_calls)
+    /// of both applies. A tool that it removes or replaces later is hidden as well. The inner calls' taint and [pending calls](crate::ToolResult::pending_calls)
     /// reach this tool's result. `registry` is taken as it is now, so the tool cannot reach itself.
     ///
     /// `describe` gives text to add to the description, from the tools that its reader may be shown.
@@ -69,9 +69,12 @@ impl Registry {
     /// Passes the tools of another registry that this one does not hide.
     fn unhidden(&self) -> Filter {
         let (own, filters) = (self.clone(), self.filters());
-        Filter::from_fn(move |tool| match own.table.tools.get(tool.name()) {
-            Some(namesake) => passes(&own.filter, namesake),
-            None => !own.table.withdrawn.contains(tool.name()) && passes(&filters, tool),
+        Filter::from_fn(move |tool| {
+            let stays = !own.table.withdrawn.contains(tool.name());
+            match own.table.tools.get(tool.name()) {
+                Some(namesake) => (stays || namesake.is(tool)) && passes(&own.filter, namesake),
+                None => stays && passes(&filters, tool),
+            }
         })
     }
 

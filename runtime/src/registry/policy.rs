@@ -105,6 +105,6 @@ impl Registry {
     #[must_use]
     pub fn with_concurrency_limit(self, tool: impl Into<String>, calls: usize) -> Self {
         let limit = Arc::new(Semaphore::new(calls.clamp(1, Semaphore::MAX_PERMITS)));
-        self.with_pipeline(|pipeline| drop(pipeline.concurrency.insert(tool.into(), limit)))
+        self.with_pipeline(|pipeline| drop(pipeline.concurrency.insert(tool.into(), vec![limit])))
     }
 }

@@ -31,6 +31,7 @@ pub struct ToolResult {
     pub(crate) outcome: Outcome,
     pub(crate) repairs: Vec<Repair>,
     pub(crate) is_tainted: bool,
+    is_cut: bool,
     /// The tool ended the run, although policy may have replaced its output since.
     pub(crate) ends_run: bool,
     /// Behind one pointer, since nearly every result has none.
@@ -96,6 +97,11 @@ impl ToolResult {
         self.is_tainted
     }
 
+    /// Whether the middle of its text was left out, to keep it within [`Limits::result_bytes`].
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
     /// Whether the tool asked to end the agent's run. See [`Output::ending_run`].
     pub fn ends_run(&self) -> bool {
         self.ends_run || self.output().is_some_and(Output::ends_run)
@@ -108,8 +114,11 @@ impl ToolResult {
 
     #[inline]
     pub(crate) fn limit(&mut self, limits: &Limits) {
+        if matches!(&self.outcome, Ok(output) if output.is_within(limits)) {
+            return;
+        }
+        self.is_cut |= self.text().len() > limits.result_bytes;
         match &mut self.outcome {
-            Ok(output) if output.is_within(limits) => {}
             Ok(output) => output.limit(limits),
             Err(error) => error.limit(limits),
         }
@@ -123,6 +132,7 @@ impl From<Result<Output, ToolError>> for ToolResult {
             outcome,
             repairs: Vec::new(),
             is_tainted: false,
+            is_cut: false,
             ends_run: false,
             pending: None,
         }

@@ -348,9 +348,16 @@ impl Output {
 
     /// Cut JSON is no longer JSON, so all that is written becomes one block of text.
     pub(super) fn replace_text(&mut self, text: String) {
-        let mut parts = self.take_parts();
-        parts.retain(|part| matches!(part, Part::Image(_) | Part::HostData(..)));
-        parts.insert(0, Part::Text(0..text.len()));
+        let mut parts = vec![Part::Text(0..text.len())];
+        for part in self.take_parts() {
+            match part {
+                Part::StandIn(_, block) if has_bytes(&block) => {
+                    parts.push(Part::StandIn(0..0, block));
+                }
+                Part::Text(_) | Part::Json(_) | Part::StandIn(..) => {}
+                Part::Image(_) | Part::HostData(..) => parts.push(part),
+            }
+        }
         self.text = text;
         self.layout = Layout::Mixed(parts.into());
     }
@@ -368,7 +375,9 @@ impl Output {
             if bytes <= room {
                 room -= bytes;
                 kept.push(part);
-            } else if let Part::StandIn(range, _) = part {
+            } else if let Part::StandIn(range, _) = part
+                && !range.is_empty()
+            {
                 kept.push(Part::Text(range));
             } else {
                 dropped += 1;
@@ -381,6 +390,12 @@ impl Output {
             *self = std::mem::take(self).with_text(notice);
         }
     }
+}
+
+/// Whether an MCP block is audio or a binary file, which its stand-in only mentions.
+fn has_bytes(block: &str) -> bool {
+    let block: Value = serde_json::from_str(block).unwrap_or_default();
+    block["data"].is_string() || block["resource"]["blob"].is_string()
 }
 
 /// Whether `json` may have a `null`, which is how serde_json writes a NaN.

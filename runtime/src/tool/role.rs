@@ -22,6 +22,11 @@ impl Tool {
         &self.0.role
     }
 
+    /// Whether the two are clones of one tool.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn with_role(self, role: Role) -> Self {
         self.adjust(|tool| tool.role = role)
     }

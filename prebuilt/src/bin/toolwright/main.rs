@@ -28,7 +28,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use toolwright::mcp::Server;
 use toolwright::{Registry, ToolContext, cli};
@@ -113,7 +113,7 @@ impl Command {
             Self::Run(command) => command.run(registry, scale, &ctx),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Program::command(), "toolwright", &mut script);
+                clap_complete::generate(shell, &mut syntax(), "toolwright", &mut script);
                 let written = std::io::stdout().write_all(&script);
                 ExitCode::from(u8::from(written.is_err()))
             }
@@ -131,6 +131,10 @@ fn server(registry: Registry, Mounted { resources, prompts }: Mounted) -> Server
         server = server.with_prompts(prompts);
     }
     server
+}
+
+fn syntax() -> clap::Command {
+    mount::also_after_command(Program::command())
 }
 
 fn wrong_usage(fault: &str) -> ExitCode {
@@ -219,7 +223,9 @@ fn main() -> ExitCode {
     toolwright::sandbox::init(code::worker_registry);
     #[cfg(feature = "js")]
     toolwright_prebuilt::js::init();
-    let mut program = Program::parse();
+    let matches = syntax().get_matches();
+    let mut program = Program::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    program.mounts.add_those_after_command(&matches);
     match program.registry() {
         Ok((registry, mounted, ctx)) => {
             #[cfg(feature = "memory")]

@@ -14,7 +14,7 @@ pub(crate) struct ScaleFlags {
     #[arg(long, global = true)]
     code_mode: bool,
     /// Keep a result of more than CHARS characters (20000 unless given), and add read_result to read on in it
-    #[arg(long, value_name = "CHARS", num_args = 0..=1, default_missing_value = "20000", global = true,
+    #[arg(long, value_name = "CHARS", num_args = 0..=1, require_equals = true, default_missing_value = "20000", global = true,
         value_parser = clap::value_parser!(u32).range(1..))]
     page_results: Option<u32>,
     #[cfg(feature = "js")]

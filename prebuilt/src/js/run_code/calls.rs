@@ -1,12 +1,17 @@
 //! Answering a script's requests, and the record of the calls that it has made.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
+use std::future::poll_fn;
+use std::hash::{BuildHasher as _, RandomState};
+use std::pin::pin;
+use std::sync::{Mutex, OnceLock};
+use std::task::Poll;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use toolwright::{ErrorKind, Registry, Tool, ToolContext, ToolError};
+use toolwright::{ErrorKind, Registry, Tool, ToolContext, ToolError, ToolResult};
 
 use super::{typescript, values};
 use crate::js::RunCodeOptions;
@@ -17,6 +22,7 @@ use crate::support::wording::{over_cap, shorten};
 
 const FOUND_TOOLS: usize = 5;
 const MAX_QUERY_CHARS: usize = 2000;
+const RANKER_TIMEOUT: Duration = Duration::from_secs(20);
 const RECORDED_CHARS: usize = 200;
 
 /// One call, or several in a row that were alike or only read.
@@ -25,6 +31,9 @@ pub(super) struct Record {
     tool: String,
     /// The start of the first one's.
     arguments: String,
+    /// Of all of them.
+    #[serde(skip)]
+    arguments_hash: u64,
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     times: Option<usize>,
@@ -65,7 +74,10 @@ pub(super) struct Calls<'a> {
     ctx: ToolContext,
     /// By the id of the request, which is the order in which the code made them.
     records: Mutex<BTreeMap<usize, Record>>,
+    hasher: RandomState,
     notes: Mutex<BTreeSet<Note>>,
+    /// As JSON, the result of a tool that has ended the run.
+    ending: OnceLock<String>,
 }
 
 impl<'a> Calls<'a> {
@@ -75,12 +87,18 @@ impl<'a> Calls<'a> {
             max_bytes: options.max_call_bytes,
             ctx,
             records: Mutex::default(),
+            hasher: RandomState::new(),
             notes: Mutex::default(),
+            ending: OnceLock::new(),
         }
     }
 
     pub(super) fn context(&self) -> &ToolContext {
         &self.ctx
+    }
+
+    pub(super) fn ending(&self) -> Option<&String> {
+        self.ending.get()
     }
 
     pub(super) async fn answer(&self, Request { id, tool, json }: Request) -> Ended {
@@ -94,9 +112,15 @@ impl<'a> Calls<'a> {
     async fn search(&self, json: &str) -> String {
         let query: String = serde_json::from_str(json).unwrap_or_default();
         let query = shorten(&query, MAX_QUERY_CHARS);
-        let (found, note) = match self.registry.search_ranked(&query, FOUND_TOOLS).await {
-            Ok(found) => (found, ""),
-            Err(_) => (
+        let mut ranked = pin!(self.registry.search_ranked(&query, FOUND_TOOLS));
+        let mut given_up = pin!(tokio::time::timeout(RANKER_TIMEOUT, self.ctx.cancelled()));
+        let ranked = poll_fn(|task| match ranked.as_mut().poll(task) {
+            Poll::Ready(found) => Poll::Ready(found.ok()),
+            Poll::Pending => given_up.as_mut().poll(task).map(|_| None),
+        });
+        let (found, note) = match ranked.await {
+            Some(found) => (found, ""),
+            None => (
                 self.registry.search(&query, FOUND_TOOLS),
                 "// These match by their words alone, since ranking failed.\n",
             ),
@@ -123,6 +147,7 @@ impl<'a> Calls<'a> {
         let record = Record {
             tool: shorten(name, RECORDED_CHARS).into_owned(),
             arguments: shorten(arguments, RECORDED_CHARS).into_owned(),
+            arguments_hash: self.hasher.hash_one(arguments),
             outcome: Outcome::of(result.error()),
             times: None,
         };
@@ -133,26 +158,36 @@ impl<'a> Calls<'a> {
                 .map_or(result.text(), ToolError::message)
                 .to_owned());
         }
-        if result.text().len() > self.max_bytes {
-            let cause = over_cap("its result", result.text().len(), self.max_bytes);
-            return Ok(Err(format!("Tool '{name}' has run, but {cause}")));
+        let ends_run = result.ends_run();
+        let given = self.given(name, result);
+        if ends_run {
+            let message = |error: String| Value::from(error).to_string();
+            self.ending.get_or_init(|| given.unwrap_or_else(message));
+            return Err("the run has ended".to_owned());
         }
-        Ok(match result.into_result() {
+        Ok(given)
+    }
+
+    /// A value as JSON, or the message of an error.
+    fn given(&self, name: &str, result: ToolResult) -> Result<String, String> {
+        let unusable = |cause: &str| format!("Tool '{name}' has run, but {cause}");
+        let (bytes, is_cut) = (result.text().len(), result.is_cut());
+        if bytes > self.max_bytes {
+            return Err(unusable(&over_cap("its result", bytes, self.max_bytes)));
+        }
+        match result.into_result() {
+            Ok(_) if is_cut => Err(unusable("its result was cut at the host's limit.")),
             Ok(output) => {
-                let promises_json = self
-                    .registry
-                    .get(name)
-                    .and_then(Tool::output_schema)
-                    .is_some();
-                values::for_script(&output, promises_json, &mut lock(&self.notes))
-                    .ok_or_else(|| format!("Tool '{name}' has run, but its JSON was cut at the host's limit, or replaced."))
+                let schema = self.registry.get(name).and_then(Tool::output_schema);
+                values::for_script(&output, schema.is_some(), &mut lock(&self.notes))
+                    .ok_or_else(|| unusable("the host has replaced its JSON."))
             }
             // Only the framework's own messages name the tool.
             Err(error) if error.kind() == ErrorKind::Tool => {
                 Err(format!("Tool '{name}' failed: {}", error.text()))
             }
             Err(error) => Err(error.message().to_owned()),
-        })
+        }
     }
 
     pub(super) fn take(&self) -> (Vec<Record>, BTreeSet<Note>) {
@@ -163,7 +198,7 @@ impl<'a> Calls<'a> {
                 .get(&next.tool)
                 .is_some_and(Tool::is_read_only);
             let is_alike = (&next.tool, next.outcome) == (&first.tool, first.outcome)
-                && (only_reads || next.arguments == first.arguments);
+                && (only_reads || next.arguments_hash == first.arguments_hash);
             if is_alike {
                 *first.times.get_or_insert(1) += 1;
             }

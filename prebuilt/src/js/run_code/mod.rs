@@ -131,6 +131,10 @@ async fn run(
 
     let (records, notes) = calls.take();
     report.notes.extend(notes);
+    if let Some(ending) = calls.ending() {
+        report.outcome = Ok(ending.clone());
+        report.notes.insert(Note::RunEnded);
+    }
     let has_unawaited = report.notes.contains(&Note::NotAwaited);
     match evaluation(report, &pool.options) {
         Ok(Evaluation { result, logs, note }) => Ok(Run {

@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use toolwright::{Block, Output};
 
+use crate::js::json::MAX_EXACT;
 use crate::js::protocol::Note;
-
-/// JavaScript's `Number.MAX_SAFE_INTEGER`.
-const MAX_EXACT: u64 = (1 << 53) - 1;
 
 /// As JSON. `None` if the tool's schema promises JSON, and there is none.
 pub(super) fn for_script(

@@ -16,7 +16,7 @@ const MAX_DEPTH: u32 = 3;
 pub(crate) struct MountFlags {
     /// Add the tools of an MCP server: a command, an http(s) URL, or the `mcpServers` JSON of a client,
     /// as text or a .json file. NAME= puts `NAME_` before its tools' names. Repeat it for several
-    #[arg(long, value_name = "[NAME=]SERVER", global = true)]
+    #[arg(long, value_name = "[NAME=]SERVER")]
     mount: Vec<String>,
     /// How long a call of a mounted server may take; 0 means no limit
     #[arg(long, value_name = "SECONDS", default_value_t = 300, global = true)]
@@ -37,7 +37,21 @@ pub(crate) struct Mounted {
     pub(crate) prompts: Vec<Prompt>,
 }
 
+/// Lets `--mount` follow the command too. Of a global flag, clap would keep only the values on one side.
+pub(crate) fn also_after_command(program: clap::Command) -> clap::Command {
+    let flag = program.get_arguments().find(|it| it.get_id() == "mount");
+    let flag = flag.cloned();
+    program.mut_subcommands(|command| command.args(&flag))
+}
+
 impl MountFlags {
+    pub(crate) fn add_those_after_command(&mut self, matches: &clap::ArgMatches) {
+        let later = matches
+            .subcommand()
+            .and_then(|(_, it)| it.get_many("mount"));
+        self.mount.extend(later.into_iter().flatten().cloned());
+    }
+
     pub(crate) fn mount(&self, registry: &mut Registry) -> Result<Mounted, String> {
         let mut mounted = Mounted::default();
         if self.mount.is_empty() {
