@@ -80,7 +80,9 @@ async fn the_description_declares_what_is_listed_and_fits() {
 
     let listed = listing(&Shop::new(RunCodeOptions::default().max_declaration_bytes(200)).registry);
     assert!(
-        listed.contains("add(args") && listed.contains("Find the 7 other tools"),
+        listed.contains("add(args")
+            && listed.contains("fail(args")
+            && listed.contains("Find the 6 other tools"),
         "{listed}"
     );
 }

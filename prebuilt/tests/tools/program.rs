@@ -143,11 +143,16 @@ fn prints_the_schema_of_a_named_tool() {
 fn the_examples_in_its_help_work_and_its_commands_can_be_completed() {
     let root = Root::new();
     std::fs::create_dir(root.dir().join("docs")).unwrap();
+    let server = json!({"command": env!("CARGO_BIN_EXE_toolwright"), "args": ["serve"]});
+    root.write(
+        "mcp.json",
+        json!({"mcpServers": {"own": server}}).to_string(),
+    );
     let help = toolwright(&root, &["--help"], "").stdout;
     let examples: Vec<_> = (help.lines())
         .filter_map(|line| line.strip_prefix("  toolwright "))
         .collect();
-    assert_eq!(examples.len(), 4);
+    assert_eq!(examples.len(), 5);
     for example in examples {
         let mut pieces = example.split('\'');
         let words = pieces.next().unwrap().split_whitespace();

@@ -40,6 +40,8 @@ impl<T: ?Sized> Deref for State<T> {
     }
 }
 
+// One error that says what to write, in place of one for `Send` and another for `Sync`.
+#[diagnostic::do_not_recommend]
 impl<T: ?Sized + Send + Sync + 'static> FromContext for State<T> {
     fn from_context(ctx: &ToolContext) -> Result<Self, ToolError> {
         ctx.state().ok_or_else(|| {
