@@ -6,7 +6,11 @@ import sys
 
 import anyio
 from mcp import Client, MCPError
-from mcp.types import PromptReference, ResourceTemplateReference, ResourceUpdatedNotification
+from mcp.types import (
+    PromptReference,
+    ResourceTemplateReference,
+    ResourceUpdatedNotification,
+)
 from sdk_client import CURRENT, transport
 
 REVISION, TARGET = sys.argv[1], json.loads(sys.argv[2])

@@ -210,7 +210,7 @@ fn a_streamed_search_is_read_as_a_whole_one() {
     let mut conversation = Conversation::new(provider);
     let mut stream = conversation.stream_reply();
     stream
-        .push_bytes(&wire_stream::body(provider, &events))
+        .push_bytes(wire_stream::body(provider, &events))
         .unwrap();
     let reply = stream.finish().unwrap();
     let call = &reply.calls()[0];

@@ -143,7 +143,7 @@ fn prints_the_schema_of_a_named_tool() {
 fn the_examples_in_its_help_work_and_its_commands_can_be_completed() {
     let root = Root::new();
     std::fs::create_dir(root.dir().join("docs")).unwrap();
-    let server = json!({"command": env!("CARGO_BIN_EXE_toolwright"), "args": ["serve"]});
+    let server = json!({"command": PROGRAM, "args": ["serve"]});
     root.write(
         "mcp.json",
         json!({"mcpServers": {"own": server}}).to_string(),

@@ -16,10 +16,12 @@ use crate::{Registry, Tool};
 const MAX_ANTHROPIC_TOOLS: usize = 10_000;
 const NONE_NEW: &str = "No tool matches beyond those that are listed.";
 
+type Definitions = Vec<Value>;
+
 /// How an API defers tools.
 pub(super) struct Deferral {
     /// A request's tools, or `None` if the API cannot defer these.
-    pub tools: fn(&Registry, Provider) -> Result<Option<Vec<Value>>, DefinitionError>,
+    pub tools: fn(&Registry, Provider) -> Result<Option<Definitions>, DefinitionError>,
     /// Rewrites the results of searches. The last argument says whether this request defers.
     pub replay: fn(&mut Vec<Value>, &Registry, Provider, bool) -> Result<(), DefinitionError>,
 }
