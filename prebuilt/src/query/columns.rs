@@ -269,7 +269,7 @@ impl Profile {
         }
         let name = name.to_lowercase();
         if reading.serial_days == reading.numbers
-            && ["date", "datum", "time"]
+            && ["date", "datum", "day", "time"]
                 .iter()
                 .any(|word| name.contains(word))
         {

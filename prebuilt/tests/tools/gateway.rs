@@ -79,12 +79,15 @@ fn a_clients_list_is_mounted_as_people_save_it() {
     });
     let text = format!("{:#}", json!({"mcpServers": servers}));
     let mut listed = vec![names(&root, &text)];
-    for saved in [
-        format!("\u{feff}{}", text.replace('\n', "\r\n")),
-        text.replace("mcpServers", "servers"),
+    for (file, saved) in [
+        (
+            "MCP.JSON",
+            format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        ),
+        ("my list.json", text.replace("mcpServers", "servers")),
     ] {
-        fs::write(root.parent().join("my list.json"), saved).unwrap();
-        listed.push(names(&root, "my list.json"));
+        fs::write(root.parent().join(file), saved).unwrap();
+        listed.push(names(&root, file));
     }
     let without_token = run(&root, &["--mount", url, "list"]);
     remote.kill().unwrap();

@@ -272,6 +272,7 @@ fn values_that_sql_would_mistake_are_pointed_out() {
     .ok();
     assert_noted(&serial, "datetime(value + 2415018.5)");
     assert_eq!(serial["rows"], json!([["2026-03-14 12:00:00"]]));
+    assert_noted(&query("Day\n46095\n", ALL).ok(), "serial dates");
     assert_eq!(
         query("salary,city,sku\n46095,Köln,A-12\n", ALL).ok()["notes"],
         Value::Null

@@ -137,7 +137,7 @@ fn parse(flag: &str) -> Result<Vec<Upstream>, String> {
         .filter(|(name, _)| name.chars().all(is_name_char));
     let (name, server) = named.unwrap_or(("", flag));
     let server = server.trim();
-    let is_file = server.ends_with(".json")
+    let is_file = server.to_ascii_lowercase().ends_with(".json")
         && (!server.contains(char::is_whitespace) || std::path::Path::new(server).is_file());
     let remote = if server.starts_with("http://") || server.starts_with("https://") {
         Remote::http(server)
