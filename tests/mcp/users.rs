@@ -170,6 +170,8 @@ async fn an_mcp_session_is_its_users_alone_and_follows_their_access() {
     assert_eq!(app.log.take(), [""; 0]);
     last_message(send(Method::POST, "a.admin").await).await;
     assert_eq!(app.log.take(), ["audit"]);
+    assert_eq!(send(Method::DELETE, "a").await.status(), 204);
+    assert_eq!(send(Method::POST, "a").await.status(), 404);
 }
 
 #[tokio::test]

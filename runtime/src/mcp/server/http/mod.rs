@@ -230,8 +230,14 @@ impl Service {
         let handler = move || Ok(Handler::new(run.clone(), own.clone()));
         let sessions = caller.user.mcp_sessions.clone();
         let protocol = StreamableHttpService::new(handler, sessions, self.site.config.clone());
+        let ends_session = request.method() == Method::DELETE;
+        let mut response = protocol.handle(request).await;
+        // The official Python client reports rmcp's 202 as a failure.
+        if ends_session && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
         response::metered(
-            protocol.handle(request).await,
+            response,
             &caller.user.budgets.reply_bytes,
             self.site.run.server.limits.transfer_time,
             (self.site.clone(), caller.user.clone()),
