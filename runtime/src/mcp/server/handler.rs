@@ -45,6 +45,9 @@ pub(crate) trait Dispatch: Send + Sync {
 }
 
 /// Lives as long as an MCP session, or on stateless HTTP as long as one request.
+///
+/// rmcp's task for any request is as large as the largest future here, and is copied several times.
+/// So the large ones are boxed.
 pub(super) struct Handler {
     run: Arc<Run>,
     client: Arc<Client>,
@@ -177,7 +180,7 @@ impl Handler {
             era: Era::of(request.protocol_version()),
             _payload: attached(&request.extensions).cloned(),
         };
-        questions::answer(call, round, request).await
+        Box::pin(questions::answer(call, round, request)).await
     }
 }
 
@@ -330,7 +333,7 @@ impl ServerHandler for Handler {
             }
         };
         tokio::select! {
-            () = announce => {}
+            () = Box::pin(announce) => {}
             () = subscription.cancelled() => {}
             () = self.run.closing.cancelled() => {}
         }
@@ -416,7 +419,8 @@ impl ServerHandler for Handler {
         request: RequestContext<RoleServer>,
     ) -> Result<CompleteResult, ErrorData> {
         let (catalogue, caller) = (self.run.server.catalogue(), self.caller(&request));
-        counted(catalogue.complete(params, &caller), &caller, &request).await
+        let completion = Box::pin(catalogue.complete(params, &caller));
+        counted(completion, &caller, &request).await
     }
 
     /// rmcp asks a new handler for this at each request, so the caller is that request's.
@@ -475,7 +479,7 @@ impl ServerHandler for Handler {
         };
         responded!(
             CallToolResult,
-            questions::answer(call, round, &request).await?
+            Box::pin(questions::answer(call, round, &request)).await?
         )
     }
 }
