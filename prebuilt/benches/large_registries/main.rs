@@ -1,6 +1,6 @@
 //! Tool search and code mode: what they cost, and how often a search finds the right tool.
 //!
-//!     cargo bench -p toolwright-prebuilt --features embed-local --bench large_registries [-- scale | calls | recall]
+//!     cargo bench -p toolwright-prebuilt --features embed-local,js --bench large_registries [-- scale | calls | recall]
 //!
 //! It needs ToolE, under `TOOLWRIGHT_TEST_DATA`, and fails if a figure is past its bound.
 

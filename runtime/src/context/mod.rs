@@ -64,9 +64,10 @@ pub struct ToolContext {
 #[derive(Clone, Default)]
 struct Supplies {
     state: StateMap,
-    config: Map<String, Value>,
+    /// Shared apart from the rest, since a server adds state at each request.
+    config: Arc<Map<String, Value>>,
     /// The `user_id` key of `config`, as text.
-    user_id: Option<String>,
+    user_id: Option<Arc<str>>,
     is_multi_user: bool,
     agent: Option<AgentState>,
     session: Option<Arc<SessionState>>,
@@ -126,11 +127,11 @@ impl ToolContext {
         if key == USER_ID {
             supplies.user_id = match &value {
                 Value::Null => None,
-                Value::String(id) => Some(id.clone()),
-                id => Some(id.to_string()),
+                Value::String(id) => Some(id.as_str().into()),
+                id => Some(id.to_string().into()),
             };
         }
-        supplies.config.insert(key, value);
+        Arc::make_mut(&mut supplies.config).insert(key, value);
         self
     }
 

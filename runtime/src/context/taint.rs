@@ -10,6 +10,8 @@ use crate::result::StoredTaint;
 
 /// A context may live as long as a server, so it keeps only the newest records.
 const MAX_RECORDS: usize = 10_000;
+/// How many records back a tool's name is looked for, to be shared.
+const SHARED_NAMES: usize = 16;
 
 pub(super) struct Taint {
     records: Mutex<VecDeque<TaintRecord>>,
@@ -28,14 +30,14 @@ impl Default for Taint {
 /// One call of a tool that `taints`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TaintRecord {
-    tool_name: String,
+    tool_name: Arc<str>,
     created_at: SystemTime,
 }
 
 impl TaintRecord {
     pub(crate) fn from_stored(stored: &StoredTaint) -> Self {
         Self {
-            tool_name: stored.tool.clone(),
+            tool_name: stored.tool.as_str().into(),
             created_at: stored.created_at,
         }
     }
@@ -101,17 +103,27 @@ impl ToolContext {
 
     pub(crate) fn record_taint(&self, tool_name: &str) {
         let mut records = self.records();
+        // A server keeps these for each user, and a user mostly repeats a few tools.
+        let mut recent = records.iter().rev().take(SHARED_NAMES);
+        let tool_name = match recent.find(|record| *record.tool_name == *tool_name) {
+            Some(record) => record.tool_name.clone(),
+            None => tool_name.into(),
+        };
+        // A user's whole record at once: growing it in steps would leave holes in a server's heap.
+        if records.is_empty() && self.taint.max_records < MAX_RECORDS {
+            records.reserve_exact(self.taint.max_records);
+        }
         if records.len() == self.taint.max_records {
             records.pop_front();
         }
         records.push_back(TaintRecord {
-            tool_name: tool_name.to_owned(),
+            tool_name,
             created_at: SystemTime::now(),
         });
     }
 
     pub(crate) fn last_to_taint(&self) -> Option<String> {
-        Some(self.records().back()?.tool_name.clone())
+        Some(self.records().back()?.tool_name.to_string())
     }
 
     fn records(&self) -> MutexGuard<'_, VecDeque<TaintRecord>> {

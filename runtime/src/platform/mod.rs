@@ -96,8 +96,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// 32 hexadecimal digits that no other call gives, in any process. Each `RandomState` has keys of
 /// its own, which come from the system's random source.
 pub(crate) fn unique_id() -> String {
-    let half = || RandomState::new().hash_one(SystemTime::now());
-    format!("{:016x}{:016x}", half(), half())
+    let half = || u128::from(RandomState::new().hash_one(SystemTime::now()));
+    format!("{:032x}", half() << 64 | half())
 }
 
 /// `eprintln!` would panic if standard error is closed or full.

@@ -19,7 +19,10 @@ use super::Tool;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
-pub struct Filter(Vec<Arc<Rule>>);
+pub struct Filter(
+    // Shared, since a server applies a request's filter several times. `None` has no rules.
+    Option<Arc<[Arc<Rule>]>>,
+);
 
 /// A tool must pass every rule of a filter.
 #[derive(Debug, PartialEq, Eq)]
@@ -59,7 +62,7 @@ fn owned(labels: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
 
 impl Filter {
     fn of(rule: Rule) -> Self {
-        Self(vec![Arc::new(rule)])
+        Self(Some(Arc::new([Arc::new(rule)])))
     }
 
     /// Tools that have at least one of these tags.
@@ -93,9 +96,11 @@ impl Filter {
     }
 
     /// Tools that pass both filters.
-    pub fn and(mut self, other: Self) -> Self {
-        self.0.extend(other.0);
-        self
+    pub fn and(self, other: Self) -> Self {
+        Self(match (self.0, other.0) {
+            (Some(first), Some(second)) => Some(first.iter().chain(&*second).cloned().collect()),
+            (first, second) => first.or(second),
+        })
     }
 
     /// Tools that pass either filter.
@@ -112,7 +117,8 @@ impl Filter {
     /// Whether `tool` passes.
     #[inline]
     pub fn matches(&self, tool: &Tool) -> bool {
-        self.0.iter().all(|rule| rule.matches(tool))
+        let rules = self.0.as_deref().unwrap_or_default();
+        rules.iter().all(|rule| rule.matches(tool))
     }
 }
 
