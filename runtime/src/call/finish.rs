@@ -8,13 +8,16 @@ use super::state::Request;
 use super::{Call, failure};
 use crate::context::Asker;
 use crate::platform::{self, catch_async};
-use crate::{Output, Tool, ToolError, ToolResult};
+use crate::{Output, ToolError, ToolResult};
 
 /// Adds to the result what only the pipeline knows.
 #[inline(always)]
 pub(super) fn complete(call: &mut Call<'_>, result: &mut ToolResult) {
-    if call.tool().is_some_and(Tool::taints) && !is_restarting(call) {
-        call.context().record_taint(call.name());
+    if let Some(tool) = call.tool()
+        && tool.taints()
+        && !is_restarting(call)
+    {
+        call.context().record_taint(tool.shared_name());
         result.is_tainted = true;
     }
     if call.request.has_log() {

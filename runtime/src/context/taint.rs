@@ -10,8 +10,6 @@ use crate::result::StoredTaint;
 
 /// A context may live as long as a server, so it keeps only the newest records.
 const MAX_RECORDS: usize = 10_000;
-/// How many records back a tool's name is looked for, to be shared.
-const SHARED_NAMES: usize = 16;
 
 pub(super) struct Taint {
     records: Mutex<VecDeque<TaintRecord>>,
@@ -101,14 +99,8 @@ impl ToolContext {
         records.extend(all.drain(all.len().saturating_sub(self.taint.max_records)..));
     }
 
-    pub(crate) fn record_taint(&self, tool_name: &str) {
+    pub(crate) fn record_taint(&self, tool_name: impl Into<Arc<str>>) {
         let mut records = self.records();
-        // A server keeps these for each user, and a user mostly repeats a few tools.
-        let mut recent = records.iter().rev().take(SHARED_NAMES);
-        let tool_name = match recent.find(|record| *record.tool_name == *tool_name) {
-            Some(record) => record.tool_name.clone(),
-            None => tool_name.into(),
-        };
         // A user's whole record at once: growing it in steps would leave holes in a server's heap.
         if records.is_empty() && self.taint.max_records < MAX_RECORDS {
             records.reserve_exact(self.taint.max_records);
@@ -117,7 +109,7 @@ impl ToolContext {
             records.pop_front();
         }
         records.push_back(TaintRecord {
-            tool_name,
+            tool_name: tool_name.into(),
             created_at: SystemTime::now(),
         });
     }

@@ -67,7 +67,7 @@ async fn read_result(
         .with_hint("Make the call again that gave it.")
     })?;
     if let (Some(tool), Some(call)) = (&kept.tainted_by, ctx.state::<OuterCall>()) {
-        ctx.record_taint(tool);
+        ctx.record_taint(tool.as_str());
         call.set_tainted();
     }
     let read = move || {

@@ -141,7 +141,7 @@ impl Caller {
             ctx = ctx.with_agent_state(AgentState(Arc::new(agent.clone())));
         }
         if let Some(tool) = &self.tainted_by {
-            ctx.record_taint(tool);
+            ctx.record_taint(tool.as_str());
         }
         if self.is_multi_user {
             ctx = ctx.for_many_users();

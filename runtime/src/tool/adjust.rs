@@ -20,8 +20,8 @@ impl Tool {
         let name = portable_name(name.into())?;
         Ok(self.adjust(|tool| {
             tool.aliases.retain(|alias| *alias != name);
-            let former = std::mem::replace(&mut tool.name, name);
-            tool.former_names.push(former);
+            let former = std::mem::replace(&mut tool.name, name.into());
+            tool.former_names.push(former.to_string());
         }))
     }
 

@@ -69,7 +69,7 @@ impl Tool {
     /// can have, so that no policy or pending call takes one for the other. Filters also know it by `name`.
     pub(crate) fn into_primitive(self, kind: &str, name: &str) -> Self {
         self.with_read_only(true).adjust(|tool| {
-            tool.name = format!("{kind}:{name}");
+            tool.name = format!("{kind}:{name}").into();
             tool.aliases = vec![name.to_owned()];
             tool.mcp.is_primitive = true;
         })

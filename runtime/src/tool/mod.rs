@@ -45,7 +45,7 @@ pub struct Tool(Arc<Definition>);
 
 #[derive(Clone)]
 struct Definition {
-    name: String,
+    name: Arc<str>,
     aliases: Vec<String>,
     /// So that renaming it cannot take it out of a setting that goes by name.
     former_names: Vec<String>,
@@ -164,14 +164,14 @@ impl Tool {
     }
 
     fn new(
-        name: String,
+        name: impl Into<Arc<str>>,
         description: String,
         source: Source,
         schemas: Schemas,
         body: Body,
     ) -> Self {
         Self(Arc::new(Definition {
-            name,
+            name: name.into(),
             aliases: Vec::new(),
             former_names: Vec::new(),
             title: None,
@@ -199,7 +199,7 @@ impl Tool {
             Some(advice) => format!("Deprecated: {advice}\n\n{}", spec.description),
             None => spec.description.into(),
         };
-        Self::new(spec.name.into(), description, spec.source, schemas, body)
+        Self::new(spec.name, description, spec.source, schemas, body)
             .with_tags(spec.tags.iter().copied())
             .with_capabilities(spec.capabilities.iter().copied())
             .with_timeout(
@@ -224,6 +224,11 @@ impl Tool {
     #[inline]
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// For a record that outlives the call, of which there may be many.
+    pub(crate) fn shared_name(&self) -> Arc<str> {
+        self.0.name.clone()
     }
 
     /// The other names that a registry finds it by. A model is not shown them.

@@ -80,7 +80,7 @@ fn next_round(
     if let Some(tool) = tainted_by
         && !call.caller.ctx.is_tainted()
     {
-        call.caller.ctx.record_taint(&tool);
+        call.caller.ctx.record_taint(tool);
     }
     match next {
         Next::Restart(mut answers) => {
