@@ -180,7 +180,7 @@ impl Handler {
             era: Era::of(request.protocol_version()),
             _payload: attached(&request.extensions).cloned(),
         };
-        Box::pin(questions::answer(call, round, request)).await
+        questions::answer(call, round, request).await
     }
 }
 
@@ -479,7 +479,7 @@ impl ServerHandler for Handler {
         };
         responded!(
             CallToolResult,
-            Box::pin(questions::answer(call, round, &request)).await?
+            questions::answer(call, round, &request).await?
         )
     }
 }

@@ -24,6 +24,7 @@ use serde_json::json;
 use super::call::{Call, Reply, hold_until_sent};
 use super::catalogue::Era;
 
+use crate::platform::BoxFuture;
 use crate::{Answer, AskError, AskErrorKind, Question};
 
 /// What a client sends when it comes back with an answer.
@@ -33,16 +34,19 @@ pub(super) struct Round {
 }
 
 /// Runs a call until it has a result, or a question that the client must come back with.
-pub(super) async fn answer(
+/// Boxed, to keep the [handler's](super::handler::Handler) futures small.
+pub(super) fn answer(
     call: Call,
     round: Round,
     request: &RequestContext<RoleServer>,
-) -> Result<ServerResult, ErrorData> {
-    call.check_client(request)?;
-    match call.era {
-        Era::Sessions => send(in_session::run(Arc::new(call), request).await, request),
-        Era::Stateless => rounds::run(Arc::new(call), round, request).await,
-    }
+) -> BoxFuture<'_, Result<ServerResult, ErrorData>> {
+    Box::pin(async move {
+        call.check_client(request)?;
+        match call.era {
+            Era::Sessions => send(in_session::run(Arc::new(call), request).await, request),
+            Era::Stateless => rounds::run(Arc::new(call), round, request).await,
+        }
+    })
 }
 
 fn send(reply: Reply, request: &RequestContext<RoleServer>) -> Result<ServerResult, ErrorData> {
