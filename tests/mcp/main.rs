@@ -26,5 +26,7 @@ mod sdk_users;
 mod searching;
 mod streams;
 mod structured;
+mod subscriptions;
+mod templates;
 mod users;
 mod wire;
