@@ -89,7 +89,8 @@ pub(crate) async fn log_in(
     if constant_time::verify_slices_are_equal(tried.as_bytes(), hash.as_bytes()).is_err() {
         return Err(Failure(StatusCode::UNAUTHORIZED, "Wrong name or password."));
     }
-    let (token, expires) = (random_id()?, now()? + LOGIN_SECONDS);
+    let token = random_id()?;
+    let expires = now()? + LOGIN_SECONDS;
     let sql = "INSERT INTO logins VALUES ($1, $2, $3)";
     app.db
         .run(sql, &[&hash_token(&token), &given.name, &expires])

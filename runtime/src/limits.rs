@@ -21,7 +21,8 @@ pub struct Limits {
     pub(crate) echoed_chars: usize,
     pub(crate) listed_names: usize,
     pub(crate) result_bytes: usize,
-    /// What a cut keeps, if less than `result_bytes`: for a result that has another limit ahead.
+    /// How much text to keep when a result is cut, if less than `result_bytes`. This is for a
+    /// result that must pass another limit later.
     pub(crate) kept_bytes: Option<usize>,
     pub(crate) image_bytes: usize,
     pub(crate) concurrent_calls: usize,

@@ -58,7 +58,8 @@ pub(crate) fn near_names<'a>(sent: &str, names: impl IntoIterator<Item = &'a str
         return Vec::new();
     }
     let sent = letters(sent);
-    let mut near: Vec<_> = (names.into_iter())
+    let mut near: Vec<_> = names
+        .into_iter()
         .filter_map(|name| Some((distance(&sent, &letters(name))?, name)))
         .collect();
     near.sort_by_key(|(distance, _)| *distance);
@@ -91,6 +92,8 @@ fn distance(a: &str, b: &str) -> Option<usize> {
 pub(crate) fn cut_middle(text: &str, bytes: usize) -> String {
     let head = text.floor_char_boundary(bytes / 2);
     let tail = text.ceil_char_boundary(text.len().saturating_sub(bytes - bytes / 2).max(head));
-    let (start, end, cut) = (&text[..head], &text[tail..], tail - head);
+    let start = &text[..head];
+    let end = &text[tail..];
+    let cut = tail - head;
     format!("{start}\n[... {cut} bytes cut: a result may have {bytes} bytes ...]\n{end}")
 }

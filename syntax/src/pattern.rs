@@ -26,7 +26,8 @@ const POSIX_CLASSES: [(&str, &str); 14] = [
 /// escapes a hyphen beside a class, as in `[\w-.]`, which others would take for a range's.
 pub fn with_plain_classes(source: &str) -> String {
     let mut out = String::with_capacity(source.len());
-    let (mut in_class, mut follows_class) = (false, false);
+    let mut in_class = false;
+    let mut follows_class = false;
     let mut class_start = 0;
     let mut rest = source;
     loop {
@@ -41,7 +42,9 @@ pub fn with_plain_classes(source: &str) -> String {
         };
         if c == '-' && in_class && (follows_class || leading_class(rest).is_some()) {
             let is_at_edge = matches!(&out[class_start..], "" | "^") || rest.starts_with(']');
-            out.extend((!is_at_edge).then_some('\\'));
+            if !is_at_edge {
+                out.push('\\');
+            }
         }
         follows_class = false;
         out.push(c);
@@ -107,7 +110,7 @@ pub fn translate(source: &str) -> String {
                 if in_class && rest.starts_with('^') {
                     out.extend(take_char(&mut rest));
                 }
-                if let Some(after) = rest.strip_prefix('-').filter(|_| in_class) {
+                if in_class && let Some(after) = rest.strip_prefix('-') {
                     out.push_str(HYPHEN);
                     rest = after;
                 }
@@ -133,7 +136,7 @@ fn translate_escape(rest: &mut &str, in_class: bool, out: &mut String) {
                 _ => SPACE,
             };
             out.extend(["[", if c.is_uppercase() { "^" } else { "" }, members, "]"]);
-            if let Some(after) = rest.strip_prefix('-').filter(|_| in_class) {
+            if in_class && let Some(after) = rest.strip_prefix('-') {
                 out.push_str(HYPHEN);
                 *rest = after;
             }
@@ -168,5 +171,7 @@ fn take_char(rest: &mut &str) -> Option<char> {
 /// Whether what follows a `{` is `2}`, `2,}` or `2,5}`.
 fn starts_with_repetition(rest: &str) -> bool {
     rest.starts_with(|c: char| c.is_ascii_digit())
-        && (rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',')).starts_with('}')
+        && rest
+            .trim_start_matches(|c: char| c.is_ascii_digit() || c == ',')
+            .starts_with('}')
 }

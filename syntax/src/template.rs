@@ -1,4 +1,5 @@
-//! The URI templates of resources: the part of RFC 6570 in which a URI gives its values back.
+//! The URI templates of resources: the part of RFC 6570 in which the values can be recovered from a
+//! URI.
 
 /// The tree that templates are matched in is this deep.
 const MAX_SEGMENTS: usize = 128;
@@ -85,7 +86,9 @@ impl Template {
 fn check_characters(text: &str) -> Result<(), String> {
     let is_scheme = |scheme: &str| {
         scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-            && (scheme.chars()).all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+            && scheme
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
     };
     if !text
         .split_once(':')
@@ -144,7 +147,8 @@ fn segment(text: &str) -> Result<Segment, String> {
             .step_by(2)
             .map(|&piece| piece.to_owned())
     };
-    let (literals, names): (Vec<_>, Vec<_>) = (every_other(0).collect(), every_other(1).collect());
+    let literals: Vec<_> = every_other(0).collect();
+    let names: Vec<_> = every_other(1).collect();
     if let Some(name) = names.iter().find(|name| name.starts_with('+')) {
         return Err(format!(
             "`{{{name}}}` takes whole segments; put a `/` between it and the text beside it"

@@ -52,7 +52,8 @@ fn copy(from: &Path, to: &Path) {
         .canonicalize()
         .unwrap();
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        let from = entry.path();
+        let to = to.join(entry.file_name());
         if from.is_dir() {
             copy(&from, &to);
         } else {

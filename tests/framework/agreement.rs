@@ -119,7 +119,7 @@ fn descend<'v>(value: &'v mut Value, steps: &[Index]) -> &'v mut Value {
     descend(child, rest)
 }
 
-const SPLINTERS: [&str; 20] = [
+const JSON_FRAGMENTS: [&str; 20] = [
     "",
     " ",
     "\n",
@@ -151,7 +151,7 @@ fn arguments() -> impl Strategy<Value = String> {
     let splices = prop_oneof![
         Just(Vec::new()),
         vec(
-            (any::<Index>(), 0..3_usize, select(SPLINTERS.to_vec())),
+            (any::<Index>(), 0..3_usize, select(JSON_FRAGMENTS.to_vec())),
             1..3
         )
     ];
@@ -240,7 +240,7 @@ fn no_bytes_cause_a_panic() {
     let bytes =
         vec(any::<u8>(), 0..40).prop_map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let pieces = [
-        &SPLINTERS[..],
+        &JSON_FRAGMENTS[..],
         &[
             "```", "json", "null", "\"tree\"", "\"any\"", "\u{feff}", "1e999",
         ],

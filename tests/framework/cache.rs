@@ -28,7 +28,8 @@ async fn misses(tools: &Registry, arguments: &str, ctx: &ToolContext) -> bool {
 
 #[tokio::test(start_paused = true)]
 async fn a_result_is_kept_for_its_lifetime() {
-    let (tools, ctx) = (cached(reader()), context());
+    let tools = cached(reader());
+    let ctx = context();
     for (seconds, text) in [
         (0, "1 in run 1"),
         (59, "1 in run 1"),
@@ -50,7 +51,8 @@ async fn only_successes_of_read_only_tools_that_need_no_approval_are_kept() {
         (work_tool().with_idempotent(true), "", false),
         (reader().with_needs_approval(true), "", false),
     ] {
-        let (tools, ctx) = (cached(tool).with_approver(|_| async { true }), context());
+        let tools = cached(tool).with_approver(|_| async { true });
+        let ctx = context();
         let arguments = json!({"ending": ending}).to_string();
         assert!(misses(&tools, &arguments, &ctx).await);
         assert_eq!(misses(&tools, &arguments, &ctx).await, !is_kept, "{ending}");
@@ -59,7 +61,8 @@ async fn only_successes_of_read_only_tools_that_need_no_approval_are_kept() {
 
 #[tokio::test(start_paused = true)]
 async fn results_are_kept_by_arguments_user_and_configuration() {
-    let (tools, nobody) = (cached(reader()), context());
+    let tools = cached(reader());
+    let nobody = context();
     let user = |id| nobody.clone().with_user_id(id);
     for (arguments, ctx, is_new) in [
         (r#"{"n": 1, "ending": ""}"#, user("ana"), true),
@@ -92,7 +95,8 @@ async fn results_are_kept_by_arguments_user_and_configuration() {
 
 #[tokio::test(start_paused = true)]
 async fn registries_share_the_results_of_one_tool_but_not_of_one_name() {
-    let (mut tools, ctx) = (cached(reader()), context());
+    let mut tools = cached(reader());
+    let ctx = context();
     tools.register(reader().with_name("twin").unwrap()).unwrap();
     assert!(misses(&tools, "{}", &ctx).await);
     assert!(!misses(&tools.filter(&Filter::names(["work"])), "{}", &ctx).await);
@@ -103,15 +107,16 @@ async fn registries_share_the_results_of_one_tool_but_not_of_one_name() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_oldest_results_give_way_to_stay_within_the_bound() {
+async fn the_oldest_results_are_evicted_to_stay_within_the_bound() {
     let cache = Cache::new(MINUTE).with_max_bytes(25_000);
-    let (tools, ctx) = (registry([reader()]).with_middleware(cache), context());
+    let tools = registry([reader()]).with_middleware(cache);
+    let ctx = context();
     for (letter, bytes, is_new) in [
         ("a", 10_000, true),
         ("b", 10_000, true),
         ("a", 10_000, false),
         ("c", 10_000, true),
-        // One that can never fit is not kept, and drives nothing out.
+        // One that can never fit is not kept, and evicts nothing.
         ("d", 30_000, true),
         ("d", 30_000, true),
         ("b", 10_000, false),
@@ -124,7 +129,8 @@ async fn the_oldest_results_give_way_to_stay_within_the_bound() {
 
 #[tokio::test(start_paused = true)]
 async fn a_kept_result_still_taints() {
-    let (tools, other) = (cached(reader().with_taints(true)), context());
+    let tools = cached(reader().with_taints(true));
+    let other = context();
     assert!(misses(&tools, "{}", &context()).await);
     let kept = tools.call("work", "{}", &other).await;
     assert!(kept.is_tainted() && other.is_tainted() && runs(&other) == 0);
@@ -133,10 +139,8 @@ async fn a_kept_result_still_taints() {
 #[tokio::test(start_paused = true)]
 async fn a_kept_result_is_no_way_round_approval_in_a_tainted_context() {
     let tool = reader().with_taints(true).with_capabilities(["network"]);
-    let (tools, ctx) = (
-        cached(tool).with_approval_when_tainted(["network"]),
-        context(),
-    );
+    let tools = cached(tool).with_approval_when_tainted(["network"]);
+    let ctx = context();
     assert!(!tools.call("work", "{}", &ctx).await.is_error());
     assert!(tools.call("work", "{}", &ctx).await.is_error());
 }

@@ -1,4 +1,4 @@
-//! Numbers that are moved into their bounds.
+//! Numbers that are clamped to their bounds.
 
 use serde_json::json;
 use toolwright::{RepairKind, ToolContext, tool};

@@ -30,7 +30,8 @@ fn object(a: &Value) -> Value {
 #[tokio::test]
 async fn a_value_is_not_given_another_type_to_fit_another_branch() {
     let small = json!({"type": "integer", "maximum": 10});
-    let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
+    let text = json!({"type": "string"});
+    let number = json!({"type": "number"});
     let either = |a: &Value, b: &Value| json!({"anyOf": [a, b]});
     for (schema, sent) in [
         (either(&small, &text), json!(99)),
@@ -79,7 +80,8 @@ async fn a_value_is_not_given_another_type_to_fit_another_branch() {
 
 #[tokio::test]
 async fn a_type_that_no_possible_branch_admits_is_still_repaired() {
-    let (integer, text) = (json!({"type": "integer"}), json!({"type": "string"}));
+    let integer = json!({"type": "integer"});
+    let text = json!({"type": "string"});
     let tagged = |tag, a| json!({"type": "object", "properties": {"t": {"const": tag}, "a": a}, "required": ["t"]});
     for (branches, sent, becomes) in [
         (json!([text, {"type": "null"}]), json!(99), json!("99")),
@@ -163,16 +165,22 @@ fn bounded_number() -> impl Strategy<Value = Case> {
         "multipleOf",
         "const",
     ];
-    let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
-    let rivals = vec![list(&text), list(&number), text];
+    let text = json!({"type": "string"});
+    let number = json!({"type": "number"});
+    let alternatives = vec![list(&text), list(&number), text];
     let values = prop_oneof![4 => (0..8).prop_map(Value::from), 1 => Just(json!(2.5))];
-    (select(types), select(bounds), 2..6, values, select(rivals)).prop_map(
-        |(types, bound, limit, value, rival)| Case {
+    (
+        select(types),
+        select(bounds),
+        2..6,
+        values,
+        select(alternatives),
+    )
+        .prop_map(|(types, bound, limit, value, rival)| Case {
             schema: json!({"type": types, bound: limit}),
             value,
             rival,
-        },
-    )
+        })
 }
 
 fn case() -> impl Strategy<Value = Case> {
@@ -223,7 +231,8 @@ fn case() -> impl Strategy<Value = Case> {
 
 #[test]
 fn a_value_of_the_right_types_runs_only_if_it_is_valid_as_sent() {
-    let (valid, tempting) = (Cell::new(0), Cell::new(0));
+    let valid = Cell::new(0);
+    let tempting = Cell::new(0);
     for_all(
         600,
         case(),

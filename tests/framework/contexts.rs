@@ -60,10 +60,8 @@ async fn a_tools_own_state_does_not_reach_the_tools_that_it_calls() {
     let run_time = Tool::from_schema("inner", "Show the key.", json!({}), |_, ctx| async move {
         Ok(inner_blocking(&ctx))
     });
-    let (empty, host) = (
-        ToolContext::new(),
-        ToolContext::new().with_state(Key("host")),
-    );
+    let empty = ToolContext::new();
+    let host = ToolContext::new().with_state(Key("host"));
     for inner in [inner_tool(), inner_blocking_tool(), run_time.unwrap()] {
         for (inner, ctx, pass, key) in [
             (inner.clone(), &empty, "clone", "none"),
@@ -128,7 +126,8 @@ fn clean_up_runs_once_when_the_session_ends_whatever_the_others_do() {
         let ran = ran.clone();
         ctx.on_session_end(move || ran.send(name).unwrap());
     };
-    let (session, other) = (toolwright::Session::new(), toolwright::Session::new());
+    let session = toolwright::Session::new();
+    let other = toolwright::Session::new();
     let ctx = ToolContext::new().with_session(&session);
     let elsewhere = ctx.clone().with_session(&other);
     assert_ne!(ctx.session_id(), elsewhere.session_id());
@@ -149,7 +148,8 @@ fn clean_up_runs_once_when_the_session_ends_whatever_the_others_do() {
 
 #[test]
 fn only_a_well_formed_trace_is_continued() {
-    let (trace, parent) = ("0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331");
+    let trace = "0af7651916cd43dd8448eb211c80319c";
+    let parent = "b7ad6b7169203331";
     let continues = |text: String| {
         let ctx = ToolContext::new().with_trace_context(&text, Some("a=1\r\nx: y"));
         assert_eq!(ctx.tracestate(), None);

@@ -88,17 +88,17 @@ fn the_defaults_and_the_doc_comment_up_to_its_first_heading() {
 #[test]
 fn a_tool_can_be_adjusted_without_touching_its_clones() {
     let original = plain_tool();
-    let tool = (original
+    let tool = original
         .clone()
         .with_name("other")
         .unwrap()
         .with_prefix("shop_")
-        .unwrap())
-    .with_description("Again.")
-    .with_tags(["a"])
-    .with_capabilities(["b"])
-    .with_read_only(true)
-    .with_timeout(Duration::ZERO);
+        .unwrap()
+        .with_description("Again.")
+        .with_tags(["a"])
+        .with_capabilities(["b"])
+        .with_read_only(true)
+        .with_timeout(Duration::ZERO);
     assert_eq!(
         (tool.name(), tool.description(), tool.timeout()),
         ("shop_other", "Again.", None)
@@ -187,10 +187,8 @@ async fn defaulted(
 
 #[tokio::test]
 async fn defaults_apply_when_absent_or_null_and_show_in_the_schema() {
-    let (tool, expected) = (
-        defaulted_tool(),
-        r#"false 10.0 en * "." [1, 2] Some(3) Only {"a":1} None"#,
-    );
+    let tool = defaulted_tool();
+    let expected = r#"false 10.0 en * "." [1, 2] Some(3) Only {"a":1} None"#;
     assert_eq!(call(tool.clone(), "{}").await.text(), expected);
     let properties = tool.input_schema()["properties"].as_object().unwrap();
     let nulls: Value = properties
@@ -460,10 +458,8 @@ impl<Name: AsRef<str>> Shop<Name> {
 
 #[tokio::test]
 async fn methods_share_their_value_and_are_not_discovered() {
-    let (shop, ctx) = (
-        registry(Shop { name: "Leaf" }.into_tools()),
-        ToolContext::new(),
-    );
+    let shop = registry(Shop { name: "Leaf" }.into_tools());
+    let ctx = ToolContext::new();
     assert_eq!(shop.names(), ["hours", "name", "stock"]);
     assert_eq!(shop.call("name", "{}", &ctx).await.text(), "Leaf");
     assert_eq!(shop.call("stock", "{}", &ctx).await.text(), "Leaf: 3 teas");

@@ -63,7 +63,8 @@ fn stored(result: &ToolResult) -> PendingCall {
 
 #[tokio::test]
 async fn a_deferred_call_runs_when_it_is_resumed_with_its_id_its_defaults_and_its_taint() {
-    let (tools, ctx) = (deferring(), user("u"));
+    let tools = deferring();
+    let ctx = user("u");
     let _ = tools.call("browse", "{}", &ctx).await;
     let result = tools.call("pay", PAYMENT, &ctx).await;
     let pending = stored(&result);
@@ -90,7 +91,8 @@ async fn a_deferred_call_runs_when_it_is_resumed_with_its_id_its_defaults_and_it
 
 #[tokio::test]
 async fn only_its_own_user_can_resume_it_and_only_by_allowing_it() {
-    let (tools, ctx) = (deferring(), user("u"));
+    let tools = deferring();
+    let ctx = user("u");
     let _ = tools.call("browse", "{}", &ctx).await;
     let pending = stored(&tools.call("pay", PAYMENT, &ctx).await);
     for other in [
@@ -155,10 +157,8 @@ impl Middleware for Double {
 
 #[tokio::test]
 async fn policy_can_refuse_a_resumed_call_and_does_not_change_it_again() {
-    let (tools, ctx) = (
-        deferring().with_hook(Double).with_middleware(Double),
-        user("u"),
-    );
+    let tools = deferring().with_hook(Double).with_middleware(Double);
+    let ctx = user("u");
     let pending = stored(&tools.call("pay", PAYMENT, &ctx).await);
     assert_eq!(pending.arguments()["cents"], 20);
     let frozen = ctx.clone().with_config("frozen", true);
@@ -188,7 +188,8 @@ impl Hook for Queue {
 
 #[tokio::test]
 async fn a_hook_can_defer_any_call_but_not_past_the_approver_or_a_cache() {
-    let (queue, ctx) = (Arc::default(), user("u"));
+    let queue = Arc::default();
+    let ctx = user("u");
     let plain = registry([pay_tool(), browse_tool()]).with_approver(|_| async { false });
     let plain = plain.with_middleware(Cache::new(Duration::from_secs(60)));
     let tools = plain.clone().with_hook(Queue(Arc::clone(&queue)));

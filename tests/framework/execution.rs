@@ -291,7 +291,8 @@ async fn after_a_panic_and_a_time_out_1000_concurrent_calls_are_served() {
     }
     let mut calls = tokio::task::JoinSet::new();
     for n in 0..1000 {
-        let (registry, ctx) = (registry.clone(), ctx.clone());
+        let registry = registry.clone();
+        let ctx = ctx.clone();
         let (name, arguments, expected) = match n % 3 {
             0 => ("nap", json!({"ms": n % 20}), n % 20),
             1 => ("double", json!({"n": n}), n * 2),

@@ -112,8 +112,10 @@ fn is_a_stated_difference(format: &str, text: &str) -> bool {
 #[test]
 fn each_format_agrees_with_the_oracle_on_generated_values() {
     for format in toolwright_syntax::format::FORMATS {
-        let (tools, oracle) = (checking(format), oracle(format));
-        let (cases, accepted) = (2000, Cell::new(0));
+        let tools = checking(format);
+        let oracle = oracle(format);
+        let cases = 2000;
+        let accepted = Cell::new(0);
         for_all(cases, values(format), |text| {
             let verdict = accepts(&tools, &text);
             accepted.set(accepted.get() + u32::from(verdict));
@@ -184,10 +186,8 @@ async fn format_checks_reach_any_depth_and_later_tools_and_leave_other_registrie
     let mut later = Registry::new().with_format_checks(true);
     later.register(tool).unwrap();
     let earlier = plain.clone().with_format_checks(true);
-    let (sent, ctx) = (
-        json!({"hosts": {"a": [7, "x"]}, "format": "?"}),
-        ToolContext::new(),
-    );
+    let sent = json!({"hosts": {"a": [7, "x"]}, "format": "?"});
+    let ctx = ToolContext::new();
     for tools in [&earlier, &later] {
         assert_eq!(
             faults(&tools.call("echo", &sent, &ctx).await),

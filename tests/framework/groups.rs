@@ -64,7 +64,8 @@ fn a_tool_takes_its_groups_defaults_unless_it_says_otherwise() {
 
 #[tokio::test]
 async fn the_tools_share_the_applications_value() {
-    let (desk, ctx) = (Arc::new(Desk::default()), ToolContext::new());
+    let desk = Arc::new(Desk::default());
+    let ctx = ToolContext::new();
     let tools = registry(Toolset::tools(Arc::clone(&desk)));
     desk.open.store(4, SeqCst);
     assert_eq!(tools.call("desk_new", "{}", &ctx).await.text(), "5");

@@ -54,7 +54,8 @@ async fn a_hook_hears_once_of_a_dropped_call_wherever_it_was() {
 
 #[tokio::test]
 async fn a_dropped_call_still_taints() {
-    let (tools, ctx) = (registry([work_tool().with_taints(true)]), context());
+    let tools = registry([work_tool().with_taints(true)]);
+    let ctx = context();
     abandon(tools.call("work", r#"{"ending": "hang"}"#, &ctx)).await;
     assert!(ctx.is_tainted());
 }
@@ -73,7 +74,9 @@ impl Hook for Slow {
 async fn hooks_that_wait_are_run_to_their_end_after_a_drop() {
     // The second is dropped with its result in hand, while the hooks look at it.
     for (ending, outcome) in [("hang", "Cancelled"), ("", "1 in run 1")] {
-        let (outer, inner, done) = (Log::default(), Log::default(), Arc::new(Notify::new()));
+        let outer = Log::default();
+        let inner = Log::default();
+        let done = Arc::new(Notify::new());
         let tools = registry([work_tool()])
             .with_hook(Slow(done.clone()))
             .with_hook(outer.clone())

@@ -62,10 +62,8 @@ async fn arguments_may_nest_64_levels() {
             "]".repeat(levels - 1)
         )
     };
-    let (tool, too_deep) = (
-        echo(json!({})),
-        "arguments: nested deeper than the limit of 64 levels",
-    );
+    let tool = echo(json!({}));
+    let too_deep = "arguments: nested deeper than the limit of 64 levels";
     assert_eq!(call(tool.clone(), text(64)).await.text(), text(64));
     for levels in [65, 1_000_000] {
         assert!(faults(&call(tool.clone(), text(levels)).await)[0].starts_with(too_deep));

@@ -155,7 +155,8 @@ async fn the_rest_runs_any_number_of_times_and_hooks_run_once() {
         ([1, 1], "1 in run 1", 1),
         ([2, 3], "1 in run 6", 6),
     ] {
-        let (log, ctx) = (Log::default(), context());
+        let log = Log::default();
+        let ctx = context();
         let tools = layered(times.map(Layer::Times)).with_hook(log.clone());
         let result = tools.call("work", "{}", &ctx).await;
         assert_eq!((result.text(), runs(&ctx)), (text, count));
@@ -180,7 +181,8 @@ async fn middleware_never_sees_a_call_that_cannot_run() {
 
 #[tokio::test]
 async fn rewritten_arguments_are_validated_before_anyone_else_sees_them() {
-    let (log, ctx) = (Log::default(), context());
+    let log = Log::default();
+    let ctx = context();
     let call = async |n: Value| {
         let tools = layered([Layer::set(n), Layer::Logged("inner", log.clone())]);
         tools.with_hook(log.clone()).call("work", "{}", &ctx).await
@@ -249,7 +251,8 @@ async fn a_panic_is_a_result_that_says_whether_the_tool_ran() {
         (Filter::default(), 1, after),
         (faulty_filter, 0, before),
     ] {
-        let (log, ctx) = (Log::default(), context());
+        let log = Log::default();
+        let ctx = context();
         let tools = layered([Layer::Logged("outer", log.clone())]);
         let tools = tools.with_middleware_for(filter, Layer::Panic(times));
         let result = tools.call("work", "{}", &ctx).await;
@@ -278,7 +281,8 @@ async fn cancelling_ends_a_call_wherever_it_waits() {
             "outcome is unknown",
         ),
     ] {
-        let (tools, ctx) = (layered([layer]), context());
+        let tools = layered([layer]);
+        let ctx = context();
         let call = tools.call("work", arguments, &ctx);
         let call = tokio::time::timeout(std::time::Duration::from_secs(1), call);
         let (result, ()) = tokio::join!(biased; call, async { ctx.cancel() });

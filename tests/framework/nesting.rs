@@ -62,7 +62,8 @@ async fn reached(registry: &Registry) -> String {
 #[tokio::test]
 async fn what_the_calling_registry_hides_is_hidden_inside() {
     let inner = registry(["a", "b"].map(saying));
-    let (same, apart) = (with_each(inner.clone()), registry([over(&inner)]));
+    let same = with_each(inner.clone());
+    let apart = registry([over(&inner)]);
     for outer in [same.clone(), apart] {
         assert_eq!(reached(&outer).await, "a b");
         let mut hiding = outer.filter(&Filter::without_tags(["b"]));
@@ -137,7 +138,9 @@ async fn the_policy_of_both_registries_applies_once() {
 
 #[tokio::test]
 async fn both_approvers_must_agree() {
-    let (yes, no, later) = (Decision::Allow, Decision::refuse("no"), Decision::Defer);
+    let yes = Decision::Allow;
+    let no = Decision::refuse("no");
+    let later = Decision::Defer;
     let saying_so = |decision: &Decision| {
         let decision = decision.clone();
         move |_| std::future::ready(decision.clone())
@@ -181,7 +184,8 @@ async fn the_stricter_limit_holds_whichever_registry_has_it() {
         let mut outer = limited(outer);
         let twice = twice_tool().with_registry(&limited(inner), |_| String::new());
         outer.register(twice).unwrap();
-        let (ctx, start) = (ToolContext::new(), tokio::time::Instant::now());
+        let ctx = ToolContext::new();
+        let start = tokio::time::Instant::now();
         let call = |text| outer.call("twice", json!({"text": text}), &ctx);
         assert_eq!(call("short").await.text(), "false");
         assert_eq!(start.elapsed().as_secs(), 2);

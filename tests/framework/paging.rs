@@ -79,10 +79,8 @@ fn the_pages_add_up_to_the_whole_for_any_size_script_and_limit() {
 
 #[tokio::test]
 async fn a_result_past_the_limit_on_results_is_kept_whole_with_its_image() {
-    let (registry, ctx) = (
-        paged(10).filter(&Filter::names(["say"])),
-        ToolContext::new(),
-    );
+    let registry = paged(10).filter(&Filter::names(["say"]));
+    let ctx = ToolContext::new();
     let first = registry
         .call("say", json!({"text": "abc", "times": 1_000_000}), &ctx)
         .await;
@@ -108,7 +106,8 @@ async fn a_result_past_the_limit_on_results_is_kept_whole_with_its_image() {
 
 #[tokio::test]
 async fn a_search_shows_every_match_with_its_place() {
-    let (registry, ctx) = (paged(1000), ToolContext::new());
+    let registry = paged(1000);
+    let ctx = ToolContext::new();
     let gaps = (0..60).map(|n| format!("{}Ünï(c){n:02}", "日".repeat(n * 7)));
     let text: String = gaps.collect();
     let mut request = keep(&registry, "say", json!({"text": text}), &ctx).await;
@@ -167,7 +166,8 @@ impl Hook for Redact {
 
 #[tokio::test]
 async fn what_is_kept_has_passed_the_hooks() {
-    let (registry, ctx) = (paged(4).with_hook(Redact), ToolContext::new());
+    let registry = paged(4).with_hook(Redact);
+    let ctx = ToolContext::new();
     let next = keep(&registry, "say", json!({"text": "a secret"}), &ctx).await;
     assert_eq!(
         split(&registry.call("read_result", next, &ctx).await).0,
@@ -195,7 +195,8 @@ async fn the_store_is_bounded_in_time_and_for_each_user_and_in_all() {
             .is_error()
     };
 
-    let (bystanders, first) = (store(0, 1).await, store(1, 40).await);
+    let bystanders = store(0, 1).await;
+    let first = store(1, 40).await;
     let second = store(1, 40).await;
     assert!(
         !is_kept(1, &first).await && is_kept(1, &second).await && is_kept(0, &bystanders).await

@@ -117,7 +117,8 @@ async fn a_field_gets_what_serde_would_give_it() {
         json!({"owner": "ana", "days": 1, "count": 2}),
     ] {
         let by_serde = json!(Changes::deserialize(&sent).unwrap());
-        let (mut arguments, mut tagged) = (sent.clone(), sent.clone());
+        let mut arguments = sent.clone();
+        let mut tagged = sent.clone();
         tagged["kind"] = json!("Edit");
         arguments["changes"] = json!([sent]);
         arguments["tagged"] = tagged.clone();

@@ -1,4 +1,4 @@
-//! Slips in the arguments as a whole.
+//! Mistakes in the arguments as a whole.
 
 use serde_json::{Value, json};
 use toolwright::RepairKind::{

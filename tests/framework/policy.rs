@@ -67,7 +67,8 @@ impl Hook for Logger {
 
 #[tokio::test]
 async fn hooks_see_repaired_arguments_results_and_every_failure() {
-    let (log, ctx) = (Log::default(), context());
+    let log = Log::default();
+    let ctx = context();
     let one = registry([pay_tool()]).with_hook(Logger("a", log.clone()));
     let two = one.clone().with_hook(Logger("b", log.clone()));
     assert_eq!(
@@ -94,9 +95,9 @@ async fn hooks_see_repaired_arguments_results_and_every_failure() {
     );
 }
 
-struct Meddler;
+struct RewritingHook;
 
-impl Hook for Meddler {
+impl Hook for RewritingHook {
     async fn before(&self, call: &mut Call<'_>) -> Decision {
         match call.arguments()["amount"].as_u64() {
             Some(1) => return Decision::refuse("too little"),
@@ -118,10 +119,8 @@ impl Hook for Meddler {
 
 #[tokio::test]
 async fn hooks_refuse_and_rewrite_and_fail_closed() {
-    let (tools, ctx) = (
-        registry([pay_tool(), fetch_tool()]).with_hook(Meddler),
-        context(),
-    );
+    let tools = registry([pay_tool(), fetch_tool()]).with_hook(RewritingHook);
+    let ctx = context();
     let pay = async |amount: u32| tools.call("pay", json!({"amount": amount}), &ctx).await;
     assert_eq!(
         failure(&pay(1).await),
@@ -159,7 +158,8 @@ async fn hooks_refuse_and_rewrite_and_fail_closed() {
 
 #[tokio::test(start_paused = true)]
 async fn a_tool_that_needs_approval_runs_only_when_it_is_given() {
-    let (tools, ctx) = (registry([pay_tool().with_needs_approval(true)]), context());
+    let tools = registry([pay_tool().with_needs_approval(true)]);
+    let ctx = context();
     let pay = async |tools: &Registry, amount: &str| {
         tools.call("pay", json!({"amount": amount}), &ctx).await
     };
@@ -198,10 +198,8 @@ async fn a_tool_that_needs_approval_runs_only_when_it_is_given() {
 
 #[tokio::test]
 async fn taint_is_recorded_and_makes_chosen_capabilities_need_approval() {
-    let (tools, ctx) = (
-        registry([pay_tool(), fetch_tool()]).with_approval_when_tainted(["pay"]),
-        context(),
-    );
+    let tools = registry([pay_tool(), fetch_tool()]).with_approval_when_tainted(["pay"]);
+    let ctx = context();
     let pay = async |tools: &Registry, ctx: &ToolContext| {
         tools.call("pay", r#"{"amount": 1}"#, ctx).await
     };
@@ -236,10 +234,8 @@ async fn taint_is_recorded_and_makes_chosen_capabilities_need_approval() {
 
 #[tokio::test]
 async fn the_taint_record_keeps_the_newest_10000() {
-    let (tools, ctx) = (
-        registry([fetch_tool(), fetch_tool().with_name("first").unwrap()]),
-        context(),
-    );
+    let tools = registry([fetch_tool(), fetch_tool().with_name("first").unwrap()]);
+    let ctx = context();
     for name in std::iter::once("first").chain(["fetch"; 10_000]) {
         assert!(tools.call(name, "{}", &ctx).await.is_tainted());
     }
@@ -254,10 +250,8 @@ async fn the_taint_record_keeps_the_newest_10000() {
 
 #[tokio::test(start_paused = true)]
 async fn a_concurrency_limit_holds_across_filtered_registries() {
-    let (tools, ctx) = (
-        registry([pay_tool()]).with_concurrency_limit("pay", 2),
-        context(),
-    );
+    let tools = registry([pay_tool()]).with_concurrency_limit("pay", 2);
+    let ctx = context();
     let filtered = tools.filter(&Filter::default());
     let pay = async |tools: &Registry| {
         tools

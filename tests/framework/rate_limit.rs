@@ -15,7 +15,8 @@ fn two_a_minute() -> Registry {
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_says_when_to_try_again_and_does_not_count() {
-    let (tools, ctx) = (two_a_minute(), context());
+    let tools = two_a_minute();
+    let ctx = context();
     for (ms, wait) in [
         (0, None),
         (20_000, None),

@@ -28,7 +28,7 @@ async fn usual() {}
 async fn untagged() {}
 
 #[test]
-fn discovery_finds_registered_tools_and_lets_overridable_ones_give_way() {
+fn discovery_finds_registered_tools_and_replaces_overridable_ones() {
     let all = Registry::discover().unwrap();
     assert_eq!(all.names(), ["read_stock", "untagged", "write_stock"]);
     assert_eq!(
@@ -76,7 +76,8 @@ fn filters() {
 
 #[tokio::test]
 async fn an_unknown_tool_gets_near_names_but_no_filtered_out_ones() {
-    let (all, ctx) = (Registry::discover().unwrap(), ToolContext::new());
+    let all = Registry::discover().unwrap();
+    let ctx = ToolContext::new();
     let reader = all.filter(&Filter::any_tag(["read"]));
     let available = "Available tools: read_stock, untagged, write_stock";
     for (registry, name, text) in [
@@ -133,7 +134,7 @@ fn a_clash_names_both_places_and_changes_nothing() {
 }
 
 #[test]
-fn an_overridable_tool_gives_way_in_either_order() {
+fn an_overridable_tool_is_replaced_in_either_order() {
     for tools in [
         [usual_tool(), untagged_tool()],
         [untagged_tool(), usual_tool()],
@@ -224,7 +225,8 @@ async fn lazy(n: Counted) -> u8 {
 #[tokio::test]
 async fn of_1000_tools_only_the_one_called_builds_its_schema_and_only_once() {
     let many = registry((0..1000).map(|n| lazy_tool().with_name(format!("t{n}")).unwrap()));
-    let (many, ctx) = (many.filter(&Filter::default()), ToolContext::new());
+    let many = many.filter(&Filter::default());
+    let ctx = ToolContext::new();
     assert!(many.names().len() == 1000 && many.call("none", "{}", &ctx).await.is_error());
     assert_eq!(SCHEMAS_BUILT.load(Relaxed), 0);
     for _ in 0..2 {
@@ -236,7 +238,8 @@ async fn of_1000_tools_only_the_one_called_builds_its_schema_and_only_once() {
 #[test]
 fn filters_combine() {
     let all = Registry::discover().unwrap();
-    let (shop, write) = (|| Filter::any_tag(["shop"]), || Filter::any_tag(["write"]));
+    let shop = || Filter::any_tag(["shop"]);
+    let write = || Filter::any_tag(["write"]);
     let harmless = || Filter::from_fn(|tool| tool.capabilities().len() < 2);
     for (filter, names) in [
         (!shop(), &["untagged"][..]),

@@ -315,10 +315,8 @@ async fn a_union_is_repaired_only_if_it_has_one_reading() {
 #[tokio::test]
 async fn with_repair_off_null_still_means_absent() {
     let schema = json!({"properties": {"n": {"type": "integer"}, "o": {"properties": {"m": {"type": "integer"}}}}});
-    let (registry, ctx) = (
-        registry([echo(schema)]).with_repair(false),
-        ToolContext::new(),
-    );
+    let registry = registry([echo(schema)]).with_repair(false);
+    let ctx = ToolContext::new();
     assert_eq!(
         registry
             .call("echo", r#"{"n": 7.0, "o": {"m": null}}"#, &ctx)
@@ -392,7 +390,8 @@ fn purge(host: Option<Ipv4Addr>, _days: Option<u32>, _ids: Option<Vec<u32>>) -> 
 #[tokio::test]
 async fn one_tool_can_refuse_repair() {
     let lenient = purge_tool().with_repair(true).with_name("lenient").unwrap();
-    let (tools, ctx) = (registry([purge_tool(), lenient]), ToolContext::new());
+    let tools = registry([purge_tool(), lenient]);
+    let ctx = ToolContext::new();
     let off_for_all = tools.clone().with_repair(false);
     for sent in [
         r#"{"host": ""}"#,

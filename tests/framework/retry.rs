@@ -78,10 +78,8 @@ async fn the_wait_doubles_up_to_a_bound_and_none_follows_the_last_attempt() {
         (slow(8, 8), 8000 + 6 * 10_000),
         (slow(6, 60), 5 * 60_000),
     ] {
-        let (tools, start) = (
-            registry([work_tool()]).with_middleware(retry),
-            Instant::now(),
-        );
+        let tools = registry([work_tool()]).with_middleware(retry);
+        let start = Instant::now();
         let result = tools
             .call("work", r#"{"ending": "busy", "n": 99}"#, &context())
             .await;
@@ -95,10 +93,8 @@ async fn the_wait_doubles_up_to_a_bound_and_none_follows_the_last_attempt() {
 
 #[tokio::test(start_paused = true)]
 async fn cancelling_ends_the_wait_and_nothing_more_runs() {
-    let (tools, ctx) = (
-        registry([work_tool()]).with_middleware(Retry::new(3)),
-        context(),
-    );
+    let tools = registry([work_tool()]).with_middleware(Retry::new(3));
+    let ctx = context();
     let start = Instant::now();
     let call = tools.call("work", r#"{"ending": "busy"}"#, &ctx);
     let (result, ()) = tokio::join!(biased; call, async { ctx.cancel() });

@@ -51,7 +51,8 @@ fn names(tools: Vec<&Tool>) -> Vec<&str> {
 }
 
 async fn search(registry: &Registry, query: &str) -> Value {
-    let (arguments, ctx) = (json!({"query": query}), ToolContext::new());
+    let arguments = json!({"query": query});
+    let ctx = ToolContext::new();
     let result = registry.call("search_tools", arguments, &ctx).await;
     result.into_result().unwrap().parse().unwrap()
 }
@@ -140,7 +141,8 @@ async fn a_result_has_what_a_call_needs() {
 
 #[tokio::test]
 async fn a_call_through_call_tool_has_the_result_of_a_direct_one() {
-    let (registry, ctx) = (searching(), ToolContext::new());
+    let registry = searching();
+    let ctx = ToolContext::new();
     for arguments in [
         r#"{"customer": "Ada", "amount": 3.10}"#,
         r#"{"customer": "Ada", "amount": "1", "days": "7"}"#,
@@ -235,7 +237,8 @@ async fn policy_sees_the_inner_tool_and_approval_and_taint_hold() {
         .with_hook(Names(seen.clone()))
         .with_approval_when_tainted(["send"])
         .with_approver(|_| async { Decision::Defer });
-    let (ctx, invoice) = (ToolContext::new(), r#"{"customer": "Ada", "amount": "1"}"#);
+    let ctx = ToolContext::new();
+    let invoice = r#"{"customer": "Ada", "amount": "1"}"#;
     assert!(
         !through(&registry, "send_invoice", invoice, &ctx)
             .await

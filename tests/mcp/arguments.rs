@@ -57,7 +57,8 @@ async fn arguments_keep_their_spelling_however_the_request_is_laid_out() {
     let request = call(1, "echo", json!({}));
     let meta = &request["params"]["_meta"];
     let decoy = r#"{"params":{"arguments":{"text":"decoy"}},"arguments":{"text":"decoy"}}"#;
-    let (head, arguments) = (r#""jsonrpc":"2.0","id":1"#, r#"{"text":3.10}"#);
+    let head = r#""jsonrpc":"2.0","id":1"#;
+    let arguments = r#"{"text":3.10}"#;
     let method = r#""method":"tools/call""#;
     let rest = format!(r#""name":"echo","_meta":{meta}"#);
     for body in [
@@ -168,7 +169,8 @@ async fn the_rest_of_a_request_has_a_limit_on_its_values() {
         request["params"]["_meta"]["padding"] = padding;
         request
     };
-    let (write, many) = (|| call(1, "write", json!({})), || json!(vec![[0]; 30_000]));
+    let write = || call(1, "write", json!({}));
+    let many = || json!(vec![[0]; 30_000]);
     for request in [
         with_meta(write(), many()),
         with_meta(request(1, "tools/list", json!({})), many()),
@@ -258,7 +260,8 @@ async fn a_header_must_agree_with_the_parameter_that_it_mirrors() {
     // A mounted tool sends the header.
     let mut mounted = Registry::new();
     mounted.mount("", Remote::http(&hosted.url)).await.unwrap();
-    let (arguments, ctx) = (r#"{"region":"north"}"#, ToolContext::new());
+    let arguments = r#"{"region":"north"}"#;
+    let ctx = ToolContext::new();
     assert_eq!(
         mounted.call("routed", arguments, &ctx).await.text(),
         arguments

@@ -109,7 +109,8 @@ pub(crate) fn serve(fault: &str) {
     }
     for line in std::io::stdin().lines() {
         let message: Value = serde_json::from_str(&line.unwrap()).unwrap();
-        let (id, params) = (&message["id"], &message["params"]);
+        let id = &message["id"];
+        let params = &message["params"];
         let result = match message["method"].as_str() {
             _ if fault == "silent" => None,
             Some("server/discover") if fault == "touchy" => std::process::exit(1),

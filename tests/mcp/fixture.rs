@@ -149,11 +149,9 @@ async fn test_embedded_resource() -> Output {
 /// Return several kinds of content.
 #[tool]
 async fn test_multiple_content_types() -> Output {
-    (Output::text("Three kinds:").with_image("image/png", PNG)).with_resource(
-        "test://data",
-        "application/json",
-        "{}",
-    )
+    Output::text("Three kinds:")
+        .with_image("image/png", PNG)
+        .with_resource("test://data", "application/json", "{}")
 }
 
 /// Fail.
@@ -235,7 +233,10 @@ pub(crate) fn server() -> Server {
         .with_identity("fixture", "1.2.3")
         .with_instructions("Add before you count.")
         .with_context(ctx.clone());
-    (ctx.state::<OnceLock<Server>>().unwrap().set(server.clone())).unwrap();
+    ctx.state::<OnceLock<Server>>()
+        .unwrap()
+        .set(server.clone())
+        .unwrap();
     server
 }
 

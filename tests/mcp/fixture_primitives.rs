@@ -115,7 +115,8 @@ fn test_prompt_with_arguments(#[arg(complete = cities)] arg1: &str, arg2: &str) 
 #[prompt]
 fn test_prompt_with_embedded_resource(#[arg(rename = "resourceUri")] uri: &str) -> Output {
     let text = "Embedded resource content for testing.";
-    (Output::default().with_resource(uri, "text/plain", text))
+    Output::default()
+        .with_resource(uri, "text/plain", text)
         .with_text("Please process the embedded resource above.")
 }
 

@@ -27,7 +27,8 @@ async fn in_front_of(server: &Server) -> (Server, Hosted) {
 async fn lists_reads_prompts_and_completions_pass_under_the_prefix() {
     let paged = server().with_limits(ServerLimits::new().page_size(2));
     let (gateway, _hosted) = in_front_of(&paged).await;
-    let (mut outer, mut inner) = (Pipe::to(&gateway), Pipe::to(&server()));
+    let mut outer = Pipe::to(&gateway);
+    let mut inner = Pipe::to(&server());
     let list = request(1, "resources/list", json!({}));
     let uris = column(&inner.ask(&list).await, "resources", "uri");
     let prefixed = |uri: &str| uri.replace("://", "://eu_/");

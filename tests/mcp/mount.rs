@@ -25,7 +25,8 @@ async fn mounted(remote: Remote) -> Registry {
 #[tokio::test]
 async fn tools_are_prefixed_validated_and_tainted() {
     on_both_transports(async |remote| {
-        let (mut registry, ctx) = (Registry::new(), ToolContext::new());
+        let mut registry = Registry::new();
+        let ctx = ToolContext::new();
         let mount = registry.mount("far_", remote).await.unwrap();
         assert_eq!(mount.revision(), CURRENT);
         assert_eq!(mount.instructions(), Some("Add before you count."));
@@ -88,7 +89,8 @@ async fn annotations_count_only_when_trusted() {
 #[tokio::test(flavor = "multi_thread")]
 async fn concurrent_calls_each_get_their_own_progress_in_order() {
     on_both_transports(async |remote| {
-        let (registry, mut calls) = (mounted(remote).await, tokio::task::JoinSet::new());
+        let registry = mounted(remote).await;
+        let mut calls = tokio::task::JoinSet::new();
         for to in 1..=32 {
             let registry = registry.clone();
             calls.spawn(async move {
@@ -167,7 +169,8 @@ async fn a_gateway_passes_on_schemas_and_every_kind_of_content() {
     let mut registry = Registry::new();
     let remote = Remote::http(&hosted.url).with_trusted_annotations();
     registry.mount("", remote).await.unwrap();
-    let (mut direct, mut through) = (Pipe::to(&origin), Pipe::to(&Server::new(registry)));
+    let mut direct = Pipe::to(&origin);
+    let mut through = Pipe::to(&Server::new(registry));
     for message in [
         call(1, "add", json!({"a": 1, "b": 2})),
         call(2, "count", json!({"to": 2})),
@@ -178,7 +181,8 @@ async fn a_gateway_passes_on_schemas_and_every_kind_of_content() {
         assert_eq!(through.ask(&message).await, direct.ask(&message).await);
     }
     let list = request(6, "tools/list", json!({}));
-    let (mut copy, original) = (through.ask(&list).await, direct.ask(&list).await);
+    let mut copy = through.ask(&list).await;
+    let original = direct.ask(&list).await;
     let annotations = copy["result"]["tools"][0]["annotations"]
         .as_object_mut()
         .unwrap();
@@ -227,10 +231,8 @@ async fn a_token_is_sent_and_never_shown() {
 
 #[tokio::test]
 async fn a_child_that_dies_fails_the_call_and_is_started_again() {
-    let (registry, ctx) = (
-        mounted(Remote::command(program("library"))).await,
-        ToolContext::new(),
-    );
+    let registry = mounted(Remote::command(program("library"))).await;
+    let ctx = ToolContext::new();
     assert_eq!(registry.call("far_write", "{}", &ctx).await.text(), "1");
     let died = registry.call("far_exit", "{}", &ctx).await;
     assert!(died.text().contains("its process ended (exit"), "{died:?}");
@@ -241,7 +243,8 @@ async fn a_child_that_dies_fails_the_call_and_is_started_again() {
 #[tokio::test]
 async fn an_http_server_that_goes_away_fails_the_call_and_may_come_back() {
     let hosted = Hosted::new(&server()).await;
-    let (registry, port) = (mounted(Remote::http(&hosted.url)).await, hosted.port);
+    let registry = mounted(Remote::http(&hosted.url)).await;
+    let port = hosted.port;
     let (started, mut start) = tokio::sync::mpsc::unbounded_channel();
     let ctx = ToolContext::new().with_progress(move |_| started.send(()).unwrap());
     let stop = async {

@@ -139,7 +139,8 @@ async fn log_in(mut request: Request) -> Request {
         .and_then(|value| value.to_str().ok());
     if let Some(token) = header.and_then(|header| header.strip_prefix("Bearer ")) {
         let (name, role) = token.split_once('.').unwrap_or((token, "staff"));
-        let (name, role) = (name.to_owned(), role.to_owned());
+        let name = name.to_owned();
+        let role = role.to_owned();
         request.extensions_mut().insert(Login { name, role });
     }
     request

@@ -125,7 +125,8 @@ impl Resource {
             .unwrap()
             .with_implied_scopes("all", ["send"]);
         let metadata_path = oauth.metadata_path().to_owned();
-        let (mut tools, ctx) = (desk(), ToolContext::new().with_state(Log::default()));
+        let mut tools = desk();
+        let ctx = ToolContext::new().with_state(Log::default());
         tools.register(bearer_tool()).unwrap();
         let log = ctx.state().unwrap();
         let service = adjust(Server::new(tools).with_context(ctx).with_oauth(oauth)).into_service();

@@ -86,7 +86,8 @@ async fn unread_call(url: &str, bytes: usize) -> TcpStream {
 #[tokio::test]
 async fn sixty_unfinished_uploads_of_32_mb_stay_within_the_budget() {
     let mut server = capped("serve --http 0");
-    let (url, most) = (url_of(&mut server).await, vec![b' '; 32_000_000]);
+    let url = url_of(&mut server).await;
+    let most = vec![b' '; 32_000_000];
     let mut uploads = Vec::new();
     for _ in 0..60 {
         let mut upload = begin(&url, "", "echo", most.len() + 1).await;

@@ -118,7 +118,8 @@ fn main() -> ExitCode {
 }
 
 async fn measure(route: Route) -> Result<(), Failed> {
-    let (mut registry, ctx) = (Registry::discover()?, ToolContext::new());
+    let mut registry = Registry::discover()?;
+    let ctx = ToolContext::new();
     let workspace = tempfile::tempdir()?;
     if route == Route::Sandbox {
         registry = registry.with_sandbox(Local::new(workspace.path()));

@@ -70,10 +70,8 @@ async fn a_refused_tool_never_runs() {
 
 #[tokio::test]
 async fn taint_from_one_request_guards_the_later_ones() {
-    let (guarded, ctx) = (
-        registry().with_approval_when_tainted(["write"]),
-        fixture::context(),
-    );
+    let guarded = registry().with_approval_when_tainted(["write"]);
+    let ctx = fixture::context();
     let hosted = Hosted::new(&Server::new(guarded.clone()).with_context(ctx.clone())).await;
     ask(&hosted.url, &call(1, "browse", json!({}))).await;
     assert_refused(guarded, ctx, "untrusted data").await;

@@ -18,7 +18,8 @@ const TOKEN: &str = "TOOLWRIGHT_MCP_TOKEN";
 pub(crate) fn program(role: &str) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     let entry = "process::serve_speaks_on_stdio_and_ends_with_its_input";
-    (command.args([entry, "--exact", "--nocapture", "--quiet"]))
+    command
+        .args([entry, "--exact", "--nocapture", "--quiet"])
         .env(ROLE, role)
         .env_remove(TOKEN);
     command

@@ -44,7 +44,8 @@ pub(crate) fn on_stdio() -> Value {
         .get_args()
         .map(|argument| argument.to_str())
         .collect();
-    let variables: serde_json::Map<_, _> = (server.get_envs())
+    let variables: serde_json::Map<_, _> = server
+        .get_envs()
         .filter_map(|(name, value)| Some((name.to_str()?.to_owned(), value?.to_str()?.into())))
         .collect();
     json!({"command": server.get_program().to_str(), "args": arguments, "env": variables})
@@ -68,7 +69,8 @@ async fn the_sdk_client_uses_our_server_on_http() {
 }
 
 async fn use_sdk_server(remote: Remote, revision: &str) {
-    let (mut registry, ctx) = (Registry::new(), ToolContext::new());
+    let mut registry = Registry::new();
+    let ctx = ToolContext::new();
     let mut mount = registry.mount("py_", remote).await.unwrap();
     assert_eq!(mount.revision(), revision);
     registry.check().unwrap();

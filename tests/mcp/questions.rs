@@ -63,7 +63,9 @@ async fn replica() -> Mounted {
 
 #[tokio::test]
 async fn a_tool_with_side_effects_runs_once_and_an_answer_serves_once() {
-    let (app, other, book) = (replica().await, replica().await, askable("book", json!({})));
+    let app = replica().await;
+    let other = replica().await;
+    let book = askable("book", json!({}));
     let first = app.ask("a", &book).await;
     assert_eq!(question(&first).1["message"], "How many?");
     assert_refused(
@@ -94,7 +96,9 @@ async fn a_tool_with_side_effects_runs_once_and_an_answer_serves_once() {
 
 #[tokio::test]
 async fn any_replica_with_the_key_takes_the_next_round_of_a_read_only_tool_with_its_taint() {
-    let (app, other, look) = (replica().await, replica().await, askable("look", json!({})));
+    let app = replica().await;
+    let other = replica().await;
+    let look = askable("look", json!({}));
     app.text("a", "read_mail").await;
     let first = accepting(&look, &app.ask("a", &look).await, 4);
     assert_refused(
@@ -146,7 +150,8 @@ async fn state_is_bound_to_the_user_the_tool_and_the_arguments() {
 async fn a_question_expires_and_its_tool_is_told() {
     let limits = ServerLimits::new().answer_time(Duration::from_millis(50));
     let app = Mounted::desk(|server| server.with_limits(limits)).await;
-    let (look, book) = (askable("look", json!({})), askable("book", json!({})));
+    let look = askable("look", json!({}));
+    let book = askable("book", json!({}));
     let late = [
         accepting(&look, &app.ask("a", &look).await, 4),
         accepting(&book, &app.ask("a", &book).await, 4),
@@ -160,7 +165,8 @@ async fn a_question_expires_and_its_tool_is_told() {
 
 #[tokio::test]
 async fn a_wrong_answer_is_an_error_that_names_the_fault() {
-    let (app, book) = (replica().await, askable("book", json!({})));
+    let app = replica().await;
+    let book = askable("book", json!({}));
     let response = app
         .ask("a", &accepting(&book, &app.ask("a", &book).await, 300))
         .await;
@@ -189,10 +195,8 @@ async fn an_answer_is_not_taken_for_a_question_that_has_changed() {
     tools
         .register(quote_tool().with_state(std::sync::atomic::AtomicU32::new(5)))
         .unwrap();
-    let (app, quote) = (
-        Mounted::new(for_users(Server::new(tools))).await,
-        askable("quote", json!({})),
-    );
+    let app = Mounted::new(for_users(Server::new(tools))).await;
+    let quote = askable("quote", json!({}));
     let second = app
         .ask("a", &accepting(&quote, &app.ask("a", &quote).await, true))
         .await;
@@ -241,7 +245,8 @@ async fn a_client_without_forms_is_told_what_it_lacks_unless_the_tool_can_do_wit
 #[tokio::test]
 async fn progress_follows_a_waiting_call_from_round_to_round() {
     let server = Server::new(desk()).with_context(ToolContext::new().with_state(Log::default()));
-    let (mut pipe, book) = (Pipe::to(&server), watched(askable("book", json!({}))));
+    let mut pipe = Pipe::to(&server);
+    let book = watched(askable("book", json!({})));
     assert_eq!(pipe.ask(&book).await["params"]["progress"], 1.0);
     let first = pipe.receive().await;
     assert_eq!(
@@ -291,10 +296,8 @@ async fn approving(approver: Option<Decision>) -> Mounted {
 
 #[tokio::test]
 async fn the_client_approves_one_run_of_the_call_that_it_is_shown() {
-    let (app, send) = (
-        approving(None).await,
-        askable("send_mail", json!({"to": "x\u{202e}"})),
-    );
+    let app = approving(None).await;
+    let send = askable("send_mail", json!({"to": "x\u{202e}"}));
     let asked = app.ask("a", &send).await;
     assert_eq!(
         question(&asked).1["message"],
@@ -336,10 +339,8 @@ async fn the_clients_yes_does_not_overrule_the_hosts_approver() {
         (Decision::refuse("never"), "never"),
         (Decision::Defer, "waiting for approval"),
     ] {
-        let (app, send) = (
-            approving(Some(decision)).await,
-            askable("send_mail", json!({})),
-        );
+        let app = approving(Some(decision)).await;
+        let send = askable("send_mail", json!({}));
         let yes = replying(
             &send,
             &app.ask("a", &send).await,
@@ -355,10 +356,8 @@ async fn a_tool_is_not_tainted_by_its_own_unfinished_round() {
     let mut tools = desk();
     let look = tools.remove("look").unwrap().with_taints(true);
     tools.register(look.with_capabilities(["send"])).unwrap();
-    let (app, look) = (
-        Mounted::new(for_users(Server::new(tools))).await,
-        askable("look", json!({})),
-    );
+    let app = Mounted::new(for_users(Server::new(tools))).await;
+    let look = askable("look", json!({}));
     let second = app
         .ask("a", &accepting(&look, &app.ask("a", &look).await, 4))
         .await;
@@ -379,7 +378,8 @@ async fn a_waiting_call_gets_to_undo_its_work_when_the_input_ends() {
         log.add(error.to_string());
     }
 
-    let (mut tools, ctx) = (desk(), ToolContext::new().with_state(Log::default()));
+    let mut tools = desk();
+    let ctx = ToolContext::new().with_state(Log::default());
     tools.register(reserve_tool()).unwrap();
     let mut pipe = Pipe::to(&Server::new(tools).with_context(ctx.clone()));
     pipe.ask(&askable("reserve", json!({}))).await;

@@ -141,7 +141,8 @@ async fn each_failure_has_its_code_and_tells_no_detail() {
 
 #[tokio::test]
 async fn what_is_missing_has_the_code_of_its_revision() {
-    let (mut current, mut previous) = (Pipe::to(&server()), Pipe::to(&server()));
+    let mut current = Pipe::to(&server());
+    let mut previous = Pipe::to(&server());
     previous.initialize(PREVIOUS).await;
     for uri in ["shop://orders/9", "shop://orders/", "shop://none", ""] {
         let missing =
@@ -194,7 +195,8 @@ pub(crate) async fn pages(
     list: &str,
     key: &str,
 ) -> Vec<Vec<String>> {
-    let (mut pages, mut params) = (Vec::new(), json!({}));
+    let mut pages = Vec::new();
+    let mut params = json!({});
     loop {
         let response = pipe.ask(&request(1, method, params)).await;
         pages.push(column(&response, list, key));
@@ -325,10 +327,8 @@ async fn an_app_has_its_icons_and_meta() {
     );
     assert_eq!(tool["_meta"], json!({"ui": {"resourceUri": "ui://chart"}}));
     let listed = pipe.ask(&request(1, "resources/list", json!({}))).await;
-    let (entry, content) = (
-        &listed["result"]["resources"][0],
-        pipe.ask(&read("ui://chart")).await,
-    );
+    let entry = &listed["result"]["resources"][0];
+    let content = pipe.ask(&read("ui://chart")).await;
     assert_eq!(entry["icons"][0]["src"], "data:image/png;base64,AA==");
     assert_eq!(entry["_meta"], json!({"ui": {"prefersBorder": true}}));
     assert_eq!(content["result"]["contents"][0]["_meta"], entry["_meta"]);

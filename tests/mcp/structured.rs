@@ -61,10 +61,8 @@ async fn a_mounted_tools_fixed_argument_cannot_be_set_by_a_name_that_only_its_se
     let mut mounted = Registry::new();
     mounted.mount("", Remote::http(&hosted.url)).await.unwrap();
     let tool = mounted.remove("ticket").unwrap();
-    let (tool, ctx) = (
-        tool.with_fixed_argument("tenant", "acme").unwrap(),
-        ToolContext::new(),
-    );
+    let tool = tool.with_fixed_argument("tenant", "acme").unwrap();
+    let ctx = ToolContext::new();
     assert!(
         tool.call("{}", &ctx)
             .await

@@ -8,7 +8,8 @@ use crate::wire::{PREVIOUS, Pipe, listen};
 
 /// A client of each revision that follows `uris` and the list of resources.
 async fn subscribers(server: &Server, uris: &[&str]) -> [Pipe; 2] {
-    let (mut current, mut previous) = (Pipe::to(server), Pipe::to(server));
+    let mut current = Pipe::to(server);
+    let mut previous = Pipe::to(server);
     let acknowledgement = current.ask(&listen(uris)).await;
     assert_eq!(
         acknowledgement["params"]["notifications"]["resourceSubscriptions"],

@@ -24,7 +24,8 @@ fn deep(path: &str, root: State<PathBuf>) -> Option<String> {
 #[tokio::test]
 async fn no_value_leaves_the_folder_that_it_is_joined_to() {
     let folder = tempfile::tempdir().unwrap();
-    let (root, outside) = (folder.path().join("root"), folder.path().join("key"));
+    let root = folder.path().join("root");
+    let outside = folder.path().join("key");
     std::fs::create_dir_all(root.join("a")).unwrap();
     std::fs::write(root.join("a/..b c"), "inside").unwrap();
     std::fs::write(&outside, "a secret").unwrap();
@@ -155,7 +156,8 @@ fn expanding_and_then_matching_gives_the_values_back() {
     .map(echoing);
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let pipe = runtime.block_on(async { Pipe::to(&serving(templates.clone())) });
-    let (pipe, read_back) = (std::cell::RefCell::new(pipe), std::cell::Cell::new(0));
+    let pipe = std::cell::RefCell::new(pipe);
+    let read_back = std::cell::Cell::new(0);
     let value = || prop_oneof!["[a-c0-2./%?#&=+@,: {}\\\\é日🙂]{1,8}", "\\PC{1,12}"];
     let mut runner = TestRunner::new(Config {
         cases: 2000,

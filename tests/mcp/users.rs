@@ -183,7 +183,8 @@ async fn a_trace_is_continued_through_a_gateway() {
     }
 
     const PARENT: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
-    let (mut upstream, mut gateway) = (Registry::new(), Registry::new());
+    let mut upstream = Registry::new();
+    let mut gateway = Registry::new();
     upstream.register(trace_tool()).unwrap();
     let upstream = Hosted::new(&Server::new(upstream)).await;
     gateway

@@ -60,7 +60,9 @@ pub(crate) fn watched(mut request: Value) -> Value {
 }
 
 pub(crate) fn text(response: &Value) -> &str {
-    (response["result"]["content"][0]["text"].as_str()).unwrap_or_else(|| panic!("{response}"))
+    response["result"]["content"][0]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("{response}"))
 }
 
 pub(crate) fn names(response: &Value) -> Vec<&str> {
@@ -73,7 +75,11 @@ pub(crate) fn names(response: &Value) -> Vec<&str> {
 
 pub(crate) fn post(url: &str, message: &Value) -> reqwest::RequestBuilder {
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
-    let request = (client.build().unwrap().post(url).json(message))
+    let request = client
+        .build()
+        .unwrap()
+        .post(url)
+        .json(message)
         .header("accept", "application/json, text/event-stream")
         .header("mcp-protocol-version", CURRENT)
         .header("mcp-method", message["method"].as_str().unwrap());

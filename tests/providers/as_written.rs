@@ -107,7 +107,8 @@ async fn numbers_keep_their_digits_and_a_repeated_key_is_an_error() {
 fn a_repeated_key_outside_the_arguments_has_its_last_value() {
     let call =
         |input| format!(r#"{{"type": "tool_use", "id": "a", "name": "t", "input": {input}}}"#);
-    let (first, last) = (call(r#"{"v": 1}"#), call(r#"{"v": 3.10}"#));
+    let first = call(r#"{"v": 1}"#);
+    let last = call(r#"{"v": 3.10}"#);
     for earlier in [
         "null".to_owned(),
         format!("[{first}]"),

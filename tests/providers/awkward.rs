@@ -123,7 +123,7 @@ fn paint(fill: Option<Fill>) -> Value {
 enum Mode {
     /// Whole words only.
     Exact,
-    /// Forgives typing slips.
+    /// Forgives typing mistakes.
     Fuzzy,
 }
 
@@ -268,7 +268,10 @@ pub(crate) fn tools() -> Vec<Tool> {
 /// The JSON files in one folder of the test data.
 pub(crate) fn data(folder: &str) -> impl Iterator<Item = Value> {
     let data = std::env::var_os("TOOLWRIGHT_TEST_DATA").expect("TOOLWRIGHT_TEST_DATA is not set");
-    (PathBuf::from(data).join(folder).read_dir().unwrap())
+    PathBuf::from(data)
+        .join(folder)
+        .read_dir()
+        .unwrap()
         .map(|entry| entry.unwrap().path())
         .filter(|path| {
             path.extension()

@@ -151,7 +151,8 @@ async fn every_call_gets_one_result_whatever_befalls_the_others() {
 
 #[tokio::test]
 async fn an_empty_batch_appends_nothing_and_a_plain_one_does_not_stop() {
-    let (registry, ctx) = (Journal::default().registry(), ToolContext::new());
+    let registry = Journal::default().registry();
+    let ctx = ToolContext::new();
     for &provider in Provider::ALL {
         let mut conversation = Conversation::new(provider);
         assert!(
@@ -192,11 +193,10 @@ async fn a_refused_or_filtered_out_tool_never_runs() {
 
 #[tokio::test(start_paused = true)]
 async fn cancelling_answers_the_remaining_calls_without_running_them() {
-    let (journal, ctx) = (Journal::default(), ToolContext::new());
-    let (registry, calls) = (
-        journal.registry(),
-        calls(&[("write", 10), ("write", 1000), ("write", 10)]),
-    );
+    let journal = Journal::default();
+    let ctx = ToolContext::new();
+    let registry = journal.registry();
+    let calls = calls(&[("write", 10), ("write", 1000), ("write", 10)]);
     let cancel = async {
         tokio::time::sleep(Duration::from_millis(100)).await;
         ctx.cancel();

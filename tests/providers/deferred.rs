@@ -201,7 +201,8 @@ async fn tools_are_loaded_from_a_result_that_a_hook_has_wrapped() {
 
 #[test]
 fn a_streamed_search_is_read_as_a_whole_one() {
-    let (provider, arguments) = (Provider::OpenAiResponses, json!({"query": "weather"}));
+    let provider = Provider::OpenAiResponses;
+    let arguments = json!({"query": "weather"});
     let item = search(provider, &arguments)["output"][0].take();
     let events = [
         json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
@@ -224,7 +225,8 @@ fn a_streamed_search_is_read_as_a_whole_one() {
 #[tokio::test]
 #[ignore = "needs TOOLWRIGHT_TEST_PYTHON"]
 async fn the_sdks_accept_these_requests_and_the_plain_ones() {
-    let (mut cases, registry) = (Vec::new(), office().with_result_paging(1000));
+    let mut cases = Vec::new();
+    let registry = office().with_result_paging(1000);
     let mut add = |conversation: &Conversation| {
         let mut body = conversation.request(&registry).unwrap();
         if conversation.provider() == Provider::Mcp {
@@ -250,7 +252,8 @@ async fn the_sdks_accept_these_requests_and_the_plain_ones() {
     }
     assert_eq!(complaints(&cases), vec![None; cases.len()]);
 
-    let (mut reference, mut output) = (cases[0].clone(), cases[6].clone());
+    let mut reference = cases[0].clone();
+    let mut output = cases[6].clone();
     reference["body"]["messages"][2]["content"][0]["content"][0]["name"] = "forecast".into();
     output["body"]["input"][2]["tools"][0]["type"] = "tool".into();
     assert!(complaints(&[reference, output]).iter().all(Option::is_some));

@@ -128,7 +128,7 @@ fn documented_variants_are_one_enum() {
             mode["description"]
                 .as_str()
                 .unwrap()
-                .contains("Forgives typing slips.")
+                .contains("Forgives typing mistakes.")
         );
     }
     assert_eq!(

@@ -145,7 +145,8 @@ fn object(schema: &Value, root: &Value, depth: usize) -> BoxedStrategy<Value> {
         .into_iter()
         .flatten()
         .map(|(name, schema)| (name.as_str(), schema));
-    let fields: Vec<_> = (listed.chain(others))
+    let fields: Vec<_> = listed
+        .chain(others)
         .filter(|(name, schema)| **schema != false && (depth < MAX_DEPTH || is_required(name)))
         .map(|(name, schema)| {
             let field = (Just(name.to_owned()), value(schema, root, depth));

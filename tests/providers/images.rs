@@ -34,7 +34,7 @@ fn text(conversation: &Conversation) -> String {
 }
 
 #[test]
-fn the_oldest_images_give_way_to_a_notice() {
+fn the_oldest_images_are_replaced_by_a_notice() {
     for provider in providers() {
         let limit = match api(provider) {
             Api::Anthropic | Api::Bedrock => 20,
@@ -60,7 +60,7 @@ fn the_oldest_images_give_way_to_a_notice() {
 }
 
 #[test]
-fn large_images_give_way_sooner() {
+fn large_images_are_replaced_sooner() {
     let mut conversation = Conversation::new(Provider::Bedrock);
     show(&mut conversation, &[b"small".to_vec()]);
     for byte in 1..=4 {

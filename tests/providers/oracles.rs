@@ -54,7 +54,9 @@ async fn assert_accepted(tools: Vec<Tool>) {
     for tool in tools {
         cases.push(case(Provider::AnthropicStrict, &registry_of([tool])).await);
     }
-    let refused: Vec<_> = (cases.iter().zip(complaints(&cases)))
+    let refused: Vec<_> = cases
+        .iter()
+        .zip(complaints(&cases))
         .filter_map(|(case, complaint)| Some(format!("{}: {}", case["dialect"], complaint?)))
         .collect();
     assert!(refused.is_empty(), "{}", refused.join("\n\n"));

@@ -291,7 +291,7 @@ fn each_request_after_damaged_calls_passes_its_providers_rules() {
             Ok(())
         });
         outcome.unwrap_or_else(|error| panic!("{provider}: {error}"));
-        // The rules have teeth: they refuse these turns as they came.
+        // The rules can fail: they refuse these turns as they came.
         let found = faults_as_sent.into_inner();
         assert!(
             found.contains("name") && found.contains("arguments"),

@@ -46,7 +46,8 @@ pub(crate) async fn conversation(provider: Provider, kinds: &[&str]) -> Conversa
 
 async fn assert_ends_with(provider: Provider, expected: Value) {
     let conversation = conversation(provider, &["json", "image", "error"]).await;
-    let (messages, expected) = (conversation.messages(), expected.as_array().unwrap());
+    let messages = conversation.messages();
+    let expected = expected.as_array().unwrap();
     assert_eq!(messages[messages.len() - expected.len()..], expected[..]);
 }
 

@@ -82,7 +82,11 @@ fn broken_rules(
     Definition { schema, strict, .. }: &Definition,
 ) -> Vec<&'static str> {
     let mut broken = Vec::new();
-    let mut rule = |name, holds: bool| broken.extend((!holds).then_some(name));
+    let mut rule = |name, holds: bool| {
+        if !holds {
+            broken.push(name);
+        }
+    };
     let is = |node: &Value, name: &str| {
         node["type"]
             .as_str()

@@ -254,7 +254,8 @@ fn a_property_that_only_a_condition_names_is_not_closed_out() {
         "properties": {"kind": {"type": "string"}},
         "allOf": [when("card", "number"), when("bank", "iban")],
     });
-    let (at_root, nested) = (echo("t", schema.clone()), with_property(&schema));
+    let at_root = echo("t", schema.clone());
+    let nested = with_property(&schema);
     for (tool, place) in [(at_root, ""), (nested, "/properties/p")] {
         let schema = sent(&tool, Provider::LlamaCpp);
         let schema = schema.pointer(place).unwrap();

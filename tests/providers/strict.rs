@@ -30,7 +30,11 @@ fn object(count: usize, required: bool, property: &Value) -> Value {
     let properties: Map<_, _> = (0..count)
         .map(|n| (format!("p{n}"), property.clone()))
         .collect();
-    let required: Vec<_> = properties.keys().filter(|_| required).collect();
+    let required: Vec<_> = if required {
+        properties.keys().collect()
+    } else {
+        Vec::new()
+    };
     json!({"type": "object", "properties": properties, "required": required})
 }
 

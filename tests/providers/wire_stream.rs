@@ -115,7 +115,8 @@ fn anthropic(reply: &Value, pieces: Pieces<'_>) -> Vec<Value> {
         json!({"type": "ping"}),
     ];
     for (index, block) in list(&reply["content"]) {
-        let (mut start, mut deltas) = (block.clone(), Vec::new());
+        let mut start = block.clone();
+        let mut deltas = Vec::new();
         for (field, name, key, empty) in [
             ("text", "text_delta", "text", json!("")),
             ("thinking", "thinking_delta", "thinking", json!("")),
@@ -158,7 +159,8 @@ fn gemini(candidate: &Value, pieces: Pieces<'_>) -> Vec<Value> {
         }
     }
     parts.push(json!({"text": ""}));
-    let mut events: Vec<_> = (parts.iter())
+    let mut events: Vec<_> = parts
+        .iter()
         .map(|part| json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]}))
         .collect();
     events.last_mut().unwrap()["candidates"][0]["finishReason"] = candidate["finishReason"].clone();

@@ -151,7 +151,8 @@ fn bare_text_can_be_streamed() {
 }
 
 fn envelope(results: &[(&str, Output)]) -> Value {
-    let pairs: Vec<_> = (results.iter())
+    let pairs: Vec<_> = results
+        .iter()
         .map(|(name, output)| {
             (
                 ToolCall::new("", *name, ""),
@@ -240,7 +241,8 @@ impl Hook for Audit {
 
 #[tokio::test]
 async fn an_unreadable_call_runs_by_no_route_and_hooks_hear_of_it() {
-    let (tool, ctx) = (echo("t", json!({})), ToolContext::new());
+    let tool = echo("t", json!({}));
+    let ctx = ToolContext::new();
     for text in [
         "<function=t><parameter=n>1</parameter>",
         "<function=t><parameter=n>1",

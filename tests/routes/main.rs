@@ -101,7 +101,8 @@ fn compare(
     log: &Log,
 ) -> Result<(), String> {
     let (steps, heard) = log.take();
-    let (answer, expected) = (answer?, case.expected(policy));
+    let answer = answer?;
+    let expected = case.expected(policy);
     same("the text", &answer.text, &expected.text(case.tool))?;
     same("is_error", answer.is_error, expected.kind.is_some())?;
     same("the steps", steps, policy.steps(expected.stage))?;

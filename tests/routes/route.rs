@@ -132,7 +132,8 @@ impl Client {
     ) -> Self {
         let server = Server::new(registry.clone()).with_context(ctx.clone());
         let local = Local::new(workspace).with_args([format!("{style:?}")]);
-        let (mut pipe, mut url) = (None, String::new());
+        let mut pipe = None;
+        let mut url = String::new();
         match route {
             Route::McpStdio => pipe = Some(Pipe::to(&server)),
             Route::McpStdioSession => {

@@ -96,7 +96,10 @@ async fn the_operator_can_open_it_up() {
     let file = shared.path().join("file");
     fs::write(&file, "shared").unwrap();
     let bench = Bench::local(|local| {
-        (local.with_network(true).with_readable(shared.path())).with_env("MODE", "test")
+        local
+            .with_network(true)
+            .with_readable(shared.path())
+            .with_env("MODE", "test")
     });
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     bench

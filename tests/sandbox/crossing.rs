@@ -102,8 +102,10 @@ async fn progress_crosses(bench: Bench) {
     let ctx = ToolContext::new()
         .with_call_id("c")
         .with_progress(move |report| {
-            let (done, total) = (report.done(), report.total().unwrap());
-            let (message, id) = (report.message().unwrap(), report.call_id().unwrap());
+            let done = report.done();
+            let total = report.total().unwrap();
+            let message = report.message().unwrap();
+            let id = report.call_id().unwrap();
             heard
                 .lock()
                 .unwrap()
@@ -156,8 +158,9 @@ async fn validation_and_approval_happen_on_the_host(mut bench: Bench) {
         ErrorKind::Refused,
         "no approver",
     );
-    bench.registry =
-        (bench.registry).with_approver(|request| async move { request.arguments()["level"] == 2 });
+    bench.registry = bench
+        .registry
+        .with_approver(|request| async move { request.arguments()["level"] == 2 });
     assert_fails(
         &bench.call("guarded", json!({"level": 9})).await,
         ErrorKind::InvalidArguments,
@@ -219,7 +222,8 @@ async fn a_host_and_a_worker_that_fix_different_values_run_nothing(mut bench: Be
 }
 
 async fn calls_run_side_by_side(bench: Bench) {
-    let (bench, ctx) = (Arc::new(bench), ToolContext::new());
+    let bench = Arc::new(bench);
+    let ctx = ToolContext::new();
     let others = async {
         eventually("the slow call", || bench.workspace.join("waiting").exists()).await;
         let calls = (0..50)
@@ -273,7 +277,8 @@ async fn a_call_that_is_cancelled_at_a_question_keeps_its_worker(bench: Bench) {
 
 async fn the_end_of_a_session_crosses(bench: Bench) {
     const TRACE: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
-    let (ending, lasting) = (Session::new(), Session::new());
+    let ending = Session::new();
+    let lasting = Session::new();
     for (path, session) in [("ending", &ending), ("lasting", &lasting)] {
         let ctx = ToolContext::new()
             .with_session(session)

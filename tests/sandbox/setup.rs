@@ -46,7 +46,8 @@ async fn a_registry_lists_where_its_tools_run() {
         some.placements(),
         [("host_only", Placement::Host), ("read", Placement::Host)]
     );
-    let mut some = (some.with_sandbox(Local::new(".")))
+    let mut some = some
+        .with_sandbox(Local::new("."))
         .with_sandbox_for("read", Remote::new("http://127.0.0.1/mcp", TOKEN))
         .filter(&Filter::default());
     some.register(tools::write_tool()).unwrap();

@@ -111,14 +111,14 @@ fn answer(way: &str) -> Result<Output, ToolError> {
         "nothing" => Ok(Output::default()),
         "text" => Ok(Output::text("{\"looks\": \"like JSON\"}\n\u{0}é")),
         "json" => Output::json(&json!({"big": u64::MAX, "small": 0.1, "error": null})),
-        "mixed" => (Output::image("image/png", [0, 159, 255])
+        "mixed" => Output::image("image/png", [0, 159, 255])
             .with_text("a")
             .with_link("desk://7", "ticket 7")
             .with_blob("desk://7.pdf", "application/pdf", [0, 255])
             .with_host_data("row", json!({"id": 7}))
-            .with_audio("audio/wav", [1]))
-        .with_json(&[1, 2])
-        .map(Output::ending_run),
+            .with_audio("audio/wav", [1])
+            .with_json(&[1, 2])
+            .map(Output::ending_run),
         "flood" => Ok(Output::text("x".repeat(70 << 20))),
         "keyed error" => Err(ToolError::new("out of stock")
             .with("sku", 17)

@@ -189,7 +189,8 @@ async fn with_no_check_an_email_rule_holds_under_format_checks() {
     ] {
         let mut registry = Registry::new();
         registry.register(tool).unwrap();
-        let (sent, ctx) = (json!({"team": team("ana", "bo", 18)}), ToolContext::new());
+        let sent = json!({"team": team("ana", "bo", 18)});
+        let ctx = ToolContext::new();
         assert!(!registry.call("unchecked", &sent, &ctx).await.is_error());
 
         let registry = registry.with_format_checks(true);

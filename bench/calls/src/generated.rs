@@ -107,7 +107,8 @@ pub fn registries() -> Result<()> {
         let run = |arguments: &[&str]| {
             instructions(generated.target().join("release/generated"), arguments)
         };
-        let (idle, discovered) = (run(&[])?, run(&["0"])?);
+        let idle = run(&[])?;
+        let discovered = run(&["0"])?;
         let lookup = (run(&[&LOOKUPS.to_string()])? - discovered) / f64::from(LOOKUPS);
         let [discover, check] = [discovered - idle, run(&["0", "check"])? - discovered]
             .map(|all| all / f64::from(count));
@@ -177,7 +178,9 @@ pub fn builds() -> Result<()> {
             generated.write(&source(edit))?;
             let start = Instant::now();
             generated.cargo(&["check"])?;
-            seconds.extend((edit > 0).then(|| start.elapsed().as_secs_f64()));
+            if edit > 0 {
+                seconds.push(start.elapsed().as_secs_f64());
+            }
         }
     }
     heading(

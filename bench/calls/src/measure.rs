@@ -29,9 +29,11 @@ pub fn cost(subject: &str, workload: &str, calls: u32) -> Result<Cost> {
             &[CHILD, subject, workload, &calls.to_string()],
         )
     };
-    let (busy, idle) = (child("callgrind", calls)?, child("callgrind", 0)?);
+    let busy = child("callgrind", calls)?;
+    let idle = child("callgrind", 0)?;
     let instructions = (figure(&busy, "refs:")? - figure(&idle, "refs:")?) / f64::from(calls);
-    let (busy, idle) = (child("dhat", calls)?, child("dhat", 0)?);
+    let busy = child("dhat", calls)?;
+    let idle = child("dhat", 0)?;
     let allocations = (figure(&busy, "bytes in")? - figure(&idle, "bytes in")?) / f64::from(calls);
 
     let first = subjects::run(subject, &workloads::named(workload)?, 1)?;

@@ -186,7 +186,8 @@ pub fn mcp() -> Result<()> {
     ] {
         for name in ["add", "search", "create_order"] {
             let costs = costs_in_turns(&[(toolwright, name), (rmcp, name)], ROUNDS / 4)?;
-            let (ours, theirs) = (&costs[0], &costs[1]);
+            let ours = &costs[0];
+            let theirs = &costs[1];
             let response: Value = ours.answer.parse()?;
             let expected = subjects::run(FLOOR, &workloads::named(name)?, 1)?.last_answer;
             ensure!(
@@ -246,10 +247,8 @@ pub fn sizes() -> Result<()> {
     ] {
         for megabytes in [1, 10] {
             let workload = format!("{kind}:{}", megabytes * ITEMS_IN_A_MEGABYTE);
-            let (bytes, cost) = (
-                workloads::named(&workload)?.arguments.len() as f64,
-                cost(TOOLWRIGHT, &workload, 1)?,
-            );
+            let bytes = workloads::named(&workload)?.arguments.len() as f64;
+            let cost = cost(TOOLWRIGHT, &workload, 1)?;
             let figures = [cost.instructions / bytes, cost.nanoseconds / 1e6];
             row(
                 label,

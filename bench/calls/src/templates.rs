@@ -56,7 +56,8 @@ async fn nanoseconds_a_read(server: Server, shape: &str, count: usize) -> Result
             json!({"jsonrpc": "2.0", "id": id, "method": "resources/read", "params": params});
         (format!("{request}\n"), format!("number {n}."))
     };
-    let (reads, mut fastest) = (Vec::from_iter((0..READS).map(read)), f64::INFINITY);
+    let reads = Vec::from_iter((0..READS).map(read));
+    let mut fastest = f64::INFINITY;
     for _ in 0..RUNS {
         let start = Instant::now();
         for (request, expected) in &reads {

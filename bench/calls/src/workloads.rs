@@ -164,8 +164,9 @@ fn order(items: usize, quantity: impl Fn(usize) -> &'static str) -> String {
     text += r#"{"order":{"customer":{"name":"Example Trading Company","email":"purchasing.department@example.com"},"#;
     text += r#""address":{"street":"1200 Sample Street, Building 4, Floor 2, N.E., the second door on the left of the old tea warehouse","city":"Sampleton","postcode":"12345-6789"},"items":["#;
     for item in 0..items {
-        let (comma, number, quantity) =
-            (if item == 0 { "" } else { "," }, item % 100, quantity(item));
+        let comma = if item == 0 { "" } else { "," };
+        let number = item % 100;
+        let quantity = quantity(item);
         text += &format!(
             r#"{comma}{{"sku":"SKU-00000{number:02}","name":"Loose green tea, tin no. {number:02}","quantity":{quantity},"price_cents":1225}}"#
         );

@@ -68,7 +68,8 @@ impl Client {
 
     pub async fn runs(&self) -> Result<u64> {
         let messages = self.call(0, "runs", json!({})).await?;
-        (messages.last())
+        messages
+            .last()
             .and_then(|response| response["result"]["structuredContent"].as_u64())
             .context("no count of runs")
     }
@@ -82,14 +83,18 @@ impl Client {
             meta["progressToken"] = id.into();
         }
         let params = json!({"name": name, "arguments": arguments, "_meta": meta});
-        let request = (self.http.post(&self.url).bearer_auth(user_of(id)))
+        let request = self
+            .http
+            .post(&self.url)
+            .bearer_auth(user_of(id))
             .header("accept", "application/json, text/event-stream")
             .header("mcp-protocol-version", REVISION)
             .header("mcp-method", "tools/call")
             .header("mcp-name", name)
             .json(&json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
         let body = request.send().await?.error_for_status()?.text().await?;
-        let messages = (body.lines())
+        let messages = body
+            .lines()
             .map(|line| line.strip_prefix("data:").unwrap_or(line).trim())
             .filter(|line| line.starts_with('{'));
         Ok(messages

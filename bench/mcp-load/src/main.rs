@@ -44,7 +44,8 @@ async fn main() -> Result<()> {
 async fn measure(calls: u64) -> Result<()> {
     ensure!(calls >= 1000, "make at least 1000 calls");
     let server = Arc::new(ServerProcess::start(true).await?);
-    let (next, mut clients) = (Arc::new(AtomicU64::new(1)), JoinSet::new());
+    let next = Arc::new(AtomicU64::new(1));
+    let mut clients = JoinSet::new();
     let start = Instant::now();
     for _ in 0..CLIENTS {
         clients.spawn(work(server.clone(), next.clone(), calls));
@@ -96,7 +97,8 @@ async fn compare_with_no_access(calls: u64) -> Result<()> {
     let at_start = (with.cpu_time()?, without.cpu_time()?);
     let mut clients = JoinSet::new();
     for first in 1..=CLIENTS as u64 {
-        let (with, without) = (Client::new(&with)?, Client::new(&without)?);
+        let with = Client::new(&with)?;
+        let without = Client::new(&without)?;
         clients.spawn(async move {
             for number in (first..=calls).step_by(CLIENTS) {
                 with.check(number).await?;
@@ -117,7 +119,8 @@ async fn compare_with_no_access(calls: u64) -> Result<()> {
 }
 
 async fn work(server: Arc<ServerProcess>, next: Arc<AtomicU64>, calls: u64) -> Result<Tally> {
-    let (client, mut tally) = (Client::new(&server)?, Tally::default());
+    let client = Client::new(&server)?;
+    let mut tally = Tally::default();
     loop {
         let number = next.fetch_add(1, Ordering::Relaxed);
         if number > calls {

@@ -22,7 +22,8 @@ pub fn check(text: &str) {
     let result = crate::call(&REGISTRY, "echo", text);
     // Unlike serde_json, Toolwright skips a byte order mark, and Unicode white space at the end.
     let text = text.trim_start_matches('\u{feff}').trim_end();
-    // serde_json reads an object with such a key as something else, so it is no judge of one.
+    // serde_json reads an object with such a key as something else, so it cannot serve as the
+    // oracle for one.
     if text.contains("$serde_json::private") {
         return;
     }

@@ -1,4 +1,4 @@
-//! A function as it is written, and as it is given back.
+//! A function as it is written, and as the macro emits it again.
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
@@ -52,7 +52,8 @@ impl Function {
         let mut sig = self.sig.clone();
         for input in &mut sig.inputs {
             let FnArg::Typed(typed) = input else { continue };
-            // `valid` refuses this pattern, and the compiler need not do so too.
+            // `valid` reports this pattern, so replace it to avoid a second error from the
+            // compiler.
             if let Some(inner) = state_pattern(typed).and_then(|pattern| pattern.elems.first()) {
                 *typed.pat = Pat::clone(inner);
             }

@@ -11,7 +11,7 @@ use crate::attr::{ArgOptions, enabled, given};
 
 pub(crate) struct Parameter<'a> {
     pub(crate) written: &'a PatType,
-    /// The type that is decoded or injected, from which the declared one is lent.
+    /// The type that is decoded or injected, which the declared type borrows from.
     pub(crate) held: Type,
     pub(crate) passing: Passing,
     pub(crate) source: Source,
@@ -165,7 +165,7 @@ fn held_type(declared: &Type) -> (Type, Passing) {
     let span = reference.span();
     let name = type_name(&reference.elem);
     let (owned, passing): (Type, _) = match (ungrouped(&reference.elem), name.as_deref()) {
-        // Strings are lent straight from the arguments, escaped or not.
+        // Strings are borrowed straight from the arguments, escaped or not.
         (_, Some("str")) => return (elided(declared), Passing::Value),
         (_, Some("Path")) => (
             parse_quote_spanned!(span=> ::std::path::PathBuf),

@@ -41,7 +41,9 @@ pub(crate) fn description(attrs: &[Attribute]) -> Result<Option<String>> {
 
 /// Joins the lines of each paragraph, as Markdown does, and leaves lists, tables and code alone.
 fn unwrapped(lines: &[&str]) -> String {
-    let (mut text, mut in_code, mut in_paragraph) = (String::new(), false, false);
+    let mut text = String::new();
+    let mut in_code = false;
+    let mut in_paragraph = false;
     for line in lines {
         let is_fence = line.starts_with("```");
         let is_prose = !(in_code || is_fence || line.is_empty() || line.starts_with('|'));

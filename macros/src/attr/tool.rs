@@ -134,7 +134,7 @@ impl Options {
         syn::meta::parser(|meta| self.parse_one(&meta)).parse2(tokens)
     }
 
-    /// Gives what follows it.
+    /// Returns the input that follows the option.
     fn take_uri(&mut self, input: ParseStream<'_>) -> Result<TokenStream> {
         let advice = r#"a resource starts with its URI in quotes; write `#[resource("shop://orders/{id}")]`"#;
         self.uri = Some(
@@ -232,7 +232,7 @@ impl Options {
         if let Some(own) = given(self.own_flag(name)) {
             return Some(*own);
         }
-        // A tool that says one of these two has said that it is not the other.
+        // These two flags exclude each other, so a tool that sets one does not inherit the other.
         let opposite = match name {
             "read_only" => self.enables("destructive"),
             "destructive" => self.enables("read_only"),

@@ -67,7 +67,9 @@ fn constructor_body(
     tool.validate()?;
 
     let private = tool.private(Span::call_site());
-    let (spec, definition, uri) = (local("TOOLWRIGHT_SPEC"), tool.spec(), &options.uri);
+    let spec = local("TOOLWRIGHT_SPEC");
+    let definition = tool.spec();
+    let uri = &options.uri;
     let (entry, made) = match options.scope {
         Scope::Tool | Scope::Group => (quote!(Registration(&#spec)), quote!(function_tool(&#spec))),
         Scope::Resource => (

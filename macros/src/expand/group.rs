@@ -145,7 +145,7 @@ fn method_specs(
     Ok(specs)
 }
 
-/// That of the most visible tool. A trait's methods are as visible as the trait.
+/// The visibility of the most visible tool. A trait's methods are as visible as the trait.
 fn visibility(block: &ItemImpl, methods: &[Method]) -> TokenStream {
     if block.trait_.is_some() {
         return quote!(#[allow(unreachable_pub)] pub);

@@ -1,4 +1,5 @@
-//! Each rule on both sides of its edge. The compiler's tests show where the errors point.
+//! One accepted and one rejected case for each rule. The compiler's tests show where the errors
+//! point.
 
 use proc_macro2::TokenStream;
 use quote::quote;

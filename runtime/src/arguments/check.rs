@@ -1,4 +1,5 @@
-//! `#[arg(check)]`: how a parameter is lent to the function, and where its problems lie.
+//! `#[arg(check)]`: borrowing a parameter for the check function, and locating the problems it
+//! finds.
 
 use std::fmt::Display;
 use std::marker::PhantomData;

@@ -1,4 +1,4 @@
-//! The faults that only decoding finds: a date that is none, or a failed `#[arg(check)]`.
+//! The faults that only decoding finds: an invalid date, or a failed `#[arg(check)]`.
 
 use std::cell::RefCell;
 
@@ -18,7 +18,7 @@ pub(super) const MAX_RETRIES: usize = 10_000_000;
 /// Each round decodes everything again, so their number is what keeps the time linear.
 const ROUNDS_FOR_EACH_FAULT: usize = 3;
 
-/// A decoder's own words may quote the value, so they get this many echoes' worth of room.
+/// A decoder's message may quote the value, so it is cut at this many times `echoed_chars`.
 const ECHOES_IN_A_MESSAGE: usize = 4;
 
 /// Decodes the arguments without running the function. A `check` runs only on a parameter that
@@ -75,7 +75,8 @@ pub(super) fn find_faults(
         return Ok((explanation, blanks));
     }
 
-    let (mut to_hide, mut incomplete) = (Vec::new(), Vec::new());
+    let mut to_hide = Vec::new();
+    let mut incomplete = Vec::new();
     for fault in &explanation.faults {
         let list = if fault.is_missing {
             &mut incomplete
@@ -106,7 +107,7 @@ pub(super) fn find_faults(
         };
         let errors = match try_decoding(contract, root, &may_check) {
             Ok(errors) => errors,
-            // A decoder may rightly count on what the schema promises.
+            // A decoder may assume that its input fits the schema.
             Err(_) if !explanation.faults.is_empty() => break,
             Err(panic) => return Err(panic),
         };
@@ -146,8 +147,9 @@ pub(super) fn find_faults(
     Ok((explanation, blanks))
 }
 
-/// What the checks that return a list find in parameters that have other faults. Such a check is
-/// a validation library's, whose simple rules are in the schema too, and must not hide its others.
+/// What the checks that return a list find in parameters that have other faults. Such a check
+/// usually calls a validation library. Its simple rules are in the schema too, and breaking one of
+/// those must not hide the problems that only the library finds.
 fn listed_problems(reader: Reader<'_>, arguments: &str, parameters: &[Path]) -> Vec<Finding> {
     let scanned = (!parameters.is_empty()).then(|| Document::scan(arguments, usize::MAX));
     let Some(mut document) = scanned.flatten() else {
@@ -187,7 +189,8 @@ fn finding(
     address: Address,
     error: DecodeError,
 ) -> Finding {
-    let (validator, root) = (&reader.contract.validator, document.root());
+    let validator = &reader.contract.validator;
+    let root = document.root();
     let (mut path, value) = document.locate(address);
     let mut message = describe(&error, value, &path, reader.limits.echoed_chars);
     // A check may refuse a value of the right form, and an example would then mislead.

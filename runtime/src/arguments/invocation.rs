@@ -39,11 +39,11 @@ pub struct Invocation<'a> {
     /// What the latest parameter was decoded from, if anything was sent for it.
     latest: Option<Cursor<'a>>,
     /// Boxed, since most calls have none.
-    obstacles: Option<Box<Obstacles>>,
+    errors: Option<Box<StartErrors>>,
 }
 
 #[derive(Default)]
-struct Obstacles {
+struct StartErrors {
     faults: Vec<DecodeError>,
     rejection: Option<ToolError>,
 }
@@ -64,7 +64,7 @@ impl<'a> Invocation<'a> {
             receiver,
             may_check: &|_, _| true,
             latest: None,
-            obstacles: None,
+            errors: None,
         }
     }
 
@@ -83,15 +83,13 @@ impl<'a> Invocation<'a> {
 
     #[inline]
     pub(super) fn into_faults(self) -> Vec<DecodeError> {
-        self.obstacles
-            .map(|obstacles| obstacles.faults)
-            .unwrap_or_default()
+        self.errors.map(|errors| errors.faults).unwrap_or_default()
     }
 
     /// Why the function did not start.
     #[cold]
     pub(crate) fn into_failure(self, tool: &str) -> Started<'static> {
-        let Obstacles { faults, rejection } = *self.obstacles.unwrap_or_default();
+        let StartErrors { faults, rejection } = *self.errors.unwrap_or_default();
         if let Some(rejection) = rejection {
             return Started::Done(Err(rejection.into_missing_state(tool)));
         }
@@ -119,7 +117,7 @@ impl<'a> Invocation<'a> {
 
     #[cold]
     fn fault(&mut self, error: DecodeError) {
-        self.obstacles
+        self.errors
             .get_or_insert_default()
             .faults
             .push(error.within(self.latest.unwrap_or(self.arguments)));
@@ -198,11 +196,10 @@ impl<'a> Invocation<'a> {
     /// `position` counts the flattened parameters only.
     pub fn flattened<T: Parameter<'a>>(&mut self, position: usize) -> Option<T> {
         self.latest = Some(self.arguments);
-        let keys = self
-            .contract
-            .flattened
-            .get(position)
-            .filter(|_| !self.arguments.is_hidden())?;
+        let keys = self.contract.flattened.get(position)?;
+        if self.arguments.is_hidden() {
+            return None;
+        }
         let sent = self.arguments.children().entries();
         let all = sent.chain(self.contract.supplied.missing_from(self.arguments));
         T::decode(Entries::new(
@@ -223,7 +220,7 @@ impl<'a> Invocation<'a> {
             && (self.may_check)(sent, E::IS_LIST)
             && let Some(Err(problems)) = value.as_ref().and_then(Checkable::lend).map(check)
         {
-            let faults = &mut self.obstacles.get_or_insert_default().faults;
+            let faults = &mut self.errors.get_or_insert_default().faults;
             faults.extend(super::check::faults(problems, sent));
         }
     }
@@ -231,12 +228,15 @@ impl<'a> Invocation<'a> {
     /// The context, once it is settled that the function is to run.
     #[inline]
     pub fn ready(&self) -> Option<&'a ToolContext> {
-        self.context.filter(|_| self.obstacles.is_none())
+        if self.errors.is_some() {
+            return None;
+        }
+        self.context
     }
 
     pub fn inject<T: FromContext>(&mut self) -> Option<T> {
         T::from_context(self.context?)
-            .map_err(|rejection| self.obstacles.get_or_insert_default().rejection = Some(rejection))
+            .map_err(|rejection| self.errors.get_or_insert_default().rejection = Some(rejection))
             .ok()
     }
 

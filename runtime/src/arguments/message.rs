@@ -23,7 +23,7 @@ pub(super) fn faults(
     let supplied = &reader.contract.supplied;
     if let Some(fault) = faults
         .iter()
-        .find(|fault| supplied.is_to_blame(fault, arguments))
+        .find(|fault| supplied.is_in_fixed_value(fault, arguments))
     {
         let message = format!(
             "Tool '{}' cannot be used: the host has set it up wrongly.",
@@ -38,7 +38,7 @@ pub(super) fn faults(
     let limits = reader.limits;
     reader.contract.explain_aliases(&mut faults);
     let mut misspelt = reader.contract.validator.misspelt_keys(arguments, limits);
-    // A guess must not crowd out a fault, nor repeat one.
+    // Suggestions for misspelt keys must not displace a real fault, or repeat one.
     misspelt.retain(|guess| faults.iter().all(|fault| fault.path != guess.path));
     misspelt.truncate(limits.faults.saturating_sub(faults.len()));
     faults.append(&mut misspelt);
@@ -73,7 +73,8 @@ fn invalid_arguments(reader: Reader<'_>, faults: Vec<Fault>, rest: &str) -> Tool
     ToolError::framework(ErrorKind::InvalidArguments, message).with_faults(faults)
 }
 
-/// What stands for the arguments of a call that could not be read. `problem` follows "it".
+/// What stands for the arguments of a call that could not be read. `problem` completes a sentence
+/// that starts with "it".
 pub(crate) fn unreadable_call(problem: &str) -> String {
     format!("{UNREADABLE_CALL}{problem}")
 }

@@ -46,7 +46,7 @@ enum Form<'a> {
     Value(&'a Value),
     // Boxed, since a `Value` would triple the size of every call's arguments.
     OwnedValue(Box<Value>),
-    /// Those of a deferred call that has been allowed.
+    /// The arguments of a deferred call that has been allowed.
     Resumed(&'a PendingCall),
 }
 

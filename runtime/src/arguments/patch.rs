@@ -28,7 +28,8 @@ use crate::schema::{PATCH_NAME, patch_schema};
 /// }
 ///
 /// # #[tokio::main] async fn main() {
-/// let (assign, ctx) = (assign_tool(), ToolContext::new());
+/// let assign = assign_tool();
+/// let ctx = ToolContext::new();
 /// assert_eq!(assign.call("{}", &ctx).await.text(), r#""ana""#);
 /// assert_eq!(assign.call(r#"{"assignee": null}"#, &ctx).await.text(), "null");
 /// assert_eq!(assign.call(r#"{"assignee": "bo"}"#, &ctx).await.text(), r#""bo""#);

@@ -9,7 +9,7 @@ use crate::json::{Document, OwnedDocument, too_deep};
 use crate::validator::Validator;
 use crate::{Limits, Repair, ToolError};
 
-/// Decoding names only so many blanks at a time, and dropping some can bring others to light.
+/// Decoding reports a limited number of empty strings at a time, and dropping them can reveal more.
 const MAX_BLANK_ROUNDS: usize = 2;
 
 /// Reads the arguments of one tool.
@@ -21,7 +21,7 @@ pub(crate) struct Reader<'r> {
     pub(crate) repairs: bool,
 }
 
-/// What a step made of the arguments.
+/// The result of one step.
 pub(crate) struct Reading {
     /// The arguments, if the step read or changed them.
     pub(crate) document: Option<OwnedDocument>,
@@ -34,7 +34,8 @@ impl Reader<'_> {
     /// Whether the arguments fit the schema just as they are.
     #[inline]
     pub(crate) fn fits(self, document: &Document<'_>) -> bool {
-        let (validator, root) = (&self.contract.validator, document.root());
+        let validator = &self.contract.validator;
+        let root = document.root();
         validator.fits(root) && validator.retries(root) <= MAX_RETRIES
     }
 
@@ -43,7 +44,8 @@ impl Reader<'_> {
         if arguments.is_value_deeper_than(self.limits.argument_depth) {
             return Err(message::unreadable(self, too_deep(self.limits)));
         }
-        let (text, limit) = (arguments.to_text(), self.limits.argument_bytes);
+        let text = arguments.to_text();
+        let limit = self.limits.argument_bytes;
         if text.len() > limit {
             let problem = format!("larger than the limit of {limit} bytes; send less");
             return Err(message::unreadable(self, problem));

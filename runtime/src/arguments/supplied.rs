@@ -1,4 +1,5 @@
-//! The arguments that the host gives a tool: fixed ones, and defaults that a constraint has moved.
+//! The arguments that the host gives a tool: fixed ones, and defaults that a constraint has
+//! changed.
 //!
 //! They join the model's only as the tool starts. So policy sees arguments that fit the schema
 //! which the model was shown, and no message about them can quote a fixed value.
@@ -41,7 +42,7 @@ impl Supplied {
 
     /// Whether a fault is in a fixed value, which a model can neither see nor change. A flattened
     /// parameter is decoded as a whole, so its faults show only in a call.
-    pub(super) fn is_to_blame(&self, fault: &Finding, arguments: Cursor<'_>) -> bool {
+    pub(super) fn is_in_fixed_value(&self, fault: &Finding, arguments: Cursor<'_>) -> bool {
         if let Some(first) = fault.path.0.first() {
             let is_its =
                 |name: &String| *first == Step::key(name) && arguments.field(name).is_none();
@@ -51,7 +52,7 @@ impl Supplied {
         texts.any(|text| !text.is_empty() && fault.message.contains(&quote(text)))
     }
 
-    /// Whether the function's own default for `name` is out of use.
+    /// Whether the function's own default for `name` has been overridden.
     pub(crate) fn covers(&self, name: &str) -> bool {
         self.is_fixed(name) || self.get(name).is_some()
     }

@@ -84,7 +84,8 @@ impl ApprovalRequest {
             Some(_) => " Untrusted data has been read, which may have led to it.",
             None => "",
         };
-        let (name, arguments) = (self.tool.name(), escape_invisible(&arguments));
+        let name = self.tool.name();
+        let arguments = escape_invisible(&arguments);
         let question = Question {
             key: "approval".to_owned(),
             message: format!("Allow this call of {name}?{why}\n{arguments}"),
@@ -184,7 +185,7 @@ impl<'a> Target<'a> {
         }
         call.defer_if_wanted(&shown)?;
 
-        // The answer may have taken long enough for a default such as `now()` to move on.
+        // A default such as `now()` may have changed while the approver was deciding.
         let current = Value::from_iter(self.current_defaults()?);
         pin_defaults(call, &shown, |name| &current[name]);
         // A handler is given a `Value`, and need not know the defaults in its schema.
@@ -199,12 +200,14 @@ impl<'a> Target<'a> {
         self.validate(call).await
     }
 
-    /// Nobody is to be asked about a call that cannot run. Another process has state of its own.
+    /// Tries the injected parameters, so that nobody approves a call that cannot run. A sandboxed
+    /// tool has its state in the worker, where it cannot be checked from here.
     async fn check_injection(self, call: &Call<'_>) -> Result<(), ToolError> {
         if !self.tool.injects() || self.pipeline.executor_for(self.tool).is_some() {
             return Ok(());
         }
-        let (tool, ctx) = (self.tool.clone(), call.context().clone());
+        let tool = self.tool.clone();
+        let ctx = call.context().clone();
         let inject = move || tool.try_injecting(&ctx);
         let injected = if self.tool.blocks() {
             let injected = bounded(run_blocking(inject), self.tool, call.context()).await;
@@ -220,7 +223,8 @@ impl<'a> Target<'a> {
         catch(|| self.tool.current_defaults()).map_err(|panic| failure::panicked(self.tool, panic))
     }
 
-    /// The same for every attempt of a call, so that a default which is a fresh key stays one key.
+    /// The same for every attempt of a call, so that a default which generates a key does not
+    /// generate a new one on a retry.
     fn defaults_to_show(self, call: &Call<'_>) -> Result<Defaults, ToolError> {
         if let Some(defaults) = call.request.log().defaults.clone() {
             return Ok(defaults);

@@ -1,4 +1,4 @@
-//! Putting a call off until somebody has decided on it, and taking it up again.
+//! Deferring a call until somebody has decided on it, and resuming it.
 
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
@@ -13,7 +13,7 @@ use crate::{PendingCall, ToolError};
 /// Enough to show a person where the data came from.
 const MAX_STORED_TAINT: usize = 100;
 
-/// Where a call stands, if it is other than decided on the spot.
+/// The state of a call that is being deferred or resumed.
 #[derive(Default)]
 pub(super) enum Deferral {
     #[default]

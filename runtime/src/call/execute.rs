@@ -13,10 +13,10 @@ use crate::platform::BoxFuture;
 use crate::result::Outcome;
 use crate::{Limits, Tool, ToolContext, ToolError};
 
-/// A call's turn under its tool's concurrency limits, if there are any.
+/// A call's permits under its tool's concurrency limits, if there are any.
 pub(super) type Permit = Option<Box<[OwnedSemaphorePermit]>>;
 
-/// Runs tools somewhere other than in this process. It keeps their time-outs itself.
+/// Runs tools somewhere other than in this process. It enforces their time-outs itself.
 pub(crate) trait Executor: Any + Send + Sync {
     fn takes(&self, tool: &Tool) -> bool;
 
@@ -85,14 +85,14 @@ impl<'a> Target<'a> {
         call: &mut Call<'_>,
     ) -> Result<Permit, ToolError> {
         self.validate(call).await?;
-        let turns = async {
+        let acquire = async {
             let mut permits = Vec::new();
             for limit in limits {
                 permits.extend(limit.clone().acquire_owned().await);
             }
             Some(permits.into())
         };
-        let permit = bounded(turns, self.tool, call.context()).await;
+        let permit = bounded(acquire, self.tool, call.context()).await;
         permit.map_err(|why| why.before_start(call, "was still busy with other calls"))
     }
 

@@ -123,7 +123,8 @@ pub(super) async fn enforce(
     request: &Request<'_>,
     decision: impl Future<Output = Decision> + Unpin,
 ) -> Result<(), ToolError> {
-    let (tool, has_run) = (request.name, request.has_run());
+    let tool = request.name;
+    let has_run = request.has_run();
     match request
         .context
         .unless_cancelled(catch_async(decision))

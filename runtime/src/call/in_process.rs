@@ -65,7 +65,8 @@ impl<'a> Target<'a> {
     async fn run_on_thread(self, call: &Call<'_>, permit: Permit) -> ToolResult {
         let own = self.own_context(call);
         let ctx = own.as_deref().unwrap_or(call.context()).clone();
-        let (tool, arguments) = (self.tool.clone(), call.owned_document());
+        let tool = self.tool.clone();
+        let arguments = call.owned_document();
         let had_run = call.request.has_run();
         call.request.set_has_run(true);
         let work = Box::pin(run_blocking(trace::in_current_span(move || {
@@ -96,8 +97,8 @@ impl<'a> Target<'a> {
     /// them, or runs it if dropping blanks fixes them.
     async fn decode_again(self, call: &Call<'_>, error: ToolError, had_run: bool) -> ToolResult {
         call.request.set_has_run(had_run);
-        // Only a check that changes its mind fails after it has passed. So a call with a permit,
-        // which has been validated, never runs again without it.
+        // A call that holds a permit has been validated, so it gets here only if a check is not
+        // deterministic. It fails then, and is never run again without the permit.
         if call.is_decoded {
             return error.into();
         }

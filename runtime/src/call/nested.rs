@@ -85,7 +85,7 @@ impl Pipeline {
         for (name, own) in &self.concurrency {
             let all = both.concurrency.entry(name.clone()).or_default();
             all.extend_from_slice(own);
-            // Every call takes its turns in one order, so that no two wait for each other.
+            // Every call acquires its permits in the same order, to avoid a deadlock.
             all.sort_by_key(Arc::as_ptr);
             all.dedup_by(|next, first| Arc::ptr_eq(next, first));
         }
@@ -106,11 +106,12 @@ impl Pipeline {
 /// Both must agree.
 fn in_turn(first: Approver, second: Approver) -> Approver {
     Arc::new(move |request| {
-        let (decision, second) = (first(request.clone()), second.clone());
+        let decision = first(request.clone());
+        let second = second.clone();
         Box::pin(async move {
             match decision.await {
                 Decision::Allow => second(request).await,
-                // Nobody is asked when the call is resumed, so this is the second's only turn.
+                // No approver is asked when a call is resumed, so the second one must be asked now.
                 Decision::Defer => match second(request).await {
                     Decision::Allow => Decision::Defer,
                     other => other,
@@ -121,7 +122,7 @@ fn in_turn(first: Approver, second: Approver) -> Approver {
     })
 }
 
-/// A tool that either would take does not run in this process.
+/// A tool that either executor would sandbox must not run in this process.
 struct Either(Arc<dyn Executor>, Arc<dyn Executor>);
 
 impl Executor for Either {

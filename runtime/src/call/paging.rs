@@ -99,7 +99,9 @@ impl Pager {
     /// The page at character `start`, where `rest` begins, and a line on how to go on.
     pub(crate) fn page_of(&self, kept: &Kept, start: usize, rest: &str, limits: &Limits) -> String {
         let page = self.fitting(rest, limits);
-        let (id, all, end) = (&kept.id, kept.chars, start + page.chars().count());
+        let id = &kept.id;
+        let all = kept.chars;
+        let end = start + page.chars().count();
         let next = if end == all {
             "That is the end.".to_owned()
         } else {
@@ -123,7 +125,8 @@ impl Pager {
         all
     }
 
-    /// The user's own oldest results give way first, so that one user cannot push out all others'.
+    /// The user's own oldest results are evicted first, so that one user cannot evict everybody
+    /// else's.
     fn store(&self, new: Arc<Kept>) {
         let mut all = self.unexpired();
         all.push_back(new.clone());
@@ -134,7 +137,8 @@ impl Pager {
     }
 }
 
-/// Drops the oldest of those that `counts`, until they take at most `max_bytes`.
+/// Evicts the oldest of the results for which `counts` is true, until they take at most
+/// `max_bytes`.
 fn evict(all: &mut VecDeque<Arc<Kept>>, max_bytes: usize, counts: impl Fn(&Kept) -> bool) {
     let counted = all.iter().filter(|kept| counts(kept));
     let mut bytes: usize = counted.map(|kept| kept.bytes()).sum();

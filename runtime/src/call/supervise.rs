@@ -24,7 +24,8 @@ impl Interruption {
         }
     }
 
-    /// The error of an attempt that had not started, since the tool `was` doing something else.
+    /// The error of an attempt that had not started, where `was` says what the call was doing at
+    /// the time.
     pub(super) fn before_start(self, call: &Call<'_>, was: &str) -> ToolError {
         match self {
             Self::Cancelled => failure::cancelled(call.name(), call.request.has_run()),
@@ -78,7 +79,8 @@ async fn sleep_unpaused(duration: Duration, ctx: &ToolContext) {
     /// Keeps a call that asks just before its time-out from waking all the time.
     const MIN_SLEEP: Duration = Duration::from_millis(50);
 
-    let (mut slept, mut left) = (Duration::ZERO, duration);
+    let mut slept = Duration::ZERO;
+    let mut left = duration;
     loop {
         sleep(left).await;
         slept = slept.saturating_add(left);

@@ -122,7 +122,8 @@ impl ToolContext {
     /// Sets a configuration key.
     #[must_use]
     pub fn with_config(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        let (key, value) = (key.into(), value.into());
+        let key = key.into();
+        let value = value.into();
         let supplies = Arc::make_mut(&mut self.supplies);
         if key == USER_ID {
             supplies.user_id = match &value {

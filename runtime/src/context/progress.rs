@@ -71,7 +71,8 @@ impl Progress {
 }
 
 impl ToolContext {
-    /// Sets who hears of progress. `listener` runs on the tool's thread, so it should be quick.
+    /// Sets the listener for progress reports. `listener` runs on the tool's thread, so it should
+    /// be quick.
     #[must_use]
     pub fn with_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Some(Arc::new(listener));
@@ -81,7 +82,9 @@ impl ToolContext {
     /// Tells the host how far the call has come. Does nothing if nobody listens, or once the
     /// call is cancelled or has timed out.
     pub fn report_progress(&self, progress: Progress) {
-        if let Some(listener) = self.progress.as_ref().filter(|_| !self.is_cancelled()) {
+        if let Some(listener) = &self.progress
+            && !self.is_cancelled()
+        {
             listener(Progress {
                 call_id: self.call_id.clone(),
                 ..progress

@@ -114,7 +114,7 @@ impl From<AskError> for ToolError {
 
 pub(crate) type Asked = Result<Answer, AskError>;
 
-/// The way to the person.
+/// The callback that puts a question to the user.
 pub(crate) struct Asker {
     ask: Box<dyn Fn(Question) -> BoxFuture<'static, Asked> + Send + Sync>,
     /// The person also approves the calls that need it.

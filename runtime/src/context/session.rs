@@ -8,8 +8,8 @@ use crate::platform::{catch, lock, unique_id};
 
 type CleanUp = Box<dyn FnOnce() + Send>;
 
-/// A conversation, an agent's run or a user's stay on a server. It ends when this is dropped, which
-/// runs the clean-up that tools have registered.
+/// A conversation, an agent's run or a user's activity on a server. It ends when this is dropped,
+/// which runs the clean-up that tools have registered.
 ///
 /// ```
 /// use toolwright::{Session, ToolContext};
@@ -77,7 +77,7 @@ impl ToolContext {
         self
     }
 
-    /// The id of the [`Session`], which no other has. A tool files what it keeps under this.
+    /// The unique id of the [`Session`]. A tool uses it as the key for what it keeps between calls.
     pub fn session_id(&self) -> Option<&str> {
         Some(&self.supplies.session.as_ref()?.id)
     }

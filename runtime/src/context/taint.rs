@@ -89,7 +89,7 @@ impl ToolContext {
         self
     }
 
-    /// Adds the records of another context, whose words have reached this one's model.
+    /// Adds the records of another context, whose output this context's model has read.
     pub fn add_taint(&self, more: impl IntoIterator<Item = TaintRecord>) {
         let mut all: Vec<_> = more.into_iter().collect();
         let mut records = self.records();
@@ -101,7 +101,8 @@ impl ToolContext {
 
     pub(crate) fn record_taint(&self, tool_name: impl Into<Arc<str>>) {
         let mut records = self.records();
-        // A user's whole record at once: growing it in steps would leave holes in a server's heap.
+        // Reserve a user's whole record at once, since growing it in steps would fragment a
+        // server's heap.
         if records.is_empty() && self.taint.max_records < MAX_RECORDS {
             records.reserve_exact(self.taint.max_records);
         }

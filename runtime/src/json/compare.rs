@@ -17,7 +17,9 @@ pub(crate) fn equal<'a, 'b>(a: impl Json<'a>, b: impl Json<'b>) -> bool {
         }
         (Shape::Object(a_len), Shape::Object(b_len)) => {
             a_len == b_len
-                && (sorted_entries(a).into_iter().zip(sorted_entries(b)))
+                && sorted_entries(a)
+                    .into_iter()
+                    .zip(sorted_entries(b))
                     .all(|((a_key, a), (b_key, b))| a_key == b_key && equal(a, b))
         }
         _ => false,
@@ -68,10 +70,11 @@ fn hash<'a>(value: impl Json<'a>, state: &RandomState) -> u64 {
         // Adding zero turns -0.0 into 0.0.
         Shape::Number(number) => state.hash_one((number.to_f64() + 0.0).to_bits()),
         Shape::String(text) => state.hash_one(text),
-        Shape::Array(_) => (value.items()).fold(1, |so_far, item| {
+        Shape::Array(_) => value.items().fold(1, |so_far, item| {
             state.hash_one((so_far, hash(item, state)))
         }),
-        Shape::Object(_) => (value.entries())
+        Shape::Object(_) => value
+            .entries()
             .map(|(key, value)| state.hash_one((key, hash(value, state))))
             .fold(2, u64::wrapping_add),
     }

@@ -66,7 +66,8 @@ mod tests {
 
     #[test]
     fn text_is_compared_to_its_last_digit() {
-        let (five_hundred, zero) = (Number::Integer(500), Number::Integer(0));
+        let five_hundred = Number::Integer(500);
+        let zero = Number::Integer(0);
         for (text, limit, order) in [
             ("9999", five_hundred, Some(Greater)),
             ("500.000", five_hundred, Some(Equal)),

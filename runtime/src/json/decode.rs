@@ -32,7 +32,7 @@ pub(crate) struct Details {
 }
 
 impl DecodeError {
-    /// Blames `value`, unless something inside it has been blamed already.
+    /// Attributes the error to `value`, unless it is already attributed to something inside it.
     #[cold]
     pub(crate) fn within(mut self, value: Cursor<'_>) -> Self {
         self.0.address.get_or_insert(value.address());
@@ -229,7 +229,9 @@ impl<'de, I: Iterator<Item = Entry<'de>>> de::MapAccess<'de> for Entries<'de, I>
         let Some(key) = self.advance() else {
             return Ok(None);
         };
-        (seed.deserialize(Key(key)).map(Some)).map_err(|error| error.in_key_of(self.value))
+        seed.deserialize(Key(key))
+            .map(Some)
+            .map_err(|error| error.in_key_of(self.value))
     }
 
     #[inline]
@@ -301,11 +303,13 @@ impl<'de> de::VariantAccess<'de> for Decoder<'de> {
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value> {
-        (self.deserialize_tuple(len, visitor)).map_err(|error| error.within(self.0))
+        self.deserialize_tuple(len, visitor)
+            .map_err(|error| error.within(self.0))
     }
 
     fn struct_variant<V: Visitor<'de>>(self, _: &[&str], visitor: V) -> Result<V::Value> {
-        (self.deserialize_any(visitor)).map_err(|error| error.within(self.0))
+        self.deserialize_any(visitor)
+            .map_err(|error| error.within(self.0))
     }
 }
 

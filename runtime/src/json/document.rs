@@ -174,7 +174,8 @@ impl<'a> Document<'a> {
 
     /// The value at `address`, and the path that leads to it.
     pub(crate) fn locate(&self, address: Address) -> (Path, Cursor<'_>) {
-        let (mut path, mut here) = (Path::default(), self.root());
+        let mut path = Path::default();
+        let mut here = self.root();
         while here.address() < address {
             let item = here
                 .items()

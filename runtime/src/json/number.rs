@@ -93,7 +93,10 @@ fn compare_mixed(integer: i128, float: f64) -> Ordering {
 
 impl From<&serde_json::Number> for Number {
     fn from(number: &serde_json::Number) -> Self {
-        let integer = (number.as_u64().map(i128::from)).or(number.as_i64().map(i128::from));
+        let integer = number
+            .as_u64()
+            .map(i128::from)
+            .or(number.as_i64().map(i128::from));
         // `as_f64` fails only under serde_json's `arbitrary_precision`, past the largest float.
         integer.map_or_else(
             || Self::Float(number.as_f64().unwrap_or(f64::MAX)),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::text::shorten;
 
-/// Longer keys come from a model gone wrong, and are cut when a path is written.
+/// No real key is longer, so longer ones are cut when a path is written.
 const MAX_KEY_LEN: usize = 80;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,5 +42,8 @@ impl fmt::Display for Path {
 }
 
 fn is_plain(key: &str) -> bool {
-    !key.is_empty() && (key.chars()).all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
+    !key.is_empty()
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
 }

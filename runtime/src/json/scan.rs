@@ -98,7 +98,8 @@ fn other_value<'a>(text: &'a str, out: &mut Document<'a>, levels_left: usize) ->
 
 #[inline(never)]
 fn array<'a>(mut text: &'a str, out: &mut Document<'a>, levels_left: usize) -> Option<&'a str> {
-    let (start, mut len) = (out.tokens.len(), 0);
+    let start = out.tokens.len();
+    let mut len = 0;
     out.tokens.push(Token::Array { len, span: 1 });
     if let Some(rest) = expect(text, ']') {
         return Some(rest);
@@ -117,7 +118,9 @@ fn array<'a>(mut text: &'a str, out: &mut Document<'a>, levels_left: usize) -> O
 
 #[inline(never)]
 fn object<'a>(mut text: &'a str, out: &mut Document<'a>, levels_left: usize) -> Option<&'a str> {
-    let (start, mut len, mut fingerprints) = (out.tokens.len(), 0, 0_u64);
+    let start = out.tokens.len();
+    let mut len = 0;
+    let mut fingerprints = 0_u64;
     out.tokens.push(Token::Object { len, span: 1 });
     if let Some(rest) = expect(text, '}') {
         return Some(rest);

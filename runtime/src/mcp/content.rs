@@ -28,7 +28,10 @@ impl Output {
 }
 
 pub(crate) fn text_of(block: &Value) -> Option<&str> {
-    block["text"].as_str().filter(|_| block["type"] == "text")
+    if block["type"] != "text" {
+        return None;
+    }
+    block["text"].as_str()
 }
 
 /// The Base64 of an image, audio or binary resource.
@@ -43,10 +46,8 @@ pub(crate) fn add_block(output: Output, block: &Value) -> Output {
     if let Some(text) = text_of(block) {
         return output.with_text(text);
     }
-    let (kind, resource) = (
-        block["type"].as_str().unwrap_or("unknown"),
-        &block["resource"],
-    );
+    let kind = block["type"].as_str().unwrap_or("unknown");
+    let resource = &block["resource"];
     let media_type = block["mimeType"].as_str().or(resource["mimeType"].as_str());
     if let Some(media_type) = media_type.filter(|media_type| media_type.starts_with("image/"))
         && let Some(data) = data_of(block)

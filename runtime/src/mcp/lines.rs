@@ -18,7 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 /// While this many messages wait to be written, no further request is read.
 const QUEUED_MESSAGES: usize = 1024;
-/// Of what a peer makes up to label a request, and gets back.
+/// The limit on a request's id, method and progress token, which replies repeat.
 pub(super) const MAX_ID_BYTES: usize = 1024;
 const READ_BYTES: usize = 64 * 1024;
 /// How long a peer gets to take the last messages.
@@ -32,13 +32,13 @@ pub(super) enum Action<R: ServiceRole> {
     Close,
 }
 
-/// What one end of a connection makes of its input.
+/// How one end of a connection handles the lines that it reads.
 pub(super) trait LineHandler<R: ServiceRole>: Send + 'static {
     fn max_line_bytes(&self) -> usize;
     fn on_line(&mut self, line: &[u8]) -> Action<R>;
     /// The rest of the line is skipped.
     fn on_long_line(&mut self, start: &[u8]) -> Action<R>;
-    /// What it gives is kept until the line has been written.
+    /// The returned value is kept until the line has been written.
     fn on_send(&self, _bytes: usize) -> Option<Box<dyn Send>> {
         None
     }
@@ -49,7 +49,7 @@ type Queued = (Vec<u8>, Option<Box<dyn Send>>);
 
 pub(super) struct Lines<R: ServiceRole, H> {
     input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
-    // `receive` is dropped and begun again all the time, so its progress lives in these three.
+    // `receive` is often cancelled and restarted, so its state is kept in these three fields.
     line: Vec<u8>,
     is_skipping: bool,
     held: Option<Held<R>>,
@@ -167,7 +167,8 @@ impl<R: ServiceRole, H: LineHandler<R>> Transport<R> for Lines<R, H> {
         &mut self,
         message: TxJsonRpcMessage<R>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let (queue, line) = (self.queue.clone(), encode(&message));
+        let queue = self.queue.clone();
+        let line = encode(&message);
         let kept = line
             .as_ref()
             .ok()

@@ -14,7 +14,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::task::AbortHandle;
 use tokio::task::coop::unconstrained;
 
-/// How often a timer looks whether a test has taken over Tokio's clock since it was set.
+/// How often a timer checks whether a test has paused Tokio's clock since it was set.
 const CLOCK_CHECK: Duration = Duration::from_secs(1);
 
 /// Reading and repairing this much JSON takes a few milliseconds at worst. More goes to the blocking

@@ -68,7 +68,11 @@ impl<T: DeserializeOwned + JsonSchema> Variant<T> {
                 .is_ok_and(|variant| discriminant(&variant) == discriminant(&self.0))
         };
         let mut names = schema["enum"].as_array()?.iter().filter(is_default);
-        names.next().filter(|_| names.next().is_none()).cloned()
+        let name = names.next()?;
+        if names.next().is_some() {
+            return None;
+        }
+        Some(name.clone())
     }
 }
 

@@ -18,8 +18,9 @@ pub(super) const MAX_CALLS: usize = 1024;
 /// The messages of a conversation, in the format that its provider takes.
 ///
 /// Assistant turns are kept as they came, with their signatures and reasoning items, since
-/// providers refuse a history in which those were changed. Only what the provider would refuse
-/// back is rewritten, and old images give way to a notice once a request has no room for them.
+/// providers refuse a history in which those were changed. Only what the provider would reject in a
+/// later request is rewritten, and old images are replaced by a notice once a request has no room
+/// for them.
 #[derive(Clone, Debug)]
 pub struct Conversation {
     provider: Provider,

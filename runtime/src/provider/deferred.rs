@@ -146,7 +146,8 @@ pub(super) const RESPONSES: Deferral = Deferral {
                 "status": "completed",
                 "tools": tools,
             }));
-            // That has no place for an error, and a tool's text must not speak as the user.
+            // That answer has no field for an error, and a tool's text must not be sent as a user
+            // message.
             if has_failed {
                 let id = format!("{}_error", item["call_id"].as_str().unwrap_or_default());
                 history.extend([

@@ -185,7 +185,7 @@ impl fmt::Display for NonStrictTool {
     }
 }
 
-/// Tools that cannot be described to a provider. The message names the cause and the cure.
+/// Tools that cannot be described to a provider. The message names the cause and the fix.
 #[derive(Clone, Debug)]
 pub struct DefinitionError {
     provider: Provider,

@@ -141,7 +141,9 @@ impl FromStr for Provider {
     type Err = UnknownProvider;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        (Self::ALL.iter().copied())
+        Self::ALL
+            .iter()
+            .copied()
             .find(|provider| provider.name().eq_ignore_ascii_case(name))
             .ok_or_else(|| UnknownProvider(name.into()))
     }

@@ -102,7 +102,8 @@ impl ReplyError {
     /// From an error object or message, in any provider's spelling.
     pub(super) fn provider(error: &Value) -> Self {
         let message = error.as_str().or_else(|| error_message(error));
-        let code = (["status", "code", "type"].into_iter())
+        let code = ["status", "code", "type"]
+            .into_iter()
             .find_map(|key| error[key].as_str().filter(|code| *code != "error"));
         let detail = match (message, code) {
             (Some(message), Some(code)) => format!("{message} ({code})"),

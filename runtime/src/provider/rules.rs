@@ -105,7 +105,7 @@ pub(super) static OLLAMA: Rules = Rules {
 
 /// The server turns a schema into a grammar. It refuses some patterns, and drops the whole grammar
 /// for others and for long repetitions. A length that it does take cuts the model's text short
-/// without a word. So those are described, and left to our validator.
+/// silently. So those are described, and left to our validator.
 pub(super) static LLAMA_CPP: Rules = Rules {
     carries: |keyword, value| match keyword {
         "enum" | "default" => true,

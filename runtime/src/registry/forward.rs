@@ -46,7 +46,7 @@ fn call_tool(arguments: Value) -> Tool {
 #[serde(deny_unknown_fields)]
 struct Envelope<'a> {
     name: String,
-    /// As it was written, for the inner tool to judge.
+    /// As it was written, for the inner tool to validate.
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
 }

@@ -59,10 +59,11 @@ pub struct Registry {
 #[derive(Clone, Default)]
 struct Table {
     tools: foldhash::HashMap<Box<str>, Tool>,
-    /// The name that each stands for.
+    /// The tool name that each alias stands for.
     aliases: foldhash::HashMap<Box<str>, Box<str>>,
     checks_formats: bool,
-    /// The filters that have removed tools. The command line holds resources and prompts to them too.
+    /// The filters that have removed tools. The command line applies them to resources and prompts
+    /// too.
     applied: Filter,
     /// The names that have a setting in the pipeline, and had a tool.
     removed: foldhash::HashSet<Box<str>>,
@@ -161,7 +162,7 @@ impl Registry {
         for spec in specs {
             let tool = Tool::declared(spec, None);
             if let Some((name, other)) = registry
-                .rivals(&tool)
+                .name_conflicts(&tool)
                 .find(|(_, other)| other.is_overridable())
             {
                 return Err(NameClash::between(name, other, &tool));
@@ -171,17 +172,17 @@ impl Registry {
         Ok(registry)
     }
 
-    /// Each name or alias of `tool` that finds another already, with that one.
+    /// Each name or alias of `tool` that another tool already has, with that tool.
     fn rivals<'a>(&'a self, tool: &'a Tool) -> impl Iterator<Item = (&'a str, &'a Tool)> {
         tool.all_names()
             .filter_map(|name| Some((name, self.get(name)?)))
     }
 
-    /// Adds a tool. If its name or an alias is taken, an overridable tool gives way, and otherwise
-    /// that is an error which leaves the registry as it was.
+    /// Adds a tool. If its name or an alias is taken and one of the two tools is overridable, the
+    /// other is kept. Otherwise it is an error which leaves the registry as it was.
     pub fn register(&mut self, tool: Tool) -> Result<(), NameClash> {
         let mut replaced = Vec::new();
-        for (name, other) in self.rivals(&tool) {
+        for (name, other) in self.name_conflicts(&tool) {
             match (other.is_overridable(), tool.is_overridable()) {
                 (true, _) => replaced.push(other.name().to_owned()),
                 (false, true) => return Ok(()),

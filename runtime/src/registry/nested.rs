@@ -68,7 +68,8 @@ impl Tool {
 impl Registry {
     /// Passes the tools of another registry that this one does not hide.
     fn unhidden(&self) -> Filter {
-        let (own, filters) = (self.clone(), self.filters());
+        let own = self.clone();
+        let filters = self.filters();
         Filter::from_fn(move |tool| {
             let stays = !own.table.withdrawn.contains(tool.name());
             match own.table.tools.get(tool.name()) {

@@ -20,8 +20,9 @@ impl Registry {
     /// Keeps each result of more than `chars` characters, and gives the model only that many. Adds the
     /// tool `read_result`, with which it reads on or searches in the rest.
     ///
-    /// A result is kept for an hour, for the user id of its call alone, and in this process. Each user
-    /// has 64 MiB and all have 256 MiB, past which the oldest give way. Reading a tainted result taints.
+    /// A result is kept for an hour, for the user id of its call alone, and in this process. Each
+    /// user has 64 MiB and all have 256 MiB, past which the oldest are evicted. Reading a tainted
+    /// result taints.
     #[must_use]
     pub fn with_result_paging(self, chars: usize) -> Self {
         let schema = json!({
@@ -71,7 +72,8 @@ async fn read_result(
         call.set_tainted();
     }
     let read = move || {
-        let (rest, limits) = (kept.rest(start)?, registry.limits());
+        let rest = kept.rest(start)?;
+        let limits = registry.limits();
         if find.is_empty() {
             return Ok(pager.page_of(&kept, start, rest, limits));
         }
@@ -92,7 +94,9 @@ fn places(
         .case_insensitive(true)
         .build();
     let pattern = pattern.map_err(|error| error.to_string())?;
-    let (mut rest, mut position, mut shown) = (kept.rest(start)?, start, String::new());
+    let mut rest = kept.rest(start)?;
+    let mut position = start;
+    let mut shown = String::new();
     while let Some(found) = pattern.find(rest) {
         let before = rest[..found.start()]
             .char_indices()

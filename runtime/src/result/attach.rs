@@ -10,7 +10,8 @@ impl Output {
     /// Adds a link. MCP clients get a resource link, and everyone else `[name](uri)`.
     #[must_use]
     pub fn with_link(self, uri: impl AsRef<str>, name: impl AsRef<str>) -> Self {
-        let (uri, name) = (uri.as_ref(), name.as_ref());
+        let uri = uri.as_ref();
+        let name = name.as_ref();
         let block = json!({"type": "resource_link", "uri": uri, "name": name});
         self.with_stand_in(&link_text(uri, name), &block)
     }
@@ -25,7 +26,8 @@ impl Output {
         media_type: impl AsRef<str>,
         bytes: impl AsRef<[u8]>,
     ) -> Self {
-        let (uri, media_type) = (uri.as_ref(), media_type.as_ref());
+        let uri = uri.as_ref();
+        let media_type = media_type.as_ref();
         let resource = json!({"uri": uri, "mimeType": media_type, "blob": STANDARD.encode(bytes)});
         let block = json!({"type": "resource", "resource": resource});
         self.with_stand_in(&not_shown(media_type), &block)

@@ -51,7 +51,7 @@ enum Part {
     Image(Image),
     /// Text that stands in for a block which only MCP can carry, and that block as JSON.
     StandIn(Range<usize>, Arc<str>),
-    /// No block: only the host reads it.
+    /// Not a content block: only the host reads it.
     HostData(String, Arc<Value>),
 }
 
@@ -385,7 +385,8 @@ impl Output {
         }
         self.layout = Layout::Mixed(kept.into());
         if dropped > 0 {
-            let (images, bytes) = (count(dropped, "image"), limits.image_bytes);
+            let images = count(dropped, "image");
+            let bytes = limits.image_bytes;
             let notice = format!("[{images} left out: a result may have {bytes} bytes of images]");
             *self = std::mem::take(self).with_text(notice);
         }

@@ -24,7 +24,7 @@ pub(crate) struct StoredCall {
     pub(crate) tool: String,
     /// As text, so that no store rounds a number in them.
     pub(crate) arguments: String,
-    /// What each `#[arg(default)]` was, since one such as `today()` moves on.
+    /// What each `#[arg(default)]` was, since one such as `today()` changes.
     pub(crate) defaults: Map<String, Value>,
     pub(crate) user_id: Option<String>,
     pub(crate) multi_user: bool,

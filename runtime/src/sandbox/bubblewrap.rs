@@ -126,7 +126,8 @@ fn find_bubblewrap(workspace: &Path) -> Result<PathBuf, String> {
         path.ancestors()
             .all(|up| up.canonicalize().is_ok_and(|up| !up.starts_with(workspace)))
     };
-    (env::split_paths(&path).filter(|directory| directory.is_absolute()))
+    env::split_paths(&path)
+        .filter(|directory| directory.is_absolute())
         .map(|directory| directory.join("bwrap"))
         .find(|program| program.is_file() && is_outside(program))
         .ok_or_else(|| {
@@ -200,7 +201,8 @@ fn confine(command: &mut Command, resolved: &Resolved, takes_size: bool) {
 /// Mounts the running program. If its file has been replaced since it started, as by a new build,
 /// it is copied in from the file that this returns.
 fn add_program(command: &mut Command) -> io::Result<Option<File>> {
-    let (running, path) = (File::open(OWN_PROGRAM)?, env::current_exe()?);
+    let running = File::open(OWN_PROGRAM)?;
+    let path = env::current_exe()?;
     let identity = |file: fs::Metadata| (file.dev(), file.ino());
     if path.metadata().ok().map(identity) == Some(identity(running.metadata()?)) {
         command.arg("--ro-bind").arg(path).arg(WORKER_PATH);

@@ -54,11 +54,11 @@ pub(super) async fn execute(link: Arc<Link>, mut job: Job) -> Outcome {
     // A worker dies with the thread that started it, so that has to be one which lasts.
     let no_thread = || failure::panicked(&tool, "no thread could be started".to_owned());
     let runtime = background().ok_or_else(no_thread)?;
-    // A task, so that a tool is seen to its end even if this future is dropped.
+    // A task, so that the tool is supervised until it ends, even if this future is dropped.
     let mut task = runtime.spawn(async move {
         let call = Call { link, job };
         let outcome = call.run().await;
-        // Afterwards, so that the news of the session's end cannot overtake the call.
+        // Afterwards, so that the notification of the session's end cannot arrive before the call.
         call.link.follow_session(&call.job.ctx);
         outcome
     });
@@ -76,7 +76,8 @@ pub(super) async fn execute(link: Arc<Link>, mut job: Job) -> Outcome {
     ended.unwrap_or_else(|error| Err(failure::panicked(&tool, error.to_string())))
 }
 
-/// The answer to a call that may count on a worker which has ended since the caller's last one.
+/// The answer to a call that may depend on state in a worker which has ended since the caller's
+/// last one.
 pub(super) fn lost_since_last_call(tool: &str) -> ToolError {
     let what =
         format!("did not run, because the sandbox's worker has ended since the last call. {LOST}");
@@ -127,7 +128,7 @@ impl Call {
                 if ctx.asker().is_none() || !questions::answer(&result, &mut params, ctx).await {
                     return Ok(result);
                 }
-                // Stopped first, or the tool would take the lack of an answer for the user's own.
+                // Stopped first, or the tool would think that the user had dismissed the question.
                 if ctx.is_cancelled() {
                     connection
                         .channel

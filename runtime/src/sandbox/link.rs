@@ -1,4 +1,4 @@
-//! The way to a sandbox's worker, which outlasts any one process or connection.
+//! A handle to a sandbox's worker, which restarts the process or reconnects when needed.
 
 use std::collections::HashSet;
 use std::io::{self, Read as _, Write as _};
@@ -59,7 +59,7 @@ impl Connection {
 pub(super) enum Unavailable {
     /// With the reason, and what to do about it.
     CannotStart(String),
-    /// The worker has ended and no caller knows, so this one may count on what it held.
+    /// The worker has ended and no caller has been told, so this call may depend on lost state.
     UnreportedLoss,
 }
 
@@ -162,7 +162,8 @@ impl Link {
 }
 
 async fn spawn(resolved: &Resolved) -> Result<Channel, String> {
-    // Elsewhere no `init` would help.
+    // On other systems `command` explains that there is no local sandbox, which is the better
+    // error.
     if cfg!(target_os = "linux") {
         start::check_initialised()?;
     }
@@ -206,7 +207,8 @@ fn relay_stderr(command: &mut Command) -> io::Result<oneshot::Receiver<String>> 
     command.stderr(writer);
     let (sender, receiver) = oneshot::channel();
     let relay = move || {
-        let (mut chunk, mut last) = ([0; 8192], Vec::new());
+        let mut chunk = [0; 8192];
+        let mut last = Vec::new();
         loop {
             match reader.read(&mut chunk) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -165,7 +165,7 @@ impl Shared {
 
 impl Resolved {
     /// Makes the configured roots mean in the worker what they mean here, although its current
-    /// directory is another. One that is not shared would be missing there, or a private `/tmp`.
+    /// directory differs. One that is not shared would be missing there, or a private `/tmp`.
     pub(super) fn translate_roots(&self, config: &mut Map<String, Value>) -> Result<(), String> {
         for key in ROOT_KEYS {
             let Some(Value::String(root)) = config.get_mut(key).filter(|root| *root != "") else {

@@ -24,8 +24,8 @@
 //! ```
 //!
 //! Validation, hooks and approval happen on the host. The agent, the configuration, the session,
-//! progress, questions, cancellation and images cross over; the context's typed state does not. A sandbox that cannot be
-//! had makes the call fail: nothing ever runs unconfined instead.
+//! progress, questions, cancellation and images cross over; the context's typed state does not. A
+//! sandbox that is not available makes the call fail: nothing ever runs unconfined instead.
 //!
 //! [bubblewrap]: https://github.com/containers/bubblewrap
 

@@ -8,7 +8,8 @@ use super::worker::Worker;
 use crate::Registry;
 use crate::platform::print_error;
 
-/// A worker knows itself by this as its zeroth argument, which unlike a variable is not inherited.
+/// A worker is started with this as `argv[0]`. An environment variable would be inherited by its
+/// children.
 pub(super) const WORKER_PATH: &str = "/run/toolwright-worker";
 
 static CAN_BE_WORKER: AtomicBool = AtomicBool::new(false);
@@ -54,7 +55,10 @@ pub fn init<R: IntoRegistry>(tools: impl FnOnce() -> R) {
 pub(super) fn check_initialised() -> Result<(), String> {
     let advice = "the program must call `toolwright::sandbox::init` first in its `main`, with the \
                   function that builds its registry";
-    (CAN_BE_WORKER.load(Ordering::SeqCst).then_some(())).ok_or_else(|| advice.to_owned())
+    CAN_BE_WORKER
+        .load(Ordering::SeqCst)
+        .then_some(())
+        .ok_or_else(|| advice.to_owned())
 }
 
 fn work<R: IntoRegistry>(tools: impl FnOnce() -> R) -> Result<(), String> {

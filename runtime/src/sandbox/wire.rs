@@ -18,7 +18,8 @@ use crate::{AgentState, Block, ErrorKind, Limits, Output, ToolContext, ToolError
 pub(super) const META_KEY: &str = "toolwright/sandbox";
 /// How a worker introduces itself. Any other server would ignore what is here.
 pub(super) const SERVER_NAME: &str = "toolwright-worker";
-/// The version that a worker gives. One of the first knows no epochs, and no [`IN_ARGUMENTS`].
+/// The version that a worker gives. A worker of the first version supports neither epochs nor
+/// [`IN_ARGUMENTS`].
 pub(super) const VERSION: &str = "2";
 const FIRST_VERSION: &str = "0.1.0";
 /// Says that the request's `arguments` are the [`Caller`]. There it may be of any size, and the
@@ -49,7 +50,7 @@ pub(super) struct Caller {
     kept_bytes: Option<usize>,
     /// The latest epoch of the worker that the host has seen, or zero.
     pub(super) epoch: u64,
-    /// The call's own, as text.
+    /// The call's own arguments, as text.
     pub(super) arguments: String,
     pub(super) config: Map<String, Value>,
     call_id: Option<String>,

@@ -32,9 +32,9 @@ pub(super) struct Worker {
     /// One for each of the hosts' sessions, by its id there, with the time of its last call.
     sessions: Mutex<HashMap<String, (Session, Instant)>>,
     /// When it started or last lost its sessions, in milliseconds. A host sends the latest that it
-    /// has seen, which shows whether it knows. This is a time and not an id so that, of several
-    /// workers behind one address, each tells a host only once. A restart goes unnoticed if the
-    /// clock has been set back past the last epoch.
+    /// has seen, which shows whether it has been told of the loss. This is a time and not an id so
+    /// that, of several workers behind one address, each tells a host only once. A restart goes
+    /// unnoticed if the clock has been set back past the last epoch.
     epoch: AtomicU64,
 }
 
@@ -61,7 +61,8 @@ impl Worker {
                 .as_ref()
                 .map_or(tool.sandbox_execution(), |executor| executor.takes(tool))
             {
-                // The host keeps the time and asks for approval. No name of one registry can clash.
+                // The host enforces the time-out and asks for approval. The tools come from one
+                // registry, so their names cannot clash.
                 let _ = registry.register(
                     tool.clone()
                         .with_timeout(Duration::ZERO)
@@ -79,7 +80,7 @@ impl Worker {
                 .argument_depth(usize::MAX);
             pipeline.refuses_repair = true;
             pipeline.serves_another = true;
-            // The host keeps long results.
+            // The host does the paging of long results.
             pipeline.pager = None;
             pipeline.executor = executor;
         });
@@ -175,7 +176,9 @@ impl Dispatch for Worker {
             && let Ok(Some(Stop { key })) = request.params_as()
         {
             // The call may have ended, or not yet have begun.
-            lock(&self.calls).get(&key).inspect(|ctx| ctx.cancel());
+            if let Some(ctx) = lock(&self.calls).get(&key) {
+                ctx.cancel();
+            }
             return true;
         }
         if request.method == wire::END_SESSION_METHOD

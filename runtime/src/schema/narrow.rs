@@ -199,8 +199,9 @@ impl<'j> Narrower<'j> {
         }
     }
 
-    /// A default that no longer fits must not be what the tool runs with. A clamped one moves to its
-    /// bound, which is given back. Any other goes, and the parameter is then required.
+    /// A default that no longer fits must not be what the tool runs with. For a clamped parameter
+    /// it is clamped and returned. Any other default is removed, and the parameter is then
+    /// required.
     fn settle_default(&self, form: &mut Keywords, name: &str, is_root: bool) -> Option<Value> {
         let declared = declaration(form, name)?;
         let default = declared.get("default").filter(|value| !value.is_null())?;
@@ -230,7 +231,8 @@ impl<'j> Narrower<'j> {
     pub(crate) fn fix(&mut self, name: &str, value: &Value) -> Result<bool, String> {
         self.check_exists(name)?;
         let mut root = self.root.clone();
-        let (mut is_taken, mut is_left_out) = (false, false);
+        let mut is_taken = false;
+        let mut is_left_out = false;
         for_each_form(
             &mut root,
             true,
@@ -437,7 +439,8 @@ fn require(form: &mut Keywords, names: &Value) {
 fn take_out(form: &mut Keywords, name: &str, is_present: bool) {
     let mut take = |keyword: &str| form.get_mut(keyword)?.as_object_mut()?.shift_remove(name);
     take("properties");
-    let (companions, dependent) = (take("dependentRequired"), take("dependentSchemas"));
+    let companions = take("dependentRequired");
+    let dependent = take("dependentSchemas");
     if !is_present {
         return;
     }
@@ -467,7 +470,8 @@ fn take_out(form: &mut Keywords, name: &str, is_present: bool) {
 /// Another server may read a key that it does not advertise, such as an old name or another case,
 /// as the one that is fixed. So keys of which its schema says nothing are refused.
 fn close_if_silent(root: &mut Value) {
-    let (mut speaks_of_others, mut forms) = (false, 0);
+    let mut speaks_of_others = false;
+    let mut forms = 0;
     for_each_form(root, true, &mut |form, _| {
         let of_others = [
             "additionalProperties",

@@ -17,7 +17,7 @@ const MAX_CHAIN: usize = 32;
 
 const MAX_REPORTS: usize = 1000;
 
-/// Of a key, a reference or a pattern in a report, and of a definition's name.
+/// The length limit for a key, a reference or a pattern in a report, and for a definition's name.
 const QUOTED_CHARS: usize = 200;
 
 /// The targets of references are copied, and may lie one inside the next.
@@ -355,7 +355,7 @@ fn chain_of(
     if let Some(chain) = chains.get(name) {
         return *chain;
     }
-    // Whatever comes back here before this is replaced has found a loop.
+    // A placeholder: if the recursion reaches it before it is replaced, the references form a loop.
     chains.insert(name.to_owned(), MAX_CHAIN + 1);
     let mut longest = 0;
     let mut pending = vec![(&definitions[name], 0)];

@@ -122,7 +122,8 @@ pub(super) fn join_constants(schema: &mut Keywords) {
         let Some(position) = branches.iter().position(|one| strings_of(one).is_some()) else {
             continue;
         };
-        let (mut values, mut docs) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut docs = Vec::new();
         for branch in branches.extract_if(.., |branch| strings_of(branch).is_some()) {
             let doc = branch["description"].as_str().or(branch["title"].as_str());
             if let (Some(value), Some(doc)) = (constant(&branch), doc) {

@@ -81,7 +81,8 @@ pub(super) fn named_properties<'s>(
     definitions: &'s Value,
     work: &mut usize,
 ) -> Vec<(&'s str, &'s Value)> {
-    let (mut declared, mut mentioned) = (Vec::new(), Vec::new());
+    let mut declared = Vec::new();
+    let mut mentioned = Vec::new();
     let mut followed = HashSet::default();
     let mut pending = std::collections::VecDeque::from([start]);
     while let Some(schema) = pending.pop_front() {

@@ -194,7 +194,8 @@ impl Tool {
     }
 
     pub(crate) fn declared(spec: &'static Spec, receiver: Option<Receiver>) -> Self {
-        let (schemas, body) = (Schemas::declared(spec), Body::Declared(spec, receiver));
+        let schemas = Schemas::declared(spec);
+        let body = Body::Declared(spec, receiver);
         let description = match spec.deprecated {
             Some(advice) => format!("Deprecated: {advice}\n\n{}", spec.description),
             None => spec.description.into(),

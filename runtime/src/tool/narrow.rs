@@ -66,8 +66,9 @@ impl Tool {
     /// is shown the result. A `description` or a `default` in it replaces the parameter's, and a
     /// `format` is enforced.
     ///
-    /// If the old default does not fit, the parameter becomes required; that of a clamped one moves
-    /// to the bound instead. A server's own default, or one in the function's body, cannot be checked.
+    /// If the old default does not fit, the parameter becomes required; a clamped parameter has its
+    /// default clamped instead. A server's own default, or one in the function's body, cannot be
+    /// checked.
     ///
     /// ```
     /// use serde_json::json;
@@ -149,7 +150,8 @@ pub(super) fn apply(narrowings: &[Narrowing], draft: &mut Draft) -> Result<Optio
     let fits =
         |schema: &Value, value: &Value| Validator::compile(&normalise(schema), origin).fits(value);
     let mut narrower = Narrower::new(draft.normalised.schema.take(), &fits)?;
-    let (mut values, mut fixed) = (Map::new(), Vec::new());
+    let mut values = Map::new();
+    let mut fixed = Vec::new();
     for Narrowing { name, rule } in narrowings {
         let supplied = match rule {
             Rule::Fixed(value) => {

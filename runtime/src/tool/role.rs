@@ -1,4 +1,4 @@
-//! What a tool has to do with the registry that calls it.
+//! How a tool relates to the registry that calls it.
 
 use std::any::Any;
 use std::sync::Arc;

@@ -86,7 +86,11 @@ impl<'s> Compiler<'s> {
             object: self.object(schema).map(Box::new),
             logic: self.logic(schema).map(Box::new),
             default: schema.get("default").cloned().map(Box::new),
-            format: format.filter(|_| types.meets(Types::STRING)).map(Box::from),
+            format: if types.meets(Types::STRING) {
+                format.map(Box::from)
+            } else {
+                None
+            },
             ..Node::of(types)
         }
     }

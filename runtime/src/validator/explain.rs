@@ -70,7 +70,7 @@ impl Validator {
     }
 
     /// The keys that an open object lets through, but that resemble an optional one which it lacks.
-    /// They are no reason to refuse a call, but worth a line once it is refused.
+    /// They do not fail a call, but are mentioned if it fails for another reason.
     pub(crate) fn misspelt_keys(&self, arguments: Cursor<'_>, limits: &Limits) -> Vec<Finding> {
         let mut found = Vec::new();
         self.for_each_object(

@@ -65,7 +65,8 @@ impl FastAccept {
 
 /// `None` if the bounds are not a range.
 fn number_range(node: &Node) -> Option<(f64, f64)> {
-    let (mut min, mut max) = (f64::MIN, f64::MAX);
+    let mut min = f64::MIN;
+    let mut max = f64::MAX;
     for bound in &node.bounds {
         // A large integer is rounded here, and then one step inwards is on the safe side.
         let limit = bound.limit.to_f64();

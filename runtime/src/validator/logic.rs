@@ -30,10 +30,12 @@ impl Checker<'_> {
             return Err(Stop);
         }
         self.logic_depth += 1;
-        let walk = match self.logic_passes(id, logic, value) {
-            true => Ok(()),
-            false if R::EXPLAINS => self.apply(id, logic, value, report),
-            false => Err(Stop),
+        let walk = if self.logic_passes(id, logic, value) {
+            Ok(())
+        } else if R::EXPLAINS {
+            self.apply(id, logic, value, report)
+        } else {
+            Err(Stop)
         };
         self.logic_depth -= 1;
         walk
@@ -138,7 +140,8 @@ impl Checker<'_> {
                     report.leave();
                 }
             }
-            // The faults in the branch that was probably meant would cost another retry.
+            // Also report the faults in the likeliest branch, or the model would need another retry
+            // to see them.
             report.settle(&tag.key);
             let meant =
                 name.and_then(|name| nearest_name(name, tag.values.iter().filter_map(Json::text)));
@@ -149,7 +152,8 @@ impl Checker<'_> {
             };
         }
 
-        let (mut passed, mut fitted) = (0, false);
+        let mut passed = 0;
+        let mut fitted = false;
         let seen_before = self.needs_rewriting;
         for branch in &union.branches {
             self.needs_rewriting = false;

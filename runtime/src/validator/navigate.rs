@@ -20,7 +20,8 @@ impl Validator {
         roots: &[NodeId],
         mut follow: impl FnMut(&Logic) -> Vec<NodeId>,
     ) -> Vec<NodeId> {
-        let (mut found, mut pending) = (Vec::new(), roots.to_vec());
+        let mut found = Vec::new();
+        let mut pending = roots.to_vec();
         let mut seen = foldhash::HashSet::default();
         while let Some(id) = pending.pop() {
             if seen.insert(id) {
@@ -86,7 +87,8 @@ impl Validator {
 
     fn nodes_at(&self, arguments: Cursor<'_>, address: Address) -> Option<Vec<NodeId>> {
         let mut checker = Checker::new(self);
-        let (mut roots, mut here) = (vec![Self::ROOT], arguments);
+        let mut roots = vec![Self::ROOT];
+        let mut here = arguments;
         loop {
             let nodes = checker.applicable(&roots, here);
             if here.address() == address {

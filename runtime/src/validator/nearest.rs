@@ -19,7 +19,8 @@ impl Validator {
         value: impl Json<'a>,
     ) -> Option<NodeId> {
         let kind = Types::kind_of(value.shape());
-        let mut candidates: Vec<_> = (branches.iter())
+        let mut candidates: Vec<_> = branches
+            .iter()
             .filter(|branch| self.node(**branch).admits.meets(kind))
             .map(|branch| (self.likeness(*branch, value, LOOKAHEAD), *branch))
             .collect();
@@ -90,7 +91,10 @@ impl Validator {
     /// Whether `value` has the right type and is among the allowed values, if there is a list.
     fn could_pass<'a>(&self, id: NodeId, value: impl Json<'a>) -> bool {
         self.node(id).admits.meets(Types::of(value.shape()))
-            && (self.resolve(id).allowed.as_ref())
+            && self
+                .resolve(id)
+                .allowed
+                .as_ref()
                 .is_none_or(|allowed| allowed.iter().any(|candidate| equal(value, candidate)))
     }
 }

@@ -39,14 +39,18 @@ impl Types {
     ];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        (Self::NAMED.iter()).find_map(|(known, types)| (*known == name).then_some(*types))
+        Self::NAMED
+            .iter()
+            .find_map(|(known, types)| (*known == name).then_some(*types))
     }
 
     pub(crate) fn names(self) -> impl Iterator<Item = &'static str> {
         let is_listed = move |types: Self| {
             self & types == types && !(types == Self::INTEGER && self.meets(Self::FRACTION))
         };
-        (Self::NAMED.into_iter()).filter_map(move |(name, types)| is_listed(types).then_some(name))
+        Self::NAMED
+            .into_iter()
+            .filter_map(move |(name, types)| is_listed(types).then_some(name))
     }
 
     #[inline]
@@ -101,7 +105,7 @@ pub(crate) struct Node {
     pub(crate) fast_accept: FastAccept,
     /// `enum` and `const`.
     pub(crate) allowed: Option<Box<[Value]>>,
-    /// The printed ones first.
+    /// The bounds that the schema shows come first.
     pub(crate) bounds: Box<[Bound]>,
     pub(crate) range: Option<Box<Range>>,
     pub(crate) string: Option<Box<StringRules>>,
@@ -303,7 +307,8 @@ impl ObjectRules {
     }
 
     pub(crate) fn matching_patterns(&self, key: &str) -> impl Iterator<Item = NodeId> {
-        (self.patterns.iter())
+        self.patterns
+            .iter()
             .filter_map(move |(pattern, node)| pattern.regex.is_match(key).then_some(*node))
     }
 
@@ -335,7 +340,9 @@ impl Logic {
             .condition
             .iter()
             .flat_map(|c| [Some(c.test), c.then, c.otherwise]);
-        (self.all.iter().copied())
+        self.all
+            .iter()
+            .copied()
             .chain(
                 self.unions
                     .iter()

@@ -35,7 +35,8 @@ impl Validator {
         let is_container =
             |id: &&NodeId| self.node(**id).admits.meets(Types::ARRAY | Types::OBJECT);
         let logic = self.nodes.iter().filter_map(|node| node.logic.as_ref());
-        (logic.flat_map(|logic| &logic.unions))
+        logic
+            .flat_map(|logic| &logic.unions)
             .any(|union| union.is_retried && union.branches.iter().filter(is_container).count() > 1)
     }
 }

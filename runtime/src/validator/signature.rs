@@ -43,7 +43,7 @@ impl Validator {
         let Some(levels) = LEVELS.checked_sub(depth) else {
             return Some(whole);
         };
-        // That required text must not be empty goes without saying.
+        // A minimum length of 1 on required text is obvious, so it is not shown.
         let rules = self.resolve(id).string.as_deref();
         let non_empty = Size {
             min: 1,
@@ -85,7 +85,10 @@ impl Writer<'_> {
             return self.alternatives(values.collect());
         }
         let union = node.logic.as_ref().and_then(|logic| logic.unions.first());
-        if let Some(union) = union.filter(|_| levels > 0 && node.object.is_none()) {
+        if let Some(union) = union
+            && levels > 0
+            && node.object.is_none()
+        {
             return self.union(&union.branches, levels);
         }
         let types = match (self.validator.node(id).admits, &node.object) {
@@ -132,7 +135,9 @@ impl Writer<'_> {
                 if let Some(format) = &node.format {
                     words.push(format!("({})", short(format)));
                 }
-                if let Some(rules) = node.string.as_ref().filter(|_| self.is_detailed) {
+                if let Some(rules) = &node.string
+                    && self.is_detailed
+                {
                     words.extend(
                         rules
                             .pattern
@@ -213,7 +218,8 @@ impl Writer<'_> {
 
 /// `1..100`, `1..` or `..100` with both ends included, or else such as `> 0 and <= 1`.
 fn range(bounds: &[Bound]) -> Option<String> {
-    let (mut min, mut max) = (String::new(), String::new());
+    let mut min = String::new();
+    let mut max = String::new();
     let mut terms = Vec::new();
     let mut is_inclusive = true;
     for Bound {

@@ -102,7 +102,8 @@ async fn repeat_traced(subject: impl Subject, workload: &Workload, times: u32) -
 }
 
 async fn repeat(mut subject: impl Subject, workload: &Workload, times: u32) -> Result<Run> {
-    let (mut last_answer, start) = (String::new(), Instant::now());
+    let mut last_answer = String::new();
+    let start = Instant::now();
     for left in (0..times).rev() {
         let read = |answer: &str| {
             black_box(answer);

@@ -92,7 +92,7 @@ impl Repairer<'_> {
         if !is_empty_text && !matches!(sent.value.shape(), Shape::Null) {
             return false;
         }
-        // There a blank could as well mean "clear it".
+        // For a `Patch`, an empty string could also mean "clear it".
         if rules
             .nodes_for(key)
             .any(|id| self.validator.node(id).is_patch)
@@ -125,7 +125,7 @@ impl Repairer<'_> {
             Shape::String(_) | Shape::Number(_) => Types::NUMBER,
             shape => Types::of(shape),
         };
-        if !self.may_wrap || !self.afford(sent) || self.must_stay(own_type) {
+        if !self.may_wrap || !self.spend_fuel(sent) || self.must_stay(own_type) {
             return None;
         }
         let validator = self.validator;
@@ -133,7 +133,7 @@ impl Repairer<'_> {
         let item_types = first.map_or(Types::ANY, |id| validator.node(id).admits);
         let members = first.and_then(|id| validator.resolve(id).allowed.as_deref());
         let is_free_text = item_types.meets(Types::STRING) && members.is_none();
-        // A comma in free text may or may not part two items.
+        // A comma in free text may or may not separate two items.
         if is_free_text
             && text.is_some_and(|text| text.contains(',') || may_be_more_than_text(text))
         {
@@ -217,7 +217,8 @@ fn append(
     Some(())
 }
 
-/// Whether `text` may be another language's "nothing", or an object, as well as a word.
+/// Whether `text` could be an object or another language's null, such as `None`, and not just a
+/// word.
 fn may_be_more_than_text(text: &str) -> bool {
     let nothings = ["null", "none", "nil", "undefined"];
     nothings.iter().any(|word| word.eq_ignore_ascii_case(text))

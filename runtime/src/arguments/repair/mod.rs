@@ -34,8 +34,8 @@ pub(super) struct Repairer<'r> {
     pub(super) repairs: Vec<Repair>,
     path: Path,
     may_wrap: bool,
-    /// What the branches of the unions and conditions that are being decided ask of this value.
-    rivals: Vec<NodeId>,
+    /// The schemas for this value in every branch of the unions and conditions being decided.
+    alternatives: Vec<NodeId>,
     /// The empty strings that did not decode, once decoding has been tried.
     blanks: Option<Vec<Path>>,
     logic_depth: usize,
@@ -51,7 +51,7 @@ impl<'r> Repairer<'r> {
             repairs: Vec::new(),
             path: Path::default(),
             may_wrap: true,
-            rivals: Vec::new(),
+            alternatives: Vec::new(),
             blanks: None,
             logic_depth: 0,
             fuel: 0,
@@ -64,7 +64,8 @@ impl<'r> Repairer<'r> {
         id: NodeId,
         mut document: OwnedDocument,
     ) -> Option<OwnedDocument> {
-        let (max_depth, repairs_before) = (self.limits.argument_depth, self.repairs.len());
+        let max_depth = self.limits.argument_depth;
+        let repairs_before = self.repairs.len();
         let mut sent = None;
         self.refuel(document.borrow_dependent());
         for _ in 0..MAX_ROUNDS {
@@ -128,8 +129,8 @@ impl<'r> Repairer<'r> {
         self.fuel = MIN_FUEL + MAX_PASSES * document.root().weight();
     }
 
-    /// Pays for one pass over a value, if there is fuel left.
-    fn afford(&mut self, written: Written<'_>) -> bool {
+    /// Subtracts the cost of one pass over a value from the fuel. False if too little is left.
+    fn spend_fuel(&mut self, written: Written<'_>) -> bool {
         if self.fuel > 0 {
             self.fuel = self.fuel.saturating_sub(written.value.weight());
         }
@@ -165,7 +166,7 @@ impl<'r> Repairer<'r> {
         if self.path.0.len() > self.limits.argument_depth || self.logic_depth > MAX_LOGIC_DEPTH {
             return None;
         }
-        // With references or unions, those are the ones to choose a type.
+        // If the node has references or unions, leave the choice of a type to them.
         let types = if node.logic.is_some() {
             node.types
         } else {
@@ -195,14 +196,14 @@ impl<'r> Repairer<'r> {
     /// Takes a step one level down.
     fn within<T>(&mut self, step: Step, may_wrap: bool, visit: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.may_wrap, may_wrap);
-        let rivals = std::mem::take(&mut self.rivals);
-        if !rivals.is_empty() {
-            self.rivals = self.validator.possible_below(&rivals, &step);
+        let alternatives = std::mem::take(&mut self.alternatives);
+        if !alternatives.is_empty() {
+            self.alternatives = self.validator.possible_below(&alternatives, &step);
         }
         self.path.0.push(step);
         let outcome = visit(self);
         self.path.0.pop();
-        self.rivals = rivals;
+        self.alternatives = alternatives;
         self.may_wrap = outer;
         outcome
     }

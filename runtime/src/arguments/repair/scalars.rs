@@ -57,9 +57,9 @@ impl Repairer<'_> {
         Some(text)
     }
 
-    /// Moves a number that is out of range to the bound which it has passed.
+    /// Clamps a number that is out of range to the nearer bound.
     pub(super) fn clamp(&mut self, range: &Range, sent: Written<'_>) -> Option<String> {
-        // `inf` and `NaN` break a bound too, but are no amount that was meant.
+        // `inf` and `NaN` break a bound too, but are not real amounts, so they are not clamped.
         let is_plain = |text: &str| {
             text.trim()
                 .chars()
@@ -85,7 +85,7 @@ impl Repairer<'_> {
         let text = sent.value.text()?.trim();
         let is_wanted = (text.starts_with('[') && types.meets(Types::ARRAY))
             || (text.starts_with('{') && types.meets(Types::OBJECT));
-        if !is_wanted || !self.afford(sent) {
+        if !is_wanted || !self.spend_fuel(sent) {
             return None;
         }
         self.scan(text)?;
@@ -103,7 +103,7 @@ pub(super) fn read_text(text: &str, types: Types) -> Option<(RepairKind, Value)>
     }
 }
 
-/// The member of an enum that `text` was meant as, if it is none itself.
+/// The member of an enum that `text` was meant as, if it is not a member already.
 fn allowed_value(text: &str, allowed: &[Value], types: Types) -> Option<(RepairKind, Value)> {
     if allowed.iter().any(|member| member == text) {
         return None;
@@ -111,7 +111,7 @@ fn allowed_value(text: &str, allowed: &[Value], types: Types) -> Option<(RepairK
     if let Some(meant) = ignoring_case(text, allowed) {
         return Some((RepairKind::EnumCase, meant.into()));
     }
-    // In an enum that mixes types, "1" has one of the types and still is no member.
+    // In an enum that mixes types, "1" can have an allowed type without being a member.
     read_text(text, types).filter(|(_, meant)| allowed.iter().any(|member| equal(member, meant)))
 }
 

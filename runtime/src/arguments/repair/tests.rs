@@ -27,7 +27,8 @@ fn repaired(validator: &Validator, value: &Value) -> (Value, Vec<Repair>) {
 
 #[test]
 fn repair_never_alters_a_valid_value_and_is_idempotent() {
-    let (untouched, mended) = (Cell::new(0), Cell::new(0));
+    let untouched = Cell::new(0);
+    let changed = Cell::new(0);
     for_all(5000, (schema(), vec(value(), 12)), |(schema, values)| {
         let validator = compile(&schema).unwrap();
         for value in values {
@@ -51,7 +52,7 @@ fn repair_never_alters_a_valid_value_and_is_idempotent() {
                 );
             } else if validator.is_valid(&once) {
                 prop_assert!(!repairs.is_empty(), "{} to {} went unrecorded", value, once);
-                mended.update(|count| count + 1);
+                changed.update(|count| count + 1);
             }
             prop_assert_eq!(
                 &repaired(&validator, &once).0,
@@ -64,8 +65,8 @@ fn repair_never_alters_a_valid_value_and_is_idempotent() {
         Ok(())
     });
     assert!(
-        untouched.get() > 10_000 && mended.get() > 1000,
-        "{untouched:?}, {mended:?}"
+        untouched.get() > 10_000 && changed.get() > 1000,
+        "{untouched:?}, {changed:?}"
     );
 }
 

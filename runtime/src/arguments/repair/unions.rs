@@ -14,19 +14,19 @@ impl Repairer<'_> {
     /// not become `"99"` or `[99]` because the integers end at 10.
     pub(super) fn must_stay(&self, own: Types) -> bool {
         let admits = |id: &NodeId| self.validator.node(*id).admits.meets(own);
-        self.rivals.iter().any(admits)
+        self.alternatives.iter().any(admits)
     }
 
     fn choosing<T>(&mut self, branches: &[NodeId], choose: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.rivals.len();
-        self.rivals.extend(branches);
+        let outer = self.alternatives.len();
+        self.alternatives.extend(branches);
         let outcome = choose(self);
-        self.rivals.truncate(outer);
+        self.alternatives.truncate(outer);
         outcome
     }
 
     pub(super) fn condition(&mut self, condition: &Condition, sent: Written<'_>) -> Option<String> {
-        if !self.afford(sent) {
+        if !self.spend_fuel(sent) {
             return None;
         }
         let branch = Checker::new(self.validator).consequence(condition, sent.value)?;
@@ -39,7 +39,8 @@ impl Repairer<'_> {
             if let Some(branch) = this.tagged_branch(union, sent) {
                 return this.visit(branch, sent);
             }
-            // The null branch of an `Option` is no rival, so its content is repaired as if alone.
+            // The null branch of an `Option` does not count as an alternative, so the inner type is
+            // repaired as if there were no union.
             let is_possible = |id: &&NodeId| {
                 let admits = this.validator.node(**id).admits;
                 match sent.value.shape() {
@@ -71,7 +72,7 @@ impl Repairer<'_> {
         let is_null = |value: Cursor<'_>| matches!(value.shape(), Shape::Null);
         if !self.path.0.is_empty()
             || !sent.value.entries().any(|(_, child)| is_null(child))
-            || !self.afford(sent)
+            || !self.spend_fuel(sent)
             || union.branches.iter().any(|id| self.fits(*id, sent))
         {
             return None;
@@ -93,7 +94,7 @@ impl Repairer<'_> {
 
     /// Repairs a value for a union that has no tag to go by.
     fn choose(&mut self, branches: &[NodeId], sent: Written<'_>) -> Option<String> {
-        if !self.afford(sent) {
+        if !self.spend_fuel(sent) {
             return None;
         }
         if let Some(branch) = branches.iter().find(|id| self.fits(**id, sent)) {
@@ -121,7 +122,8 @@ impl Repairer<'_> {
         // The call will be refused. Repairing it for the branch that is to be explained keeps its
         // harmless mistakes out of the message.
         let nearest = self.validator.nearest_branch(branches, sent.value)?;
-        if matches!(sent.value.shape(), Shape::Array(_) | Shape::Object(_)) && self.afford(sent) {
+        if matches!(sent.value.shape(), Shape::Array(_) | Shape::Object(_)) && self.spend_fuel(sent)
+        {
             return self.visit(nearest, sent);
         }
         None
@@ -134,7 +136,7 @@ impl Repairer<'_> {
         let mut first: Option<String> = None;
         for branch in branches {
             let repairs_so_far = self.repairs.len();
-            let repaired = if self.afford(sent) {
+            let repaired = if self.spend_fuel(sent) {
                 self.visit(*branch, sent)
             } else {
                 None
@@ -155,7 +157,8 @@ impl Repairer<'_> {
         match first {
             None => Meanings::None,
             Some(text) if self.fuel > 0 => Meanings::One(text),
-            // A branch that was not tried to the end may have had another.
+            // If the fuel ran out, a branch that was not fully tried might have given a different
+            // value.
             Some(_) => {
                 self.repairs.truncate(repairs_before);
                 Meanings::Several

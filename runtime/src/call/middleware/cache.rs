@@ -64,7 +64,7 @@ impl Cache {
         }
     }
 
-    /// Sets the most that results and their arguments may take: 64 MiB. The oldest give way.
+    /// Sets the most that results and their arguments may take: 64 MiB. The oldest are evicted.
     #[must_use]
     pub fn with_max_bytes(self, max_bytes: usize) -> Self {
         Self { max_bytes, ..self }
@@ -147,8 +147,8 @@ impl Middleware for Cache {
 
 fn key(call: &Call<'_>, tool: &Tool) -> String {
     let ctx = call.context();
-    // Registries that share this cache may have different tools of one name. Clones of a tool
-    // share the name's very bytes.
+    // Registries that share this cache may have different tools of one name. Clones of a tool share
+    // one allocation for the name, so its address identifies the tool.
     let tool = tool.name().as_ptr().addr();
     // The user id is a key of the configuration.
     let mut caller = json!([

@@ -29,7 +29,7 @@ pub struct RateLimit {
 /// The calls of the last period. Nothing older is kept, so a user who has left takes no memory.
 #[derive(Default)]
 struct History {
-    /// Whose each call was, the oldest first.
+    /// The user of each call, oldest first.
     order: VecDeque<Option<String>>,
     times: HashMap<Option<String>, VecDeque<Instant>>,
 }

@@ -35,7 +35,10 @@ pub(super) fn read(mut result: Value, shape: Shape) -> Result<Output, ToolError>
     if !result.is_object() {
         return unusable("sent an answer that is not a tool's result");
     }
-    if (result["resultType"].as_str()).is_some_and(|kind| kind != "complete") {
+    if result["resultType"]
+        .as_str()
+        .is_some_and(|kind| kind != "complete")
+    {
         return unusable("wants more input or a later visit, which a mounted tool cannot give");
     }
     let blocks = match result["content"].take() {
@@ -44,14 +47,18 @@ pub(super) fn read(mut result: Value, shape: Shape) -> Result<Output, ToolError>
         _ => return unusable("sent content that is not a list of blocks"),
     };
     let is_error = result["isError"] == true;
-    let structured = result
-        .get("structuredContent")
-        .filter(|_| !is_error || blocks.is_empty());
+    let structured = if is_error && !blocks.is_empty() {
+        None
+    } else {
+        result.get("structuredContent")
+    };
     let output = output(structured, &blocks, shape)?;
-    match (is_error, output.as_text()) {
-        (false, _) => Ok(output),
-        (true, "") => unusable("says that the tool failed, and gave no reason"),
-        (true, text) => Err(ToolError::plain(text)),
+    if !is_error {
+        return Ok(output);
+    }
+    match output.as_text() {
+        "" => unusable("says that the tool failed, and gave no reason"),
+        text => Err(ToolError::plain(text)),
     }
 }
 

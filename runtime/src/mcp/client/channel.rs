@@ -44,7 +44,9 @@ impl Channel {
 
     /// Ends a child process at once.
     pub(crate) fn kill(&self) {
-        self.0.process.as_ref().inspect(|process| process.kill());
+        if let Some(process) = &self.0.process {
+            process.kill();
+        }
     }
 
     /// Calls a tool, with one more entry in the request's `_meta`.

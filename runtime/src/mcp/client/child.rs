@@ -20,9 +20,9 @@ use crate::text::{quote, shorten};
 
 /// How long a server gets to exit by itself once its input is closed.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
-/// Banners and stray prints are put up with, until this many come in a row.
+/// Banners and stray prints are ignored, until this many come in a row.
 const MAX_STRAY_LINES: usize = 100_000;
-const ECHOED_CHARS: usize = 80;
+const MAX_QUOTED_CHARS: usize = 80;
 
 pub(super) struct Program {
     pub(super) name: String,
@@ -65,11 +65,11 @@ pub(super) async fn connect(program: &Program) -> Result<Connection, Error> {
 }
 
 pub(super) fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Process), Error> {
-    let spawned = (program
+    let spawned = program
         .command
         .lock()
-        .unwrap_or_else(PoisonError::into_inner))
-    .spawn();
+        .unwrap_or_else(PoisonError::into_inner)
+        .spawn();
     let mut child = spawned
         .map_err(|error| Error::new(ErrorKind::Connection, error).within("it cannot be started"))?;
     let (input, output) = child
@@ -80,7 +80,8 @@ pub(super) fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Pr
     if let Some(mut unread) = child.stderr.take() {
         tokio::spawn(async move { tokio::io::copy(&mut unread, &mut tokio::io::sink()).await });
     }
-    let (end, stop) = (End::default(), CancellationToken::new());
+    let end = End::default();
+    let stop = CancellationToken::new();
     let answers = Answers {
         end: end.clone(),
         stray_lines: 0,
@@ -98,7 +99,7 @@ pub(super) fn start(program: &Program) -> Result<(Lines<RoleClient, Answers>, Pr
     Ok((lines, Process { end, supervisor }))
 }
 
-/// Why the connection ended. The first reason stands.
+/// Why the connection ended. Only the first reason is kept.
 #[derive(Clone, Default)]
 struct End(watch::Sender<Option<Error>>);
 
@@ -207,7 +208,7 @@ impl LineHandler<RoleClient> for Answers {
         if self.stray_lines < MAX_STRAY_LINES {
             return Action::Ignore;
         }
-        let last = quote(&shorten(&String::from_utf8_lossy(line), ECHOED_CHARS));
+        let last = quote(&shorten(&String::from_utf8_lossy(line), MAX_QUOTED_CHARS));
         self.give_up(format!(
             "it wrote {MAX_STRAY_LINES} lines in a row that are not MCP, the last being {last}"
         ))

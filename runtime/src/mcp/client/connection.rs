@@ -23,7 +23,7 @@ use crate::mcp::outgoing::Outgoing;
 use crate::mcp::{Error, ErrorKind, TRACEPARENT, TRACESTATE, identity};
 use crate::text::shorten;
 
-const ECHOED_CHARS: usize = 2000;
+const MAX_QUOTED_CHARS: usize = 2000;
 
 pub(super) struct Connection {
     service: RunningService<RoleClient, ClientConfig>,
@@ -31,7 +31,7 @@ pub(super) struct Connection {
     pub(super) process: Option<Process>,
 }
 
-/// How to open the conversation.
+/// Which handshake to use.
 #[derive(Clone, Copy)]
 pub(super) enum Greeting {
     /// `Discover`, and then `Initialize` if that is refused or 10 seconds pass.
@@ -72,7 +72,8 @@ impl Connection {
                 process,
             }),
             Err(error) => {
-                // A server that is slow to start reads both greetings, and holds us to the first.
+                // A server that is slow to start reads both handshakes, and uses the revision of
+                // the first.
                 let was_slow = matches!(&error, ClientInitializeError::JsonRpcError(error)
                     if error.code == ErrorCode::UNSUPPORTED_PROTOCOL_VERSION);
                 let error = with_cause(failed_handshake(error), process.as_ref()).await;
@@ -95,7 +96,7 @@ impl Connection {
         self.service.peer_info()
     }
 
-    /// A request on behalf of a call, which hears of its progress.
+    /// A request on behalf of a call, whose context receives the progress reports.
     pub(super) async fn call(
         &self,
         request: impl Into<ClientRequest>,
@@ -170,7 +171,7 @@ impl Connection {
 pub(super) struct ListWatch<'a> {
     connection: &'a Connection,
     changes: watch::Receiver<()>,
-    /// The announcements themselves are taken by the [`Tap`]. This only ever ends.
+    /// The [`Tap`] consumes the notifications, so this only waits for the stream to end.
     subscription: Option<Subscription>,
 }
 
@@ -195,7 +196,7 @@ pub(super) fn closed() -> Error {
     Error::new(ErrorKind::Connection, "it closed the connection")
 }
 
-/// A child process knows better why its connection ended.
+/// For a child process, prefer its own reason, such as the exit status.
 async fn with_cause(error: Error, process: Option<&Process>) -> Error {
     match process {
         Some(process) if error.kind() == ErrorKind::Connection => process.cause_of_end().await,
@@ -204,7 +205,8 @@ async fn with_cause(error: Error, process: Option<&Process>) -> Error {
 }
 
 fn refusal(error: &ErrorData) -> Error {
-    let (code, message) = (error.code.0, shorten(&error.message, ECHOED_CHARS));
+    let code = error.code.0;
+    let message = shorten(&error.message, MAX_QUOTED_CHARS);
     let mut refused = Error::new(
         ErrorKind::Protocol,
         format_args!("it answered with error {code}: {message}"),
@@ -221,7 +223,7 @@ fn failed_handshake(error: ClientInitializeError) -> Error {
         ClientInitializeError::JsonRpcError(error) => refusal(&error),
         other => Error::new(
             ErrorKind::Protocol,
-            shorten(&other.to_string(), ECHOED_CHARS),
+            shorten(&other.to_string(), MAX_QUOTED_CHARS),
         )
         .within("the handshake failed"),
     }

@@ -21,13 +21,14 @@ use crate::text::shorten;
 const MAX_REDIRECTS: usize = 5;
 const MAX_STREAM_RETRIES: usize = 3;
 const CONCURRENT_REQUESTS: usize = 256;
-/// Shorter than servers keep one, since a call that meets a closing connection is not repeated.
+/// Shorter than servers' idle time-outs, since a call sent on a closing connection is not retried.
 const IDLE_CONNECTION: Duration = Duration::from_secs(2);
-const ECHOED_CHARS: usize = 300;
+const MAX_QUOTED_CHARS: usize = 300;
 
 pub(super) fn parse_url(url: &str) -> Result<Url, Error> {
     let rule = "the URL must be whole, and begin with http:// or https://";
-    (Url::parse(url).ok())
+    Url::parse(url)
+        .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or_else(|| Error::new(ErrorKind::Settings, rule))
 }
@@ -48,7 +49,9 @@ pub(super) async fn connect(url: &str, headers: &[(String, String)]) -> Result<C
 }
 
 fn header((name, value): &(String, String)) -> Result<(HeaderName, HeaderValue), Error> {
-    let parsed = (HeaderName::try_from(name).ok()).zip(HeaderValue::try_from(value).ok());
+    let parsed = HeaderName::try_from(name)
+        .ok()
+        .zip(HeaderValue::try_from(value).ok());
     let (name, mut value) = parsed.ok_or_else(|| {
         Error::new(
             ErrorKind::Settings,
@@ -71,7 +74,9 @@ fn client(url: &Url) -> Result<Client, Error> {
             attempt.follow()
         }
     });
-    let mut client = (Client::builder().redirect(redirects)).pool_idle_timeout(IDLE_CONNECTION);
+    let mut client = Client::builder()
+        .redirect(redirects)
+        .pool_idle_timeout(IDLE_CONNECTION);
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
         client = client.no_proxy();
@@ -114,5 +119,5 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static)) -> Error {
         }
         Some(other) => (ErrorKind::Protocol, other.to_string()),
     };
-    Error::new(kind, shorten(message.trim(), ECHOED_CHARS))
+    Error::new(kind, shorten(message.trim(), MAX_QUOTED_CHARS))
 }

@@ -1,4 +1,4 @@
-//! The way to a server, which outlasts any one connection to it.
+//! A handle to a server, which reconnects when its connection has ended.
 
 use std::sync::Arc;
 
@@ -56,7 +56,8 @@ impl Link {
             return work.await;
         }
         let late = format!("it did not answer within {} ms", limit.as_millis());
-        (tokio::time::timeout(limit, work).await)
+        tokio::time::timeout(limit, work)
+            .await
             .unwrap_or_else(|_| Err(Error::new(ErrorKind::Timeout, late)))
     }
 

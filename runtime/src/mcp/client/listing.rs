@@ -24,7 +24,7 @@ const MAX_ENTRIES: usize = 10_000;
 const MAX_PAGES: usize = 1000;
 const MAX_MCP_NAME_LEN: usize = 128;
 const MAX_PREFIX_LEN: usize = 48;
-const ECHOED_CHARS: usize = 80;
+const MAX_QUOTED_CHARS: usize = 80;
 
 /// A tool that a server lists and that could not be mounted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl SkippedTool {
 
 impl fmt::Display for SkippedTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = quote(&shorten(&self.name, ECHOED_CHARS));
+        let name = quote(&shorten(&self.name, MAX_QUOTED_CHARS));
         write!(f, "{name} ({})", self.reason)
     }
 }
@@ -55,7 +55,7 @@ impl fmt::Display for SkippedTool {
 /// One of a server's lists.
 pub(super) struct List {
     pub(super) method: &'static str,
-    /// Of the array in each page.
+    /// The key of the array in each page.
     pub(super) key: &'static str,
     pub(super) request: fn(PaginatedRequestParams) -> ClientRequest,
 }
@@ -91,11 +91,12 @@ pub(super) async fn fetch(connection: &Connection, list: List) -> Result<Vec<Val
         request,
     } = list;
     let broken = |reason: String| Err(Error::new(ErrorKind::Protocol, reason));
-    let (mut entries, mut bytes) = (Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut bytes = 0;
     let mut cursor: Option<String> = None;
     for _ in 0..MAX_PAGES {
-        // An empty cursor is one to follow, but some servers mean the end by it. Those refuse it,
-        // or start again.
+        // An empty cursor is valid, but some servers use it to mark the last page. When it is sent
+        // back, those return an error or the first page again.
         let may_have_ended = cursor.as_deref() == Some("");
         let params = PaginatedRequestParams::default().with_cursor(cursor.take());
         let mut page = match connection.request(request(params)).await {
@@ -136,7 +137,9 @@ pub(super) fn adopt(
     prefix: &Arc<str>,
     link: &Arc<Link>,
 ) -> (Vec<Tool>, Vec<SkippedTool>) {
-    let (mut tools, mut skipped, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut tools = Vec::new();
+    let mut skipped = Vec::new();
+    let mut taken = HashSet::new();
     let mut entries: Vec<_> = entries
         .iter()
         .map(|entry| (entry["name"].as_str().unwrap_or_default(), entry))
@@ -202,13 +205,16 @@ fn tool(local: String, name: &str, entry: &Value, link: &Arc<Link>) -> Result<To
     if !schema.is_object() {
         return Err("it has no input schema".to_owned());
     }
-    let (annotations, remote) = (&entry["annotations"], &link.remote);
-    let description = (entry["description"].as_str())
+    let annotations = &entry["annotations"];
+    let remote = &link.remote;
+    let description = entry["description"]
+        .as_str()
         .filter(|text| !text.trim().is_empty())
         .or(title(entry));
     let output_schema = &entry["outputSchema"];
     let shape = Shape::of(output_schema);
-    let (link, remote_name) = (link.clone(), name.to_owned());
+    let link = link.clone();
+    let remote_name = name.to_owned();
     let handler =
         move |arguments, ctx| call(link.clone(), remote_name.clone(), shape, arguments, ctx);
 

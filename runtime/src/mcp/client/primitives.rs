@@ -23,7 +23,7 @@ use crate::schema::items;
 use crate::text::shorten;
 use crate::{Output, Tool, ToolContext, ToolError};
 
-const ECHOED_CHARS: usize = 2000;
+const MAX_QUOTED_CHARS: usize = 2000;
 
 impl Mount {
     /// Asks the server for its resources and templates, for [`Server::with_resources`](crate::mcp::Server::with_resources).
@@ -89,7 +89,7 @@ impl Mount {
         let adopt = |entry: &Value| {
             let checked = Entry::deserialize(entry).map_err(|error| error.to_string());
             checked.and_then(|_| adopt(self, entry)).map_err(|reason| {
-                let reason = shorten(&reason, ECHOED_CHARS);
+                let reason = shorten(&reason, MAX_QUOTED_CHARS);
                 let fault = format_args!(
                     "its answer to {method} has an entry that cannot be used: {reason}"
                 );
@@ -116,7 +116,8 @@ impl Mount {
             written.or(entry["uri"].as_str()).unwrap_or_default(),
         );
         let template = written.map(|_| matcher(&uri)).transpose()?;
-        let (link, prefix) = (self.link.clone(), self.prefix.clone());
+        let link = self.link.clone();
+        let prefix = self.prefix.clone();
         let handler = move |arguments, ctx| read(link.clone(), prefix.clone(), arguments, ctx);
         let function = Tool::with_any_name(name.clone(), description, json!({}), handler);
         let function = described(
@@ -134,10 +135,8 @@ impl Mount {
             .filter_map(kept)
             .collect();
         if let Some(written) = written {
-            let (link, reference) = (
-                self.link.clone(),
-                json!({"type": "ref/resource", "uri": written}),
-            );
+            let link = self.link.clone();
+            let reference = json!({"type": "ref/resource", "uri": written});
             resource.completers.add(None, move |typed, ctx| {
                 complete(link.clone(), reference.clone(), typed, ctx)
             });
@@ -147,7 +146,8 @@ impl Mount {
 
     fn prompt(&self, entry: &Value) -> Result<Prompt, String> {
         let (name, description) = self.name_and_description(entry);
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
         for argument in items(&entry["arguments"]) {
             let name = argument["name"].as_str().unwrap_or_default();
             let mut schema = json!({"type": "string"});
@@ -158,7 +158,9 @@ impl Mount {
                 schema[key] = argument[key].clone();
             }
             properties.insert(name.to_owned(), schema);
-            required.extend((argument["required"] == true).then_some(name));
+            if argument["required"] == true {
+                required.push(name);
+            }
         }
         let schema = json!({"properties": properties, "required": required});
         let own_name = entry["name"].as_str().unwrap_or_default().to_owned();
@@ -221,7 +223,7 @@ fn rejection(refusal: &rmcp::ErrorData) -> Option<Rejection> {
         ErrorCode::RESOURCE_NOT_FOUND => Some(Rejection::NotFound),
         ErrorCode::INVALID_PARAMS if names_a_uri => Some(Rejection::NotFound),
         ErrorCode::INVALID_PARAMS => Some(Rejection::Invalid(
-            shorten(&refusal.message, ECHOED_CHARS).into_owned(),
+            shorten(&refusal.message, MAX_QUOTED_CHARS).into_owned(),
         )),
         _ => None,
     }
@@ -243,10 +245,11 @@ async fn read(
     ctx: ToolContext,
 ) -> Result<Output, ToolError> {
     let (scheme, rest) = split_scheme(arguments["uri"].as_str().unwrap_or_default());
-    let rest = rest
-        .strip_prefix(&format!("{prefix}/"))
-        .filter(|_| !prefix.is_empty())
-        .unwrap_or(rest);
+    let rest = if prefix.is_empty() {
+        rest
+    } else {
+        rest.strip_prefix(&format!("{prefix}/")).unwrap_or(rest)
+    };
     let request =
         ReadResourceRequest::new(ReadResourceRequestParams::new(format!("{scheme}{rest}")));
     let result = ask(&link, request.into(), ctx).await?;

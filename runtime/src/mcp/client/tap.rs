@@ -20,7 +20,7 @@ use crate::{Progress, ToolContext};
 /// A server's own requests, such as pings, are ignored while this many await their answer.
 const UNANSWERED_REQUESTS: usize = 64;
 
-/// Rides on a request, to say who is to hear of its progress. It dies with the call.
+/// Attached to a request, to name the listener for its progress. It is invalid once the call ends.
 #[derive(Clone)]
 pub(super) struct Caller(pub(super) Weak<ToolContext>);
 
@@ -101,7 +101,8 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
             message,
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)
         );
-        let (answers, sending) = (self.answers.clone(), self.transport.send(message));
+        let answers = self.answers.clone();
+        let sending = self.transport.send(message);
         async move {
             let sent = sending.await;
             answers.add_permits(usize::from(is_answer));

@@ -58,7 +58,7 @@ fn entry(function: &Tool) -> Value {
     entry
 }
 
-/// Without its kind.
+/// The name without the `resource:` or `prompt:` prefix.
 pub(crate) fn own_name(function: &Tool) -> &str {
     function.aliases().first().map_or("", String::as_str)
 }

@@ -12,7 +12,7 @@ use crate::tool::Spec;
 use crate::{Output, SchemaError, Tool, ToolContext, ToolError};
 
 const KIND: &str = "prompt";
-/// Of an output's host data: the role of each block.
+/// The key, in an output's host data, of the role of each block.
 const ROLES_KEY: &str = "toolwright/roles";
 const USER: &str = "user";
 
@@ -197,7 +197,8 @@ impl From<Message> for Output {
 
 impl From<Vec<Message>> for Output {
     fn from(messages: Vec<Message>) -> Self {
-        let (mut output, mut roles) = (Self::default(), Vec::new());
+        let mut output = Self::default();
+        let mut roles = Vec::new();
         for Message { role, content } in messages {
             roles.extend(content.blocks().map(|_| role));
             output = output.followed_by(content);

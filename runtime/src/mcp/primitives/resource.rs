@@ -15,7 +15,7 @@ use crate::tool::Spec;
 use crate::{Output, SchemaError, Tool, ToolContext, ToolError};
 
 pub(crate) const UNKNOWN_BYTES: &str = "application/octet-stream";
-/// Of an output's host data.
+/// The key of the media type in an output's host data.
 const MEDIA_TYPE_KEY: &str = "toolwright/media_type";
 const KIND: &str = "resource";
 const MAX_INSTANCES: usize = 100_000;
@@ -82,7 +82,8 @@ impl Resource {
         Fut: Future<Output = Result<Option<T>, ToolError>> + Send + 'static,
         T: Into<Output>,
     {
-        let (uri, name) = (uri.into(), name.into());
+        let uri = uri.into();
+        let name = name.into();
         let label = format!("{KIND}:{name}");
         let template = Template::parse(&uri).map_err(|reason| SchemaError::new(&label, reason))?;
         let read = move |values, ctx| {
@@ -210,7 +211,8 @@ impl Resource {
             let source = resource.function.source();
             format!("{} at {}:{}", resource.uri, source.file, source.line)
         };
-        let (own, others) = (place(self), place(other));
+        let own = place(self);
+        let others = place(other);
         let reason = format_args!("{own} fits the same URIs as {others}; change one");
         SchemaError::new(self.function.name(), reason)
     }
@@ -251,7 +253,7 @@ impl Resource {
         })
     }
 
-    /// The arguments of its function for a URI that is its own, or the fault in that.
+    /// The arguments of its function for a URI that matches it, or what is wrong with that URI.
     pub(crate) fn arguments(&self, uri: &str) -> Result<Value, String> {
         match &self.template {
             Some(_) if self.is_mounted() => {

@@ -12,7 +12,7 @@ use crate::SchemaError;
 
 #[derive(Default)]
 pub(crate) struct Resources {
-    /// Those with a plain URI, by it.
+    /// The resources with a plain URI, keyed by that URI.
     pub(crate) plain: BTreeMap<String, Arc<Resource>>,
     /// By the template as it is written.
     pub(crate) templates: BTreeMap<String, Arc<Resource>>,
@@ -77,11 +77,10 @@ impl Resources {
             return place.iter().collect();
         }
         let uri = canonical(uri);
-        let Some(place) = self
-            .root
-            .find(&split(&uri).0)
-            .filter(|_| !uri.contains('#'))
-        else {
+        if uri.contains('#') {
+            return Vec::new();
+        }
+        let Some(place) = self.root.find(&split(&uri).0) else {
             return Vec::new();
         };
         let without_query = key
@@ -143,7 +142,10 @@ impl Node {
 
     /// Leaves at least one segment for the variable.
     fn find_backwards(&self, segments: &[&str]) -> Option<&Place> {
-        let (last, rest) = segments.split_last().filter(|_| segments != [""])?;
+        if segments == [""] {
+            return None;
+        }
+        let (last, rest) = segments.split_last()?;
         let found = self
             .fitting(last)
             .find_map(|node| node.find_backwards(rest));

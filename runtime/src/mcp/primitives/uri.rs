@@ -13,7 +13,7 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'.')
     .remove(b'_')
     .remove(b'~');
-const ECHOED_CHARS: usize = 80;
+const MAX_QUOTED_CHARS: usize = 80;
 const RESERVED: &str = ":/?#[]@!$&'()*+,;=";
 
 /// The segments of a URI's path, and its query.
@@ -51,7 +51,7 @@ fn with_query(segments: &[String], pairs: &[String]) -> String {
     [&segments.join("/"), mark, &pairs.join("&")].concat()
 }
 
-/// Spells its fixed text as [`capture`] expects a URI's.
+/// Percent-encodes the template's fixed text in the form that [`capture`] compares with.
 pub(super) fn for_matching(mut template: Template) -> Template {
     for segment in &mut template.segments {
         if let Segment::One(Pattern { literals, .. }) = segment {
@@ -117,7 +117,7 @@ pub(super) fn values(template: &Template, uri: &str) -> Result<Map<String, Value
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (name, text) = pair.split_once('=').unwrap_or((pair, ""));
         if !template.query.iter().any(|known| known == name) {
-            let name = quote(&shorten(name, ECHOED_CHARS));
+            let name = quote(&shorten(name, MAX_QUOTED_CHARS));
             return Err(format!("{name}: unknown query parameter"));
         }
         if values
@@ -139,7 +139,7 @@ fn decoded(name: &str, text: &str) -> Result<String, String> {
 
 /// Refuses what would leave a directory that the value is joined to, on any system.
 fn check_stays_inside(name: &str, value: &str) -> Result<(), String> {
-    // Elsewhere `a:b` is an ordinary name.
+    // Except on Windows, `a:b` is an ordinary name.
     let has_drive = matches!(value.as_bytes(), [letter, b':', rest @ ..]
         if letter.is_ascii_alphabetic() && (cfg!(windows) || matches!(rest, [b'/' | b'\\', ..])));
     let rule = if value.is_empty() {

@@ -1,4 +1,4 @@
-//! Counting what clients hold of a server, in all and for each user.
+//! Counting the calls, sessions and bytes that clients use, in all and for each user.
 
 use std::iter::successors;
 use std::sync::Arc;
@@ -17,9 +17,10 @@ const UNCOUNTED_BYTES: usize = 4096;
 pub(super) struct Budgets {
     /// In progress, or waiting for an answer.
     pub(super) calls: Arc<Budget>,
-    /// Of the older revisions.
+    /// MCP sessions, which only the older revisions have.
     pub(super) sessions: Arc<Budget>,
-    /// Requests and replies are apart, or large requests could wait for ever for room to reply.
+    /// Requests and replies have separate budgets. Otherwise large requests could wait for ever for
+    /// room to reply.
     pub(super) request_bytes: Arc<Budget>,
     pub(super) reply_bytes: Arc<Budget>,
 }

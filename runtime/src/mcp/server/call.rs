@@ -36,7 +36,7 @@ pub(super) struct Call {
     pub(super) catalogue: Arc<Catalogue>,
     /// `None` for a tool. The caller may use it.
     pub(super) primitive: Option<Primitive>,
-    /// A tool's, or else the primitive's label.
+    /// The tool's name, or the label of the resource or prompt.
     pub(super) name: String,
     pub(super) arguments: Arc<str>,
     pub(super) era: Era,
@@ -57,7 +57,7 @@ pub(super) struct Running {
     work: BoxFuture<'static, Reply>,
     is_spawned: bool,
     relay: Option<Relay>,
-    /// After `work`, which is to be dropped first.
+    /// Declared after `work`, so that `work` is dropped first.
     ctx: CancelOnDrop,
 }
 
@@ -108,12 +108,13 @@ impl Call {
             }
             let declared = json!(request.client_capabilities());
             // The id of an extension always has a slash.
-            let (given, needed) = match name.contains('/') {
-                true => (
+            let (given, needed) = if name.contains('/') {
+                (
                     &declared["extensions"][name],
                     json!({"extensions": {name: {}}}),
-                ),
-                false => (&declared[name], json!({name: {}})),
+                )
+            } else {
+                (&declared[name], json!({name: {}}))
             };
             if given.is_null() {
                 let needed = serde_json::from_value(needed).unwrap_or_default();
@@ -169,7 +170,8 @@ impl Call {
         let _in_progress = self.run.calls.token();
         let budgets = &self.caller.user.budgets;
         let callable = match &*self.name {
-            // It finds what is listed without the scopes too, so that the client can ask for them.
+            // A search also finds tools whose scopes the caller lacks, so that the client can
+            // request those.
             SEARCH_TOOLS if self.catalogue.registry.has_tool_search() => {
                 self.caller.visible(&self.catalogue.registry)
             }
@@ -201,7 +203,8 @@ impl Call {
             return result.map(ServerResult::CallToolResult).into();
         }
 
-        // While clients leave replies unread, calls wait here, and do not make more of them.
+        // While clients leave replies unread, calls wait here, so that they do not add to the
+        // backlog.
         let expected = self.catalogue.last_reply_bytes(tool);
         let wait = self.run.server.limits.transfer_time;
         let Some(mut charge) = budgets.reply_bytes.reserve(expected, wait).await else {

@@ -17,7 +17,7 @@ use crate::provider::mcp::{content, definition, structured_content};
 use crate::registry::CALL_TOOL;
 use crate::{Block, ErrorKind, Output, Registry, SchemaError, Tool, ToolResult};
 
-/// Which side of revision 2026-07-28 a client is on.
+/// Whether a client uses revision 2026-07-28 or an older one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Era {
     Sessions,
@@ -44,10 +44,10 @@ pub(super) struct Catalogue {
     /// Has the registry's policy, for resources and prompts. It cuts no result, and it always
     /// repairs, since their arguments come as text.
     pub(super) uncut: Registry,
-    /// By era.
+    /// Indexed by [`Era`].
     listings: [OnceLock<Listing>; 2],
     checked: OnceLock<Result<(), Error>>,
-    /// By tool. It is the estimate for the next reply.
+    /// The size of each tool's last reply, which is the estimate for its next.
     last_reply_bytes: foldhash::HashMap<String, AtomicUsize>,
 }
 
@@ -90,7 +90,8 @@ impl Catalogue {
     pub(super) fn check(&self) -> Result<(), Error> {
         let check = || {
             let tools = self.registry.check_tools(Tool::check_usable).err();
-            let mistakes = (tools.into_iter())
+            let mistakes = tools
+                .into_iter()
                 .chain(self.resources.iter().flat_map(Resources::mistakes))
                 .chain(self.prompts.iter().flat_map(Prompts::mistakes));
             match mistakes.reduce(SchemaError::and) {

@@ -105,7 +105,7 @@ pub(super) struct Changes {
 }
 
 impl Feed {
-    /// Waits for what has changed since the last call, as far as it concerns this user.
+    /// Waits for what has changed since the last call, of the things that this user may learn of.
     pub(super) async fn next(&mut self, user_id: Option<&str>) -> Option<Changes> {
         self.log.changed().await.ok()?;
         let log = self.log.borrow_and_update();

@@ -62,7 +62,8 @@ pub(super) struct Handler {
 
 /// What a session shares with the task that sends its notices.
 struct Client {
-    /// Of the latest request. All are the same user's, and over HTTP each has its own access.
+    /// The caller of the latest request. The user is always the same, but over HTTP each request
+    /// has its own access.
     caller: Mutex<Arc<Caller>>,
     subscriptions: Mutex<Subscriptions>,
 }
@@ -141,7 +142,8 @@ impl Handler {
 
     /// Several may start in any order, so each starts where the earliest was accepted.
     fn start_of_listening(&self) -> Position {
-        let (mut from, mut accepted_at) = (self.started_at, lock(&self.accepted_at));
+        let mut from = self.started_at;
+        let mut accepted_at = lock(&self.accepted_at);
         from.updates = accepted_at.first().copied().unwrap_or(from.updates);
         accepted_at.pop();
         from
@@ -153,7 +155,8 @@ impl Handler {
         bytes: usize,
         request: &RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        let (caller, wait) = (self.caller(request), self.run.server.limits.transfer_time);
+        let caller = self.caller(request);
+        let wait = self.run.server.limits.transfer_time;
         let room = caller.user.budgets.reply_bytes.reserve(bytes, wait);
         let Some(Some(charge)) = request.ct.run_until_cancelled(room).await else {
             return Err(ErrorData::internal_error(UNREAD_REPLIES, None));
@@ -168,7 +171,8 @@ impl Handler {
         round: Round,
         request: &RequestContext<RoleServer>,
     ) -> Result<ServerResult, ErrorData> {
-        let (catalogue, caller) = (self.run.server.catalogue(), self.caller(request));
+        let catalogue = self.run.server.catalogue();
+        let caller = self.caller(request);
         let (primitive, arguments) = find(&catalogue, &caller)?;
         let call = Call {
             run: self.run.clone(),
@@ -250,7 +254,8 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (run, client) = (self.run.clone(), self.client.clone());
+        let run = self.run.clone();
+        let client = self.client.clone();
         let mut feed = run.server.notifier.feed_from(self.started_at);
         let user_id = client.caller().ctx.user_id().map(str::to_owned);
         let announce = async move {
@@ -275,7 +280,8 @@ impl ServerHandler for Handler {
         params: SubscribeRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        let (catalogue, caller) = (self.run.server.catalogue(), self.caller(&request));
+        let catalogue = self.run.server.catalogue();
+        let caller = self.caller(&request);
         lock(&self.client.subscriptions).add(&params.uri, &catalogue, &caller)
     }
 
@@ -293,9 +299,11 @@ impl ServerHandler for Handler {
         &self,
         requested: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        let (server, caller) = (&self.run.server, self.client.caller());
+        let server = &self.run.server;
+        let caller = self.client.caller();
         lock(&self.accepted_at).push(server.notifier.position().updates);
-        let (mut accepted, mut trial) = (requested.clone(), Subscriptions::new(&caller));
+        let mut accepted = requested.clone();
+        let mut trial = Subscriptions::new(&caller);
         let catalogue = server.catalogue();
         if let Some(uris) = &mut accepted.resource_subscriptions {
             // rmcp compares each that is accepted with each that was asked for.
@@ -308,10 +316,8 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let (server, caller) = (
-            &self.run.server,
-            self.caller(subscription.request_context()),
-        );
+        let server = &self.run.server;
+        let caller = self.caller(subscription.request_context());
         let from = self.start_of_listening();
         let mut subscriptions = Subscriptions::new(&caller);
         for uri in subscription
@@ -355,7 +361,8 @@ impl ServerHandler for Handler {
         cursor: Option<PaginatedRequestParams>,
         request: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        let (listing, caller) = (self.listing(cursor, &request)?, self.caller(&request));
+        let listing = self.listing(cursor, &request)?;
+        let caller = self.caller(&request);
         let page = counted(listing.resources(), &caller, &request).await?;
         listed!(self, request, ListResourcesResult, page)
     }
@@ -418,7 +425,8 @@ impl ServerHandler for Handler {
         params: CompleteRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CompleteResult, ErrorData> {
-        let (catalogue, caller) = (self.run.server.catalogue(), self.caller(&request));
+        let catalogue = self.run.server.catalogue();
+        let caller = self.caller(&request);
         let completion = Box::pin(catalogue.complete(params, &caller));
         counted(completion, &caller, &request).await
     }

@@ -25,7 +25,7 @@ pub struct ServerLimits {
     pub(super) transfer_time: Duration,
 }
 
-/// Clocks cannot add just any duration.
+/// A cap on durations, since adding a huge one to an `Instant` overflows.
 const MAX_TIME: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 impl ServerLimits {
@@ -49,8 +49,8 @@ impl ServerLimits {
         self
     }
 
-    /// The most users that are kept: 10,000. The one who has been idle for longest gives way.
-    /// A user with a request in progress or an open MCP session stays, even past this limit.
+    /// The most users that are kept: 10,000. The one who has been idle longest is evicted. A user
+    /// with a request in progress or an open MCP session stays, even past this limit.
     pub fn users(mut self, count: usize) -> Self {
         self.users = count;
         self

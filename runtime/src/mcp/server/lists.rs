@@ -69,7 +69,8 @@ impl Listing {
         let listed = all.filter(|(name, _)| visible.get(name).is_some());
         let (page, next_cursor) = self.cut(listed, self.size.unwrap_or(usize::MAX));
         let callable = self.caller.callable(&self.catalogue.registry);
-        let (mut entries, mut bytes) = (Vec::new(), 0);
+        let mut entries = Vec::new();
+        let mut bytes = 0;
         for (name, (entry, size)) in page {
             let mut entry = entry.clone();
             if let Some(Cow::Owned(own)) = visible.get(name).map(|tool| callable.described(tool)) {
@@ -100,7 +101,8 @@ impl Listing {
 
     /// The plain resources, and the instances of the templates that the caller may read.
     pub(super) async fn resources(&self) -> Result<Page<model::Resource>, ErrorData> {
-        let (resources, permitted) = (self.catalogue.resources()?, self.caller.permitted());
+        let resources = self.catalogue.resources()?;
+        let permitted = self.caller.permitted();
         let mut listed = BTreeMap::new();
         for template in resources.templates.values() {
             if !self.catalogue.admits(&template.function, &permitted) {
@@ -136,7 +138,11 @@ impl Listing {
     ) -> (Vec<(&'k String, T)>, Option<String>) {
         let mut rest = sorted.skip_while(|(key, _)| !self.after.is_empty() && **key <= self.after);
         let page: Vec<_> = rest.by_ref().take(size).collect();
-        let last = page.last().filter(|_| rest.next().is_some());
+        let last = if !page.is_empty() && rest.next().is_some() {
+            page.last()
+        } else {
+            None
+        };
         let cursor = last.map(|(key, _)| format!("{CURSOR_START}{key}"));
         (page, cursor)
     }

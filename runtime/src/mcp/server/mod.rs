@@ -77,7 +77,7 @@ pub struct Server {
     oauth: Option<Arc<OAuth>>,
     approves_from_client: bool,
     signer: Signer,
-    /// Of the calls that have no user. It ends with the last clone.
+    /// The session of the calls that have no user. It ends with the last clone.
     session: Option<Arc<Session>>,
     /// Answers calls in place of the registry.
     dispatch: Option<Arc<dyn Dispatch>>,

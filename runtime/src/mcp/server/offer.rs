@@ -18,7 +18,7 @@ pub(super) struct Offer {
     /// `None` if the server does not say that it has any.
     pub(super) resources: Option<Vec<Resource>>,
     pub(super) prompts: Option<Vec<Prompt>>,
-    /// The operator's, which holds through later changes.
+    /// The operator's filter, which also applies after later changes.
     pub(super) filter: Filter,
 }
 
@@ -111,7 +111,7 @@ impl Server {
         Catalogue::new(offer)
     }
 
-    /// Parts from its earlier clones, which must not come to serve what is added.
+    /// Detaches this server from its earlier clones, which must not serve what is added to it.
     fn extend(mut self, change: impl FnOnce(&mut Offer)) -> Self {
         self.catalogue = watch::Sender::new(Arc::new(self.changed(change)));
         self

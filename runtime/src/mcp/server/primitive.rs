@@ -23,7 +23,7 @@ use crate::{Block, ErrorKind, Filter, Output, Tool, ToolError, ToolResult};
 
 const MAX_URI_BYTES: usize = 16 * 1024;
 const MAX_COMPLETIONS: usize = 100;
-const ECHOED_CHARS: usize = 200;
+const MAX_QUOTED_CHARS: usize = 200;
 const MAX_ERROR_CHARS: usize = 10_000;
 
 pub(super) enum Primitive {
@@ -56,8 +56,10 @@ impl Catalogue {
         }
         let found = resources.find(uri);
         let is_admitted = found.iter().all(|it| self.admits(&it.function, filter));
-        let first = found.first().copied().filter(|_| is_admitted);
-        first.ok_or_else(|| not_found(uri))
+        if !is_admitted {
+            return Err(not_found(uri));
+        }
+        found.first().copied().ok_or_else(|| not_found(uri))
     }
 
     pub(super) fn prompt(&self, name: &str, filter: &Filter) -> Result<&Arc<Prompt>, ErrorData> {
@@ -180,7 +182,7 @@ impl Primitive {
     }
 }
 
-/// Refuses a result that is too large, since a part of a file is not the file.
+/// Refuses a result that is too large, since a client would take a truncated file for the whole.
 pub(super) fn limit(result: &mut ToolResult, max_bytes: usize) {
     let bytes = result.output().map_or(0, Output::size_over_mcp);
     if bytes > max_bytes {
@@ -286,7 +288,7 @@ fn not_found(uri: &str) -> ErrorData {
 }
 
 fn unknown(kind: &str, name: &str) -> ErrorData {
-    let message = format!("Unknown {kind} {}", quote(&shorten(name, ECHOED_CHARS)));
+    let message = format!("Unknown {kind} {}", quote(&shorten(name, MAX_QUOTED_CHARS)));
     ErrorData::invalid_params(message, None)
 }
 

@@ -48,7 +48,8 @@ impl Relay {
                     Err(RecvError::Closed) => return,
                 }
             }
-            // Counted first, since a thread of the tool may go on reporting. A lag takes one more turn.
+            // Counted first, since a thread of the tool may go on reporting. A `Lagged` error uses
+            // one more iteration.
             for _ in 0..=self.reports.len().min(QUEUED_REPORTS) {
                 if let Ok(progress) = self.reports.try_recv() {
                     self.send(progress, request).await;

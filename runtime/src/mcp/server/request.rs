@@ -28,7 +28,7 @@ pub(super) const UNREAD_REPLIES: &str =
 /// What travels in a request's extensions.
 #[derive(Clone)]
 pub(super) struct Payload {
-    /// A call's, as they were written.
+    /// A call's arguments, as they were written.
     pub(super) arguments: Option<Arc<str>>,
     /// For the whole request.
     pub(super) _charge: Arc<Charge>,
@@ -123,7 +123,8 @@ impl<'a> Split<'a> {
         // Anything else is left for rmcp to refuse.
         if text.starts_with('{') {
             let start = text.as_ptr().addr() - self.rest.as_ptr().addr();
-            let (before, after) = (&self.rest[..start], &self.rest[start + text.len()..]);
+            let before = &self.rest[..start];
+            let after = &self.rest[start + text.len()..];
             self.rest = [before, stand_in(&params.name, text).as_bytes(), after]
                 .concat()
                 .into();

@@ -16,7 +16,7 @@ use super::users::Caller;
 use crate::mcp::primitives::normalised;
 
 pub(super) const MAX_SUBSCRIPTIONS: usize = 10_000;
-/// About what one takes beside its text.
+/// The approximate memory that a subscription takes, apart from its URI.
 const OVERHEAD_BYTES: usize = 128;
 
 pub(super) struct Subscriptions {

@@ -15,7 +15,7 @@ use crate::{Filter, Registry, Session, ToolContext};
 
 const MAX_TAINT_RECORDS: usize = 100;
 /// Stands for the tool's name in the taint record of a user who was evicted.
-const FORGOTTEN_TOOL: &str = "(an earlier call)";
+const EVICTED_TOOL_NAME: &str = "(an earlier call)";
 /// How long an MCP session keeps a finished answer, for a client that lost its stream.
 const RESUMABLE: Duration = Duration::from_secs(10);
 
@@ -23,7 +23,7 @@ const RESUMABLE: Duration = Duration::from_secs(10);
 pub(super) struct User {
     ctx: ToolContext,
     pub(super) budgets: Budgets,
-    /// A user's own, so that to them another's session id is unknown.
+    /// Each user has their own, so that nobody can use another user's session id.
     pub(super) mcp_sessions: Arc<LocalSessionManager>,
     last_seen: Mutex<Instant>,
     session: Option<Session>,
@@ -145,7 +145,7 @@ impl Users {
         let ctx = ctx.for_many_users().with_session(&session);
         let ctx = ctx.with_separate_taint_up_to(MAX_TAINT_RECORDS);
         if table.evicted_tainted.may_contain(&id) {
-            ctx.record_taint(FORGOTTEN_TOOL);
+            ctx.record_taint(EVICTED_TOOL_NAME);
         }
         let mut user = User::new(ctx, self.everybody.budgets.share(), &self.limits);
         user.session = Some(session);
@@ -188,8 +188,8 @@ impl Table {
     }
 }
 
-/// A set of a fixed size that never forgets a member, and may wrongly claim one: a user in 200,000
-/// after 100,000 insertions, and one in 50 after a million.
+/// A fixed-size set with no false negatives. Its false positive rate is one in 200,000 after
+/// 100,000 insertions, and one in 50 after a million.
 #[derive(Default)]
 struct BloomFilter {
     /// Empty until the first insertion.

@@ -85,7 +85,9 @@ impl Format for Anthropic {
     }
 
     fn read(&self, body: &Value) -> Result<Turn, ReplyError> {
-        let mut content = (body["content"].as_array().cloned())
+        let mut content = body["content"]
+            .as_array()
+            .cloned()
             .ok_or_else(|| ReplyError::missing("content", body))?;
         let mut turn = Turn::default();
         let mut has_calls = false;
@@ -114,7 +116,7 @@ impl Format for Anthropic {
             }
             "schema_enforcement_failed" => Some(ReplyErrorKind::Malformed),
             "refusal" => Some(ReplyErrorKind::Blocked),
-            // Anthropic's own loop runs no calls on a reason that it does not know.
+            // Anthropic's own tool loop runs no calls after an unknown stop reason, so do the same.
             _ => has_calls.then_some(ReplyErrorKind::Provider),
         })
     }
@@ -157,7 +159,7 @@ impl Assembler for Events {
             }
             "content_block_delta" => {
                 let at = index(&event, "index")?;
-                let block = (self.blocks.get_mut(&at)).ok_or_else(|| {
+                let block = self.blocks.get_mut(&at).ok_or_else(|| {
                     ReplyError::malformed(format!("block {at} has a delta but no start"))
                 })?;
                 let delta = &event["delta"];

@@ -94,7 +94,7 @@ impl Format for Bedrock {
             }
         }
         // Models can send a blank text block, or a turn that is empty or only thinks, but the API
-        // refuses them back.
+        // rejects them in a history.
         content.retain(|block| !is_blank(&block["text"]));
         if content
             .iter()
@@ -128,7 +128,7 @@ impl Format for Bedrock {
             json!({"toolResult": present([
                 ("toolUseId", Some(answer.call.id().into())),
                 ("content", Some([words].into_iter().chain(images).collect())),
-                // Not every model takes a status, so success goes without saying.
+                // Not every model takes a status, so it is left out on success.
                 ("status", answer.result.is_error().then(|| "error".into())),
             ])})
         };

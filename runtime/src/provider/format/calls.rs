@@ -1,4 +1,4 @@
-//! Reading the calls of a turn, and rewriting what its API would refuse back.
+//! Reading the calls of a turn, and rewriting what its API would reject in a later request.
 //!
 //! One refused call in a history fails every later request. The [`ToolCall`] keeps the name and the
 //! arguments as they came, so a damaged call still gets its error.

@@ -93,7 +93,7 @@ impl Format for Chat {
             }
         }
         let mut turn = Turn::default();
-        turn.reply.text.extend(spoken(&message));
+        turn.reply.text.extend(visible_text(&message));
         if !turn.reply.text.is_empty() || message["tool_calls"].is_array() {
             turn.messages.push(message);
         }
@@ -111,9 +111,11 @@ impl Format for Chat {
     }
 
     fn results(&self, answers: &[Answer<'_>]) -> Vec<Value> {
-        let (mut messages, mut attachments) = (Vec::new(), Vec::new());
+        let mut messages = Vec::new();
+        let mut attachments = Vec::new();
         for answer in answers {
-            let (id, name) = (answer.call.id(), answer.call.name());
+            let id = answer.call.id();
+            let name = answer.call.name();
             let mut text = answer.text();
             if answer.images().next().is_some() {
                 text += "\n[The images of this result are in the next user message.]";
@@ -134,7 +136,7 @@ pub(super) fn image_part(image: &Image) -> Value {
 }
 
 /// The words of a message or a delta, without its reasoning.
-fn spoken(message: &Value) -> impl Iterator<Item = &str> {
+fn visible_text(message: &Value) -> impl Iterator<Item = &str> {
     let parts = items(&message["content"]).iter().map(|part| &part["text"]);
     let all = parts.chain([&message["content"], &message["refusal"]]);
     all.filter_map(Value::as_str)
@@ -180,7 +182,8 @@ pub(super) struct Chunks {
 impl Chunks {
     fn push_call(&mut self, delta: &Value) -> Result<(), ReplyError> {
         let index = delta["index"].as_u64().unwrap_or(0);
-        let (id, name) = (filled(&delta["id"]), filled(&delta["function"]["name"]));
+        let id = filled(&delta["id"]);
+        let name = filled(&delta["function"]["name"]);
         // Some servers number no call, or every call 0. A name then starts another call if it
         // has a new id, or is a new name that follows arguments.
         let continues = |at: &usize| {
@@ -221,7 +224,7 @@ impl Assembler for Chunks {
         for call in items(&delta.shift_remove("tool_calls").unwrap_or_default()) {
             self.push_call(call)?;
         }
-        text.extend(spoken(&choice["delta"]));
+        text.extend(visible_text(&choice["delta"]));
         accumulate(&mut self.message, delta);
         if filled(&choice["finish_reason"]).is_some() {
             self.finish_reason = Some(choice["finish_reason"].clone());

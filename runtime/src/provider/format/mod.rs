@@ -122,7 +122,7 @@ impl Turn {
         self.reply.text.push_str(text.as_str().unwrap_or_default());
     }
 
-    /// The turn, unless `failure` says that the reason for which the model stopped is one.
+    /// The turn, or an error if `failure` treats the model's stop reason as one.
     fn stopped_by(
         self,
         reason: &Value,

@@ -85,10 +85,9 @@ impl<'a> ReplyStream<'a> {
         if let Some(failure) = self.failure {
             return Err(failure);
         }
-        (self
-            .body()
-            .and_then(|body| self.conversation.push_body(&body)))
-        .map_err(|error| error.with_partial_text(self.text))
+        self.body()
+            .and_then(|body| self.conversation.push_body(&body))
+            .map_err(|error| error.with_partial_text(self.text))
     }
 
     fn body(&mut self) -> Result<Value, ReplyError> {

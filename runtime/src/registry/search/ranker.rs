@@ -6,8 +6,8 @@ use super::best;
 use crate::platform::{BoxFuture, catch_async, run_blocking};
 use crate::{Registry, Tool, ToolError};
 
-/// The ranker's part in a tool's score. The rest is the words', which decide where a query has a
-/// rare name that a model of meaning does not know.
+/// The ranker's weight in a tool's score. The rest is the keyword score, which matters when a query
+/// has a rare name that an embedding model does not know.
 const RANKER_SHARE: f32 = 0.8;
 
 /// Scores tools for a query, as by what they mean. See [`Registry::with_ranker`].

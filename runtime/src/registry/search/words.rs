@@ -63,7 +63,8 @@ fn camel_case_parts(word: &[char]) -> Vec<&[char]> {
         let is_plural = word.get(at + 1) == Some(&'s') && !is_lower(at + 2);
         word[at].is_uppercase() && (!word[at - 1].is_uppercase() || is_lower(at + 1) && !is_plural)
     };
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     for at in (1..word.len()).filter(|at| begins_part(*at)) {
         parts.push(&word[start..at]);
         start = at;

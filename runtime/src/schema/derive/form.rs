@@ -98,8 +98,11 @@ fn choices(schema: &Value, titled: &str) -> Option<Value> {
             Some(only) => vec![only],
             None => branch["enum"].as_array()?.iter().collect(),
         };
-        let title = branch.get("title").or(branch.get("description"));
-        let title = title.filter(|_| branch.get("const").is_some());
+        let title = if branch.get("const").is_some() {
+            branch.get("title").or(branch.get("description"))
+        } else {
+            None
+        };
         for value in values.into_iter().filter(|value| !value.is_null()) {
             choices.push((value.as_str()?, title));
         }

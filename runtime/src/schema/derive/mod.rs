@@ -89,7 +89,9 @@ pub(crate) fn shown(enforced: &Value) -> Value {
 }
 
 fn attach_definitions(schema: &mut Value, definitions: Keywords) {
-    if let Some(schema) = schema.as_object_mut().filter(|_| !definitions.is_empty()) {
+    if let Some(schema) = schema.as_object_mut()
+        && !definitions.is_empty()
+    {
         schema.insert("$defs".to_owned(), definitions.into());
     }
 }
@@ -172,8 +174,10 @@ fn drop_optional_nulls(schema: &mut Keywords) {
         return;
     };
     for (name, property) in properties {
-        let is_optional = !required.iter().any(|required| required == name);
-        let Some(property) = property.as_object_mut().filter(|_| is_optional) else {
+        if required.iter().any(|required| required == name) {
+            continue;
+        }
+        let Some(property) = property.as_object_mut() else {
             continue;
         };
         if property.get("default").is_some_and(Value::is_null) {

@@ -81,7 +81,9 @@ impl Parameters {
         let definitions = parameters.generator.take_definitions(false);
         let document = json!({"$defs": definitions});
 
-        let (mut parts, mut claims, mut defaults) = (Vec::new(), Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut claims = Vec::new();
+        let mut defaults = Vec::new();
         let mut aliases = Vec::new();
         for (arg, schema, is_option) in parameters.declared {
             let blame = |problem: String| format!("parameter `{}`: {problem}", arg.name);
@@ -131,7 +133,7 @@ impl Claim {
         names.extend(arg.aliases.iter().map(|alias| (*alias).to_owned()));
         names.sort();
         names.dedup();
-        let takes_the_rest = (variants.iter()).any(|variant| {
+        let takes_the_rest = variants.iter().any(|variant| {
             variant.contains_key("additionalProperties")
                 || variant.contains_key("patternProperties")
         });
@@ -162,14 +164,17 @@ impl Claim {
         if claims.iter().filter(|claim| claim.takes_the_rest).count() > 1 {
             return Err("only one flattened parameter can hold a map".to_owned());
         }
-        let keys = |claim: &Self| match claim.takes_the_rest {
-            true => FlattenedKeys::AllBut(
-                all.iter()
-                    .filter(|name| !claim.names.contains(name))
-                    .cloned()
-                    .collect(),
-            ),
-            false => FlattenedKeys::Only(claim.names.clone()),
+        let keys = |claim: &Self| {
+            if claim.takes_the_rest {
+                FlattenedKeys::AllBut(
+                    all.iter()
+                        .filter(|name| !claim.names.contains(name))
+                        .cloned()
+                        .collect(),
+                )
+            } else {
+                FlattenedKeys::Only(claim.names.clone())
+            }
         };
         Ok(claims
             .iter()

@@ -35,7 +35,7 @@ fn outline(variant: &Keywords) -> String {
     format!("{{{}}}", fields(variant).collect::<Vec<_>>().join(", "))
 }
 
-/// True only where it is certain, since the price is a tool that cannot be used.
+/// True only where it is certain, since a false positive makes the tool unusable.
 fn shadows(earlier: &Keywords, later: &Keywords) -> bool {
     const DECIDE_OTHER_KEYS: [&str; 6] = [
         "additionalProperties",
@@ -45,12 +45,17 @@ fn shadows(earlier: &Keywords, later: &Keywords) -> bool {
         "anyOf",
         "oneOf",
     ];
-    let (own, other) = (&earlier["properties"], &later["properties"]);
-    let has_what_it_needs = (listed(earlier, "required").iter())
+    let own = &earlier["properties"];
+    let other = &later["properties"];
+    let has_what_it_needs = listed(earlier, "required")
+        .iter()
         .filter_map(Value::as_str)
         .all(|name| other.get(name).is_some());
-    let can_read_the_shared = fields(earlier)
-        .all(|name| (other.get(name)).is_none_or(|schema| overlap(&own[name], schema)));
+    let can_read_the_shared = fields(earlier).all(|name| {
+        other
+            .get(name)
+            .is_none_or(|schema| overlap(&own[name], schema))
+    });
     !(DECIDE_OTHER_KEYS.iter()).any(|keyword| earlier.contains_key(*keyword))
         && has_what_it_needs
         && can_read_the_shared

@@ -120,7 +120,7 @@ fn add_part(mut object: Keywords, part: &Keywords) -> Keywords {
             "additionalProperties" | "unevaluatedProperties" if *value == false => {}
             // Within one whole object the two mean the same.
             "unevaluatedProperties" => merge_keyword(&mut object, "additionalProperties", value),
-            // The later part is the more particular.
+            // The later part is more specific, so it wins.
             _ if keyword::is_annotation(name) => drop(object.insert(name.clone(), value.clone())),
             _ => merge_keyword(&mut object, name, value),
         }

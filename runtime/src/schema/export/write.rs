@@ -84,7 +84,7 @@ struct Writer<'a> {
     is_in_note: bool,
 }
 
-/// A schema being written, with what it has to say in words.
+/// A schema being written, with the notes that go into its description.
 struct Draft {
     schema: Value,
     notes: Vec<String>,

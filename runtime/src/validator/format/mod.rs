@@ -9,7 +9,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 pub(crate) struct Format {
     name: &'static str,
     pub(crate) example: &'static str,
-    /// Follows "must be".
+    /// Completes a message that starts with "must be".
     pub(crate) phrase: &'static str,
     check: fn(&str) -> bool,
 }

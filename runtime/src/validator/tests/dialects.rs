@@ -51,10 +51,8 @@ fn draft_07_keywords_agree_with_the_jsonschema_crate() {
         ),
     ] {
         let schema = draft_07(schema);
-        let (ours, oracle) = (
-            compile(&schema).unwrap(),
-            jsonschema::draft7::new(&schema).unwrap(),
-        );
+        let ours = compile(&schema).unwrap();
+        let oracle = jsonschema::draft7::new(&schema).unwrap();
         assert!(
             verdict(&ours, &valid) && oracle.is_valid(&valid),
             "{valid} against {schema}"

@@ -43,10 +43,8 @@ fn verdict(validator: &Validator, value: &Value) -> bool {
 fn agrees_with_the_jsonschema_crate() {
     let verdicts = [Cell::new(0), Cell::new(0)];
     for_all(2500, (schema(), vec(value(), 12)), |(schema, values)| {
-        let (ours, oracle) = (
-            compile(&schema).unwrap(),
-            jsonschema::draft202012::new(&schema).unwrap(),
-        );
+        let ours = compile(&schema).unwrap();
+        let oracle = jsonschema::draft202012::new(&schema).unwrap();
         for value in values {
             let valid = verdict(&ours, &value);
             prop_assert_eq!(

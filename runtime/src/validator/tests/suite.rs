@@ -22,7 +22,8 @@ pub(crate) struct Case {
     pub(crate) valid: bool,
 }
 
-/// The only reasons for which a schema may be refused, by the words that give each away.
+/// The only reasons for which a schema may be refused, with the words that identify each in the
+/// error.
 const REFUSALS: [(&str, &str); 5] = [
     ("refers to another document", "reference by URI"),
     ("its own `$id`", "$id rebasing"),
@@ -46,7 +47,8 @@ pub(crate) fn groups() -> impl Iterator<Item = Group> {
 #[test]
 #[ignore = "needs TOOLWRIGHT_TEST_DATA"]
 fn corpus_json_schema_test_suite_has_no_wrong_verdict() {
-    let (mut counts, mut wrong) = (BTreeMap::new(), Vec::new());
+    let mut counts = BTreeMap::new();
+    let mut wrong = Vec::new();
     for group in groups() {
         let outcome = match compile(&group.schema) {
             Ok(validator) => {

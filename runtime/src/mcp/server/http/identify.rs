@@ -43,7 +43,8 @@ async fn check_token(
         return Ok((None, Filter::default()));
     };
     let claims = oauth.verify(&request.headers).await?;
-    let (access, granted) = (Access::user(claims.subject()), oauth.granted(&claims));
+    let access = Access::user(claims.subject());
+    let granted = oauth.granted(&claims);
     request.headers.remove(http::header::AUTHORIZATION);
     request.extensions.insert(claims);
     Ok((Some(access), granted))
@@ -68,7 +69,7 @@ async fn ask_host(
         )
     };
     match access.unwrap_or(Ok(Err(Denied::unavailable()))) {
-        // Everybody for whom the id went missing would otherwise become one user.
+        // Refuse an empty id, or all callers whose id is missing would be treated as one user.
         Ok(Ok(access)) if access.user_id.is_empty() => {
             print_error!(
                 "toolwright: the function given to `with_access` returned an empty user id"

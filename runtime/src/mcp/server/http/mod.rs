@@ -226,7 +226,8 @@ impl Service {
         let request = Request::from_parts(request, Full::new(Bytes::from(message)));
 
         // One for each request, so that rmcp sees this user's sessions and tools alone.
-        let (run, own) = (self.site.run.clone(), caller.clone());
+        let run = self.site.run.clone();
+        let own = caller.clone();
         let handler = move || Ok(Handler::new(run.clone(), own.clone()));
         let sessions = caller.user.mcp_sessions.clone();
         let protocol = StreamableHttpService::new(handler, sessions, self.site.config.clone());

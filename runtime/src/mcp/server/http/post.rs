@@ -86,7 +86,8 @@ async fn collect(body: impl Body, limit: usize, charge: &mut Charge) -> Result<V
         .upper()
         .unwrap_or(u64::MAX)
         .min(limit as u64) as usize;
-    let (mut body, mut bytes) = (pin!(body), Vec::new());
+    let mut body = pin!(body);
+    let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
         let unreadable = "The request's body cannot be read.";
         let frame = frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, unreadable))?;

@@ -48,7 +48,7 @@ impl Key {
         })
     }
 
-    fn suits(&self, token: &Header) -> bool {
+    fn matches(&self, token: &Header) -> bool {
         (token.kid.is_none() || token.kid == self.id)
             && self.algorithm.is_none_or(|own| own == token.alg)
             && self.public.family() == token.alg.family()
@@ -63,7 +63,7 @@ pub(super) struct Keys {
     last_fetch: tokio::sync::Mutex<Option<Instant>>,
 }
 
-/// The issuer's keys cannot be had.
+/// The issuer's keys cannot be fetched.
 pub(super) struct Unreachable;
 
 impl Keys {
@@ -87,7 +87,7 @@ impl Keys {
     }
 
     /// The keys that may have signed a token with this header.
-    pub(super) async fn suiting(
+    pub(super) async fn matching(
         self: &Arc<Self>,
         token: &Header,
     ) -> Result<Vec<Arc<Key>>, Unreachable> {
@@ -107,8 +107,8 @@ impl Keys {
     fn known(&self, token: &Header) -> Option<(Vec<Arc<Key>>, Duration)> {
         let known = lock(&self.known);
         let (keys, fetched) = known.as_ref()?;
-        let suiting = keys.iter().filter(|key| key.suits(token)).cloned();
-        (fetched.elapsed() < USABLE_FOR).then(|| (suiting.collect(), fetched.elapsed()))
+        let matching = keys.iter().filter(|key| key.matches(token)).cloned();
+        (fetched.elapsed() < USABLE_FOR).then(|| (matching.collect(), fetched.elapsed()))
     }
 
     async fn refresh(self: Arc<Self>) {
@@ -193,7 +193,7 @@ impl Keys {
     }
 }
 
-/// An error follows the name of the URL.
+/// The caller prefixes the error with what the URL is for.
 pub(super) fn secure_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text).map_err(|error| format!("{text:?} is not a URL: {error}"))?;
     if url.scheme() != "https" && !(url.scheme() == "http" && is_loopback(&url)) {

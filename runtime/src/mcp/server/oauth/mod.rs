@@ -24,8 +24,8 @@ use token::Rejection;
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
-/// Lets in the bearers of one issuer's JWT access tokens. A tool's capabilities are the scopes that
-/// its caller needs. Needs the `oauth` feature.
+/// Accepts requests that carry a JWT access token from one issuer. A tool's capabilities are the
+/// scopes that its caller needs. Needs the `oauth` feature.
 ///
 /// ```
 /// use toolwright::Registry;

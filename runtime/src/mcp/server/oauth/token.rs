@@ -37,7 +37,7 @@ impl OAuth {
         let header = header.ok_or(Rejection::Invalid(
             "is not a JWT with a public-key signature",
         ))?;
-        let keys = self.keys.suiting(&header).await;
+        let keys = self.keys.matching(&header).await;
         let keys = keys.map_err(|Unreachable| Rejection::Unreachable)?;
 
         let mut validation = Validation::new(header.alg);

@@ -17,7 +17,7 @@ use crate::{AskError, Question};
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct QuestionId {
     pub(super) key: String,
-    /// Of the message and the form, so that a yes to one sum is not a yes to another.
+    /// A hash of the message and the form, so that an answer is not reused for a changed question.
     fingerprint: String,
 }
 
@@ -115,8 +115,8 @@ impl Exchange {
         lock(&self.inner).open.push_front(open);
     }
 
-    /// The answers that a restart would need. `None` if `next` has been answered in other words
-    /// already, as when it quotes the time: another restart would only change it again.
+    /// The answers that a restart would need. `None` if `next` was answered before with different
+    /// wording, as when it quotes the time: another restart would only change it again.
     pub(super) fn answers_for_restart(&self, next: &QuestionId) -> Option<Vec<Answered>> {
         let inner = lock(&self.inner);
         let has_changed = inner.unused.iter().any(|old| old.question.key == next.key);

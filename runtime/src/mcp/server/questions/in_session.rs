@@ -15,11 +15,12 @@ use crate::mcp::server::call::{Call, Reply};
 use crate::text::shorten;
 use crate::{AskError, Question};
 
-const ECHOED_CHARS: usize = 200;
+const MAX_QUOTED_CHARS: usize = 200;
 
 pub(super) async fn run(call: Arc<Call>, request: &RequestContext<RoleServer>) -> Reply {
     // A tool may keep its context, which must not keep the call's charges.
-    let (asking, peer) = (Arc::downgrade(&call), request.peer.clone());
+    let asking = Arc::downgrade(&call);
+    let peer = request.peer.clone();
     let asker = Asker::new(move |question| ask(asking.upgrade(), peer.clone(), question));
     let mut running = call.start(asker, request);
     match running.until(pending::<Infallible>(), request).await {
@@ -48,7 +49,7 @@ async fn ask(call: Option<Arc<Call>>, peer: Peer<RoleServer>, question: Question
         )),
         Some(Ok(Err(error))) => Err(AskError::unavailable(shorten(
             &error.to_string(),
-            ECHOED_CHARS,
+            MAX_QUOTED_CHARS,
         ))),
         Some(Err(_)) => Err(too_late(&call)),
         None => Err(stopping()),

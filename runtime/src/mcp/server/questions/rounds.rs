@@ -37,7 +37,7 @@ pub(super) async fn run(
             Some(Ok(reply)) if lacked_forms && reply.lacks_an_answer => return Err(forms_needed()),
             Some(Ok(reply)) => return send(reply, request),
             Some(Err(question)) if can_ask(&call, request) => break question,
-            // The tool may be able to do without.
+            // The tool may be able to continue without an answer.
             Some(Err(question)) => {
                 lacked_forms = true;
                 let _ = question.reply.send(Err(no_forms()));
@@ -116,7 +116,8 @@ fn ask(
     exchange: Arc<Exchange>,
     question: Open,
 ) -> Result<ServerResult, ErrorData> {
-    let (id, request) = (question.id.clone(), question.request.clone());
+    let id = question.id.clone();
+    let request = question.request.clone();
     let next = match exchange.answers_for_restart(&id) {
         Some(answers) if may_restart(call) && !running.has_waited() => {
             running.stop_for_restart();

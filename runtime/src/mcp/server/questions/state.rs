@@ -49,7 +49,8 @@ impl Signer {
 
     pub(in crate::mcp::server) fn new(key: &[u8]) -> Result<Self, Error> {
         let codec = RequestStateCodec::try_new(key).map_err(|_| {
-            let (needed, given) = (RequestStateCodec::MIN_KEY_LENGTH, key.len());
+            let needed = RequestStateCodec::MIN_KEY_LENGTH;
+            let given = key.len();
             let rule =
                 format_args!("a signing key needs at least {needed} bytes, and this has {given}");
             Error::new(ErrorKind::Settings, rule)
@@ -65,7 +66,8 @@ impl Signer {
 
 impl State {
     pub(super) fn seal(&self, call: &Call) -> Result<String, ErrorData> {
-        let (server, binding) = (&call.run.server, binding(call));
+        let server = &call.run.server;
+        let binding = binding(call);
         let options = SealOptions::new().associated_data(&binding);
         let options = options.ttl(server.limits.answer_time);
         let sealed = server.signer.codec()?.seal_json_with(self, &options);

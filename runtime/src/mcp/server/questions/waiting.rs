@@ -24,10 +24,13 @@ impl WaitingCalls {
     /// Keeps the call until it is taken, or its time is up. Gives its id.
     pub(super) fn add(&self, mut waiting: Waiting, call: &Call) -> String {
         waiting.running = waiting.running.spawned();
-        let (id, taken) = (unique_id(), CancellationToken::new());
+        let id = unique_id();
+        let taken = CancellationToken::new();
         lock(&self.0).insert(id.clone(), (waiting, taken.clone().drop_guard()));
 
-        let (run, own_id, too_late) = (call.run.clone(), id.clone(), too_late(call));
+        let run = call.run.clone();
+        let own_id = id.clone();
+        let too_late = too_late(call);
         tokio::spawn(async move {
             let reason = tokio::select! {
                 () = taken.cancelled() => return,
@@ -44,7 +47,7 @@ impl WaitingCalls {
         id
     }
 
-    /// An id serves once, so an answer that is sent twice has no second effect.
+    /// An id can be used only once, so an answer that is sent twice has no second effect.
     pub(super) fn take(&self, id: &str) -> Option<Waiting> {
         lock(&self.0).remove(id).map(|(waiting, _)| waiting)
     }

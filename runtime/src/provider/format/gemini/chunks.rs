@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{is_plain_text, refuse_blocked_prompt, spoken};
+use super::{is_plain_text, refuse_blocked_prompt, visible_text};
 use crate::provider::ReplyError;
 use crate::provider::format::Assembler;
 use crate::provider::format::json::{Object, accumulate, fields, filled, first_alternative, items};
@@ -69,7 +69,7 @@ impl Assembler for Chunks {
         refuse_blocked_prompt(&event)?;
         let candidate = first_alternative(&event["candidates"]);
         for part in items(&candidate["content"]["parts"]) {
-            text.extend(spoken(part));
+            text.extend(visible_text(part));
             if part["functionCall"].is_object() {
                 self.push_call(fields(part))?;
             } else {
@@ -83,10 +83,10 @@ impl Assembler for Chunks {
     }
 
     fn finish(&mut self) -> Option<Value> {
-        let reason = self
-            .finish_reason
-            .take()
-            .filter(|_| self.unfinished.is_none())?;
+        let reason = self.finish_reason.take()?;
+        if self.unfinished.is_some() {
+            return None;
+        }
         Some(json!({"candidates": [{"content": {"parts": self.parts}, "finishReason": reason}]}))
     }
 }

@@ -85,10 +85,12 @@ impl Format for Gemini {
             return Err(ReplyError::missing("candidates", body));
         }
         let mut parts = items(&candidate["content"]["parts"]).to_vec();
-        // The API can send a part that holds nothing, but refuses it back.
+        // The API can send a part that holds nothing, but rejects it in a history.
         parts.retain(|part| !(is_plain_text(part) && part["text"] == "") && *part != json!({}));
         let mut turn = Turn::default();
-        turn.reply.text.extend(parts.iter().filter_map(spoken));
+        turn.reply
+            .text
+            .extend(parts.iter().filter_map(visible_text));
         if !parts.is_empty() {
             let mut content = candidate["content"].clone();
             content["role"] = "model".into();
@@ -180,8 +182,11 @@ fn is_plain_text(part: &Value) -> bool {
 }
 
 /// A part's text, unless it is reasoning.
-fn spoken(part: &Value) -> Option<&str> {
-    part["text"].as_str().filter(|_| part["thought"] != true)
+fn visible_text(part: &Value) -> Option<&str> {
+    if part["thought"] == true {
+        return None;
+    }
+    part["text"].as_str()
 }
 
 fn refuse_blocked_prompt(body: &Value) -> Result<(), ReplyError> {

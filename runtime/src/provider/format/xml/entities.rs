@@ -11,7 +11,8 @@ pub(super) fn decode(text: &str) -> String {
         let reference = piece
             .split_once(';')
             .filter(|(name, _)| name.len() <= MAX_NAME);
-        let (first, rest) = (reference.and_then(|(name, rest)| Some((character(name)?, rest))))
+        let (first, rest) = reference
+            .and_then(|(name, rest)| Some((character(name)?, rest)))
             .unwrap_or(('&', piece));
         out.push(first);
         out.push_str(rest);
@@ -31,9 +32,10 @@ fn character(name: &str) -> Option<char> {
             let (digits, radix) = number
                 .strip_prefix(['x', 'X'])
                 .map_or((number, 10), |hex| (hex, 16));
-            let code = u32::from_str_radix(digits, radix)
-                .ok()
-                .filter(|_| !digits.starts_with('+'))?;
+            if digits.starts_with('+') {
+                return None;
+            }
+            let code = u32::from_str_radix(digits, radix).ok()?;
             char::from_u32(code)
         }
     }

@@ -28,13 +28,15 @@ enum Tag<'a> {
     Wrapper,
 }
 
-/// The prose around the calls, and the calls. One that cannot be read has the reason for its arguments.
+/// The prose around the calls, and the calls. A call that cannot be read has the reason in place of
+/// its arguments.
 pub(super) fn parse(text: &str) -> (String, Vec<ToolCall>) {
     let mut parser = Parser {
         rest: text,
         lost_track: false,
     };
-    let (mut prose, mut calls) = (String::new(), Vec::new());
+    let mut prose = String::new();
+    let mut calls = Vec::new();
     while calls.len() <= MAX_CALLS {
         let (before, tag) = parser.until(|tag| matches!(tag, Tag::Call(_) | Tag::Wrapper));
         prose.push_str(before);
@@ -155,7 +157,8 @@ fn read_tag(text: &str) -> Option<(Tag<'_>, usize)> {
         "/function" | "/invoke" => Tag::CallEnd,
         "/parameter" => Tag::ParameterEnd,
         "function_calls" | "/function_calls" => Tag::Wrapper,
-        _ => (named(inside, &["function", "invoke"]).map(Tag::Call))
+        _ => named(inside, &["function", "invoke"])
+            .map(Tag::Call)
             .or_else(|| named(inside, &["parameter"]).map(Tag::Parameter))?,
     };
     Some((tag, length))
