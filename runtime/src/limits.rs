@@ -7,6 +7,9 @@ const MAX_DEPTH: usize = 126;
 
 /// The bounds that a [`Registry`](crate::Registry) puts on arguments, messages and results.
 ///
+/// Arguments that are too large or too deep are an error. Values and lists in a message are
+/// shortened, and calls past `concurrent_calls` wait.
+///
 /// ```
 /// use toolwright::{Limits, Registry};
 ///
@@ -57,6 +60,8 @@ impl Limits {
     }
 
     /// The most faults that one message lists: 20, and at least 1.
+    ///
+    /// The others are counted, up to 1,000.
     pub fn faults(mut self, count: usize) -> Self {
         self.faults = count.max(1);
         self

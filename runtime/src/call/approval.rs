@@ -24,6 +24,13 @@ pub(super) type Defaults = Vec<(&'static str, Value)>;
 const MAX_SHOWN_BYTES: usize = 1 << 20;
 
 /// A call that waits for the approver's decision.
+///
+/// An `#[arg(default)]` is evaluated before the approver is asked and again afterwards. If it has
+/// changed, as the current time would, every attempt runs with the value that was shown. A
+/// `#[serde(default)]` that changes is shown with the value in the schema. A run-time or mounted
+/// tool is given the defaults that were shown, unless they break its own schema.
+///
+/// If a middleware retries with the same arguments, the first decision is used again.
 #[derive(Clone)]
 pub struct ApprovalRequest {
     tool: Tool,

@@ -9,6 +9,13 @@ use crate::{ToolError, ToolResult};
 /// Watches, refuses or rewrites calls. Add one with
 /// [`Registry::with_hook`](crate::Registry::with_hook).
 ///
+/// If `before` panics, the tool does not run. If `after` panics, the result is withheld. A result
+/// that `after` replaces keeps its taint, its repairs and whether it ends the run.
+///
+/// When the caller drops a call, `after` runs immediately until its first wait. It then continues
+/// as a task on the caller's runtime, and is lost if that shuts down. An `after` that was in
+/// progress starts again, so an audit log should key its records by call id.
+///
 /// ```
 /// use toolwright::ToolResult;
 /// use toolwright::policy::{Call, Decision, Hook};

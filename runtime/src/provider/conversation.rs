@@ -21,6 +21,29 @@ pub(super) const MAX_CALLS: usize = 1024;
 /// providers refuse a history in which those were changed. Only what the provider would reject in a
 /// later request is rewritten, and old images are replaced by a notice once a request has no room
 /// for them.
+///
+/// # Changes to a replayed turn
+///
+/// | What the model sent | What is replayed |
+/// |---|---|
+/// | Arguments that are empty, fenced, repeated or encoded twice | The object that repair reads in them, whether or not repair is on |
+/// | Other arguments that are not a JSON object | `{"INVALID_JSON": "<the text>"}` |
+/// | A name that is empty or breaks the API's rule | `INVALID_TOOL_NAME` |
+/// | An id that the history has already, or that breaks the API's rule; no id, in Chat Completions | A new id, which `ToolCall::id` returns. No new id is used twice, even after the history is trimmed. |
+/// | A Chat Completions call with no `type` or `function`, or with an object as its arguments | The standard form |
+/// | An empty turn, text part or `tool_calls`; a Responses reasoning item that nothing follows; for Anthropic and Bedrock, blank text or a turn that only thinks | Nothing |
+///
+/// The [`ToolCall`](crate::provider::ToolCall) keeps the original name and arguments, so a damaged
+/// call still gets its usual error. The APIs' rules for names and ids are:
+///
+/// | API | A name has letters, digits, `_` and `-` | An id has |
+/// |---|---|---|
+/// | Chat Completions | Up to 64 | Any form |
+/// | Responses | Up to 64 | Up to 64 bytes |
+/// | Anthropic | Up to 128 | A name's characters |
+/// | Gemini | Up to 128, also `.` and `:`; a letter or `_` first | Any form |
+/// | Bedrock | Up to 64 | Up to 64 of a name's characters, `.` and `:` |
+/// | Ollama | No rule | Any form |
 #[derive(Clone, Debug)]
 pub struct Conversation {
     provider: Provider,
@@ -54,6 +77,26 @@ impl Conversation {
 
     /// Whether the model is shown images, as it is by default. Turn this off for a text-only model:
     /// each image, in the history already or in a later result, is replaced by a notice.
+    ///
+    /// # Limits on images
+    ///
+    /// Except in MCP, an image that is empty, too large or of an unsupported type is replaced by a
+    /// notice that says why. The history keeps the newest images that fit a request, and older ones
+    /// become `[An image was left out here.]`. Some compatible servers take fewer images than this
+    /// table allows.
+    ///
+    /// | API | Largest file | Longest side of a PNG or JPEG | Images in a history | Their size in Base64 |
+    /// |---|---|---|---|---|
+    /// | Chat Completions, Responses, Ollama, XML | 15 MB | | 50 | 40 MB |
+    /// | Anthropic | 3.75 MB | 8,000 pixels | 20 | 24 MB |
+    /// | Bedrock | 3.75 MB | 8,000 pixels | 20 | 16 MB |
+    /// | Gemini | 12 MB | | 3,000 | 16 MB |
+    ///
+    /// Old images, including your own, are replaced in `messages()` whenever results are appended.
+    /// Images that you have added since are limited only in the body that `request()` returns.
+    ///
+    /// Replacing an image changes the start of the request. That causes a prompt cache miss, and a
+    /// model that binds its signed reasoning to the earlier messages may reject it.
     #[must_use]
     pub fn with_images(mut self, shown: bool) -> Self {
         self.shows_images = shown;
@@ -94,6 +137,8 @@ impl Conversation {
     /// The body of the next request: the system prompt, the history and the registry's tools.
     /// Add the model's name and any settings to it.
     ///
+    /// For Ollama, it also sets `"stream": false`.
+    ///
     /// # Errors
     /// As [`Registry::definitions`].
     pub fn request(&self, registry: &Registry) -> Result<Value, DefinitionError> {
@@ -126,6 +171,10 @@ impl Conversation {
     /// serializes to it. For [`Provider::Xml`] it may also be just the model's text.
     /// Prefer the text: a parsed body has lost `3.10`, long numbers and repeated keys already.
     ///
+    /// Unknown fields, blocks and events are not errors. An unknown stop reason counts as a normal
+    /// end, except from Gemini, or from Anthropic when the reply has calls. Those are errors of the
+    /// kind `Provider`. An error quotes at most 500 characters from the server.
+    ///
     /// # Errors
     /// If the reply was cut off or blocked, is malformed, or is the provider's error. Nothing is
     /// appended then.
@@ -144,6 +193,21 @@ impl Conversation {
 
     /// Appends the results of a turn's calls, for hosts that run calls themselves. Providers
     /// want all of them at once, in call order.
+    ///
+    /// | API | An error is marked by | Images go |
+    /// |---|---|---|
+    /// | Chat Completions | its text only | in a user message after the tool messages |
+    /// | Responses | its text only | in the output |
+    /// | Anthropic | `is_error` | in the result |
+    /// | Gemini | `response.error` | in the response's `parts` (Gemini 3 and later) |
+    /// | Bedrock | `status: "error"` (Writer's models refuse a status) | in the result |
+    /// | Ollama | its text only | in the message's `images` |
+    /// | MCP | `isError`; JSON-RPC error -32602 for an unknown tool | in the content |
+    /// | XML | its text only | beside the text, as `image_url` parts |
+    ///
+    /// Except in MCP, a result with no text becomes `Tool <name> executed successfully`. Gemini
+    /// gets JSON that has a `$ref` key as text, since it would take the key for the name of a media
+    /// part. An empty batch appends nothing.
     pub fn push_results<'a>(
         &mut self,
         results: impl IntoIterator<Item = (&'a ToolCall, &'a ToolResult)>,

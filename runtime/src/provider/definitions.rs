@@ -22,6 +22,9 @@ impl Registry {
     /// puts the definitions where a request wants them. A tool's schema is rewritten once for
     /// each dialect, and shared by every registry that has the tool.
     ///
+    /// A tool's examples go to Anthropic as `input_examples`, and to the other APIs at the end of
+    /// its description.
+    ///
     /// # Errors
     /// If a tool's schema is unsound, or the provider would refuse the request: it has too many
     /// tools, or a parameter with a name that it does not allow.
@@ -62,6 +65,18 @@ impl Registry {
 
     /// The tools that [`definitions`](Self::definitions) sends with `strict` off although the
     /// dialect is a strict one, each with the reason. Empty for other dialects.
+    ///
+    /// OpenAI allows a schema 5,000 properties, 10 levels of objects and arrays, 1,000 enum values,
+    /// 120,000 characters of names and enum values, and 15,000 characters in an enum of over 250
+    /// values. A tool is not strict there if `null` and an absent value differ for it, or if its
+    /// root is a union of open objects.
+    ///
+    /// Anthropic allows a request 20 strict tools, with 24 optional parameters and 16 unions in
+    /// all. One tool may use half of each of those two. The API rejects a tool that uses the whole
+    /// allowance as too complex, and does not publish where that limit begins.
+    ///
+    /// Both dialects close an object that lists its properties and says nothing about others. A
+    /// root that lists none counts as a tool without parameters.
     pub fn non_strict_tools(&self, provider: Provider) -> Vec<NonStrictTool> {
         let mut exporter = Exporter::new(provider);
         let explain = |tool: &Tool| {
@@ -82,6 +97,42 @@ impl Tool {
     ///
     /// # Errors
     /// As [`Registry::definitions`].
+    ///
+    /// # What each dialect keeps
+    ///
+    /// "Described" means that the constraint moves into the description. It is still enforced.
+    ///
+    /// | | OpenAI's strict | `anthropic-strict` | `gemini` | `gemini-openapi` | `ollama` | `llama-cpp` |
+    /// |---|---|---|---|---|---|---|
+    /// | Optional parameter | required, or null | optional | optional | optional | optional | optional |
+    /// | Numeric bounds | kept | described | inclusive ones kept | inclusive ones kept | described | inclusive 32-bit integers kept |
+    /// | String lengths | described | described | kept | kept | described | described |
+    /// | Patterns | simple ones kept | simple ones kept | kept | kept | described | described |
+    /// | `enum` | kept, unless a value has a newline | scalars kept | kept, unless it has `""` | strings kept, unless one is `""` | kept | kept |
+    /// | Tuple | array, order described | array, order described | kept | array, order described | array, order described | array, order described |
+    /// | Map | not strict | not strict | kept | object, values described | object, values described | kept |
+    /// | Any value | not strict | not strict | union, arrays two deep | union, arrays two deep | no type | union, arrays two deep |
+    /// | Recursion | `$defs` | not strict | `$defs`, through optional properties | unrolled three times, then described | as `gemini-openapi` | as `gemini-openapi` |
+    ///
+    /// A simple pattern has no named groups, word boundaries, Unicode classes or repetition counts
+    /// over 100. In `gemini-openapi`, `anyOf` can have no sibling keywords, so the description is
+    /// copied to its first 16 branches.
+    ///
+    /// The other dialects take all of draft 2020-12. For them, type arrays and unions of constants
+    /// are rewritten, and unknown keywords are dropped. `mcp` keeps all of those. It sends an
+    /// output schema or structured content only for an object, which every revision allows.
+    ///
+    /// In every dialect, the root is a plain object, each array has `items`, and there are no
+    /// boolean subschemas. A pattern that other validators would reject or misread, such as
+    /// `(?i)a`, is described. Under `patternProperties`, `not` or `if`, it is left out instead. A
+    /// script name without `Script=`, as in `\p{Greek}`, is not detected as such a pattern.
+    ///
+    /// # Very large schemas
+    ///
+    /// Unrolling stops at 500 nodes, and inlining references at 5,000. Merging unions stops at
+    /// 50,000 nodes or 64 levels, and writing at 100,000 nodes. At most 4,096 parts are merged into
+    /// the root. Each KiB that is copied counts as one node or part. The rest of the schema is
+    /// shown loosely, and is still enforced.
     pub fn schema_for(&self, provider: Provider) -> Result<Value, DefinitionError> {
         Ok(Exporter::new(provider).checked(self)?.schema)
     }

@@ -71,6 +71,31 @@ macro_rules! dialects {
         /// A wire format for tools, calls and results.
         ///
         /// It prints as, and parses from, the name given with each variant.
+        ///
+        /// # The `xml` dialect
+        ///
+        /// Each definition is a string for the system prompt. A call is written as
+        /// `<function=NAME><parameter=KEY>value</parameter></function>`.
+        ///
+        /// - `<invoke name="x">`, `<parameter name="p">`, either quote style and an enclosing
+        ///   `<function_calls>` are also accepted. The prose around the calls is the reply's text.
+        /// - A value loses one leading and one trailing newline. XML's five entities and numeric
+        ///   references are decoded once.
+        /// - `<null/>` is null, and every other value is a string that repair converts. A parameter
+        ///   that allows both text and other types gets the text.
+        /// - A call gets an error and does not run if it has no closing tag, repeats a parameter,
+        ///   or has text outside its parameters.
+        /// - If a value contains an unescaped parameter tag, its end is unclear. That call and all
+        ///   later ones get an error, so that a call which the model only quoted does not run.
+        ///
+        /// A reply that is given as a string is the model's text, unless it is itself a Chat
+        /// Completions body. To avoid that ambiguity, pass `{"role": "assistant", "content":
+        /// text}`.
+        ///
+        /// The results go back in one user message that starts with `Tool Results:`. Each is
+        /// written as
+        /// `<tool_result><tool_name>NAME</tool_name><result>TEXT</result></tool_result>`, with line
+        /// breaks between the elements. Those closing tags are escaped inside a name or a result.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Provider {

@@ -173,7 +173,7 @@ impl Registry {
     }
 
     /// Each name or alias of `tool` that another tool already has, with that tool.
-    fn rivals<'a>(&'a self, tool: &'a Tool) -> impl Iterator<Item = (&'a str, &'a Tool)> {
+    fn name_conflicts<'a>(&'a self, tool: &'a Tool) -> impl Iterator<Item = (&'a str, &'a Tool)> {
         tool.all_names()
             .filter_map(|name| Some((name, self.get(name)?)))
     }
@@ -233,6 +233,8 @@ impl Registry {
 
     /// A registry with the same limits and policy, and only the tools that pass `filter`. The
     /// others are neither listed nor callable, nor suggested in an error.
+    ///
+    /// The filter does not apply to tools that are registered afterwards.
     #[must_use]
     pub fn filter(&self, filter: &Filter) -> Self {
         let mut registry = self.clone();
@@ -249,6 +251,20 @@ impl Registry {
     ///
     /// This never fails and never panics: whatever goes wrong is an error result whose text tells
     /// the model what to do. Dropping the future cancels the call.
+    ///
+    /// # Time-outs
+    ///
+    /// The time-out counts from the tool's first wait, and never cancels `ctx` itself. An async
+    /// tool cannot time out while it blocks its thread. Three other steps may each take as long as
+    /// the time-out: reading large arguments, running a sync tool's `check` functions under a
+    /// policy, and waiting for a concurrency limit. Time-outs follow `tokio::time::pause`.
+    ///
+    /// # Threads
+    ///
+    /// Sync tools run on the blocking pool of the caller's Tokio runtime, or on Toolwright's own
+    /// under another executor. Arguments over 64 KiB are read and repaired there too, so that they
+    /// do not delay other calls. Timers and sandboxes use one background thread, which starts when
+    /// it is first needed, so the caller's runtime does not need timers enabled.
     #[inline]
     pub fn call<'a>(
         &'a self,
@@ -332,6 +348,8 @@ impl fmt::Debug for Registry {
 }
 
 /// Two tools have one name.
+///
+/// The message gives the source location of each.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NameClash {
     name: String,

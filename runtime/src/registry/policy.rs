@@ -23,6 +23,9 @@ impl Registry {
 
     /// Turns argument repair on or off; it starts on. Even without it, `null` for an optional
     /// parameter means absent, and `7.0` is the integer that JSON Schema says it is.
+    ///
+    /// Strict dialects depend on the first of those. Aliases and `clamp` also still apply, since
+    /// the tool asked for them.
     #[must_use]
     pub fn with_repair(self, repair: bool) -> Self {
         self.with_pipeline(|pipeline| pipeline.refuses_repair = !repair)

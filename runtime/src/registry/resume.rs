@@ -15,6 +15,9 @@ impl Registry {
     /// have the tool use its [call id](ToolContext::call_id), which is the pending call's, as an
     /// idempotency key.
     ///
+    /// Each `#[arg(default)]` has the value that it had when the call was deferred. Fixed arguments
+    /// come from this registry.
+    ///
     /// ```
     /// use toolwright::policy::Decision;
     /// use toolwright::{PendingCall, Registry, ToolContext, tool};

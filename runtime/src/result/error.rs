@@ -17,6 +17,9 @@ const FRAMEWORK_PREFIX: &str = "Error: ";
 /// A model reads [`text`](Self::text). [`source`](Error::source) is for the host alone: it holds
 /// the tool's own error with its causes, or the message of a panic.
 ///
+/// Only a tool's outermost `Err` is a failure, so a list of `Result`s is data. A `ToolError` inside
+/// an `anyhow::Error` keeps its message but loses its other keys.
+///
 /// ```
 /// use toolwright::ToolError;
 ///
@@ -197,6 +200,14 @@ impl ToolError {
     }
 
     /// The faults that the message lists. Empty unless the kind is [`ErrorKind::InvalidArguments`].
+    ///
+    /// They are sorted by path. For a union, they describe the branch that the tag names, or else
+    /// the closest branch. A missing parameter is shown with its shape if the usage line leaves
+    /// that out. If an object allows unknown keys and the call fails anyway, a key that resembles
+    /// an unused name is pointed out.
+    ///
+    /// Inside an internally tagged or flattened type, serde does not say which field failed. Up to
+    /// 256 KiB of that value's strings are then decoded one by one to find it.
     pub fn faults(&self) -> &[Fault] {
         &self.0.faults
     }

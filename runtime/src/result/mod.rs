@@ -88,6 +88,8 @@ impl ToolResult {
     }
 
     /// What was repaired in the arguments. The model is not told.
+    ///
+    /// Only the first 1,000 repairs are listed.
     pub fn repairs(&self) -> &[Repair] {
         &self.repairs
     }

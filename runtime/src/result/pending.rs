@@ -1,4 +1,5 @@
-//! A call that waits for a decision. This is a stored format, which `docs/policy.md` describes.
+//! A call that waits for a decision. Its serialised form is a stored format, which must stay
+//! readable.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -13,6 +14,21 @@ pub(crate) const PENDING_VERSION: u32 = 1;
 /// it to [`Registry::resume`](crate::Registry::resume) in any process, at any later time.
 ///
 /// It is not signed: whoever can change the stored text can change the call.
+///
+/// # Stored format
+///
+/// It serialises as this object. Every later release reads version 1, and a release rejects a
+/// version that it does not know.
+///
+/// | Key | Value |
+/// |---|---|
+/// | `version` | 1 |
+/// | `id`, `tool`, `user_id` | Text. The last is null if there was no user. |
+/// | `multi_user` | Whether the call was made in a server of many users |
+/// | `arguments` | JSON as text, so that no store rounds its numbers |
+/// | `defaults` | An object of the parameters' defaults |
+/// | `taint` | The newest 100 records, each with `tool` and `created_at` |
+/// | `created_at` | `secs_since_epoch` and `nanos_since_epoch` |
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PendingCall(pub(crate) Arc<StoredCall>);
 

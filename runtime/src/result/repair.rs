@@ -5,6 +5,20 @@ use std::fmt;
 use crate::json::Path;
 
 /// A change that was made to a model's arguments before the tool ran.
+///
+/// Repair never changes a valid value, and changes an invalid one only if it has exactly one
+/// reading. These are left alone, and reported as errors:
+///
+/// - A value other than text whose type the schema allows. `99` for "an integer up to 10, or a
+///   string" does not become `"99"`, since that would bypass the bound.
+/// - A number that cannot be converted exactly, and text that matches several enum values when case
+///   is ignored.
+/// - For an array, free text that has a comma or looks like `None` or an object. For a list of
+///   lists, `["a", "b"]`.
+/// - Truncated JSON, a repeated key, and several different objects in a row.
+///
+/// Nested unions can take exponential time to repair, so the work is limited to that of 48 passes
+/// over the arguments. Whatever is still invalid then is reported as an error.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repair {
     pub(crate) path: Path,

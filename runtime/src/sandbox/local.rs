@@ -20,6 +20,18 @@ const ROOT_KEYS: [&str; 2] = ["file_tool_root", "workspace_root"];
 ///
 /// let sandbox = Local::new("workspace").with_readable("/opt/tools").with_memory_limit(512 << 20);
 /// ```
+///
+/// # What the worker sees
+///
+/// | Access | Inside |
+/// |---|---|
+/// | Writable | The workspace. A private `/tmp` and `/dev/shm`, which hold `HOME` and end with the worker. |
+/// | Readable | `/usr`, `/bin`, `/sbin`, `/lib*`, `/nix/store`, your program's file, the paths that you add, and of `/etc` the user names, name service, certificates, fonts and the like |
+/// | Hidden | Every other file, such as homes, `/var`, `/run`, `/sys` and `/etc/shadow`; the host's variables, processes and terminal; its open files, from Linux 5.11 on |
+/// | Network | A loopback of its own, unless you turn the host's on. Then there is **no guard**: local services, abstract Unix sockets and cloud metadata are within reach. |
+/// | Limits | Private memory for each process; the size of `/tmp` and of `/dev/shm`; 4096 processes and threads, which the kernel does not enforce on root |
+///
+/// If the host runs as root, `/proc` is read-only.
 #[derive(Clone)]
 #[must_use]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
@@ -57,6 +69,8 @@ impl Local {
 
     /// Sets the most memory that each process in the sandbox may allocate, and from bubblewrap 0.7
     /// on the size of its `/tmp`: 2 GiB.
+    ///
+    /// With an older or a setuid bubblewrap, `/tmp` may take half of the machine's memory.
     pub fn with_memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = bytes;
         self
@@ -76,6 +90,8 @@ impl Local {
     }
 
     /// Sets an environment variable in the worker, which starts with only `PATH`, `HOME` and `LANG`.
+    ///
+    /// Bubblewrap itself does not get the variable, and it does not appear on its command line.
     pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.variables.push((name.into(), value.into()));
         self

@@ -159,6 +159,8 @@ impl Registry {
     /// Like [`with_sandbox`](Self::with_sandbox) for one tool, such as the only one that is to
     /// have the network. The tool still needs the flag. [`check`](Self::check) finds a name that
     /// matches no such tool.
+    ///
+    /// A tool that is renamed afterwards keeps its sandbox, and `check` reports the old name.
     #[must_use]
     pub fn with_sandbox_for(self, tool: impl Into<String>, sandbox: impl Into<Sandbox>) -> Self {
         self.with_sandboxes(|sandboxes| drop(sandboxes.by_tool.insert(tool.into(), sandbox.into())))

@@ -7,6 +7,9 @@ use crate::mcp::{self, Endpoint, ErrorKind, Listener};
 
 /// A worker that was started elsewhere with [`bind`], or with `serve --http ADDR --worker`.
 ///
+/// If the worker restarts, or loses its sessions because of another host's call, the next call from
+/// each host that had used it fails and says so.
+///
 /// ```
 /// use toolwright::Registry;
 /// use toolwright::sandbox::Remote;

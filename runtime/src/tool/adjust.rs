@@ -83,6 +83,8 @@ impl Tool {
     }
 
     /// Gives this tool alone a value for its [`State<T>`](crate::State), whatever the context has.
+    ///
+    /// Other tools that it calls do not get the value.
     #[must_use]
     pub fn with_state<T: Send + Sync + 'static>(self, state: T) -> Self {
         self.with_shared_state(Arc::new(state))

@@ -13,6 +13,24 @@ impl Tool {
     /// Compiles its schema, and checks that all of it can be enforced, and that the defaults and the
     /// examples fit it. A mounted tool that fails only for its
     /// [`unenforced_reason`](Self::unenforced_reason) still works.
+    ///
+    /// # Patterns
+    ///
+    /// Patterns mean what they do in JavaScript, so `\d`, `\w` and `\b` are ASCII. A POSIX class
+    /// such as `[[:alpha:]]` is rewritten to its ranges, and `[\w-.]` to `[\w\-.]`. Look-around,
+    /// back-references and surrogates such as `\uD83D` are not supported.
+    ///
+    /// # Limits
+    ///
+    /// - A compiled pattern may take 32 MiB, and all those of a schema 512 MiB, by a high estimate.
+    ///   That allows about 25,000 short patterns, or a dozen like `\p{L}{1,255}`.
+    /// - The targets of references may add up to 32 MiB.
+    /// - References and unions may nest 32 deep without descending into the value.
+    ///
+    /// Two further limits apply to a call, which fails as too deep. Its arguments may pass through
+    /// 384 nested references and unions. And serde may need at most ten million steps to try the
+    /// variants of untagged enums. Only variants that share a recursive field come near that: with
+    /// three of them, a value can nest 12 levels. Tagged enums have no such limit.
     pub fn check(&self) -> Result<(), SchemaError> {
         self.check_usable()?;
         for example in self.examples() {

@@ -86,6 +86,22 @@ impl Tool {
     ///     |args: Value, _ctx: ToolContext| async move { Ok(args) })?;
     /// # Ok::<(), toolwright::SchemaError>(())
     /// ```
+    ///
+    /// # Normalisation
+    ///
+    /// The schema is converted to draft 2020-12 as follows. So is that of a mounted tool.
+    ///
+    /// | Written | Read as |
+    /// |---|---|
+    /// | `definitions`, or a `$ref` to any place in the schema | `$defs`. Definitions that nothing refers to are dropped. |
+    /// | Constraints beside a `$ref`, where `$schema` is draft-07 or older | Nothing, as those drafts say |
+    /// | A list under `items`; `additionalItems`; `dependencies` | `prefixItems`; `items`; `dependentRequired` and `dependentSchemas` |
+    /// | `exclusiveMinimum: true` beside `minimum` | `exclusiveMinimum` with that number |
+    /// | `required: true` or `false` on a property; `extends`; `divisibleBy` | The parent's `required`; `allOf`; `multipleOf` |
+    /// | `nullable: true` | `anyOf` with null |
+    /// | `"String"`, `"int"`, `"dict"` and the like as a `type`; `"any"`; a type's name in place of a schema | The JSON type; no type; that type |
+    /// | A number or a boolean in quotes; null as a keyword's value; `properties: []`; an empty `anyOf`; repeats in a list | The value; nothing; `{}`; nothing; each once |
+    /// | An annotation of the wrong type | Nothing |
     #[track_caller]
     pub fn from_schema<F, Fut, T>(
         name: impl Into<String>,
@@ -258,6 +274,38 @@ impl Tool {
     }
 
     /// The JSON Schema of its arguments.
+    ///
+    /// For a `#[tool]`, it is derived as follows.
+    ///
+    /// | Rust | Schema |
+    /// |---|---|
+    /// | The parameters | One object, in declaration order, closed to unknown keys |
+    /// | A struct | Inlined and closed, unless it flattens a map |
+    /// | A recursive type | `$defs` and `$ref`, validated in full |
+    /// | `Option<T>` as a parameter or field | Plain `T`, not required. `null` is accepted as absent. |
+    /// | `Patch<T>`, or a field whose default is `Serialize` and not `None` | `T` or `null`, not required. `null` reaches the function. |
+    /// | `Option<T>` elsewhere, and in results | `anyOf` of `T` and `null` |
+    /// | `u32`, `f64` and the like | No `format`. The type's range is enforced, printed or not. |
+    /// | An enum of unit variants | One string `enum`, with the variants' docs in its description |
+    /// | Any other enum, flattened or not | `oneOf` or `anyOf` of closed objects |
+    /// | An enum flattened into the parameters | One plain object that says which fields go with which tag. The union is still enforced. |
+    /// | A tuple | `prefixItems`, a fixed length, and `items: {}`, since some clients refuse an array without it |
+    /// | A map keyed by an enum | A closed object with an optional property for each variant |
+    /// | `serde_json::Value` | `{}`, never a bare `true` |
+    ///
+    /// Flattened enums in one struct may have 512 combinations. Output schemas stay open, so that a
+    /// result can gain keys.
+    ///
+    /// # What a derived schema cannot express
+    ///
+    /// - `null` counts as absent for a field of type `Option<Option<T>>`, whatever its
+    ///   `deserialize_with`. The same goes for an `Option<T>` field that defaults to `Some`, if `T`
+    ///   is not `Serialize`. Use a `Patch<T>`, or `#[schemars(with = "Patch<T>")]`. As a parameter,
+    ///   `Option<Option<T>>` works as it is.
+    /// - If a map is keyed by an enum whose variants have docs, its keys are not shown in a result,
+    ///   or inside an untagged enum, a flattened map, a tuple or another such map. Decoding still
+    ///   enforces them.
+    /// - A struct with no fields looks like any object, so it accepts unknown keys.
     pub fn input_schema(&self) -> &Value {
         self.input().given()
     }

@@ -70,6 +70,9 @@ impl Tool {
     /// default clamped instead. A server's own default, or one in the function's body, cannot be
     /// checked.
     ///
+    /// A default that cannot be serialised also makes the parameter required. Bounds apply to a
+    /// number that is sent as text too.
+    ///
     /// ```
     /// use serde_json::json;
     /// use toolwright::tool;

@@ -1,5 +1,6 @@
-//! A normalised schema, compiled once into the form that checks arguments,
-//! guides their repair and explains their faults.
+//! A normalised schema, compiled once into the form that checks arguments, guides their repair and
+//! explains their faults. A general validator could not do the last two, and would double the
+//! number of dependencies.
 
 mod analyse;
 mod check;

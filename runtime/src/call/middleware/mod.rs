@@ -24,6 +24,9 @@ use crate::{Filter, ToolResult};
 /// times, or answer by itself. Add one with
 /// [`Registry::with_middleware`](crate::Registry::with_middleware).
 ///
+/// It has no time-out, but cancelling the context ends it. The results that it sees have not been
+/// cut to size yet.
+///
 /// ```
 /// use toolwright::ToolResult;
 /// use toolwright::policy::{Call, Middleware, Next};

@@ -13,6 +13,10 @@ const MAX_BACKOFF: Duration = Duration::from_secs(10);
 /// Repeats a call that failed with an error marked [`retryable`](crate::ToolError::retryable), or
 /// that timed out if its tool is `read_only` or `idempotent`. Nothing else is repeated.
 ///
+/// If a tool passes on the error of a call that it made itself, it is retried only if it marks that
+/// error `retryable` again. If a later attempt is refused, the refusal says that the tool has
+/// already run.
+///
 /// ```
 /// use toolwright::policy::Retry;
 /// use toolwright::{Filter, Registry};

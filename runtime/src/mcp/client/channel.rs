@@ -8,7 +8,7 @@ use rmcp::model::{
 use serde_json::{Map, Value};
 
 use super::child::{self, Program};
-use super::connection::{Connection, Greeting, closed};
+use super::connection::{Connection, Handshake, closed};
 use super::http;
 use super::remote::{Place, Remote};
 use crate::ToolContext;
@@ -20,7 +20,7 @@ impl Channel {
     pub(crate) async fn spawn(command: Command) -> Result<Self, Error> {
         // The program is dropped here, and with it this process's copies of the child's streams.
         let (lines, process) = child::start(&Program::new(command))?;
-        let opened = Connection::open(lines, Some(process), Greeting::Discover).await;
+        let opened = Connection::open(lines, Some(process), Handshake::Discover).await;
         opened.map(Self).map_err(|failed| failed.error)
     }
 

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::MAX_MESSAGE_BYTES;
-use super::connection::{Connection, Greeting, closed};
+use super::connection::{Connection, Handshake, closed};
 use crate::mcp::lines::{Action, Envelope, LineHandler, Lines, Writer};
 use crate::mcp::{Error, ErrorKind, KEY_VARIABLE, TOKEN_VARIABLE};
 use crate::text::{quote, shorten};
@@ -54,13 +54,13 @@ impl Program {
 
 pub(super) async fn connect(program: &Program) -> Result<Connection, Error> {
     let (lines, process) = start(program)?;
-    let failed = match Connection::open(lines, Some(process), Greeting::Either).await {
+    let failed = match Connection::open(lines, Some(process), Handshake::Either).await {
         Ok(connection) => return Ok(connection),
         Err(failed) => failed,
     };
-    let greeting = failed.alternative.ok_or(failed.error)?;
+    let handshake = failed.alternative.ok_or(failed.error)?;
     let (lines, process) = start(program)?;
-    let opened = Connection::open(lines, Some(process), greeting).await;
+    let opened = Connection::open(lines, Some(process), handshake).await;
     opened.map_err(|failed| failed.error)
 }
 

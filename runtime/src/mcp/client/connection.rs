@@ -33,33 +33,33 @@ pub(super) struct Connection {
 
 /// Which handshake to use.
 #[derive(Clone, Copy)]
-pub(super) enum Greeting {
+pub(super) enum Handshake {
     /// `Discover`, and then `Initialize` if that is refused or 10 seconds pass.
     Either,
     Discover,
     Initialize,
 }
 
-pub(super) struct FailedGreeting {
+pub(super) struct FailedHandshake {
     pub(super) error: Error,
     /// What a new process of the same server may accept.
-    pub(super) alternative: Option<Greeting>,
+    pub(super) alternative: Option<Handshake>,
 }
 
 impl Connection {
     pub(super) async fn open(
         transport: impl Transport<RoleClient> + 'static,
         process: Option<Process>,
-        greeting: Greeting,
-    ) -> Result<Self, FailedGreeting> {
+        handshake: Handshake,
+    ) -> Result<Self, FailedHandshake> {
         let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
         let older = ProtocolVersion::LATEST_WITH_INITIALIZE;
         let config = ClientConfig::new(ClientCapabilities::default(), identity())
             .with_protocol_version(older.clone());
-        let lifecycle = match greeting {
-            Greeting::Initialize => ClientLifecycleMode::Initialize,
-            Greeting::Discover => ClientLifecycleMode::Discover { preferred_versions },
-            Greeting::Either => ClientLifecycleMode::Auto {
+        let lifecycle = match handshake {
+            Handshake::Initialize => ClientLifecycleMode::Initialize,
+            Handshake::Discover => ClientLifecycleMode::Discover { preferred_versions },
+            Handshake::Either => ClientLifecycleMode::Auto {
                 preferred_versions,
                 legacy_version: Some(older),
             },
@@ -79,10 +79,10 @@ impl Connection {
                 let error = with_cause(failed_handshake(error), process.as_ref()).await;
                 let alternative = match error.kind() {
                     // Some older servers exit when the first request is not `initialize`.
-                    ErrorKind::Connection => Some(Greeting::Initialize),
-                    _ => was_slow.then_some(Greeting::Discover),
+                    ErrorKind::Connection => Some(Handshake::Initialize),
+                    _ => was_slow.then_some(Handshake::Discover),
                 };
-                Err(FailedGreeting { error, alternative })
+                Err(FailedHandshake { error, alternative })
             }
         }
     }

@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_client::{
 };
 
 use super::MAX_MESSAGE_BYTES;
-use super::connection::{Connection, Greeting, closed};
+use super::connection::{Connection, Handshake, closed};
 use crate::mcp::error::root_cause;
 use crate::mcp::{Error, ErrorKind};
 use crate::text::shorten;
@@ -44,7 +44,7 @@ pub(super) async fn connect(url: &str, headers: &[(String, String)]) -> Result<C
         .max_json_response_size(MAX_MESSAGE_BYTES);
     config.retry_config = Arc::new(retries);
     let transport = StreamableHttpClientTransport::with_client(client(&url)?, config);
-    let opened = Connection::open(transport, None, Greeting::Either).await;
+    let opened = Connection::open(transport, None, Handshake::Either).await;
     opened.map_err(|failed| failed.error)
 }
 

@@ -101,6 +101,17 @@ pub struct Mount {
 
 impl Mount {
     /// The server's tools, prefixed and marked as tainting.
+    ///
+    /// Structured content in a result becomes JSON. Text that repeats all or part of it is dropped,
+    /// and so is a `{"result": ..}` or `{"content": ..}` wrapper. If it repeats an image, audio, a
+    /// binary resource, or a text resource of 256 bytes or more, that stays a block and is
+    /// `"[attached]"` in the JSON.
+    ///
+    /// Model providers get audio, links and resources as text. If the registry is served over MCP
+    /// again, they pass through unchanged.
+    ///
+    /// If a keyword cannot be enforced here, any keyword that would reject valid values without it,
+    /// such as a `not` around it, is also left to the server.
     pub fn tools(&self) -> Vec<Tool> {
         self.tools.clone()
     }

@@ -29,6 +29,16 @@ impl Mount {
     /// Asks the server for its resources and templates, for [`Server::with_resources`](crate::mcp::Server::with_resources).
     /// The prefix becomes the first segment of each URI, so `shop://orders/7` under `eu_` is
     /// `shop://eu_/orders/7`. They taint. Needs both MCP features.
+    ///
+    /// Links and embedded resources in the server's results, and an MCP App's `resourceUri`, are
+    /// rewritten to the prefixed URI if the gateway serves it.
+    ///
+    /// The other server validates the values in a URI, except that control characters and the
+    /// segments `.` and `..` are rejected here. A template in a form that cannot be matched here
+    /// takes every URI with the same start. If several take the same URIs, a user's filter must
+    /// pass them all.
+    ///
+    /// One unusable entry fails the whole list, here and in `prompts`.
     pub async fn resources(&self) -> Result<Vec<Resource>, Error> {
         let plain = List {
             method: "resources/list",

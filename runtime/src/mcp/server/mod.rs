@@ -59,6 +59,23 @@ use questions::Signer;
 /// server.bind(Endpoint::loopback(8080)).await?.serve().await;
 /// # Ok(()) }
 /// ```
+///
+/// # Schemas
+///
+/// If a `from_schema` tool has `allOf`, `anyOf`, `oneOf`, `not` or `if` at its root, clients of
+/// revision 2026-07-28 get that root, normalised. Older clients get one plain object, and get an
+/// `outputSchema` only if it describes an object.
+///
+/// # Limits on one request
+///
+/// | What | Limit |
+/// |---|---|
+/// | Its size | Twice the registry's limit on arguments, plus 1 MiB |
+/// | Its values, apart from a call's `arguments` object | 50,000 |
+/// | Its id, method and progress token | 1,024 bytes each. A longer token gets no progress. |
+/// | Progress that the client has not read | The newest 256 reports |
+/// | Its headers, with [`bind`](Self::bind) | 64 KiB |
+/// | An idle connection, with [`bind`](Self::bind) | 120 seconds |
 #[derive(Clone)]
 pub struct Server {
     catalogue: watch::Sender<Arc<Catalogue>>,
@@ -199,6 +216,8 @@ impl Server {
     /// Refuses to run what passes `filter` for a client that has not declared `capability`, such as
     /// `elicitation` or the extension `io.modelcontextprotocol/ui`. So a tool that will have to ask
     /// does not begin its work for a client that cannot answer.
+    ///
+    /// The client gets error -32021.
     #[must_use]
     pub fn with_required_client_capability(
         mut self,

@@ -21,6 +21,10 @@ const MAX_BYTES: usize = 256 << 20;
 /// Feed it the bytes of the HTTP body, or the events that an SDK has decoded, and then
 /// [`finish`](Self::finish) it. No call is handed out before the whole reply has proved sound.
 /// After an error, every method returns that error.
+///
+/// A stream gives the same turn as the whole reply would. The pieces of one `reasoning_details`
+/// entry or `content` part are joined. A label that every delta repeats, such as `channel`, is kept
+/// once. An unknown string field counts as a label for as long as its value stays the same.
 #[must_use = "the reply is appended only when the stream is finished"]
 pub struct ReplyStream<'a> {
     conversation: &'a mut Conversation,
@@ -61,6 +65,9 @@ impl<'a> ReplyStream<'a> {
     ///
     /// `event` is a [`Value`], its JSON text, or an SDK's type that serializes to it. For
     /// [`Provider::Xml`](super::Provider::Xml), a string is a piece of the model's text.
+    ///
+    /// A Bedrock event is an object with its type as the only key, such as `{"contentBlockDelta":
+    /// {..}}`.
     ///
     /// # Errors
     /// As [`push_bytes`](Self::push_bytes).

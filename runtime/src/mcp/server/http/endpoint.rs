@@ -42,6 +42,8 @@ impl Endpoint {
     }
 
     /// Any address. Every request must have the header `Authorization: Bearer <token>`.
+    ///
+    /// The token is compared in constant time. A request without it gets 401.
     pub fn with_token(address: SocketAddr, token: impl Into<String>) -> Result<Self, Error> {
         let token = token.into();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -73,6 +75,9 @@ impl Endpoint {
 
     /// Lets web pages from `origin`, such as `https://app.example.com`, call the server. Requests
     /// from any other page get 403.
+    ///
+    /// Responses to this origin get CORS headers. A request with no `Origin`, or with the server's
+    /// own loopback origin, is always allowed.
     pub fn allow_origin(mut self, origin: &str) -> Result<Self, Error> {
         self.admission.allow_origin(origin)?;
         Ok(self)
