@@ -115,7 +115,8 @@ async fn recall(memory: &Memory, scope: &Scope) -> Result<f64> {
 async fn measure(store: &str, place: impl Fn(&str) -> MemoryBuilder) -> Result<()> {
     let shared = place("shared").embedder(Clustered).open().await?;
     let private = place("private").embedder(Clustered).open().await?;
-    let (large, bystander) = (Scope::user("large"), Scope::user("bystander"));
+    let large = Scope::user("large");
+    let bystander = Scope::user("bystander");
     for memory in [&shared, &private] {
         fill(memory, &bystander, BYSTANDER_SEEDS).await?;
     }

@@ -160,7 +160,8 @@ async fn calls() -> Result<()> {
     let code = format!(
         "let sum = 0; for (let n = 0; n < {CALLS}; n++) sum = await tools.add({{a: sum, b: 1}}); return sum"
     );
-    let (mut warm, mut inner) = (f64::INFINITY, f64::INFINITY);
+    let mut warm = f64::INFINITY;
+    let mut inner = f64::INFINITY;
     for _ in 0..RUNS {
         let start = Instant::now();
         for _ in 0..CALLS {

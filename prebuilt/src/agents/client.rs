@@ -106,7 +106,8 @@ impl HttpModel {
     /// # Errors
     /// If an option is malformed, or the provider is one that this client does not speak.
     pub fn new(options: ModelOptions) -> Result<Self, OptionsError> {
-        let (provider, model) = (options.provider, options.model.trim());
+        let provider = options.provider;
+        let model = options.model.trim();
         if model.is_empty() {
             return Err(OptionsError::new("model", "cannot be empty"));
         }

@@ -65,8 +65,11 @@ pub(super) fn message(
     (kind, priority): (MessageType, Priority),
     content: &Markup,
 ) -> String {
-    let (name, sender_id) = (Markup::text(sender.name()), sender.id());
-    let (kind, priority, time) = (label(kind), label(priority), now());
+    let name = Markup::text(sender.name());
+    let sender_id = sender.id();
+    let kind = label(kind);
+    let priority = label(priority);
+    let time = now();
     format!(
         "<inter_agent_message>\n\
          <message_id>{id}</message_id>\n\
@@ -91,7 +94,8 @@ pub(super) fn report(agent: &AgentState, completion: &Completion) -> Markup {
     } else {
         "FAILED"
     };
-    let (id, time) = (agent.id(), &completion.finished_at);
+    let id = agent.id();
+    let time = &completion.finished_at;
     let findings = list("finding", &completion.findings);
     let recommendations = list("recommendation", &completion.recommendations);
     Markup(format!(

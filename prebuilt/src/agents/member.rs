@@ -122,7 +122,8 @@ impl Member {
             let answers = self.tools.call_batch(group, &self.ctx).await;
             for (call, result) in group.iter().zip(&answers) {
                 self.record(&format!("Result of {}", call.name()), result.text());
-                (self.graph).announce(&self.state, Event::Answered(call, result));
+                self.graph
+                    .announce(&self.state, Event::Answered(call, result));
             }
             results.extend(answers);
         }
@@ -161,7 +162,8 @@ impl Member {
     }
 
     fn check_limits(&self) -> Result<(), AgentError> {
-        let (team, failure) = (self.graph.team(), &self.last_failure);
+        let team = self.graph.team();
+        let failure = &self.last_failure;
         if self.ctx.is_cancelled() {
             Err(AgentError::cancelled())
         } else if self.failing_turns >= team.max_failing_turns {

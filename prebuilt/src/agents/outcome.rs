@@ -99,7 +99,9 @@ impl FinalReport {
 
 impl fmt::Display for FinalReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sections = (self.sections()).map(|(title, text)| format!("## {title}\n\n{text}"));
+        let sections = self
+            .sections()
+            .map(|(title, text)| format!("## {title}\n\n{text}"));
         f.write_str(&sections.join("\n\n"))
     }
 }

@@ -19,9 +19,12 @@ impl Drop for CancelOnDrop {
 }
 
 pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Outcome, AgentError> {
-    let (graph, scope) = (AgentGraph::new(team.clone()), CancelOnDrop(ctx.child()));
+    let graph = AgentGraph::new(team.clone());
+    let scope = CancelOnDrop(ctx.child());
     // The host's own id is kept, since memories and sessions are keyed by it.
-    let state = (ctx.agent_state().cloned())
+    let state = ctx
+        .agent_state()
+        .cloned()
         .unwrap_or_else(|| AgentState::new(graph.roster().new_id("agent"), "root"))
         .with_task(task);
     let instructions = instructions(team, None, &team.registry, &[]);
@@ -36,7 +39,8 @@ pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Ou
     let ending = ending.unwrap_or_else(|error| Err(crash(error)));
     graph.all_ended().await;
 
-    let (words, agents) = (ending?, graph.agents());
+    let words = ending?;
+    let agents = graph.agents();
     let mut roster = graph.roster();
     let report = roster.report.take();
     Ok(Outcome {
@@ -60,7 +64,8 @@ pub(super) fn start_child(
     parent: usize,
     assignment: &Assignment<'_>,
 ) -> Result<AgentState, String> {
-    let (team, mut roster) = (graph.team(), graph.roster());
+    let team = graph.team();
+    let mut roster = graph.roster();
     if roster.nodes[parent].depth >= team.max_depth {
         let limit = team.max_depth;
         return Err(format!("Depth limit reached: {limit} levels of sub-agents"));
@@ -69,14 +74,16 @@ pub(super) fn start_child(
         let limit = team.max_agents;
         return Err(format!("Agent limit reached: {limit} agents in a run"));
     }
-    let (id, parent) = (roster.new_id("agent"), &roster.nodes[parent]);
+    let id = roster.new_id("agent");
+    let parent = &roster.nodes[parent];
     let state = AgentState::new(id, assignment.name)
         .with_parent_id(parent.state.id())
         .with_task(assignment.task);
     let tools = narrowed(&parent.tools, assignment.skills);
     let instructions = instructions(team, Some(&state), &tools, assignment.skills);
-    let background =
-        (assignment.inherits_context).then(|| envelope::background(&parent.transcript.text()));
+    let background = assignment
+        .inherits_context
+        .then(|| envelope::background(&parent.transcript.text()));
     let session = Session::new();
     let ctx = parent
         .ctx
@@ -130,7 +137,8 @@ fn start(
     session: Option<Session>,
 ) -> JoinHandle<Result<String, AgentError>> {
     let member = Member::new(graph, position, instructions, background);
-    let (graph, own_graph) = (graph.clone(), graph.clone());
+    let graph = graph.clone();
+    let own_graph = graph.clone();
     let work = tokio::spawn(async move {
         let ctx = member.context().clone();
         own_graph.announce(member.state(), Event::Started);

@@ -79,7 +79,8 @@ impl Coordination {
         agent: AgentState,
         graph: State<AgentGraph>,
     ) -> Result<Created, ToolError> {
-        let (name, task) = (name.trim(), task.trim());
+        let name = name.trim();
+        let task = task.trim();
         let start = || {
             for (label, text) in [("Task", task), ("Name", name)] {
                 if text.is_empty() {
@@ -130,7 +131,8 @@ impl Coordination {
     ) -> Result<Sent, ToolError> {
         let mut roster = graph.roster();
         let mut send = || {
-            let (sender, id) = (locate(&roster, &agent)?, shorten(target_agent_id, 80));
+            let sender = locate(&roster, &agent)?;
+            let id = shorten(target_agent_id, 80);
             let target = roster.position(target_agent_id.trim()).ok_or_else(|| {
                 let active: Vec<_> = roster.others(sender).map(AgentInfo::of).collect();
                 ToolError::new(format!("Target agent '{id}' not found in graph"))
@@ -212,8 +214,10 @@ impl Coordination {
             node if !node.status().is_active() => Err("This agent has already finished".into()),
             _ => Ok(caller),
         });
-        let caller = caller
-            .map_err(|e| (e.with("agent_completed", false)).with("parent_notified", false))?;
+        let caller = caller.map_err(|e| {
+            e.with("agent_completed", false)
+                .with("parent_notified", false)
+        })?;
         let completion = Completion {
             success,
             summary: result_summary,
@@ -365,7 +369,10 @@ fn check_scan(roster: &Roster, agent: &AgentState, report: &FinalReport) -> Resu
             .with("active_agents", active)
             .with("suggestions", suggestions));
     }
-    let blank = (report.sections().into_iter()).filter(|(_, text)| text.is_empty());
+    let blank = report
+        .sections()
+        .into_iter()
+        .filter(|(_, text)| text.is_empty());
     let errors = Vec::from_iter(blank.map(|(title, _)| format!("{title} cannot be empty")));
     if !errors.is_empty() {
         return Err(refusal("Validation failed", "Fill in every field").with("errors", errors));

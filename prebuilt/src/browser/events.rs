@@ -190,7 +190,8 @@ impl BrowserState {
     fn follow_browser(&mut self, method: &str, params: &Value, reply: &mut Vec<u8>) -> Option<()> {
         match method {
             "Target.attachedToTarget" => {
-                let (session, info) = (params["sessionId"].as_str()?, &params["targetInfo"]);
+                let session = params["sessionId"].as_str()?;
+                let info = &params["targetInfo"];
                 self.attach(session, info["targetId"].as_str()?, reply);
                 if info["openerId"].is_string() {
                     self.note(

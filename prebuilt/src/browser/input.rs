@@ -56,7 +56,8 @@ impl Point {
                 let text = shorten(text, 80);
                 ToolError::new(format!("Invalid coordinate format: {text}. Use 'x,y'"))
             })?;
-        let (width, height) = (VIEWPORT.width, VIEWPORT.height);
+        let width = VIEWPORT.width;
+        let height = VIEWPORT.height;
         if !(0..width).contains(&x) || !(0..height).contains(&y) {
             let cause = format!("Coordinate {x},{y} is outside the {width}x{height} viewport");
             return Err(ToolError::new(cause)
@@ -74,7 +75,8 @@ pub(super) struct Key {
 
 impl Key {
     pub(super) fn parse(text: &str) -> Result<Self, ToolError> {
-        let (mut name, mut modifiers) = (text, 0);
+        let mut name = text;
+        let mut modifiers = 0;
         while let Some((first, rest)) = name.split_once('+')
             && let Some((_, bit)) = MODIFIERS
                 .iter()

@@ -140,11 +140,11 @@ impl Link<'_> {
         if thrown.is_some_and(|text| text == "SyntaxError: Illegal return statement") {
             done = self.evaluate(&format!("(async () => {{{code}\n}})()"))?;
         }
-        let object = done
-            .result
-            .object_id
-            .as_ref()
-            .filter(|_| done.exception_details.is_none());
+        let object = if done.exception_details.is_none() {
+            done.result.object_id.as_ref()
+        } else {
+            None
+        };
         let is_json = object.is_some();
         if let Some(object) = object {
             done = self.call(

@@ -100,8 +100,11 @@ impl Link<'_> {
         self.settle()?;
         let notes = self.with(|state| std::mem::take(&mut state.notes));
         let last_hop = self.with_tab(|tab| tab.unreachable.clone())?;
-        let last_hop = last_hop.filter(|_| cause.contains("ERR_SOCKS"));
-        if let Some(refusal) = last_hop.and_then(|url| self.chromium.proxy.failure(&url)) {
+        // Chromium reports the network error only by its name.
+        if cause.contains("ERR_SOCKS")
+            && let Some(url) = last_hop
+            && let Some(refusal) = self.chromium.proxy.failure(&url)
+        {
             return Err(refusal.into());
         }
         if navigation.is_download {

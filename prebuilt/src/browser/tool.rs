@@ -32,7 +32,8 @@ pub(super) async fn browser_action(
 ) -> Result<Structured<Reply>, ToolError> {
     let request = arguments.into_request()?;
     let owner = Owner::of(ctx)?;
-    let (browsers, caller) = (tool.clone(), owner.clone());
+    let browsers = tool.clone();
+    let caller = owner.clone();
     let work = move |session: &mut _, ctx: &_| browsers.serve(session, &caller, request, ctx);
     tool.sessions.with(owner, "", ctx, work).await
 }
@@ -99,7 +100,8 @@ impl Browsers {
         let outcome = match &request {
             Request::Close => {
                 *session = None;
-                let (message, is_running) = ("Browser closed", false);
+                let message = "Browser closed";
+                let is_running = false;
                 return Ok(Reply::Closed {
                     message,
                     is_running,

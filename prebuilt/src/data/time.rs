@@ -103,7 +103,10 @@ fn parse_offset(name: &str) -> Option<Offset> {
             .filter(|&n| n < below && !digits.starts_with('+'))
             .map(i32::from)
     };
-    let minutes = number(minutes, 60).filter(|_| minutes.len() == 2)?;
+    if minutes.len() != 2 {
+        return None;
+    }
+    let minutes = number(minutes, 60)?;
     Offset::from_seconds(sign * (number(hours, 24)? * 60 + minutes) * 60).ok()
 }
 

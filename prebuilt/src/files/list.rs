@@ -52,7 +52,8 @@ pub(super) fn list_files(
     }
 
     let mut walk = Walk::new(&workspace, &start, Order::BreadthFirst, |_| recursive)?;
-    let (mut files, mut directories) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut directories = Vec::new();
     let mut unreadable = Examples::default();
     for entry in walk.by_ref().take(MAX_ENTRIES) {
         errors::check_cancelled(ctx)?;

@@ -20,7 +20,8 @@ pub(super) fn run<'js>(
     clock: &Clock,
     host: &Host<'_>,
 ) -> Result<Value<'js>> {
-    let (sent, report) = (Rc::new(Cell::new(0)), host.report);
+    let sent = Rc::new(Cell::new(0));
+    let report = host.report;
     let count = sent.clone();
     let send = move |ctx: Ctx<'js>, tool: Option<String>, argument: Value<'js>| {
         let json = json::for_arguments(&ctx, argument, report)?;

@@ -52,7 +52,8 @@ impl Requests {
     pub(super) fn add(&mut self, request: Request) -> Result<(), ScriptError> {
         self.count += 1;
         self.queued_bytes += request.bytes();
-        let (max_calls, max_bytes) = (self.options.max_calls, self.options.memory_limit_bytes);
+        let max_calls = self.options.max_calls;
+        let max_bytes = self.options.memory_limit_bytes;
         if self.count > max_calls {
             return Err(ScriptError::Stopped(format!(
                 "it made more than {max_calls} calls"
@@ -76,7 +77,10 @@ impl Requests {
             self.queued_bytes -= request.bytes();
             self.running += usize::from(self.start.send(request).is_ok());
         }
-        let ended = self.next_ended().filter(|_| Instant::now() < self.deadline);
+        let mut ended = self.next_ended();
+        if Instant::now() >= self.deadline {
+            ended = None;
+        }
         let too_long = || {
             Err(format!(
                 "it took more than {} ms, with its calls",

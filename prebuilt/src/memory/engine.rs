@@ -51,7 +51,8 @@ impl Engine {
             Access::Write | Access::Exclusive => &self.writers,
         };
         let turn = Arc::clone(turns).acquire_owned().await;
-        let (turn, engine) = (turn.map_err(MemoryError::unavailable)?, Arc::clone(self));
+        let turn = turn.map_err(MemoryError::unavailable)?;
+        let engine = Arc::clone(self);
         background::run_blocking(move || {
             let _turn = turn;
             let mut tx = engine.store.begin(access)?;

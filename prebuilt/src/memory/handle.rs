@@ -36,7 +36,8 @@ impl Memory {
     /// `url` is a `postgres://` URL or a `key=value` string. The schema is made if need be.
     #[cfg(feature = "memory-postgres")]
     pub fn postgres(url: impl Into<String>, schema: impl Into<String>) -> MemoryBuilder {
-        let (url, schema) = (url.into(), schema.into());
+        let url = url.into();
+        let schema = schema.into();
         MemoryBuilder::new(Place::Postgres { url, schema })
     }
 

@@ -122,7 +122,8 @@ pub(super) fn by_words(
     };
 
     let query = words::terms(query);
-    let (mut weights, mut common) = (Vec::new(), Vec::new());
+    let mut weights = Vec::new();
+    let mut common = Vec::new();
     let mut totals = HashMap::<RecordId, f64>::new();
     let mut credit = |records: Vec<RecordId>, weight: f64| {
         for record in records {

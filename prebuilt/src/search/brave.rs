@@ -30,7 +30,8 @@ pub(super) static ENGINE: Engine = Engine {
 };
 
 fn request(base: &BaseUrl, query: &str, count: usize) -> Result<(Url, Option<Value>), ToolError> {
-    let (chars, words) = (query.chars().count(), query.split_whitespace().count());
+    let chars = query.chars().count();
+    let words = query.split_whitespace().count();
     if chars > MAX_QUERY_CHARS || words > MAX_QUERY_WORDS {
         let cause = format!(
             "Brave takes at most {MAX_QUERY_CHARS} characters and {MAX_QUERY_WORDS} words, \
@@ -84,11 +85,14 @@ fn diagnose(reply: &Reply) -> Diagnosis {
     } else {
         Cause::Unknown
     };
+    let wait = if is_limited {
+        figure("x-ratelimit-reset", 0).and_then(seconds)
+    } else {
+        None
+    };
     Diagnosis {
         detail: error["detail"].as_str().map(str::to_owned),
         cause,
-        wait: figure("x-ratelimit-reset", 0)
-            .filter(|_| is_limited)
-            .and_then(seconds),
+        wait,
     }
 }

@@ -42,7 +42,11 @@ impl Gemini {
         Ok(Self {
             service: Service::new(&API, options.timeout_ms, options.ca_file.as_deref())?,
             api_version: options.api_version,
-            base_url: (options.base_url.as_deref().map(BaseUrl::parse)).transpose()?,
+            base_url: options
+                .base_url
+                .as_deref()
+                .map(BaseUrl::parse)
+                .transpose()?,
             credentials: key.map(|key| credentials(&key?)).transpose()?,
         })
     }

@@ -139,7 +139,7 @@ impl<'a> Question<'a> {
             return Err(service.unexpected("the candidates are not a list"));
         }
         let candidate = &reply["candidates"][0];
-        let text: String = (items(&candidate["content"]["parts"]))
+        let text: String = items(&candidate["content"]["parts"])
             .filter(|part| part["thought"] != true)
             .filter_map(|part| part["text"].as_str())
             .collect();

@@ -85,7 +85,11 @@ impl Vertex {
             service: Service::new(&API, options.timeout_ms, options.ca_file.as_deref())?,
             identity: Identity::new(options.access_token, options.credentials_file)?,
             api_version: options.api_version,
-            base_url: (options.base_url.as_deref().map(BaseUrl::parse)).transpose()?,
+            base_url: options
+                .base_url
+                .as_deref()
+                .map(BaseUrl::parse)
+                .transpose()?,
             project: PROJECT.check(options.project)?,
             quota_project: QUOTA_PROJECT.check(options.quota_project)?,
             location: LOCATION.check(options.location)?,
@@ -151,7 +155,8 @@ pub(super) fn build(options: VertexAiSearchOptions) -> Result<Tool, OptionsError
     let tool = vertex_ai_search_tool().with_timeout(backstop(options.timeout_ms));
     let allowed = options.allowed_models.as_deref();
     let tool = grounded::choose_models(tool, allowed, options.default_model.as_deref())?;
-    let (option, allowed) = ("allowed_datastores", options.allowed_datastores.as_deref());
+    let option = "allowed_datastores";
+    let allowed = options.allowed_datastores.as_deref();
     let tool = grounded::allow_only(tool, "datastore", option, allowed, is_datastore)?;
     Ok(tool.with_state(Vertex::new(options)?))
 }

@@ -148,7 +148,11 @@ impl GuardedClient {
             method: request.method,
             url: first.clone(),
             headers,
-            body: request.body.filter(|_| request.method != Method::Get),
+            body: if request.method == Method::Get {
+                None
+            } else {
+                request.body
+            },
         };
         for _ in 0..=MAX_REDIRECTS {
             let response = self.send_hop(&hop).await?;

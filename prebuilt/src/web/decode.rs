@@ -68,7 +68,9 @@ fn meta_charset(bytes: &[u8]) -> Option<&'static Encoding> {
         let Token::StartTag(tag) = token else {
             continue;
         };
-        if let Some(state) = naive_next_state(&tag.name).filter(|_| !tag.self_closing) {
+        if !tag.self_closing
+            && let Some(state) = naive_next_state(&tag.name)
+        {
             tokens.set_state(state);
         }
         if tag.name.as_slice() != b"meta" {

@@ -63,7 +63,9 @@ struct Route {
 
 impl Guard {
     pub(super) fn new(network: &Network) -> Result<Self, OptionsError> {
-        let exemptions = (network.allowed_addresses.iter())
+        let exemptions = network
+            .allowed_addresses
+            .iter()
             .map(|entry| parse_exemption(entry))
             .collect::<Result<Vec<_>, _>>()?;
         let roots = http::extra_roots(network.ca_file.as_deref())?;
@@ -85,7 +87,9 @@ impl Guard {
         };
         let ports = exemptions.iter().filter_map(|(_, port)| *port);
         Ok(Self {
-            allowed_hosts: (network.allowed_hosts.as_deref())
+            allowed_hosts: network
+                .allowed_hosts
+                .as_deref()
                 .map(AllowedHost::parse_all)
                 .transpose()?,
             by_port: ports.map(|port| (port, route(Some(port)))).collect(),
@@ -123,7 +127,8 @@ impl Guard {
             let allowed = self.allowed_hosts().unwrap_or_default();
             return Err(FetchError::host_not_allowed(host(url), &allowed));
         }
-        let route = (url.port_or_known_default())
+        let route = url
+            .port_or_known_default()
             .and_then(|port| self.by_port.get(&port))
             .unwrap_or(&self.other_ports);
         // The connector looks up only names. `Url` has already read every spelling of an address.

@@ -40,7 +40,8 @@ impl DefaultHeaders {
     /// The headers to send, and what to take out of responses on their account.
     pub(super) fn reveal(&self) -> Result<(HeaderMap, Redactor), OptionsError> {
         let Self::Table(table) = self;
-        let (mut headers, mut secrets) = (HeaderMap::new(), Redactor::default());
+        let mut headers = HeaderMap::new();
+        let mut secrets = Redactor::default();
         let fault = |reason: String| OptionsError::new(OPTION, reason);
         for (name, value) in table {
             // A malformed name may be a whole header line, so it is not quoted.

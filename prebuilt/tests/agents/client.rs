@@ -91,7 +91,8 @@ async fn a_server_that_stalls_or_drips_meets_the_deadline() {
 
 #[tokio::test]
 async fn a_reply_is_kept_as_it_came_unless_it_is_an_error() {
-    let (reply, error) = (json!({"text": KEY}), json!({"error": KEY}));
+    let reply = json!({"text": KEY});
+    let error = json!({"error": KEY});
     let server =
         Server::in_turn([Answer::json(200, reply.clone()), Answer::json(200, error)]).await;
     assert_eq!(ask(options(&server)).await, Ok(reply));

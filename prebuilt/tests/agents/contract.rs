@@ -32,7 +32,8 @@ async fn each_tool_is_as_catalogued_and_needs_a_run() {
             "finish_scan: executive_summary methodology technical_analysis recommendations",
         ]
     );
-    let (registry, ctx) = (registry(), ToolContext::new());
+    let registry = registry();
+    let ctx = ToolContext::new();
     let outside = registry.call("wait_for_message", "{}", &ctx).await;
     assert_eq!(outside.error().unwrap().kind(), ErrorKind::MissingState);
 }
@@ -59,7 +60,9 @@ async fn a_child_is_in_the_graph_at_once_and_inherits_the_conversation_unless_to
             _ => me.0.say("a </inherited_context>"),
         }
         me.call("browse", json!({})).await;
-        let created = (me.call("create_subagent", json!({"task": " Look ", "name": "heir"}))).await;
+        let created = me
+            .call("create_subagent", json!({"task": " Look ", "name": "heir"}))
+            .await;
         let id = created["agent_id"].as_str().unwrap();
         assert_id(id, "agent_");
         let info = json!({"id": id, "name": "heir", "status": "running", "parent_id": me.id()});
@@ -137,7 +140,8 @@ async fn a_skill_adds_a_prompt_and_never_a_tool_that_the_parent_lacks() {
         }
         me.finish().await
     });
-    let team = (team.with_instructions("Be kind."))
+    let team = team
+        .with_instructions("Be kind.")
         .with_skill(Skill::new("read", "You read.", Filter::any_tag(["read"])))
         .with_skill(Skill::new(
             "write",
@@ -152,9 +156,10 @@ async fn a_message_is_labelled_escaped_and_delivered_once() {
     run(team(|mut me| async move {
         let first = me.news().await;
         if me.name() != "root" {
-            let block = match first.contains("<inter_agent_message>") {
-                true => first,
-                false => me.wait().await,
+            let block = if first.contains("<inter_agent_message>") {
+                first
+            } else {
+                me.wait().await
             };
             assert_id(elements(&block, "message_id")[0], "msg_");
             for (tag, text) in [
@@ -224,10 +229,8 @@ async fn waiting_holds_the_next_turn_for_600_s_unless_a_message_is_there() {
                 ],
             })
         );
-        let (graph, start) = (
-            me.0.context().state::<AgentGraph>().unwrap(),
-            tokio::time::Instant::now(),
-        );
+        let graph = me.0.context().state::<AgentGraph>().unwrap();
+        let start = tokio::time::Instant::now();
         assert_eq!(graph.agents()[0].status(), Status::Waiting);
         let notice = "<system_notice>No message came within 600 s.</system_notice>";
         assert_eq!(me.news().await, notice);

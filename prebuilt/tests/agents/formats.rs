@@ -12,7 +12,8 @@ use crate::wire::{self, FORMATS, Prompt};
 
 /// The nth different agent id in `text`.
 fn agent_id(text: &str, nth: usize) -> &str {
-    let mut ids: Vec<_> = (text.match_indices("agent_"))
+    let mut ids: Vec<_> = text
+        .match_indices("agent_")
         .filter_map(|(start, _)| text.get(start..start + 14))
         .filter(|id| u32::from_str_radix(&id[6..], 16).is_ok())
         .collect();
@@ -45,7 +46,8 @@ fn decide(
         "executive_summary": "Copied", "methodology": "Two agents",
         "technical_analysis": "One word", "recommendations": "None",
     });
-    let (wait, messages) = (("wait_for_message", json!({})), elements(heard, "content"));
+    let wait = ("wait_for_message", json!({}));
+    let messages = elements(heard, "content");
     if !system.contains("You are the sub-agent") {
         return match turn {
             0 => start("writer", "Save what you are told".into()),

@@ -85,21 +85,21 @@ async fn a_reply_that_is_cut_off_is_asked_for_again_twice_and_a_blocked_one_is_n
         assert_eq!((kind, asked), (AgentErrorKind::Model, times));
         assert_has(message, words);
     }
-    let learner = Chat(
-        move |request: &Value| match request.to_string().contains("was cut off") {
-            true => wire::reply(Provider::OpenAi, "Short", &[]),
-            false => stopped("length"),
-        },
-    );
+    let learner = Chat(move |request: &Value| {
+        if request.to_string().contains("was cut off") {
+            wire::reply(Provider::OpenAi, "Short", &[])
+        } else {
+            stopped("length")
+        }
+    });
     assert_eq!(run(Team::new(learner, registry())).await.answer(), "Short");
 }
 
 #[tokio::test]
 async fn an_answer_given_while_a_child_works_is_not_the_last() {
     let model = Chat(|request: &Value| {
-        let (seen, say) = (request["messages"].to_string(), |text| {
-            wire::reply(Provider::OpenAi, text, &[])
-        });
+        let seen = request["messages"].to_string();
+        let say = |text| wire::reply(Provider::OpenAi, text, &[]);
         if seen.contains("You are the sub-agent") {
             say("42")
         } else if seen.contains("without calling agent_finish. Its last words: 42") {
@@ -142,7 +142,7 @@ async fn there_are_3_levels_and_32_agents() {
             me.start("child").await;
         }
         assert_eq!(
-            (me.call("create_subagent", json!({"task": "Go", "name": "last"}))).await,
+            me.call("create_subagent", json!({"task": "Go", "name": "last"})).await,
             json!({
                 "error": "Agent limit reached: 32 agents in a run", "hint": "Do this part yourself.",
                 "success": false, "agent_id": null,
@@ -211,7 +211,8 @@ fn statuses(graph: &OnceLock<AgentGraph>) -> Vec<Status> {
 #[tokio::test(start_paused = true)]
 async fn cancelling_or_dropping_a_run_stops_every_agent() {
     let settle = || tokio::time::sleep(Duration::from_secs(1));
-    let ((team, graph), ctx) = (endless_line(), ToolContext::new());
+    let (team, graph) = endless_line();
+    let ctx = ToolContext::new();
     let (ending, ()) = tokio::join!(team.run("Go", &ctx), async {
         settle().await;
         ctx.cancel();
@@ -220,7 +221,8 @@ async fn cancelling_or_dropping_a_run_stops_every_agent() {
     assert_eq!(ending.unwrap_err().kind(), AgentErrorKind::Cancelled);
     assert_eq!(statuses(&graph), [Status::Stopped; 3]);
 
-    let ((team, graph), ctx) = (endless_line(), ToolContext::new());
+    let (team, graph) = endless_line();
+    let ctx = ToolContext::new();
     let dropped = tokio::time::timeout(Duration::from_secs(1), team.run("Go", &ctx)).await;
     settle().await;
     assert!(dropped.is_err() && !ctx.is_cancelled());
@@ -277,7 +279,8 @@ async fn a_child_inherits_the_task_and_the_newest_200_kb() {
 async fn a_sub_agents_session_ends_with_it_and_that_of_the_hosts_own_agent_goes_on() {
     let (ended, heard) = std::sync::mpsc::channel();
     let team = team(move |mut agent| {
-        let (ended, name) = (ended.clone(), agent.name().to_owned());
+        let ended = ended.clone();
+        let name = agent.name().to_owned();
         agent
             .0
             .context()

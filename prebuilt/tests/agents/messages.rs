@@ -16,13 +16,12 @@ async fn a_hundred_agents_lose_repeat_and_reorder_none_of_10_000_messages() {
     const AGENTS: usize = 100;
     const SENT_EACH: usize = 100;
     const NEIGHBOURS: usize = 10;
-    let (all_started, received) = (
-        Arc::new(Barrier::new(AGENTS)),
-        Arc::new(AtomicUsize::new(0)),
-    );
+    let all_started = Arc::new(Barrier::new(AGENTS));
+    let received = Arc::new(AtomicUsize::new(0));
     let total = received.clone();
     let team = team(move |mut me| {
-        let (all_started, received) = (all_started.clone(), received.clone());
+        let all_started = all_started.clone();
+        let received = received.clone();
         async move {
             me.news().await;
             if me.name() == "root" {
@@ -36,7 +35,8 @@ async fn a_hundred_agents_lose_repeat_and_reorder_none_of_10_000_messages() {
             }
             all_started.wait().await;
             let agents = me.0.context().state::<AgentGraph>().unwrap().agents();
-            let (own, mut mail) = (me.name().parse::<usize>().unwrap(), String::new());
+            let own = me.name().parse::<usize>().unwrap();
+            let mut mail = String::new();
             for turn in 0..SENT_EACH {
                 let target = &agents[1 + (own + 1 + turn % NEIGHBOURS) % AGENTS];
                 let sequence = (turn / NEIGHBOURS).to_string();
@@ -68,7 +68,12 @@ async fn a_hundred_agents_lose_repeat_and_reorder_none_of_10_000_messages() {
     });
     let outcome = run(team.with_max_agents(AGENTS + 1).with_max_turns(1000)).await;
     assert_eq!(total.load(Ordering::SeqCst), 10_000);
-    assert!((outcome.agents().iter()).all(|agent| agent.status() == Status::Completed));
+    assert!(
+        outcome
+            .agents()
+            .iter()
+            .all(|agent| agent.status() == Status::Completed)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -87,7 +92,12 @@ async fn agents_that_all_wait_are_woken_and_told_so() {
         me.finish().await
     }))
     .await;
-    assert!((outcome.agents().iter()).all(|agent| agent.status() == Status::Completed));
+    assert!(
+        outcome
+            .agents()
+            .iter()
+            .all(|agent| agent.status() == Status::Completed)
+    );
     assert!(start.elapsed().is_zero());
 }
 
@@ -116,7 +126,8 @@ async fn an_inbox_is_full_at_16_mib() {
         if me.name() == "deaf" {
             return pending().await;
         }
-        let (deaf, mebibyte) = (me.start("deaf").await, "a".repeat(1 << 20));
+        let deaf = me.start("deaf").await;
+        let mebibyte = "a".repeat(1 << 20);
         for _ in 0..16 {
             assert_eq!(me.send(&deaf, &mebibyte).await["success"], true);
         }

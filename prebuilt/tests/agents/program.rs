@@ -31,7 +31,10 @@ async fn run(
 ) -> (i32, String, String) {
     command.current_dir(root).stdin(std::process::Stdio::null());
     command.args(["--allow-private-hosts", "run", "Go", "--model", "m"]);
-    let output = (command.args(["--base-url", &server.url("")]).args(flags)).output();
+    let output = command
+        .args(["--base-url", &server.url("")])
+        .args(flags)
+        .output();
     let output = output.await.unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (

@@ -19,7 +19,9 @@ async fn write() {}
 pub(crate) fn registry() -> Registry {
     let mut registry = Registry::new();
     registry.register_all(agents::tools()).unwrap();
-    (registry.register_all([browse_tool(), write_tool()])).unwrap();
+    registry
+        .register_all([browse_tool(), write_tool()])
+        .unwrap();
     registry
 }
 
@@ -116,7 +118,8 @@ impl Actor {
 
 /// The text of each element named `tag`.
 pub(crate) fn elements<'a>(text: &'a str, tag: &str) -> Vec<&'a str> {
-    let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+    let open = format!("<{tag}>");
+    let close = format!("</{tag}>");
     let pieces = text.split(&open).skip(1);
     Vec::from_iter(pieces.map(|piece| piece.split(&close).next().unwrap()))
 }

@@ -69,7 +69,10 @@ async fn a_missing_program_or_root_is_named() {
     assert_has(&failure["hint"], "`executable`");
 
     let missing = python.root().join("missing");
-    python.ctx = (python.ctx.clone()).with_config("file_tool_root", missing.to_str().unwrap());
+    python.ctx = python
+        .ctx
+        .clone()
+        .with_config("file_tool_root", missing.to_str().unwrap());
     assert_has(python.error(json!({"code": "1"})).await, "/missing");
 }
 

@@ -238,7 +238,8 @@ async fn sessions_are_started_listed_and_closed_by_their_own_agent() {
 async fn calls_to_one_session_take_turns() {
     let python = python();
     let code = |n| format!("import time; n = {n}; time.sleep(0.1); print(n)");
-    let (one, two) = (code(1), code(2));
+    let one = code(1);
+    let two = code(2);
     let (one, two) = tokio::join!(python.execute(&one), python.execute(&two));
     assert_eq!([&one["stdout"], &two["stdout"]], ["1\n", "2\n"]);
 }

@@ -37,7 +37,10 @@ impl Bench {
     }
 
     pub(crate) fn switch_agent(&mut self, id: &str) {
-        self.ctx = (self.ctx.clone()).with_agent_state(AgentState::new(id, "worker"));
+        self.ctx = self
+            .ctx
+            .clone()
+            .with_agent_state(AgentState::new(id, "worker"));
     }
 
     pub(crate) async fn call_in(&self, ctx: &ToolContext, arguments: Value) -> ToolResult {

@@ -18,7 +18,8 @@ fn terminal_with(options: TerminalOptions) -> Bench {
 impl Bench {
     /// Waits for a command's end, and gives all its output and its exit code.
     async fn finish(&self, arguments: Value) -> (String, i64) {
-        let (start, mut result) = (Instant::now(), self.ok(arguments).await);
+        let start = Instant::now();
+        let mut result = self.ok(arguments).await;
         let mut content = text(&result["content"]).to_owned();
         while result["status"] == "running" {
             assert!(start.elapsed() < TIMEOUT, "still running: {content}");
@@ -42,7 +43,9 @@ impl Bench {
 
     /// Starts a command, and waits until it has printed `sign`.
     async fn begin(&self, command: &str, sign: &str) {
-        let (start, mut command, mut content) = (Instant::now(), command, String::new());
+        let start = Instant::now();
+        let mut command = command;
+        let mut content = String::new();
         while !content.contains(sign) {
             assert!(start.elapsed() < TIMEOUT, "no {sign} in {content}");
             let result = self.ok(json!({"command": command, "timeout": 0.05})).await;

@@ -80,10 +80,8 @@ async fn two_users_of_a_server_share_no_shell_variable_cookie_or_memory() {
         memory::memory_tool(&MemoryConfig::default().store(store)).unwrap(),
     ]);
     let url = serve(tools, ServerLimits::new()).await;
-    let (owner, other) = (
-        User::connect(&url, "a").await,
-        User::connect(&url, "../A").await,
-    );
+    let owner = User::connect(&url, "a").await;
+    let other = User::connect(&url, "../A").await;
     for user in [&owner, &other] {
         user.call(
             "browser_action",
@@ -188,7 +186,8 @@ async fn a_user_who_holds_more_than_their_share_gives_way_and_is_told() {
 #[ignore = "needs bash"]
 async fn a_session_takes_its_own_shells_with_it() {
     let mut bash = Bench::new(shell::terminal_execute(TerminalOptions::default()).unwrap());
-    let (sessions, mut processes) = ([Session::new(), Session::new()], Vec::new());
+    let sessions = [Session::new(), Session::new()];
+    let mut processes = Vec::new();
     for session in &sessions {
         bash.ctx = bash.ctx.clone().with_session(session);
         let report = bash.ok(json!({"command": "echo $$"})).await;

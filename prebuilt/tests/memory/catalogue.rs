@@ -6,7 +6,8 @@ use toolwright_prebuilt::memory::{self, MemoryConfig, MemorySearchOptions, Scope
 use crate::support::{Place, assert_mentions};
 
 fn all(place: &Place) -> [Tool; 5] {
-    let (config, graph) = (MemoryConfig::default(), place.words_only().graph("g"));
+    let config = MemoryConfig::default();
+    let graph = place.words_only().graph("g");
     [
         memory::memory(place.path("notes")),
         memory::memory_tool(&config).unwrap(),
@@ -101,7 +102,8 @@ fn default_waits() {
 
 #[test]
 fn settings_out_of_range_are_refused() {
-    let (config, scope) = (MemoryConfig::default, ScopeConfig::default);
+    let config = MemoryConfig::default;
+    let scope = ScopeConfig::default;
     for (config, option) in [
         (config().limit(0), "`limit`"),
         (config().user_memory(scope().limit(51)), "`limit`"),
@@ -115,7 +117,8 @@ fn settings_out_of_range_are_refused() {
     ] {
         assert_mentions(memory::memory_tool(&config).unwrap_err(), option);
     }
-    let (place, options) = (Place::sqlite(), MemorySearchOptions::default);
+    let place = Place::sqlite();
+    let options = MemorySearchOptions::default;
     for (options, option) in [
         (options().max_results(0), "`max_results`"),
         (options().max_results(51), "`max_results`"),

@@ -24,11 +24,14 @@ on_both_stores! {
 fn write_amid_kills(command: impl Fn(&str) -> Command + Sync) -> Vec<String> {
     let writer = |number: u64| {
         let mut rng = fastrand::Rng::with_seed(number);
-        let (mut acknowledged, mut kills, mut whole_run) = (Vec::new(), 0, None);
+        let mut acknowledged = Vec::new();
+        let mut kills = 0;
+        let mut whole_run = None;
         for turn in 0.. {
-            let (text, started) = (format!("w{number}n{turn}"), Instant::now());
+            let text = format!("w{number}n{turn}");
+            let started = Instant::now();
             let mut child = command(&text).spawn().unwrap();
-            let fuse = whole_run.filter(|_| turn % 6 != 0);
+            let fuse = if turn % 6 == 0 { None } else { whole_run };
             if let Some(whole_run) = fuse {
                 thread::sleep(std::time::Duration::mul_f64(whole_run, rng.f64()));
                 child.kill().unwrap();
@@ -85,7 +88,8 @@ fn four_processes_write_at_once_and_are_killed_at_random(place: &Place) {
     let embedder = OpenAiEmbedder::new(&server.url, "m").unwrap();
     let store = wait(place.builder().embedder(embedder).open()).unwrap();
     wait(store.flush()).unwrap();
-    let (sql, stored) = (place.sql(), place.sql().contents());
+    let sql = place.sql();
+    let stored = place.sql().contents();
     assert_each_once(&acknowledged, &stored);
     assert_eq!(
         ["words", "vectors", "backlog"].map(|table| sql.count(table)),

@@ -146,7 +146,8 @@ pub(crate) fn use_proxy<'a>(command: &'a mut Command, proxy: &Server) -> &'a mut
 
 /// `None` if the client went away.
 fn read_request(stream: &TcpStream) -> Option<Request> {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
         reader.read_line(&mut head).ok().filter(|read| *read > 0)?;
     }

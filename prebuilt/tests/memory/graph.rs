@@ -273,7 +273,8 @@ fn max_results_is_the_default_and_the_ceiling(place: &Place) {
 
 fn bad_calls_are_explained(place: &Place) {
     let world = World(place.words_only().graph("world"));
-    let (tool, entity) = (world.tool(), world.entity("e"));
+    let tool = world.tool();
+    let entity = world.entity("e");
     for empty in [
         json!({}),
         json!({"query": " ", "entityIds": [], "tags": []}),
@@ -325,7 +326,8 @@ fn putting_an_id_again_replaces_it(place: &Place) {
     let theme = world.theme("theme", &[fact]);
     world.put(Fact::new("after @0").id(fact).about([new]).tags(["y"]));
     wait(world.0.put_entity(Entity::new("renamed", "team").id(new))).unwrap();
-    let (tool, query) = (world.tool(), || json!({"query": "@0"}));
+    let tool = world.tool();
+    let query = || json!({"query": "@0"});
     assert_eq!(lists(&tool, query()), ["after @0", "renamed", "theme"]);
     let found = tool.ok(query())["facts"][0].take();
     assert_eq!(

@@ -70,7 +70,8 @@ fn another_scopes_id_is_as_unknown_as_any(place: &Place) {
 
 fn no_argument_names_a_user(place: &Place) {
     let store = place.open();
-    let (owner, intruder) = (Caller::on(&store).user(7), Caller::on(&store).user("8"));
+    let owner = Caller::on(&store).user(7);
+    let intruder = Caller::on(&store).user("8");
     for name in ["user_id", "agent_id", "scope", "config", "ctx"] {
         assert_mentions(
             intruder.error(merged(json!({"query": "x"}), json!({name: "7"}))),
@@ -100,7 +101,8 @@ fn other_users_do_not_change_a_score(place: &Place) {
 
 fn graphs_stay_apart(place: &Place) {
     let store = place.open();
-    let (theirs, ours) = (store.graph("theirs"), store.graph("ours"));
+    let theirs = store.graph("theirs");
+    let ours = store.graph("ours");
     let entity = wait(theirs.put_entity(Entity::new("secret", "thing"))).unwrap();
     let fact = wait(theirs.put_fact(Fact::new("secret @0").about([entity]).tags(["t"]))).unwrap();
     wait(theirs.put_theme(Theme::new("secret @0", [fact]))).unwrap();

@@ -270,7 +270,8 @@ fn without_the_model_the_program_goes_by_words_unless_it_was_asked_for() {
             .output()
             .unwrap()
     };
-    let (unasked, asked) = (offline(""), offline(LOCAL));
+    let unasked = offline("");
+    let asked = offline(LOCAL);
     assert!(unasked.status.success() && !asked.status.success());
     assert_mentions(
         printed(&unasked),

@@ -304,7 +304,8 @@ fn links_and_permissions_are_kept() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     let place = Place::sqlite();
-    let (real, add) = (place.path("real.md"), json!({"action": "add", "text": "b"}));
+    let real = place.path("real.md");
+    let add = json!({"action": "add", "text": "b"});
     fs::write(&real, "- a\n").unwrap();
     fs::set_permissions(&real, fs::Permissions::from_mode(0o600)).unwrap();
     symlink(&real, place.path("MEMORY.md")).unwrap();

@@ -94,7 +94,8 @@ fn a_file_that_cannot_grow_keeps_what_was_acknowledged() {
     use crate::support::{NO_EMBEDDER, printed, store_command};
 
     let place = Place::sqlite();
-    let (flags, mut acknowledged) = (place.flags(NO_EMBEDDER), vec!["first".to_owned()]);
+    let flags = place.flags(NO_EMBEDDER);
+    let mut acknowledged = vec!["first".to_owned()];
     Caller::on(&place.words_only()).store("first");
     let complaint = (0..50).find_map(|turn| {
         let text = format!("{turn} {}", "tea ".repeat(20_000));
@@ -154,11 +155,9 @@ mod postgres_server {
     #[ignore = "needs PostgreSQL with pgvector, on a socket: see tests/with-postgres"]
     fn a_lost_connection_is_an_error_until_the_server_is_back() {
         let place = Place::postgres();
-        let (sql, schema, link) = (
-            place.sql(),
-            place.schema.as_ref().unwrap(),
-            place.path("server"),
-        );
+        let sql = place.sql();
+        let schema = place.schema.as_ref().unwrap();
+        let link = place.path("server");
         let sockets = sql.texts("SHOW unix_socket_directories").remove(0);
         let [user, database, port] = [
             "current_user",

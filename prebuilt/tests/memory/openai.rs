@@ -142,15 +142,16 @@ fn failures_name_their_cause_and_never_the_key() {
 
 #[test]
 fn a_text_that_the_server_rejects_is_set_aside() {
-    let server = Server::start(
-        |request, _| match request.body.to_string().contains("endless") {
-            true => response(
+    let server = Server::start(|request, _| {
+        if request.body.to_string().contains("endless") {
+            response(
                 "400 Bad Request",
                 r#"{"error": {"message": "too many tokens"}}"#,
-            ),
-            false => embeddings(request),
-        },
-    );
+            )
+        } else {
+            embeddings(request)
+        }
+    });
     let place = Place::sqlite();
     let store = wait(place.builder().embedder(embedder(&server.url)).open()).unwrap();
     wait(store.store_all(&Scope::user("u"), ["endless", "short"].map(Entry::new))).unwrap();

@@ -36,7 +36,8 @@ fn relay(mut client: TcpStream, mut server: UnixStream) -> io::Result<()> {
         return Ok(());
     }
     server.write_all(&startup)?;
-    let (mut from_client, mut to_server) = (client.try_clone()?, server.try_clone()?);
+    let mut from_client = client.try_clone()?;
+    let mut to_server = server.try_clone()?;
     thread::spawn(move || io::copy(&mut from_client, &mut to_server));
     loop {
         let message = read_message(&mut server, 1)?;

@@ -68,7 +68,8 @@ fn agent_memory_reads_what_the_host_wrote(place: &Place) {
 }
 
 fn errors_come_in_order(place: &Place) {
-    let (bare, store) = (MemoryConfig::default, place.open());
+    let bare = MemoryConfig::default;
+    let store = place.open();
     let off = bare().user_memory(ScopeConfig::default().enabled(false));
     assert_eq!(user_tool(&off).error(json!({})), "user memory is disabled");
     assert_eq!(
@@ -79,7 +80,8 @@ fn errors_come_in_order(place: &Place) {
         let tool = user_tool(&bare().store(store.clone()));
         assert_eq!(tool.error(json!({"action": action})), "text is required");
     }
-    let (enabled, blank) = (bare().agent_memory(on()), json!({"query": ""}));
+    let enabled = bare().agent_memory(on());
+    let blank = json!({"query": ""});
     assert_eq!(
         agent_tool(&bare()).error(blank.clone()),
         "agent memory is disabled"
@@ -163,7 +165,9 @@ fn writes_take_the_configured_type_and_category_and_searches_do_not(place: &Plac
 
 fn the_store_falls_back_to_the_injected_one(place: &Place) {
     let others = [Place::sqlite(), Place::sqlite()];
-    let (injected, shared, scoped) = (place.open(), others[0].open(), others[1].open());
+    let injected = place.open();
+    let shared = others[0].open();
+    let scoped = others[1].open();
     let with_shared = MemoryConfig::default().store(shared);
     let with_both = with_shared.clone().user_memory(on().store(scoped));
     for (config, text) in [

@@ -203,7 +203,8 @@ fn an_old_memory_is_found_among_common_words(place: &Place) {
 }
 
 fn the_index_of_a_large_scope_agrees_with_an_exact_search(place: &Place) {
-    let (store, user) = (place.open(), Scope::user("u"));
+    let store = place.open();
+    let user = Scope::user("u");
     let texts: Vec<_> = (0..5000).map(|i| format!("m{i}")).collect();
     wait(store.store_all(&user, texts.iter().map(|text| Entry::new(text).key(text)))).unwrap();
     wait(store.flush()).unwrap();
@@ -216,11 +217,10 @@ fn the_index_of_a_large_scope_agrees_with_an_exact_search(place: &Place) {
     let top = |search: Search| wait(store.search(&user, search.limit(10))).unwrap();
     let mut shared = 0;
     for query in (0..10).map(|i| format!("q{i}")) {
-        let (exact, found) = (
-            top(Search::new(&query).exact(true)),
-            top(Search::new(&query)),
-        );
-        let (a, b) = (compass(&query), compass(&exact[0].content));
+        let exact = top(Search::new(&query).exact(true));
+        let found = top(Search::new(&query));
+        let a = compass(&query);
+        let b = compass(&exact[0].content);
         let dot =
             |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(x, y)| f64::from(x * y)).sum::<f64>();
         assert!((dot(&a, &b) / (dot(&a, &a) * dot(&b, &b)).sqrt() - exact[0].score).abs() < 1e-4);
@@ -240,10 +240,8 @@ fn the_index_of_a_large_scope_agrees_with_an_exact_search(place: &Place) {
 
     // The index was built for the old number of dimensions.
     let wider = Compass::with(|knobs| knobs.extra_dimensions = 3);
-    let (store, newcomer) = (
-        wait(place.builder().embedder(wider).reembed()).unwrap(),
-        Scope::user("v"),
-    );
+    let store = wait(place.builder().embedder(wider).reembed()).unwrap();
+    let newcomer = Scope::user("v");
     wait(store.store(&newcomer, Entry::new("x @60"))).unwrap();
     assert_eq!(
         wait(store.search(&newcomer, Search::new("@0"))).unwrap()[0].score,

@@ -286,7 +286,8 @@ fn values_up_to_the_limits_are_kept_and_larger_ones_refused(place: &Place) {
     let mut rng = fastrand::Rng::with_seed(7);
     let mut noise = |bytes| (0..bytes).map(|_| rng.alphanumeric()).collect::<String>();
     let store = place.open();
-    let (tool, content) = (Caller::on(&store).user(noise(1024)), noise(256 << 10));
+    let tool = Caller::on(&store).user(noise(1024));
+    let content = noise(256 << 10);
     let metadata = json!({"nul": "\0", "big": u64::MAX, "float": 0.1});
     let names = json!({"memory_key": noise(1024), "category": noise(1024), "metadata": metadata});
     tool.store_with(&content, names);
@@ -333,7 +334,8 @@ fn values_up_to_the_limits_are_kept_and_larger_ones_refused(place: &Place) {
 }
 
 fn a_batch_is_all_or_nothing(place: &Place) {
-    let (store, user) = (place.open(), Scope::user("u"));
+    let store = place.open();
+    let user = Scope::user("u");
     let unreadable = (0..200).fold(json!(0), |inner, _| json!([inner]));
     let batch = [
         Entry::new("fine"),

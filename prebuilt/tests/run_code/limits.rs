@@ -15,10 +15,8 @@ crate::trials![
 
 async fn each_runaway_ends_with_its_cause_and_the_next_run_works() {
     let usual = RunCodeOptions::default;
-    let (brief, small) = (
-        usual().deadline_ms(500),
-        usual().memory_limit_bytes(8 << 20),
-    );
+    let brief = usual().deadline_ms(500);
+    let small = usual().memory_limit_bytes(8 << 20);
     for (options, code, cause) in [
         (brief.clone(), "for (;;) {}", "500ms deadline"),
         (

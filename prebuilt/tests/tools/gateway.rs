@@ -35,7 +35,8 @@ fn names(root: &Root, mount: &str) -> Vec<String> {
 
 #[test]
 fn a_command_is_mounted_with_a_name_or_without() {
-    let (root, command) = (Root::new(), format!("'{PROGRAM}' --only=calculator serve"));
+    let root = Root::new();
+    let command = format!("'{PROGRAM}' --only=calculator serve");
     assert_eq!(names(&root, &command), ["calculator"]);
     assert_eq!(names(&root, &format!("eu={command}")), ["eu_calculator"]);
     let (code, printed) = run(&root, &["--mount", &command, "call", SUM[0], SUM[1]]);
@@ -162,7 +163,8 @@ fn the_official_client_uses_three_official_servers_as_one_small_one() {
     );
     for revision in ["2026-07-28", "2025-11-25"] {
         let folder = tempfile::tempdir().unwrap();
-        let (folder, node) = (folder.path(), bin.join("node"));
+        let folder = folder.path();
+        let node = bin.join("node");
         let people = String::from_iter((0..2000).map(|n| format!("person {n}\n")));
         fs::write(folder.join("people.txt"), people).unwrap();
         let servers = json!({"mcpServers": {

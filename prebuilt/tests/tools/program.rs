@@ -149,7 +149,8 @@ fn the_examples_in_its_help_work_and_its_commands_can_be_completed() {
         json!({"mcpServers": {"own": server}}).to_string(),
     );
     let help = toolwright(&root, &["--help"], "").stdout;
-    let examples: Vec<_> = (help.lines())
+    let examples: Vec<_> = help
+        .lines()
         .filter_map(|line| line.strip_prefix("  toolwright "))
         .collect();
     assert_eq!(examples.len(), 5);

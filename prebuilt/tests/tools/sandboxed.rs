@@ -232,10 +232,8 @@ fn site() -> String {
 #[test]
 #[ignore = "needs bubblewrap, Chromium, and Python under /usr"]
 fn the_browser_has_a_confined_worker_with_the_network_and_the_terminal_does_not() {
-    let (url, patient) = (
-        site(),
-        "[browser_action]\ntimeout_ms = 120000\nallow_uploads = true",
-    );
+    let url = site();
+    let patient = "[browser_action]\ntimeout_ms = 120000\nallow_uploads = true";
     let launch = json!({"action": "launch", "url": url});
     let mut served = Served::start(&["--allow-code", "--allow-private-hosts"], patient);
     served.send("browser_action", launch.clone());

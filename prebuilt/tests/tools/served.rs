@@ -113,7 +113,7 @@ fn children(parent: &Path) -> Vec<PathBuf> {
         .flatten()
         .map(|entry| entry.path());
     let is_process = |path: &PathBuf| !path.is_symlink();
-    (all.filter(is_process))
+    all.filter(is_process)
         .filter(|process| status(process, "PPid").as_deref() == id)
         .collect()
 }

@@ -68,7 +68,8 @@ async fn a_file_sets_the_options_of_every_family() {
         _ => Answer::json(200, json!({})),
     })
     .await;
-    let (address, base_url) = (server.address, server.url(""));
+    let address = server.address;
+    let base_url = server.url("");
     let text = format!(
         r#"
         current_time.timezone = "Asia/Tokyo"

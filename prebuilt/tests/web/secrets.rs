@@ -37,7 +37,8 @@ fn bounce(seen: &Seen) -> Answer {
 
 #[tokio::test]
 async fn headers_follow_a_redirect_only_while_the_origin_stays_the_same() {
-    let (home, away) = (Server::https(bounce).await, Server::new(bounce).await);
+    let home = Server::https(bounce).await;
+    let away = Server::new(bounce).await;
     let options = http_request_options(&home).ca_file(home.ca_file());
     let tool = with_key(options.allowed_addresses([home.address, away.address]));
     let there_and_back = away.url(&format!("/?{}", home.url("/")));

@@ -229,7 +229,8 @@ impl Server {
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 state.connections.fetch_add(1, Ordering::SeqCst);
-                let (state, acceptor) = (state.clone(), acceptor.clone());
+                let state = state.clone();
+                let acceptor = acceptor.clone();
                 tokio::spawn(async move {
                     match acceptor {
                         Some(acceptor) => serve(acceptor.accept(stream).await?, &state).await,
@@ -271,7 +272,9 @@ impl Server {
 fn certify() -> (TlsAcceptor, NamedTempFile) {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    (authority.distinguished_name).push(DnType::CommonName, "Test authority");
+    authority
+        .distinguished_name
+        .push(DnType::CommonName, "Test authority");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
     let site = CertificateParams::new(["127.0.0.1", "site.test"].map(String::from)).unwrap();
@@ -314,7 +317,9 @@ fn parse(input: &[u8]) -> Option<Seen> {
     let seen = Seen {
         method: request.method?.to_owned(),
         target: request.path?.to_owned(),
-        headers: (request.headers.iter())
+        headers: request
+            .headers
+            .iter()
             .map(|header| (header.name.to_lowercase(), text(header.value)))
             .collect(),
         body: text(&input[head..]),

@@ -16,9 +16,10 @@ pub(crate) const KEY: &str = "k3y/0f+the=0perator";
 
 /// Every name under `.test` is on the loopback address, and there are no others.
 pub(crate) fn test_names(name: String) -> Ready<io::Result<Vec<IpAddr>>> {
-    ready(match name.trim_end_matches('.').ends_with(".test") {
-        true => Ok(vec![Ipv4Addr::LOCALHOST.into()]),
-        false => Err(io::ErrorKind::NotFound.into()),
+    ready(if name.trim_end_matches('.').ends_with(".test") {
+        Ok(vec![Ipv4Addr::LOCALHOST.into()])
+    } else {
+        Err(io::ErrorKind::NotFound.into())
     })
 }
 

@@ -65,7 +65,8 @@ impl Roster {
         if self.nodes[target].inbox.bytes >= MAX_UNREAD_BYTES {
             return None;
         }
-        let (id, from) = (self.new_id("msg"), &self.nodes[sender]);
+        let id = self.new_id("msg");
+        let from = &self.nodes[sender];
         let letter = Letter {
             block: envelope::message(&id, &from.state, labels, &Markup::text(text)),
             origin: Some((sender, id.clone())),
@@ -80,7 +81,8 @@ impl Roster {
         let Some(parent) = parent.filter(|parent| self.nodes[*parent].status.is_active()) else {
             return false;
         };
-        let (id, from) = (self.new_id("report"), &self.nodes[agent]);
+        let id = self.new_id("report");
+        let from = &self.nodes[agent];
         let report = envelope::report(&from.state, completion);
         let labels = (MessageType::Information, Priority::High);
         let letter = Letter {
@@ -103,15 +105,19 @@ impl Roster {
         let label = format!("Agent {id} ended without reading");
         for (sender, ids) in unread {
             let sender = &mut self.nodes[sender];
-            if let Some(note) = ids.note(&label).filter(|_| sender.status.is_active()) {
+            if sender.status.is_active()
+                && let Some(note) = ids.note(&label)
+            {
                 sender.inbox.notify(&note);
             }
         }
     }
 
     pub(super) fn break_deadlock(&mut self) {
-        let is_stuck =
-            (self.nodes.iter()).all(|node| node.inbox.is_blocked || !node.status.is_active());
+        let is_stuck = self
+            .nodes
+            .iter()
+            .all(|node| node.inbox.is_blocked || !node.status.is_active());
         if is_stuck {
             for node in self.nodes.iter_mut().filter(|node| node.inbox.is_blocked) {
                 node.inbox.notify(DEADLOCK);
@@ -163,7 +169,8 @@ impl AgentGraph {
         let node = &mut self.roster().nodes[agent];
         if is_late && node.inbox.letters.is_empty() {
             let seconds = timeout.as_secs_f64();
-            (node.inbox).notify(&format!("No message came within {seconds} s."));
+            node.inbox
+                .notify(&format!("No message came within {seconds} s."));
         }
         if node.status == Status::Waiting {
             node.status = Status::Running;

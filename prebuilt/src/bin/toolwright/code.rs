@@ -50,12 +50,11 @@ pub(crate) struct SandboxTable {
 impl CodeFlags {
     /// The sandbox to use. A `[sandbox]` table asks for one even if no tool runs code.
     pub(crate) fn sandbox(&self, config: &Config) -> Option<SandboxTable> {
+        if self.no_sandbox {
+            return None;
+        }
         let implied = self.allow_code.then(SandboxTable::default);
-        config
-            .sandbox
-            .clone()
-            .or(implied)
-            .filter(|_| !self.no_sandbox)
+        config.sandbox.clone().or(implied)
     }
 }
 

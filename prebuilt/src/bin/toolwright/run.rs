@@ -88,7 +88,8 @@ impl Run {
         if self.task.trim().is_empty() {
             return Err("the task is empty".to_owned());
         }
-        let (asker, approves_all) = (terminal.clone(), self.yes);
+        let asker = terminal.clone();
+        let approves_all = self.yes;
         let registry = scale
             .apply(self.tools(registry)?)?
             .with_approval_when_tainted(GUARDED)
@@ -111,7 +112,8 @@ impl Run {
     }
 
     fn tools(&self, mut all: Registry) -> Result<Registry, String> {
-        (all.register_all(agents::tools())).map_err(|clash| clash.to_string())?;
+        all.register_all(agents::tools())
+            .map_err(|clash| clash.to_string())?;
         let has_tools = |tag: &&String| all.tools().iter().any(|tool| tool.tags().contains(tag));
         if let Some(tag) = self.tags.iter().find(|tag| !has_tools(tag)) {
             return Err(format!("--tag: no tool has the tag {tag}"));

@@ -51,9 +51,12 @@ impl Terminal {
         if !std::io::stdin().is_terminal() {
             return Decision::refuse("it needs approval, and there is no terminal to ask at");
         }
-        let why = (request.guarded_capability()).map_or("", |_| " after reading outside data");
+        let why = request
+            .guarded_capability()
+            .map_or("", |_| " after reading outside data");
         let agent = request.context().agent_state().map_or("", AgentState::name);
-        let (tool, arguments) = (request.tool().name(), request.arguments());
+        let tool = request.tool().name();
+        let arguments = request.arguments();
         let question = format!("[{agent}] wants to call {tool}{why}: {arguments}");
         let question = format!("{}\nAllow? [y/N] ", printable(&question, ""));
         let answer = self.converse(|| prompt(&question));

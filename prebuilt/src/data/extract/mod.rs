@@ -71,7 +71,8 @@ pub(super) fn text_extract(
         .with_hint(hint)
     };
 
-    let (mut matches, mut captured_bytes) = (Vec::new(), 0);
+    let mut matches = Vec::new();
+    let mut captured_bytes = 0;
     let mut from = Some(0);
     let mut truncated = None;
     while let Some(start) = from

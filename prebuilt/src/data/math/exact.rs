@@ -175,7 +175,8 @@ fn evaluate(expr: &Expr<'_, Python>) -> Result<Value, ToolError> {
 }
 
 fn apply(operator: Operator, left: Value, right: Value) -> Result<Value, ToolError> {
-    let (x, y) = (left.as_float(), right.as_float());
+    let x = left.as_float();
+    let y = right.as_float();
     if operator == Operator::Power && y.abs() > MAX_EXPONENT {
         return Err(
             ToolError::new("power exponent is outside the allowed range").with_hint(BOUNDS),

@@ -127,7 +127,8 @@ fn standard_deviation(values: &[f64]) -> f64 {
     if values.len() < 2 {
         return 0.0;
     }
-    let (count, mean) = (values.len() as f64, mean(values));
+    let count = values.len() as f64;
+    let mean = mean(values);
     let deviations = || values.iter().map(|value| value - mean);
     // Zero but for the rounding of the mean.
     let drift = Sum::of(deviations()).total();
@@ -137,7 +138,8 @@ fn standard_deviation(values: &[f64]) -> f64 {
 
 fn percentile(sorted: &[f64], percent: usize) -> Number {
     let hundredths = percent * (sorted.len() - 1);
-    let (below, above) = (sorted[hundredths / 100], sorted[hundredths.div_ceil(100)]);
+    let below = sorted[hundredths / 100];
+    let above = sorted[hundredths.div_ceil(100)];
     let share = (hundredths % 100) as f64;
     // With whole weights, nothing is rounded before the one division.
     let mut sum = Sum::of([]);

@@ -33,7 +33,8 @@ impl Change {
         ctx: &ToolContext,
     ) -> Result<Vec<Self>, ToolError> {
         // A model is shown every line end as LF, so that is the form in which texts are compared.
-        let (flat_file, flat_old) = (with_lf(file), with_lf(old));
+        let flat_file = with_lf(file);
+        let flat_old = with_lf(old);
         let starts = if all {
             every_occurrence(&flat_file, &flat_old, new)?
         } else {
@@ -48,7 +49,8 @@ impl Change {
         let mut offset_in_file = offsets_with_crlf(file);
         let mut changes = Vec::new();
         // Worked out once a line, or many occurrences in one long line would take quadratic time.
-        let (mut next_line, mut text) = (0, String::new());
+        let mut next_line = 0;
+        let mut text = String::new();
         for start in starts {
             let range = offset_in_file(start)..offset_in_file(start + flat_old.len());
             if range.start >= next_line {
@@ -250,7 +252,8 @@ fn most_similar_line(file: &str, wanted: &[&str], ctx: &ToolContext) -> Option<u
         .enumerate()
         .max_by_key(|(_, line)| line.len())?;
     let longest = first_chars(longest, COMPARED_CHARS);
-    let (mut best_score, mut best) = (0.0, None);
+    let mut best_score = 0.0;
+    let mut best = None;
     for (index, line) in file.lines().enumerate().take_while(|_| !ctx.is_cancelled()) {
         let score = strsim::sorensen_dice(longest, first_chars(line.trim(), COMPARED_CHARS));
         if score > best_score {

@@ -42,8 +42,10 @@ impl Document {
         changes: &[Change],
         path: &str,
     ) -> Result<(Vec<u8>, String), ToolError> {
-        let (mut bytes, mut text) = (Vec::new(), String::new());
-        let (mut bytes_done, mut text_done) = (0, 0);
+        let mut bytes = Vec::new();
+        let mut text = String::new();
+        let mut bytes_done = 0;
+        let mut text_done = 0;
         let mut stored_at = self.byte_offsets();
         for change in changes {
             bytes.extend(&self.bytes[bytes_done..stored_at(change.range.start)]);
@@ -72,7 +74,8 @@ impl Document {
         let bom_len = self.charset.bom_len();
         let is_stored_as_is = self.bytes[bom_len..] == *self.text.as_bytes();
         let mut decoder = self.charset.decoder();
-        let (mut read, mut decoded) = (0, 0);
+        let mut read = 0;
+        let mut decoded = 0;
         move |offset| {
             if is_stored_as_is {
                 return bom_len + offset;

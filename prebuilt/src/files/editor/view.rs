@@ -143,7 +143,8 @@ fn fit(
     max_chars: usize,
     notice: impl FnOnce(usize) -> String,
 ) -> String {
-    let (mut joined, mut chars) = (String::new(), 0);
+    let mut joined = String::new();
+    let mut chars = 0;
     for row in rows {
         if chars > 0 {
             joined.push('\n');

@@ -171,7 +171,8 @@ impl<'a> Calls<'a> {
     /// A value as JSON, or the message of an error.
     fn given(&self, name: &str, result: ToolResult) -> Result<String, String> {
         let unusable = |cause: &str| format!("Tool '{name}' has run, but {cause}");
-        let (bytes, is_cut) = (result.text().len(), result.is_cut());
+        let bytes = result.text().len();
+        let is_cut = result.is_cut();
         if bytes > self.max_bytes {
             return Err(unusable(&over_cap("its result", bytes, self.max_bytes)));
         }

@@ -44,7 +44,9 @@ pub(super) fn within(registry: &Registry, max_bytes: usize) -> String {
 
 /// Declares tools for as long as they fit, and says how many.
 pub(super) fn of(tools: Vec<&Tool>, max_bytes: usize) -> (String, usize) {
-    let (mut methods, mut types, mut declared) = (String::new(), String::new(), 0);
+    let mut methods = String::new();
+    let mut types = String::new();
+    let mut declared = 0;
     let mut named = 0;
     for tool in tools {
         let (method, its_types) = declare(tool, &mut named);
@@ -109,7 +111,8 @@ impl<'a> Writer<'a, '_> {
     fn named_types(&mut self) -> String {
         let mut text = String::new();
         while let Some((name, schema)) = self.undeclared.pop() {
-            let (about, written) = (comment(&remarks(schema), 0), self.type_of(schema, 0));
+            let about = comment(&remarks(schema), 0);
+            let written = self.type_of(schema, 0);
             let _ = writeln!(text, "{about}type {name} = {written};");
         }
         text
@@ -206,7 +209,8 @@ impl<'a> Writer<'a, '_> {
             .iter()
             .filter_map(Value::as_str)
             .collect();
-        let (indent, mut text) = ("  ".repeat(depth), "{\n".to_owned());
+        let indent = "  ".repeat(depth);
+        let mut text = "{\n".to_owned();
         for (name, property) in properties {
             let about = comment(&remarks(property), depth + 1);
             let optional = if required.contains(name.as_str()) {

@@ -14,7 +14,8 @@ pub(super) fn for_script(
     promises_json: bool,
     notes: &mut BTreeSet<Note>,
 ) -> Option<String> {
-    let (mut json, mut written) = (None, 0);
+    let mut json = None;
+    let mut written = 0;
     for block in output.blocks() {
         match block {
             Block::Json(text) => json = json.or(Some(text)),
@@ -41,7 +42,8 @@ pub(super) fn for_script(
 /// JavaScript would round them, and an id that was passed on would then be another's.
 fn with_long_integers_quoted(json: &str) -> String {
     let is_in_number = |c: char| c.is_ascii_digit() || "-+.eE".contains(c);
-    let (mut exact, mut rest) = (String::with_capacity(json.len()), json);
+    let mut exact = String::with_capacity(json.len());
+    let mut rest = json;
     while let Some(start) = rest.find(|c: char| c == '"' || c == '-' || c.is_ascii_digit()) {
         let (before, from) = rest.split_at(start);
         let length = match from.strip_prefix('"') {

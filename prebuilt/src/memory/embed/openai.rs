@@ -58,7 +58,8 @@ impl OpenAiEmbedder {
     /// # Errors
     /// If that is not an HTTP or HTTPS URL, or the model's name is blank.
     pub fn new(base_url: &str, model: impl Into<String>) -> Result<Self, OptionsError> {
-        let mut endpoint = (Url::parse(base_url).ok())
+        let mut endpoint = Url::parse(base_url)
+            .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| OptionsError::new("base_url", "must be an http:// or https:// URL"))?;
         let base = endpoint

@@ -161,7 +161,8 @@ impl<'a> Reader<'a> {
     where
         'a: 'p,
     {
-        let (scope, now) = (statement.bind(self.scope), statement.bind(self.now));
+        let scope = statement.bind(self.scope);
+        let now = statement.bind(self.now);
         format!(
             "facts.scope = {scope} AND {}
              AND NOT EXISTS (SELECT 1 FROM fact_tags WHERE fact = facts.record AND tag = 'quarantined')
@@ -196,7 +197,8 @@ impl<'a> Reader<'a> {
     /// SQL that defines `near (entity, hops)`.
     fn near<'p>(&self, seeds: &'p [String], statement: &mut Statement<'p>) -> String {
         let seeds = self.tx.is_in(&statement.bind(seeds));
-        let (scope, holds) = (statement.bind(self.scope), holds(&statement.bind(self.now)));
+        let scope = statement.bind(self.scope);
+        let holds = holds(&statement.bind(self.now));
         let step = |from: &str| {
             format!(
                 "SELECT target FROM {from} JOIN relations ON source = entity WHERE {holds}

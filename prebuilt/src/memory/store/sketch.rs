@@ -56,7 +56,9 @@ impl Shortlist {
         let mut padded = query.to_vec();
         padded.resize(query.len().next_multiple_of(2), 0.0);
         let (low, high) = padded.split_at(padded.len() / 2);
-        let heaviest = (low.chunks(RUN).zip(high.chunks(RUN)))
+        let heaviest = low
+            .chunks(RUN)
+            .zip(high.chunks(RUN))
             .map(|(low, high)| low.iter().chain(high).map(|x| x.abs()).sum())
             .fold(0.0, f32::max);
         let scaled = |x: &f32| (x / heaviest * RUN_WEIGHT).round() as i16;
@@ -73,7 +75,8 @@ impl Shortlist {
         let entries = block.chunks_exact(ID_BYTES + self.low.len());
         for (id, sketch) in entries.filter_map(<[u8]>::split_first_chunk::<ID_BYTES>) {
             // The 8 that was added to each level shifts every score alike.
-            let score: i32 = (sketch.chunks(RUN))
+            let score: i32 = sketch
+                .chunks(RUN)
                 .zip(self.low.chunks(RUN).zip(self.high.chunks(RUN)))
                 .map(|(run, (low, high))| i32::from(dot(run, low, high)))
                 .sum();

@@ -87,7 +87,8 @@ pub(super) async fn python_execute(
             "code parameter is required for execute action",
         ));
     }
-    let (state, caller) = (tool.clone(), owner.clone());
+    let state = tool.clone();
+    let caller = owner.clone();
     let id = session_id;
     let session_id = id.to_owned();
     let work = move |session: &mut Option<Session<Interpreter>>, ctx: &ToolContext| {

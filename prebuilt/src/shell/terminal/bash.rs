@@ -76,7 +76,8 @@ impl Listener for Received {
 impl Status {
     fn update(&mut self, report: &str) -> Option<()> {
         let mut fields = report.splitn(5, ' ');
-        let (stage, number) = (fields.next()?, fields.next()?.parse().ok()?);
+        let stage = fields.next()?;
+        let number = fields.next()?.parse().ok()?;
         let status = fields.next()?.parse().ok()?;
         self.process_id = fields.next()?.parse().ok()?;
         self.directory = fields.next()?.to_owned();

@@ -4,7 +4,9 @@ pub(super) const END_OF_FILE: &str = "\x04";
 
 /// What to send if `name` as a whole names a key.
 pub(super) fn sequence(mut name: &str) -> Option<String> {
-    let (mut shift, mut meta, mut control) = (false, false, false);
+    let mut shift = false;
+    let mut meta = false;
+    let mut control = false;
     loop {
         let (held, rest) = match name.split_at_checked(2) {
             Some(("C-", rest)) => (&mut control, rest),

@@ -100,7 +100,8 @@ pub(super) async fn terminal_execute(
         working_dir: owner.root.to_string_lossy().into_owned(),
         notes: Vec::new(),
     };
-    let (state, caller) = (tool.clone(), owner.clone());
+    let state = tool.clone();
+    let caller = owner.clone();
     let work = move |session: &mut Option<Session<Bash>>, ctx: &ToolContext| {
         if session.take_if(|bash| bash.has_ended_idle()).is_some() {
             report.note("The last shell had ended, so this is a new one.");

@@ -33,7 +33,9 @@ pub(super) fn parse(html: &str, settings: &Settings<'_>) -> Document {
         match token {
             Token::StartTag(tag) => {
                 // A browser would let `<script src=x />` swallow the page; its author meant no such thing.
-                if let Some(state) = naive_next_state(&tag.name).filter(|_| !tag.self_closing) {
+                if !tag.self_closing
+                    && let Some(state) = naive_next_state(&tag.name)
+                {
                     tokens.set_state(state);
                 }
                 builder.start(&Tag(tag));
@@ -140,8 +142,10 @@ impl Builder {
             "button" => self.is_in(HEADINGS) || self.is_in(&["dt", "summary", "th"]),
             _ => false,
         };
-        let known = PERIPHERAL.iter().find(|known| **known == name);
-        known.filter(|_| !is_content).copied()
+        if is_content {
+            return None;
+        }
+        PERIPHERAL.iter().find(|known| **known == name).copied()
     }
 
     fn start_math(&mut self, name: String, tag: &Tag) {

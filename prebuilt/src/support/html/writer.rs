@@ -173,7 +173,10 @@ impl Writer {
 
     /// Writes all that is owed before a word, and says whether the word is the first of its line.
     fn begin_word(&mut self) -> bool {
-        let mut just_closed = self.just_closed.take().filter(|_| self.gap == Gap::None);
+        let mut just_closed = self.just_closed.take();
+        if self.gap != Gap::None {
+            just_closed = None;
+        }
         let mut starts_line = self.write_gap();
         for mark in self.marks.iter_mut().filter(|mark| !mark.is_written) {
             if just_closed.take() == Some(mark.opening) {
@@ -243,7 +246,8 @@ pub(super) fn escape(word: &str, starts_line: bool, out: &mut String) {
         .strip_suffix(['.', ')'])
         .filter(|digits| starts_line && digits.parse::<u32>().is_ok());
     for (at, c) in word.char_indices() {
-        let (before, after) = (&word[..at], &word[at + c.len_utf8()..]);
+        let before = &word[..at];
+        let after = &word[at + c.len_utf8()..];
         let is_special = match c {
             '\\' | '`' | '*' | '[' | ']' | '~' => true,
             '_' => {

@@ -59,11 +59,14 @@ impl Pool {
 
     pub(crate) async fn client(&self) -> Result<&Client, String> {
         let set_up = || async {
-            let (roots, configure) = (self.extra_roots.clone(), self.configure.clone());
+            let roots = self.extra_roots.clone();
+            let configure = self.configure.clone();
             let build = move || {
                 let builder = || configure(common_settings());
                 // On a system that has no certificates, plain HTTP and `ca_file` still work.
-                (builder().tls_certs_merge(roots.clone()).build())
+                builder()
+                    .tls_certs_merge(roots.clone())
+                    .build()
                     .or_else(|_| builder().tls_certs_only(roots).build())
                     .map_err(|error| root_cause(&error))
             };

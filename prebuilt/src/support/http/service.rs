@@ -202,10 +202,11 @@ pub(crate) fn key_header(
     scheme: &str,
     key: &str,
 ) -> Result<HeaderMap, OptionsError> {
-    let value = sensitive_header(&format!("{scheme}{key}"));
-    let value = value
-        .filter(|_| !key.is_empty())
-        .ok_or_else(|| OptionsError::new(option, "is empty or has a control character"))?;
+    let invalid = || OptionsError::new(option, "is empty or has a control character");
+    if key.is_empty() {
+        return Err(invalid());
+    }
+    let value = sensitive_header(&format!("{scheme}{key}")).ok_or_else(invalid)?;
     Ok(HeaderMap::from_iter([(
         HeaderName::from_static(name),
         value,

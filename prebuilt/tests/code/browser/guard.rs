@@ -15,7 +15,8 @@ use crate::support::assert_has;
 #[ignore = "needs Chromium"]
 async fn no_kind_of_request_reaches_a_private_address() {
     let private = site("private").await;
-    let (url, address) = (private.url("/"), private.address);
+    let url = private.url("/");
+    let address = private.address;
     let (browser, _server, view) = showing(&format!(
         "<link rel=preconnect href={url}><link rel=prefetch href={url}><img src={url}>\
          <iframe src={url}></iframe><script src={url}></script><a href={url}>Inside</a>"

@@ -21,9 +21,10 @@ use crate::support::Bench;
 /// A browser to which every name under `.test` is on the loopback address, and there are no others.
 pub(crate) fn browser(adjust: impl FnOnce(BrowserOptions) -> BrowserOptions) -> Bench {
     let options = BrowserOptions::default().resolver(|name| {
-        ready(match name.ends_with(".test") {
-            true => Ok(vec![Ipv4Addr::LOCALHOST.into()]),
-            false => Err(io::ErrorKind::NotFound.into()),
+        ready(if name.ends_with(".test") {
+            Ok(vec![Ipv4Addr::LOCALHOST.into()])
+        } else {
+            Err(io::ErrorKind::NotFound.into())
         })
     });
     Bench::new(browser_action(adjust(options.allow_uploads(true))).unwrap())

@@ -81,7 +81,8 @@ async fn a_memory_hog_costs_only_its_tab() {
 #[ignore = "needs Chromium"]
 async fn a_browser_that_is_killed_can_be_launched_again() {
     let folder = tempfile::TempDir::new().unwrap();
-    let (wrapper, id_file) = (folder.path().join("chromium"), folder.path().join("id"));
+    let wrapper = folder.path().join("chromium");
+    let id_file = folder.path().join("id");
     // Written by another process, since a file that any of ours has open for writing cannot be run.
     let write = r#"printf '#!/bin/sh\necho $$ >%s\nexec %s "$@"\n' "$1" \
         "$(command -v chromium || command -v chromium-browser || command -v google-chrome)" >"$0"

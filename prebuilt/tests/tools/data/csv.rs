@@ -442,9 +442,10 @@ proptest! {
         rows in prop::collection::vec(["[a-z]", "[a,;|\t\"\r\n é]{0,4}", "[a,;\"\n]{0,4}"], 1..6),
         delimiter in prop::sample::select(&[",", ";", "\t", "|"][..]),
     ) {
-        let write = |field: &String| match field.contains(['"', '\r', '\n']) || field.contains(delimiter) {
-            true => format!("\"{}\"", field.replace('"', "\"\"")),
-            false => field.clone(),
+        let write = |field: &String| if field.contains(['"', '\r', '\n']) || field.contains(delimiter) {
+            format!("\"{}\"", field.replace('"', "\"\""))
+        } else {
+            field.clone()
         };
         let lines = rows.iter().map(|row| row.each_ref().map(write).join(delimiter) + "\r\n");
         let csv = ["x", "y", "z"].join(delimiter) + "\r\n" + &lines.collect::<String>();

@@ -305,7 +305,8 @@ fn what_belongs_to_the_content_is_kept_and_the_rest_is_named() {
 fn a_page_too_long_for_one_result_comes_as_valid_pieces() {
     // Each quote and control character takes more room in JSON than in the page.
     for whole in ["word ".repeat(600_000) + "end", "\"é\u{1}".repeat(300_000)] {
-        let (mut read, mut start) = (String::new(), json!(0));
+        let mut read = String::new();
+        let mut start = json!(0);
         while start != Value::Null {
             let piece = call(
                 "html_to_markdown",

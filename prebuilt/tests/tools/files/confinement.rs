@@ -90,7 +90,8 @@ fn every_way_out_is_refused_by_every_tool() {
     symlink(outside.join("a.txt"), root.path("file-link")).unwrap();
     symlink("../outside/new.txt", root.path("dangling")).unwrap();
 
-    let (through_root, same_prefix) = (root.path("../outside"), root.parent().join("root-2"));
+    let through_root = root.path("../outside");
+    let same_prefix = root.parent().join("root-2");
     let absolute = [&outside, &through_root, &same_prefix].map(|path| path.to_str().unwrap());
     let relative = [
         "../outside",
@@ -202,10 +203,8 @@ fn a_root_behind_a_link_takes_absolute_paths_in_either_spelling() {
 fn a_link_swapped_in_while_calls_run_leads_nowhere() {
     let root = root_with_neighbour();
     let is_done = AtomicBool::new(false);
-    let (mut replies, swaps) = (
-        Vec::new(),
-        [("sub", "../outside"), ("sub/a.txt", "../../outside/a.txt")],
-    );
+    let mut replies = Vec::new();
+    let swaps = [("sub", "../outside"), ("sub/a.txt", "../../outside/a.txt")];
     std::thread::scope(|scope| {
         scope.spawn(|| {
             for (name, target) in swaps

@@ -16,7 +16,8 @@ const VICTIM_ROOT: &str = "TOOLWRIGHT_VICTIM_ROOT";
 const KILLS: u64 = 60;
 
 pub(super) fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (start, work) = (&Barrier::new(count), &work);
+    let start = &Barrier::new(count);
+    let work = &work;
     thread::scope(|scope| {
         let begin = |index| scope.spawn(move || (start.wait(), work(index)).1);
         (0..count)

@@ -148,7 +148,8 @@ fn only_a_nul_in_the_first_2048_bytes_makes_a_file_binary() {
 
 #[test]
 fn the_root_is_file_tool_root_else_workspace_root() {
-    let (first, second) = (Root::with("a.txt", "first"), Root::with("a.txt", "second"));
+    let first = Root::with("a.txt", "first");
+    let second = Root::with("a.txt", "second");
     let read_with = |ctx: &ToolContext| call_with("file_read", json!({"path": "a.txt"}), ctx);
     let ctx = ToolContext::new().with_config("workspace_root", second.dir().to_str().unwrap());
     assert_eq!(read_with(&ctx).ok()["content"], "second");
@@ -171,7 +172,8 @@ fn the_root_is_file_tool_root_else_workspace_root() {
 
 /// Follows `next_start_char` to the end, and joins the pieces.
 fn read_in_pieces(root: &Root, arguments: &Value) -> String {
-    let (mut whole, mut start) = (String::new(), Some(0));
+    let mut whole = String::new();
+    let mut start = Some(0);
     while let Some(start_char) = start {
         let piece = root
             .call(

@@ -48,8 +48,16 @@ fn both_edges_of_each_ipv4_range_are_blocked_and_their_neighbours_are_not() {
     for (first, last) in BLOCKED_V4 {
         let [low, high] = [first, last].map(|edge| edge.parse::<Ipv4Addr>().unwrap().to_bits());
         // The last two ranges touch.
-        let before = low.checked_sub(1).filter(|_| first != "240.0.0.0");
-        let after = high.checked_add(1).filter(|_| first != "224.0.0.0");
+        let before = if first == "240.0.0.0" {
+            None
+        } else {
+            low.checked_sub(1)
+        };
+        let after = if first == "224.0.0.0" {
+            None
+        } else {
+            high.checked_add(1)
+        };
         let outside = before.into_iter().chain(after).map(|bits| (bits, true));
         for (bits, is_public) in outside.chain([(low, false), (high, false)]) {
             let v4 = Ipv4Addr::from_bits(bits);

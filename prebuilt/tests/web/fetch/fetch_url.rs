@@ -214,7 +214,9 @@ async fn the_timeout_is_ten_seconds_by_default_and_thirty_at_most() {
 async fn a_final_status_outside_2xx_is_an_error_even_if_its_body_never_ends() {
     for status in [302, 404, 500] {
         assert_eq!(
-            (fetch(Answer::status(status).dripping(), json!({})).await).failure(),
+            fetch(Answer::status(status).dripping(), json!({}))
+                .await
+                .failure(),
             json!({"error": format!("HTTP error: {status}"), "status_code": status})
         );
     }
@@ -229,7 +231,9 @@ async fn errors_have_its_own_wording() {
         assert_eq!(error, "only http and https URLs are supported");
     }
     assert_eq!(
-        (get(&tool, &server.url_on("gone.invalid", "/")).await).failure(),
+        get(&tool, &server.url_on("gone.invalid", "/"))
+            .await
+            .failure(),
         json!({"error": "URL host is not public or could not be resolved"})
     );
     assert_has(get(&tool, "http://[").await.error(), "URL error: Invalid");

@@ -128,7 +128,8 @@ async fn the_deadline_covers_the_lookup() {
 async fn proxy_variables_are_ignored() {
     let site = Server::always(Answer::text("direct")).await;
     let proxy = Server::always(Answer::text("proxied")).await;
-    let (arguments, proxy_url) = (json!({"url": site.url("/")}).to_string(), proxy.url(""));
+    let arguments = json!({"url": site.url("/")}).to_string();
+    let proxy_url = proxy.url("");
     let variables = ["http_proxy", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, &*proxy_url));
     let command = ["--allow-private-hosts", "call", "web_fetch", &arguments];
     let exit = program(&command, &variables).await;

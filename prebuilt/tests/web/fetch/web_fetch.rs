@@ -35,10 +35,8 @@ async fn markdown_keeps_tables_and_resolves_links_against_the_final_url() {
     let converter = toolwright_prebuilt::data::html_to_markdown(Default::default()).unwrap();
     let mut registry = toolwright::Registry::new();
     registry.register(converter).unwrap();
-    let (arguments, ctx) = (
-        json!({"html": PAGE, "baseUrl": page["url"]}),
-        Default::default(),
-    );
+    let arguments = json!({"html": PAGE, "baseUrl": page["url"]});
+    let ctx = Default::default();
     let converted = registry.call("html_to_markdown", arguments, &ctx).await;
     assert_eq!(
         converted.text(),

@@ -75,7 +75,9 @@ async fn keys_come_from_the_environment() {
     let server = Server::always(empty()).await;
     let both = [("GEMINI_API_KEY", "second"), ("GOOGLE_API_KEY", "first\n")];
     for (variables, expected) in [(&both[..], "first"), (&both[..1], "second")] {
-        (discovered("google_web_search", &server, variables).await).json(0);
+        discovered("google_web_search", &server, variables)
+            .await
+            .json(0);
         assert_eq!(server.last().header("x-goog-api-key"), Some(expected));
     }
     let url = server.url("");
@@ -95,10 +97,8 @@ async fn keys_come_from_the_environment() {
 
 #[tokio::test]
 async fn default_credentials_come_from_the_variable_or_from_gclouds_folder() {
-    let (tokens, vertex) = (
-        Server::always(token("fresh-token")).await,
-        Server::always(empty()).await,
-    );
+    let tokens = Server::always(token("fresh-token")).await;
+    let vertex = Server::always(empty()).await;
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join(".config/gcloud");
     std::fs::create_dir_all(&path).unwrap();
@@ -120,7 +120,9 @@ async fn default_credentials_come_from_the_variable_or_from_gclouds_folder() {
         (&moved, "/projects/payer/locations/global/", "payer"),
         (&named, "/projects/shop/locations/us-east4/", "other"),
     ] {
-        (discovered("vertex_ai_search", &vertex, variables).await).json(0);
+        discovered("vertex_ai_search", &vertex, variables)
+            .await
+            .json(0);
         let seen = vertex.last();
         assert_has(&seen.target, place);
         assert_eq!(seen.header("authorization"), Some("Bearer fresh-token"));
@@ -200,10 +202,8 @@ async fn an_expired_login_is_explained_and_a_new_one_is_picked_up() {
 
 #[tokio::test]
 async fn the_deadline_covers_the_token() {
-    let (tokens, vertex) = (
-        Server::always(Answer::silent()).await,
-        Server::always(empty()).await,
-    );
+    let tokens = Server::always(Answer::silent()).await;
+    let vertex = Server::always(empty()).await;
     let file = File::with(login(&tokens).to_string());
     let options = vertex_options(&vertex).credentials_file(file.path());
     let tool = search::vertex_ai_search(options.timeout_ms(300)).unwrap();
@@ -234,7 +234,8 @@ async fn a_workload_identity_is_exchanged_for_a_token() {
         "issued_token_type": "urn:ietf:params:oauth:token-type:access_token",
     });
     let tokens = Server::always(Answer::json(200, exchanged)).await;
-    let (vertex, subject) = (Server::always(empty()).await, File::with("subject-token"));
+    let vertex = Server::always(empty()).await;
+    let subject = File::with("subject-token");
     let account = json!({
         "type": "external_account", "audience": "pool", "token_url": tokens.url("/exchange"),
         "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",

@@ -17,7 +17,9 @@ async fn a_good_reply() {
     let reply = json!({"query": "tea", "answer": null, "results": [result, {}], "images": []});
     let server = Server::always(Answer::json(200, reply)).await;
     assert_eq!(
-        (call(&Tavily.tool(&server), json!({"query": "\"tea\""})).await).ok(),
+        call(&Tavily.tool(&server), json!({"query": "\"tea\""}))
+            .await
+            .ok(),
         json!({"provider": "tavily", "query": "\"tea\"", "results": [
             {"title": "Tea", "url": "https://a.test/", "snippet": "<b>Hot"},
             {"title": "", "url": "", "snippet": ""},

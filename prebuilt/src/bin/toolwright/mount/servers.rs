@@ -93,7 +93,8 @@ fn setting(value: &Value) -> Result<String, String> {
 
 /// With the environment's value for each `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
 fn expanded(text: &str) -> Result<String, String> {
-    let (mut done, mut rest) = (String::new(), text);
+    let mut done = String::new();
+    let mut rest = text;
     while let Some((before, opened)) = rest.split_once("${")
         && let Some((inside, after)) = opened.split_once('}')
     {

@@ -135,10 +135,8 @@ impl Translator<'_> {
 
 /// Rust's strings have no surrogates, so a range's ends are moved off them.
 fn range(low: u32, high: u32) -> String {
-    let (low, high) = (
-        char::from_u32(low).unwrap_or('\u{E000}'),
-        char::from_u32(high).unwrap_or('\u{D7FF}'),
-    );
+    let low = char::from_u32(low).unwrap_or('\u{E000}');
+    let high = char::from_u32(high).unwrap_or('\u{D7FF}');
     if low > high {
         return NOTHING.to_owned();
     }

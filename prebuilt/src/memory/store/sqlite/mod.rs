@@ -122,15 +122,16 @@ impl SqliteTransaction<'_> {
     ) -> rusqlite::Result<i64> {
         let last = "SELECT block, entries FROM sketches
                     WHERE scope = ? AND kind = ? AND category = ? ORDER BY block DESC LIMIT 1";
-        let (block, mut entries): (Option<i64>, Vec<u8>) =
-            (self.connection.prepare_cached(last)?)
-                .query_row(
-                    (partition.scope.0, partition.kind, partition.category),
-                    |row| row.try_into(),
-                )
-                .optional()?
-                .filter(|(_, entries): &(_, Vec<u8>)| !sketch::is_full(entries, vector.len()))
-                .unwrap_or_default();
+        let (block, mut entries): (Option<i64>, Vec<u8>) = self
+            .connection
+            .prepare_cached(last)?
+            .query_row(
+                (partition.scope.0, partition.kind, partition.category),
+                |row| row.try_into(),
+            )
+            .optional()?
+            .filter(|(_, entries): &(_, Vec<u8>)| !sketch::is_full(entries, vector.len()))
+            .unwrap_or_default();
         sketch::append(&mut entries, record, vector);
         self.run(
             "REPLACE INTO sketches (block, scope, kind, category, entries) VALUES (?, ?, ?, ?, ?)",
@@ -148,7 +149,9 @@ impl SqliteTransaction<'_> {
     fn remove_sketch(&self, record: RecordId) -> rusqlite::Result<()> {
         let home = "SELECT block, entries, length(embedding) / 4
                     FROM vectors JOIN sketches USING (block) WHERE record = ?";
-        let home: Option<(i64, Vec<u8>, u32)> = (self.connection.prepare_cached(home)?)
+        let home: Option<(i64, Vec<u8>, u32)> = self
+            .connection
+            .prepare_cached(home)?
             .query_row([record.0], |row| row.try_into())
             .optional()?;
         let Some((block, entries, dimensions)) = home else {

@@ -26,10 +26,12 @@ impl Directory {
     /// Each user of a server has a folder of their own. Capitals are escaped too, since some file
     /// systems do not tell them apart.
     fn of(&self, ctx: &ToolContext) -> PathBuf {
-        let Some(user) = ctx.user_id().filter(|_| ctx.is_multi_user()) else {
-            return self.0.clone();
+        let user = match ctx.user_id() {
+            Some(user) if ctx.is_multi_user() => user,
+            _ => return self.0.clone(),
         };
-        let (mut path, mut name) = (self.0.join("users"), "id-".to_owned());
+        let mut path = self.0.join("users");
+        let mut name = "id-".to_owned();
         for byte in user.bytes() {
             if name.len() >= MAX_NAME_BYTES {
                 path.push(std::mem::replace(&mut name, "id-".to_owned()));

@@ -72,7 +72,8 @@ impl Child {
         let outputs = match &terminal {
             Some(terminal) => vec![terminal.attach(&mut command)?],
             None => {
-                let (stdout, stderr) = (io::pipe()?, io::pipe()?);
+                let stdout = io::pipe()?;
+                let stderr = io::pipe()?;
                 command.stdout(stdout.1).stderr(stderr.1);
                 vec![stdout.0.into(), stderr.0.into()]
             }
@@ -152,7 +153,8 @@ fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
         if lowers_limit {
-            let (current, maximum) = (Some(limit), Some(limit));
+            let current = Some(limit);
+            let maximum = Some(limit);
             process::setrlimit(Resource::Data, Rlimit { current, maximum })?;
         }
         if has_terminal {

@@ -49,11 +49,14 @@ impl Pump {
                 sender.send(&reply);
             }
         };
-        let (mut buffer, mut spare) = (vec![0; 1 << 16], vec![0; 1 << 16]);
+        let mut buffer = vec![0; 1 << 16];
+        let mut spare = vec![0; 1 << 16];
         let mut message = Vec::new();
         while let Ok((lifeline_ready, control_ready)) = self.wait() {
-            let control = self.control.as_mut().filter(|_| control_ready);
-            let received = control.map(|control| control.read(&mut buffer).unwrap_or(0));
+            let received = match &mut self.control {
+                Some(control) if control_ready => Some(control.read(&mut buffer).unwrap_or(0)),
+                _ => None,
+            };
             // Only now is all that was printed before those bytes sure to be there.
             self.drain(&mut spare, &mut on_event);
             match received {
@@ -78,7 +81,9 @@ impl Pump {
     /// Waits for anything to read, and says whether the lifeline and the control socket have some.
     fn wait(&self) -> io::Result<(bool, bool)> {
         let sockets = [&self.lifeline].into_iter().chain(&self.control);
-        let all = (sockets.map(AsFd::as_fd)).chain(self.outputs.iter().flatten().map(AsFd::as_fd));
+        let all = sockets
+            .map(AsFd::as_fd)
+            .chain(self.outputs.iter().flatten().map(AsFd::as_fd));
         let mut polled = Vec::from_iter(all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
         rustix::io::retry_on_intr(|| poll(&mut polled, None))?;
         let is_ready = |index: usize| !polled[index].revents().is_empty();
@@ -88,7 +93,9 @@ impl Pump {
     fn drain(&mut self, buffer: &mut [u8], on_event: &mut impl FnMut(Event<'_>)) {
         for (index, output) in self.outputs.iter_mut().enumerate() {
             let mut total = 0;
-            while let Some(open) = output.as_ref().filter(|_| total < MAX_BACKLOG_BYTES) {
+            while total < MAX_BACKLOG_BYTES
+                && let Some(open) = output.as_ref()
+            {
                 match rustix::io::retry_on_intr(|| rustix::io::read(open, &mut *buffer)) {
                     Err(Errno::AGAIN) => break,
                     Ok(0) | Err(_) => *output = None,

@@ -71,7 +71,8 @@ fn stats_agrees_with_pythons_statistics() {
     {
         let result = call("stats", arguments.clone()).ok();
         for (name, wanted) in expected.as_object().unwrap() {
-            let (got, wanted) = (result[name].as_f64().unwrap(), wanted.as_f64().unwrap());
+            let got = result[name].as_f64().unwrap();
+            let wanted = wanted.as_f64().unwrap();
             let tolerance = if matches!(&**name, "count" | "min" | "max" | "median") {
                 0.0
             } else {
