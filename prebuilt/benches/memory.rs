@@ -18,7 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const SIZES: [u64; 2] = [10_000, 100_000];
 /// The memories of the user whose searches must not slow down.
-const BYSTANDER_SEEDS: Range<u64> = 500_000_000..500_001_000;
+const OTHER_USER_SEEDS: Range<u64> = 500_000_000..500_001_000;
 const DIMENSIONS: usize = 384;
 const CLUSTERS: u64 = 200;
 /// Leaves two members of a cluster with a similarity of about 0.6.
@@ -118,7 +118,7 @@ async fn measure(store: &str, place: impl Fn(&str) -> MemoryBuilder) -> Result<(
     let large = Scope::user("large");
     let bystander = Scope::user("bystander");
     for memory in [&shared, &private] {
-        fill(memory, &bystander, BYSTANDER_SEEDS).await?;
+        fill(memory, &bystander, OTHER_USER_SEEDS).await?;
     }
     let mut stored = 0;
     for size in SIZES {

@@ -20,7 +20,7 @@ use crate::support::options::setter;
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 
-/// The Messages API has no default.
+/// Anthropic's Messages API requires `max_tokens`, so this is sent unless a setting gives one.
 const ANTHROPIC_MAX_TOKENS: u32 = 8192;
 
 static API: Api = Api {
@@ -155,7 +155,7 @@ impl HttpModel {
                 (url("v1beta", &["models", &method]), headers)
             }
             Provider::Ollama => {
-                settings = ollama::arrange(settings)?;
+                settings = ollama::nest_options(settings)?;
                 (ollama::chat_url(&base), bearer()?)
             }
             _ => {
@@ -188,8 +188,9 @@ impl HttpModel {
         let text = self.service.send(&query, Instant::now()).await;
         let text = text.map_err(|failure| self.failed(&failure))?;
         let body = json_or_string(&text);
-        // A turn is sent back as it came. A placeholder key such as `ollama` is also a word that
-        // a model may write.
+        // A successful reply is not redacted, because it goes back to the model unchanged in the
+        // next request, and a placeholder key such as `ollama` is also a word that a model may
+        // write.
         if body.is_object() && !is_error(&body) {
             return Ok((body, text));
         }

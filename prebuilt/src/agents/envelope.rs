@@ -1,5 +1,5 @@
-//! The blocks in which one agent's words reach another. Whatever an agent wrote is escaped, so
-//! that it cannot close a block or forge one.
+//! The XML blocks that carry messages between agents. An agent's text is escaped, so that it cannot
+//! close a block or forge one.
 
 use std::fmt::{self, Debug};
 
@@ -112,7 +112,7 @@ pub(super) fn report(agent: &AgentState, completion: &Completion) -> Markup {
     ))
 }
 
-/// From the host rather than from an agent.
+/// A notice from the host rather than from an agent.
 pub(super) fn notice(text: &str) -> String {
     format!("<system_notice>{}</system_notice>", Markup::text(text))
 }

@@ -8,7 +8,8 @@ use std::fmt;
 pub struct AgentError {
     kind: AgentErrorKind,
     message: String,
-    /// The server's words, if it refused its own model's output. The model can be asked again.
+    /// The server's message, if it could not parse its own model's output. The model can be asked
+    /// again.
     parse_error: Option<String>,
 }
 

@@ -45,7 +45,7 @@ impl Member {
         instructions: String,
         background: Option<String>,
     ) -> Self {
-        let node = &graph.roster().nodes[position];
+        let node = &graph.graph_state().nodes[position];
         Self {
             graph: graph.clone(),
             position,
@@ -113,7 +113,7 @@ impl Member {
     pub async fn call_tools(&mut self, calls: &[ToolCall]) -> Vec<ToolResult> {
         let reads = |call: &ToolCall| self.tools.get(call.name()).is_some_and(Tool::is_read_only);
         let mut results = Vec::new();
-        // A group at a time, so that each is seen as it happens.
+        // Calls run one group at a time, so that the observer sees each call when it happens.
         for group in calls.chunk_by(|a, b| reads(a) && reads(b)) {
             for call in group {
                 self.record(&format!("Call of {}", call.name()), call.arguments());
@@ -140,10 +140,10 @@ impl Member {
     /// For a model that has answered too early. If a message is unread or a sub-agent is still at
     /// work, this returns true and has the next turn wait for it.
     pub fn wait_for_subagents(&self) -> bool {
-        let mut roster = self.graph.roster();
-        let expects_mail = roster.expects_mail(self.position);
+        let mut graph_state = self.graph.graph_state();
+        let expects_mail = graph_state.expects_mail(self.position);
         if expects_mail {
-            roster.start_waiting(self.position);
+            graph_state.start_waiting(self.position);
         }
         expects_mail
     }
@@ -157,7 +157,7 @@ impl Member {
     }
 
     fn record(&self, speaker: &str, text: &str) {
-        let node = &mut self.graph.roster().nodes[self.position];
+        let node = &mut self.graph.graph_state().nodes[self.position];
         node.transcript.add(speaker, text);
     }
 

@@ -1,4 +1,4 @@
-//! Agents that really run: a small loop, sub-agents, and messages between them.
+//! A small agent loop, with sub-agents and messages between them.
 //!
 //! A [`Team`] runs a task with a [`Model`], or with a loop of your own that implements [`Runner`].
 //! With [`tools`] in its registry, its agent can start others and talk to them.

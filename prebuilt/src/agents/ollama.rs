@@ -6,7 +6,7 @@ use url::Url;
 use crate::OptionsError;
 use crate::support::http::service::BaseUrl;
 
-/// Ollama reads these only inside `options`, and ignores them elsewhere without a word.
+/// Ollama reads these only inside `options`, and silently ignores them elsewhere.
 const OPTIONS: [&str; 19] = [
     "frequency_penalty",
     "main_gpu",
@@ -29,13 +29,15 @@ const OPTIONS: [&str; 19] = [
     "use_mmap",
 ];
 
-/// People know the server by its origin, by `/api`, or by the `/v1` of its OpenAI endpoint.
+/// Accepts the base URL as an origin, with `/api`, or with the `/v1` of the OpenAI endpoint.
 pub(super) fn chat_url(base: &BaseUrl) -> Url {
     base.without_last(&["api", "v1"]).join(["api", "chat"])
 }
 
 /// Moves the model's parameters into `options`, beside any that are there already.
-pub(super) fn arrange(settings: Map<String, Value>) -> Result<Map<String, Value>, OptionsError> {
+pub(super) fn nest_options(
+    settings: Map<String, Value>,
+) -> Result<Map<String, Value>, OptionsError> {
     // Ollama streams unless it is told not to.
     let mut body = Map::from_iter([("stream".to_owned(), false.into())]);
     let mut options = Map::new();

@@ -1,4 +1,4 @@
-//! What a run leaves behind.
+//! The outcome of a run.
 
 use std::fmt;
 
@@ -61,7 +61,7 @@ impl AgentSummary {
         self.status
     }
 
-    /// What it gave `agent_finish`, or else its last words.
+    /// What it gave `agent_finish`, or else its final text.
     pub fn result(&self) -> Option<&str> {
         self.result.as_deref()
     }
@@ -116,7 +116,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The root's last words, the result of the tool that ended its run, or its report.
+    /// The root's final text, the result of the tool that ended its run, or its report.
     pub fn answer(&self) -> &str {
         &self.answer
     }

@@ -34,7 +34,7 @@ pub(super) fn diagnose(reply: &Reply) -> Diagnosis {
     if BAD_OUTPUT_CODES.contains(&code) {
         diagnosis.cause = Cause::BadModelOutput;
     } else if !matches!(reply.status, 400 | 404 | 422 | 500) {
-        // A rate limit may speak of images too.
+        // The message of a rate limit may mention images too.
         return diagnosis;
     } else if BAD_OUTPUT_PHRASES.iter().any(says) {
         diagnosis.cause = Cause::BadModelOutput;

@@ -40,7 +40,7 @@ pub trait Model: Send + Sync + 'static {
 /// A runner calls [`Member::next_turn`] before each request to its model, and runs the model's
 /// calls with [`Member::call_tools`]. Its future is dropped if the agent is cancelled.
 pub trait Runner: Send + Sync + 'static {
-    /// Runs `member` to its end, and returns its last words.
+    /// Runs `member` to its end, and returns its final text.
     fn run(&self, member: Member) -> impl Future<Output = Result<String, AgentError>> + Send;
 }
 

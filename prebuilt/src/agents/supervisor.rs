@@ -1,4 +1,4 @@
-//! Starts agents, each as a task of its own, and sees each to its end.
+//! Starts each agent as a task of its own, and cleans up when it ends.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -25,7 +25,7 @@ pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Ou
     let state = ctx
         .agent_state()
         .cloned()
-        .unwrap_or_else(|| AgentState::new(graph.roster().new_id("agent"), "root"))
+        .unwrap_or_else(|| AgentState::new(graph.graph_state().new_id("agent"), "root"))
         .with_task(task);
     let instructions = instructions(team, None, &team.registry, &[]);
     // The host's own agent goes on after this run, so its session is the host's to end.
@@ -34,19 +34,19 @@ pub(super) async fn run(team: &Team, task: &str, ctx: &ToolContext) -> Result<Ou
     if let Some(session) = &session {
         ctx = ctx.with_session(session);
     }
-    let root = graph.roster().add(state, team.registry.clone(), ctx);
+    let root = graph.graph_state().add(state, team.registry.clone(), ctx);
     let ending = start(&graph, root, instructions, None, session).await;
     let ending = ending.unwrap_or_else(|error| Err(crash(error)));
     graph.all_ended().await;
 
     let words = ending?;
     let agents = graph.agents();
-    let mut roster = graph.roster();
-    let report = roster.report.take();
+    let mut graph_state = graph.graph_state();
+    let report = graph_state.report.take();
     Ok(Outcome {
         answer: report.as_ref().map_or(words, ToString::to_string),
         report,
-        findings: std::mem::take(&mut roster.findings),
+        findings: std::mem::take(&mut graph_state.findings),
         agents,
     })
 }
@@ -58,24 +58,24 @@ pub(super) struct Assignment<'a> {
     pub(super) inherits_context: bool,
 }
 
-/// Returns the new agent, or the limit that there is no room under.
+/// Returns the new agent, or the limit that it would exceed.
 pub(super) fn start_child(
     graph: &AgentGraph,
     parent: usize,
     assignment: &Assignment<'_>,
 ) -> Result<AgentState, String> {
     let team = graph.team();
-    let mut roster = graph.roster();
-    if roster.nodes[parent].depth >= team.max_depth {
+    let mut graph_state = graph.graph_state();
+    if graph_state.nodes[parent].depth >= team.max_depth {
         let limit = team.max_depth;
         return Err(format!("Depth limit reached: {limit} levels of sub-agents"));
     }
-    if roster.nodes.len() >= team.max_agents {
+    if graph_state.nodes.len() >= team.max_agents {
         let limit = team.max_agents;
         return Err(format!("Agent limit reached: {limit} agents in a run"));
     }
-    let id = roster.new_id("agent");
-    let parent = &roster.nodes[parent];
+    let id = graph_state.new_id("agent");
+    let parent = &graph_state.nodes[parent];
     let state = AgentState::new(id, assignment.name)
         .with_parent_id(parent.state.id())
         .with_task(assignment.task);
@@ -90,8 +90,8 @@ pub(super) fn start_child(
         .child()
         .with_separate_taint()
         .with_session(&session);
-    let child = roster.add(state.clone(), tools, ctx);
-    drop(roster);
+    let child = graph_state.add(state.clone(), tools, ctx);
+    drop(graph_state);
     start(graph, child, instructions, background, Some(session));
     Ok(state)
 }
@@ -150,7 +150,7 @@ fn start(
     });
     tokio::spawn(async move {
         let ending = work.await.unwrap_or_else(|error| Err(crash(error)));
-        let summary = graph.settle(position, &ending);
+        let summary = graph.record_outcome(position, &ending);
         drop(session);
         // An observer that panics must not leave the run waiting for this agent.
         let announce = || graph.announce(summary.state(), Event::Ended(&summary));

@@ -1,4 +1,4 @@
-//! What the host settles before a run: the runner, the tools, the skills and the limits.
+//! The configuration of a run: the runner, the tools, the skills and the limits.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,8 +12,8 @@ use super::{AgentError, Event, Outcome, Runner, supervisor};
 
 type Observer = Arc<dyn Fn(&AgentState, Event<'_>) + Send + Sync>;
 
-/// An agent, and the terms on which it may start others. It can run any number of tasks, each
-/// with a [`AgentGraph`](super::AgentGraph) of its own.
+/// An agent's configuration, with the limits on its sub-agents. It can run any number of tasks,
+/// each with its own [`AgentGraph`](super::AgentGraph).
 #[derive(Clone)]
 #[must_use]
 pub struct Team {

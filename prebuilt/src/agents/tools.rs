@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolwright::{AgentState, State, Structured, Tool, ToolError, tools};
 
 use super::envelope::{self, Completion, MessageType, Priority};
-use super::graph::{Node, Roster};
+use super::graph::{GraphState, Node};
 use super::supervisor::{self, Assignment};
 use super::{AgentGraph, FinalReport, Skill, Status};
 use crate::support::wording::shorten;
@@ -19,7 +19,7 @@ const MAX_SKILLS: usize = 5;
 ///
 /// They have the tag `agent`, and work only inside [`Team::run`](super::Team::run).
 pub fn tools() -> Vec<Tool> {
-    Coordination.into_tools()
+    SubagentTools.into_tools()
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,9 +39,9 @@ impl AgentInfo {
     }
 }
 
-fn locate(roster: &Roster, agent: &AgentState) -> Result<usize, ToolError> {
+fn locate(graph_state: &GraphState, agent: &AgentState) -> Result<usize, ToolError> {
     let missing = || ToolError::new(format!("Agent '{}' not found in graph", agent.id()));
-    roster.position(agent.id()).ok_or_else(missing)
+    graph_state.position(agent.id()).ok_or_else(missing)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -59,10 +59,10 @@ struct ChildInfo {
     parent_id: String,
 }
 
-struct Coordination;
+struct SubagentTools;
 
 #[tools(tags = [TAG], overridable)]
-impl Coordination {
+impl SubagentTools {
     /// Start a sub-agent on a part of your task. It works at the same time as you, with your tools,
     /// and sends you a report when it ends. Use wait_for_message to wait for that.
     #[tool]
@@ -93,7 +93,7 @@ impl Coordination {
                 skills: &find_skills(&graph, skills.unwrap_or_default())?,
                 inherits_context: inherit_context,
             };
-            let parent = locate(&graph.roster(), &agent)?;
+            let parent = locate(&graph.graph_state(), &agent)?;
             supervisor::start_child(&graph, parent, &assignment)
                 .map_err(|limit| ToolError::new(limit).with_hint("Do this part yourself."))
         };
@@ -129,23 +129,25 @@ impl Coordination {
         agent: AgentState,
         graph: State<AgentGraph>,
     ) -> Result<Sent, ToolError> {
-        let mut roster = graph.roster();
+        let mut graph_state = graph.graph_state();
         let mut send = || {
-            let sender = locate(&roster, &agent)?;
+            let sender = locate(&graph_state, &agent)?;
             let id = shorten(target_agent_id, 80);
-            let target = roster.position(target_agent_id.trim()).ok_or_else(|| {
-                let active: Vec<_> = roster.others(sender).map(AgentInfo::of).collect();
-                ToolError::new(format!("Target agent '{id}' not found in graph"))
-                    .with("active_agents", active)
-            })?;
-            let info = AgentInfo::of(&roster.nodes[target]);
+            let target = graph_state
+                .position(target_agent_id.trim())
+                .ok_or_else(|| {
+                    let active: Vec<_> = graph_state.others(sender).map(AgentInfo::of).collect();
+                    ToolError::new(format!("Target agent '{id}' not found in graph"))
+                        .with("active_agents", active)
+                })?;
+            let info = AgentInfo::of(&graph_state.nodes[target]);
             if !info.status.is_active() {
                 let status = info.status;
                 return Err(
                     format!("Target agent '{id}' is no longer active: it has {status}").into(),
                 );
             }
-            let message_id = roster.send((sender, target), (message_type, priority), message);
+            let message_id = graph_state.send((sender, target), (message_type, priority), message);
             let full = || {
                 ToolError::new(format!("The inbox of '{id}' is full")).with_hint("Send it later.")
             };
@@ -169,10 +171,10 @@ impl Coordination {
         agent: AgentState,
         graph: State<AgentGraph>,
     ) -> Result<Waiting, ToolError> {
-        let mut roster = graph.roster();
-        let caller = locate(&roster, &agent).map_err(|error| error.with("success", false))?;
-        roster.start_waiting(caller);
-        let agent_info = AgentInfo::of(&roster.nodes[caller]);
+        let mut graph_state = graph.graph_state();
+        let caller = locate(&graph_state, &agent).map_err(|error| error.with("success", false))?;
+        graph_state.start_waiting(caller);
+        let agent_info = AgentInfo::of(&graph_state.nodes[caller]);
         Ok(Waiting {
             success: true,
             status: agent_info.status,
@@ -206,14 +208,15 @@ impl Coordination {
         agent: AgentState,
         graph: State<AgentGraph>,
     ) -> Result<Structured<Finished>, ToolError> {
-        let mut roster = graph.roster();
-        let caller = locate(&roster, &agent).and_then(|caller| match &roster.nodes[caller] {
-            node if node.parent.is_none() => {
-                Err("agent_finish is for sub-agents; as the root, use finish_scan".into())
-            }
-            node if !node.status().is_active() => Err("This agent has already finished".into()),
-            _ => Ok(caller),
-        });
+        let mut graph_state = graph.graph_state();
+        let caller =
+            locate(&graph_state, &agent).and_then(|caller| match &graph_state.nodes[caller] {
+                node if node.parent.is_none() => {
+                    Err("agent_finish is for sub-agents; as the root, use finish_scan".into())
+                }
+                node if !node.status().is_active() => Err("This agent has already finished".into()),
+                _ => Ok(caller),
+            });
         let caller = caller.map_err(|e| {
             e.with("agent_completed", false)
                 .with("parent_notified", false)
@@ -236,7 +239,7 @@ impl Coordination {
         };
         let finished = Finished {
             agent_completed: true,
-            parent_notified: roster.finish(caller, completion, report_to_parent),
+            parent_notified: graph_state.finish(caller, completion, report_to_parent),
             completion_summary,
         };
         Ok(Structured::new(finished).ending_run())
@@ -263,14 +266,14 @@ impl Coordination {
             technical_analysis: technical_analysis.trim().to_owned(),
             recommendations: recommendations.trim().to_owned(),
         };
-        let mut roster = graph.roster();
-        check_scan(&roster, &agent, &report).map_err(|error| error.with("success", false))?;
-        roster.report = Some(report);
+        let mut graph_state = graph.graph_state();
+        check_scan(&graph_state, &agent, &report).map_err(|error| error.with("success", false))?;
+        graph_state.report = Some(report);
         let finished = ScanFinished {
             success: true,
             scan_completed: true,
             message: "The report is stored, and the run is over",
-            vulnerabilities_found: roster.findings.len(),
+            vulnerabilities_found: graph_state.findings.len(),
         };
         Ok(Structured::new(finished).ending_run())
     }
@@ -346,10 +349,15 @@ struct ScanFinished {
     vulnerabilities_found: usize,
 }
 
-fn check_scan(roster: &Roster, agent: &AgentState, report: &FinalReport) -> Result<(), ToolError> {
+fn check_scan(
+    graph_state: &GraphState,
+    agent: &AgentState,
+    report: &FinalReport,
+) -> Result<(), ToolError> {
     let refusal = |error, message| ToolError::new(error).with("message", message);
-    let caller = locate(roster, agent).map_err(|e| e.with("message", "This is not your run"))?;
-    if roster.nodes[caller].parent.is_some() {
+    let caller =
+        locate(graph_state, agent).map_err(|e| e.with("message", "This is not your run"))?;
+    if graph_state.nodes[caller].parent.is_some() {
         let message = "Only the root agent can finish the run";
         return Err(refusal("finish_scan_wrong_agent", message)
             .with("suggestion", "Call agent_finish instead"));
@@ -358,7 +366,7 @@ fn check_scan(roster: &Roster, agent: &AgentState, report: &FinalReport) -> Resu
         let AgentInfo { id, name, status } = AgentInfo::of(node);
         json!({"id": id, "name": name, "task": shorten(node.state.task(), 300), "status": status})
     };
-    let active: Vec<_> = roster.others(caller).map(describe).collect();
+    let active: Vec<_> = graph_state.others(caller).map(describe).collect();
     if !active.is_empty() {
         let suggestions = [
             "Call wait_for_message until each has reported",

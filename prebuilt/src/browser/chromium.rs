@@ -43,13 +43,13 @@ const FLAGS: &[&str] = &[
     "--mute-audio",
     "--password-store=basic",
     "--use-mock-keychain",
-    // No way around the proxy: not for loopback addresses, not by a lookup, not over UDP.
+    // Prevent any way around the proxy: for loopback addresses, by a DNS lookup, or over UDP.
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    // No requests of its own.
+    // Turn off Chromium's own background requests.
     "--disable-background-networking",
     "--disable-breakpad",
     "--disable-client-side-phishing-detection",
@@ -66,7 +66,7 @@ const FLAGS: &[&str] = &[
     "--gcm-checkin-url=https://nowhere.invalid:1",
 ];
 
-/// Or else Chromium fetches a dictionary when a field is first focused.
+/// Without these, Chromium fetches a dictionary when a field is first focused.
 const PREFERENCES: &str = r#"{"browser": {"enable_spellchecking": false},
     "spellcheck": {"dictionaries": [], "dictionary": ""}}"#;
 

@@ -34,7 +34,8 @@ impl Answer {
     /// The parameters of `Page.handleJavaScriptDialog`, and a note for the model.
     pub(super) fn respond_to(&self, dialog: &Dialog) -> (Value, String) {
         let kind = &*dialog.r#type;
-        // An alert asks nothing, and to leave the page is what the action was for.
+        // Accept an alert, which has no choice, and a prompt on leaving, since the action meant to
+        // leave.
         let is_question = matches!(kind, "confirm" | "prompt");
         let accept = match self.choice {
             Some(choice) => choice == Choice::Accept,

@@ -10,7 +10,7 @@ use toolwright::{ToolContext, ToolError};
 use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::workspace::Workspace;
 
-/// For one browser, since a page may read a file at any time and so every copy is kept.
+/// The total for one browser. Every copy is kept, since a page may read a file at any time.
 const MAX_UPLOADED_BYTES: u64 = 512 << 20;
 
 /// Writes or replaces a PDF, and returns its path from the root.

@@ -87,7 +87,7 @@ impl<'a> Link<'a> {
         self.call::<IgnoredAny>(method, params).map(drop)
     }
 
-    /// Waits for as long as the tab, if this is one, is there to wait for.
+    /// Waits until the deadline, and stops early if this link's tab is gone.
     pub(super) fn wait<T>(
         &self,
         mut ready: impl FnMut(&mut BrowserState) -> Option<T>,

@@ -37,7 +37,7 @@ use toolwright::Tool;
 pub use self::options::BrowserOptions;
 use crate::OptionsError;
 use crate::support::process::{START_TIMEOUT, Sessions};
-use crate::support::wording::adding;
+use crate::support::wording::append_description;
 
 const VIEWPORT: view::Size = view::Size {
     width: 1280,
@@ -55,10 +55,10 @@ pub fn browser_action(options: BrowserOptions) -> Result<Tool, OptionsError> {
         .as_ref()
         .map(|hosts| format!(" Allowed hosts: {}.", hosts.join(", ")));
     // The tool's own deadline comes first, with time to start Chromium or to recover a tab.
-    let backstop = Duration::from_millis(options.timeout_ms) + START_TIMEOUT;
+    let registry_timeout = Duration::from_millis(options.timeout_ms) + START_TIMEOUT;
     Ok(
-        adding(tool::browser_action_tool(), &hosts.unwrap_or_default())
-            .with_timeout(backstop)
+        append_description(tool::browser_action_tool(), &hosts.unwrap_or_default())
+            .with_timeout(registry_timeout)
             .with_state(tool::Browsers {
                 sessions: Sessions::new(options.max_sessions),
                 options,

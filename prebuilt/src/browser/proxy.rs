@@ -91,7 +91,7 @@ impl Shared {
     }
 
     async fn serve(self: Arc<Self>, mut browser: TcpStream) -> io::Result<()> {
-        let (authority, port) = timeout(CONNECT_TIME, greet(&mut browser)).await??;
+        let (authority, port) = timeout(CONNECT_TIME, socks_handshake(&mut browser)).await??;
         let connected = self.connect(&authority, port).await;
         {
             let mut failures = lock(&self.failures);
@@ -135,7 +135,7 @@ impl Shared {
 }
 
 /// Reads a request, and gives its `host:port` and its port.
-async fn greet(browser: &mut TcpStream) -> io::Result<(String, u16)> {
+async fn socks_handshake(browser: &mut TcpStream) -> io::Result<(String, u16)> {
     if browser.read_u8().await? != VERSION {
         return Err(io::ErrorKind::InvalidData.into());
     }

@@ -1,4 +1,5 @@
-//! Runs JavaScript in a tab: the model's in the page's own world, and ours where it cannot meddle.
+//! Runs JavaScript in a tab. The model's code runs in the page's own context, and ours in an
+//! isolated world that the page cannot change.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

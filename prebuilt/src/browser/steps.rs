@@ -15,7 +15,7 @@ impl Link<'_> {
             // A tab in the background is not drawn, and is slow to take input.
             self.send("Page.bringToFront", json!({}))?;
         }
-        // Or else a model could click through the warning about a certificate.
+        // Otherwise a model could click through a certificate warning.
         if step.is_input() && self.with_tab(|tab| tab.unreachable.is_some())? {
             let cause = "The tab is showing an error page, which takes no input";
             return Err(ToolError::new(cause).with_hint("Use goto or back.").into());

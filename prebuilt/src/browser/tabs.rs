@@ -12,7 +12,7 @@ use super::link::{CommandError, Link};
 use crate::support::process::Deadline;
 use crate::support::wording::shorten;
 
-/// Long enough for what a click began to show as a navigation.
+/// How long to wait for a click to start a navigation.
 const PAUSE: Duration = Duration::from_millis(50);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const REPLACEMENT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -97,7 +97,7 @@ impl Link<'_> {
         let Some(cause) = navigation.error_text.filter(|text| !text.is_empty()) else {
             return Ok(());
         };
-        self.settle()?;
+        self.wait_for_navigation()?;
         let notes = self.with(|state| std::mem::take(&mut state.notes));
         let last_hop = self.with_tab(|tab| tab.unreachable.clone())?;
         // Chromium reports the network error only by its name.
@@ -130,9 +130,10 @@ impl Link<'_> {
     }
 
     /// Waits until a navigation that is under way has its DOM.
-    pub(super) fn settle(&self) -> Result<(), CommandError> {
-        // The first answer shows that the page has dealt with the action, and the pause lets a
-        // navigation begin. Chromium holds back the next question until that has a document.
+    pub(super) fn wait_for_navigation(&self) -> Result<(), CommandError> {
+        // The first reply shows that the page has handled the action, and the pause lets a
+        // navigation begin. Chromium then delays its reply to the next command until the new
+        // document exists.
         self.is_ready()?;
         loop {
             std::thread::sleep(PAUSE);
@@ -163,7 +164,7 @@ impl Link<'_> {
     /// Stops whatever keeps the tab busy, and says whether it answers after that.
     pub(super) fn stop_page(&self) -> bool {
         let soon = || self.until(Deadline::after(PROBE_TIMEOUT));
-        let answers = || soon().settle().is_ok();
+        let answers = || soon().wait_for_navigation().is_ok();
         let _ = soon().send("Page.stopLoading", json!({}));
         answers() || (soon().send("Runtime.terminateExecution", json!({})).is_ok() && answers())
     }

@@ -72,7 +72,7 @@ impl Browsers {
             }
             (Some(chromium), _) => chromium,
             (None, Some(step @ (Step::Launch(_) | Step::NewTab(_) | Step::Goto(_)))) => {
-                // A new browser has one tab, which serves.
+                // A new browser already has one tab, so that one is used.
                 *step = Step::Launch(step.url().cloned());
                 let hint = "Try again once another agent has closed its browser.";
                 let start = || Chromium::start(&self.options, &self.guard, ctx);
@@ -157,7 +157,7 @@ fn show(
     }
 }
 
-/// Makes the browser fit for the next call, and words the error. Fails if the browser is lost.
+/// Restores the browser for the next call, and builds the error. Fails if the browser is lost.
 fn recover(
     link: &Link<'_>,
     error: CommandError,

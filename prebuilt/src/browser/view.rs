@@ -23,7 +23,7 @@ pub(super) struct Size {
     pub(super) height: i64,
 }
 
-/// What an action says of itself.
+/// The action's own part of the result.
 #[derive(Clone, Default, Serialize, JsonSchema)]
 pub(super) struct Outcome {
     pub(super) message: &'static str,
@@ -132,7 +132,7 @@ impl Link<'_> {
     pub(super) fn view(&self, outcome: &Outcome) -> Result<Structured<Reply>, CommandError> {
         self.send("Page.bringToFront", json!({}))?;
         let (survey, screenshot): (Survey, File) = self.across_navigations(|| {
-            self.settle()?;
+            self.wait_for_navigation()?;
             let last_ref = self.with(|state| state.last_ref);
             let arguments = json!([MAX_ELEMENTS, last_ref, outcome.lists_whole_page]);
             let survey: Survey = self.run("survey", arguments)?;
@@ -189,7 +189,7 @@ impl Link<'_> {
         Ok(targets.target_infos.iter().filter_map(page).collect())
     }
 
-    /// What has happened since the last view that its picture does not show.
+    /// Notes on events since the last view that the screenshot does not show.
     fn take_notes(&self, unreachable: Option<String>) -> Vec<String> {
         let failed = self.with(|state| std::mem::take(&mut state.failed_urls));
         let failures = unreachable

@@ -45,7 +45,7 @@ pub(super) fn json_transform(
             None => {
                 return Ok(Transformed {
                     result: Value::Null,
-                    notes: vec![dead_end(&value, step)],
+                    notes: vec![explain_missing_step(&value, step)],
                 });
             }
         };
@@ -89,7 +89,7 @@ fn keep_keys(value: &mut Value, keys: &[String]) {
     }
 }
 
-fn dead_end(value: &Value, step: &str) -> String {
+fn explain_missing_step(value: &Value, step: &str) -> String {
     let there = match value {
         Value::Object(object) => {
             let mut keys = Examples::default();

@@ -218,7 +218,7 @@ impl Excerpt {
         }
         self.next_start_char = Some(start.chars + self.content.chars().count() as u64);
         let between_lines = at_line_end || at_line_start;
-        // Sending the reader back to the only line shown would have it read that for ever.
+        // If only one line was shown, pointing back to it would make the caller read it for ever.
         let is_overlong = !between_lines && self.end_line == start.line;
         self.next_start_line = Some(self.end_line + u64::from(between_lines || is_overlong));
         if is_overlong {

@@ -60,7 +60,7 @@ pub(super) fn file_write(
     let location = workspace.locate(path)?;
     check_target(&workspace, &location, path, mode)?;
     let named = text::named_charset(encoding)?;
-    let mut notes = Vec::from_iter(twin_note(&workspace, &location));
+    let mut notes = Vec::from_iter(lookalike_note(&workspace, &location));
     if create_dirs {
         workspace.create_parents(&location)?;
     }
@@ -114,7 +114,7 @@ pub(super) fn check_target(
 }
 
 /// Warns that a new file is about to stand beside one whose name looks the same.
-pub(super) fn twin_note(workspace: &Workspace, location: &Location) -> Option<String> {
+pub(super) fn lookalike_note(workspace: &Workspace, location: &Location) -> Option<String> {
     // An ASCII name has one spelling, which saves most writes a listing of their directory.
     if location.shown.is_ascii() {
         return None;
@@ -144,8 +144,8 @@ fn append(
     }))
 }
 
-/// Keeps a BOM and its encoding, unless another is named. With none of the old bytes left, there
-/// is no reason to stake the new text on a guess.
+/// Keeps a BOM and its encoding, unless another is named. A guessed encoding is not kept: none of
+/// the old bytes remain, and the guess may be wrong.
 fn overwrite(
     target: &LockedFile<'_>,
     old: Existing,

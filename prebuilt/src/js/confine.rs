@@ -27,7 +27,7 @@ const ALLOWED: &[libc::c_long] = &[
     libc::SYS_exit, libc::SYS_exit_group,
 ];
 
-/// Caps the memory of this process, and leaves it its two pipes as its only reach.
+/// Caps the memory of this process, and blocks all I/O except on its two pipes.
 pub(super) fn this_process(options: &JsOptions) -> io::Result<()> {
     // A string is copied on its way out of the engine, and may grow as it is.
     let engine = options.memory_limit_bytes as u64 * 3;
@@ -41,7 +41,7 @@ pub(super) fn this_process(options: &JsOptions) -> io::Result<()> {
     seccompiler::apply_filter_all_threads(&filter).map_err(io::Error::other)
 }
 
-/// The stacks of an async `main`'s threads count, and there is one a core.
+/// Includes the thread stacks of an async `main`, which has one thread for each core.
 fn data_in_use() -> u64 {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let field = status.lines().find_map(|line| line.strip_prefix("VmData:"));
@@ -66,7 +66,7 @@ fn filter() -> Result<BpfProgram, seccompiler::BackendError> {
     rules.insert(libc::SYS_read, when(0, SeccompCmpOp::Eq, 0)?);
     rules.insert(libc::SYS_write, when(0, SeccompCmpOp::Eq, 1)?);
     rules.insert(libc::SYS_mmap, when(3, kind_of_mapping, private)?);
-    // An error rather than death, since the C library looks for optional files.
+    // Return an error instead of killing the process, since the C library looks for optional files.
     let refusal = SeccompAction::Errno(libc::EPERM as u32);
     let architecture = env::consts::ARCH.try_into()?;
     SeccompFilter::new(rules, refusal, SeccompAction::Allow, architecture)?.try_into()

@@ -12,7 +12,7 @@ use super::protocol::{Event, Job, MAX_ENTRY_CHARS, Note, Reply, ScriptError};
 use super::{JsOptions, event_loop, json, locale};
 use crate::support::wording::shorten;
 
-/// Shared memory and fine clocks are the means of timing attacks, and only promises queue jobs.
+/// Shared memory and precise clocks enable timing attacks, and only promises may queue jobs.
 const REMOVED: [&str; 4] = [
     "SharedArrayBuffer",
     "Atomics",
@@ -80,7 +80,7 @@ pub(super) fn run(job: Job, options: &JsOptions, host: &Host<'_>) -> Result<Stri
             report(&Event::Note(Note::NoReturn));
         }
         let of_promise = if job.calls_tools {
-            json::AWAIT_IT
+            json::UNAWAITED_PROMISE
         } else {
             BE_SYNCHRONOUS
         };

@@ -12,7 +12,7 @@ use crate::support::process::replace_lone_surrogates;
 pub(super) const MAX_EXACT: u64 = (1 << 53) - 1;
 /// From here on, a number is written with an exponent, and no longer looks exact.
 const MIN_WITH_EXPONENT: f64 = 1e21;
-pub(super) const AWAIT_IT: &str = "a Promise has no JSON form; await it";
+pub(super) const UNAWAITED_PROMISE: &str = "a Promise has no JSON form; await it";
 
 /// Throws if the value holds anything that would become `{}` or be left out, with `of_promise` for a promise.
 pub(super) fn for_result<'js>(
@@ -30,13 +30,13 @@ pub(super) fn for_result<'js>(
     })
 }
 
-/// Also throws on a number that would reach a tool as another. A note would come after the call.
+/// Also throws on a number that JSON would change, since a note would come only after the call.
 pub(super) fn for_arguments<'js>(
     ctx: &Ctx<'js>,
     value: Value<'js>,
     report: fn(&Event),
 ) -> Result<String> {
-    written(ctx, value, AWAIT_IT, report, |number| {
+    written(ctx, value, UNAWAITED_PROMISE, report, |number| {
         if !number.is_finite() {
             return Some("an argument is NaN or Infinity, which has no JSON form");
         }

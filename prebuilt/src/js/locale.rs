@@ -23,7 +23,8 @@ const METHODS: [(&str, &str, usize); 9] = [
 ];
 
 pub(super) fn refuse_arguments<'js>(ctx: &Ctx<'js>, report: fn(&Event)) -> Result<()> {
-    // A proxy hands the method to its trap. A closure that held it would hide it from the collector.
+    // A proxy passes the method to its trap. A Rust closure that captured the method would hide it
+    // from the garbage collector.
     let proxy: Constructor<'js> = ctx.globals().get("Proxy")?;
     for (class, name, plain_arguments) in METHODS {
         // These differ from what other engines give even with no locale.

@@ -59,7 +59,7 @@ use self::protocol::{Job, Note, ScriptError};
 pub use self::run_code::{declarations, run_code};
 pub use self::worker::init;
 use crate::OptionsError;
-use crate::support::wording::{adding, over_cap};
+use crate::support::wording::{append_description, over_cap};
 
 /// The tool's own deadline comes this much later, so that the model is told what the code did.
 const START_ALLOWANCE: Duration = Duration::from_secs(2);
@@ -93,7 +93,7 @@ const START_ALLOWANCE: Duration = Duration::from_secs(2);
 pub fn sandboxed_js(options: JsOptions) -> Result<Tool, OptionsError> {
     options.check()?;
     let limits = format!(" It may run for {} ms.", options.deadline_ms);
-    Ok(adding(run_tool(), &limits)
+    Ok(append_description(run_tool(), &limits)
         .with_taints(options.taints)
         .with_timeout(options.hard_deadline() + START_ALLOWANCE)
         .with_state(Pool::new(options)))

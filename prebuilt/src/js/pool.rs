@@ -17,7 +17,7 @@ use crate::support::process::{CANCELLATION_POLL, Deadline, START_TIMEOUT, Stop, 
 use crate::support::sync::lock;
 use crate::support::wording::shorten;
 
-/// Further calls wait, so that the memory limit means something.
+/// Further calls wait, which bounds the memory of all workers together.
 const MAX_WORKERS: usize = 16;
 
 pub(super) struct Pool {
@@ -120,7 +120,7 @@ impl Worker {
             events,
         };
 
-        // Escaping makes a byte at most six.
+        // JSON escaping turns one byte into at most six.
         let max_bytes =
             (options.max_result_bytes.max(options.max_input_bytes) as u64).saturating_mul(6);
         let max_bytes = max_bytes.saturating_add(8 * MAX_ENTRY_CHARS as u64);

@@ -89,7 +89,7 @@ pub(super) enum ScriptError {
 }
 
 pub(super) fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> {
-    // The first line ending parts the message from whatever the program printed before `init`.
+    // The leading newline separates the message from whatever the program printed before `init`.
     let mut line = vec![b'\n'];
     serde_json::to_writer(&mut line, message)?;
     line.push(b'\n');

@@ -17,14 +17,14 @@ pub(super) type Ended = Result<Reply, String>;
 pub(super) struct Requests {
     options: RunCodeOptions,
     deadline: Instant,
-    /// Of the calls, which it cancels at the deadline.
+    /// The context of the calls, which is cancelled at the deadline.
     ctx: ToolContext,
     start: UnboundedSender<Request>,
     ended: Receiver<Ended>,
     count: usize,
     queue: VecDeque<Request>,
     queued_bytes: usize,
-    /// With those that have ended and wait to be read, so that unread results cannot pile up.
+    /// Includes requests whose results have not been read, so that those cannot pile up.
     running: usize,
 }
 

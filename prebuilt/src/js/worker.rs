@@ -8,7 +8,8 @@ use std::{env, io, process, thread};
 use super::protocol::{self, Event, Order, WORKER_FLAG};
 use super::{JsOptions, engine};
 
-/// The engine checks its depth only now and then, and Rust's frames lie under it.
+/// Extra stack, because the engine checks its depth only occasionally and Rust's frames need room
+/// too.
 const SPARE_STACK: usize = 2 << 20;
 
 static CAN_BE_WORKER: AtomicBool = AtomicBool::new(false);

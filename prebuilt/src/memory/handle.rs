@@ -1,4 +1,4 @@
-//! The host's way into long-term memory.
+//! The host's API for long-term memory.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -138,7 +138,7 @@ impl Memory {
         self.search_within(scope, search, Duration::MAX).await
     }
 
-    /// Goes by words if the embedder takes longer than `timeout`.
+    /// Falls back to a search by words if the embedder takes longer than `timeout`.
     pub(super) async fn search_within(
         &self,
         scope: &Scope,
@@ -169,7 +169,7 @@ impl Memory {
         }
         for hit in &mut hits {
             hit.notes.extend(embedded.failure_note());
-            if embedded.is_behind() {
+            if embedded.has_backlog() {
                 hit.notes.push(NOT_EMBEDDED_YET.to_owned());
             }
         }

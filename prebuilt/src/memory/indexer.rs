@@ -1,7 +1,8 @@
 //! Gives records their vectors, in the order in which they were written.
 //!
 //! The backlog is a table, so the work survives a crash and any process may do it. A record leaves
-//! the backlog in the transaction that stores its vector, so it is settled exactly once.
+//! the backlog in the transaction that stores its vector, so that happens exactly once. A "turn" is
+//! a record's sequence number in the backlog.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicI64;
@@ -32,14 +33,14 @@ const MAX_REFUSAL_RETRY: Duration = Duration::from_secs(600);
 pub(super) struct Indexer {
     wake: Arc<Notify>,
     refused: Arc<Notify>,
-    /// Held for a batch, so that this process pays for each vector once.
+    /// Held while a batch is embedded, so that this process does not request a vector twice.
     embedding: Mutex<()>,
     /// The last turn that this process has tried. Refused texts after it are due for another try,
     /// as they all are when a store is opened.
     last_tried: AtomicI64,
-    /// The scopes that have gained vectors since the store was last tuned.
+    /// The scopes that have gained vectors since the store was last optimized.
     grown: std::sync::Mutex<BTreeSet<i64>>,
-    tuning: Mutex<()>,
+    optimizing: Mutex<()>,
 }
 
 impl Indexer {
@@ -66,20 +67,23 @@ pub(super) fn start(engine: &Arc<Engine>) -> Result<()> {
     if engine.embedder.is_some() {
         let Indexer { wake, refused, .. } = &engine.indexer;
         let runtime = background::runtime()?;
-        runtime.spawn(keep_up(Arc::downgrade(engine), Arc::clone(wake)));
+        runtime.spawn(index_in_background(
+            Arc::downgrade(engine),
+            Arc::clone(wake),
+        ));
         runtime.spawn(retry_refusals(Arc::downgrade(engine), Arc::clone(refused)));
     }
     Ok(())
 }
 
-async fn keep_up(engine: Weak<Engine>, wake: Arc<Notify>) {
+async fn index_in_background(engine: Weak<Engine>, wake: Arc<Notify>) {
     let mut delay = FIRST_RETRY;
     while let Some(engine) = engine.upgrade() {
         let outcome = embed_batch(&engine, Range::ALL).await;
         if let Ok(None) = outcome {
             // This can take minutes, and new writes must not wait for it. A flush reports failures.
             let engine = Arc::clone(&engine);
-            tokio::spawn(async move { tune(&engine).await });
+            tokio::spawn(async move { optimize(&engine).await });
         }
         drop(engine);
         match outcome {
@@ -152,7 +156,7 @@ pub(super) async fn flush(engine: &Arc<Engine>) -> Result<()> {
         engine.indexer.make_refused_texts_due().await;
         drain(engine, Range { last, ..Range::ALL }).await?;
     }
-    tune(engine).await?;
+    optimize(engine).await?;
     engine
         .transact(Access::Read, |tx, _| report_refusals(tx))
         .await
@@ -175,22 +179,23 @@ fn report_refusals(tx: &mut dyn Transaction) -> Result<()> {
     }
 }
 
-async fn tune(engine: &Arc<Engine>) -> Result<()> {
-    let _alone = engine.indexer.tuning.lock().await;
+async fn optimize(engine: &Arc<Engine>) -> Result<()> {
+    let _alone = engine.indexer.optimizing.lock().await;
     loop {
         let Some(scope) = lock(&engine.indexer.grown).pop_first() else {
             return Ok(());
         };
         let shared = Arc::clone(engine);
-        let tuning = background::run_blocking(move || shared.store.tune(ScopeId(scope)));
-        if let Err(error) = tuning.await {
+        let optimizing = background::run_blocking(move || shared.store.optimize(ScopeId(scope)));
+        if let Err(error) = optimizing.await {
             lock(&engine.indexer.grown).insert(scope);
             return Err(error);
         }
     }
 }
 
-/// Some turns of the backlog. The end is fixed, so that steady writing cannot keep a waiter waiting.
+/// A range of turns in the backlog. The end is fixed, so that continuous writes cannot make a
+/// caller wait for ever.
 #[derive(Clone, Copy)]
 struct Range {
     scope: Option<ScopeId>,
@@ -242,11 +247,11 @@ async fn embed_batch(engine: &Arc<Engine>, range: Range) -> Result<Option<i64>> 
     }
     lock(&indexer.grown).extend(jobs.iter().map(|job| job.record.scope.0));
     let embedder = embedder.clone();
-    let settle = engine.transact(Access::Write, move |tx, header| {
-        settle_all(tx, header, &embedder, &jobs, &outcomes)
+    let store_vector = engine.transact(Access::Write, move |tx, header| {
+        store_vectors(tx, header, &embedder, &jobs, &outcomes)
     });
-    settle.await?;
-    // One scope's batch has jumped over the others' texts.
+    store_vector.await?;
+    // A batch for one scope has skipped the other scopes' texts.
     if range.scope.is_none() {
         indexer.last_tried.fetch_max(last, Relaxed);
     }
@@ -279,7 +284,7 @@ fn next_jobs(tx: &mut dyn Transaction, range: Range, last_tried: i64) -> Result<
     Ok(jobs)
 }
 
-fn settle_all(
+fn store_vectors(
     tx: &mut dyn Transaction,
     header: &Header,
     embedder: &CheckedEmbedder,
@@ -300,7 +305,7 @@ fn settle_all(
     jobs.iter()
         .zip(outcomes)
         .try_for_each(|(job, outcome)| match outcome {
-            Ok(vector) => settle(tx, job, vector),
+            Ok(vector) => store_vector(tx, job, vector),
             Err(refusal) => tx.execute(
                 "UPDATE backlog SET refusal = $2 WHERE turn = $1",
                 &[job.turn.into(), (&refusal.replace('\0', "")).into()],
@@ -308,7 +313,7 @@ fn settle_all(
         })
 }
 
-fn settle(tx: &mut dyn Transaction, job: &Job, vector: &[f32]) -> Result<()> {
+fn store_vector(tx: &mut dyn Transaction, job: &Job, vector: &[f32]) -> Result<()> {
     let claim = "DELETE FROM backlog WHERE turn = $1 RETURNING turn";
     if tx.first(claim, &[job.turn.into()])?.is_none() {
         // Another process got there first, or the record has changed since.

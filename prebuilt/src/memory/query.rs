@@ -1,4 +1,4 @@
-//! Gets a search its vector, or the reason why it must go by words.
+//! Embeds a search's query, or records why the search must use words alone.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -82,7 +82,7 @@ impl QueryVector {
         ))
     }
 
-    pub(super) fn is_behind(&self) -> bool {
+    pub(super) fn has_backlog(&self) -> bool {
         matches!(
             self,
             Self::Ready {

@@ -10,14 +10,16 @@ use super::words::{self, IndexTerm};
 
 /// Later words of a query count only through its vector.
 const MAX_QUERY_TERMS: usize = 64;
-/// How many records one term brings in. A term that has more says little about any of them.
+/// The most candidates that one term contributes. A term in more records than this is too common to
+/// be useful.
 const MAX_RECORDS_PER_TERM: usize = 500;
 /// How far down the ranking an offset can reach.
 const MAX_RANKED: usize = 150;
-/// How many more than the limit each way of searching puts forward.
+/// How many candidates beyond the limit the word search and the vector search each contribute.
 const SPARE_CANDIDATES: usize = 20;
-/// How much of the way from its similarity to 1 a record is lifted for having all the words.
-const WORD_LIFT: f64 = 0.5;
+/// A record with all of the query's words closes this share of the gap between its similarity and
+/// 1.
+const WORD_MATCH_WEIGHT: f64 = 0.5;
 
 pub(super) fn search(
     tx: &mut dyn Transaction,
@@ -49,7 +51,7 @@ pub(super) fn search(
 
     let mut scored = Vec::new();
     for (record, similarity) in load(tx, &candidates, vector)? {
-        // The indexes only suggest records: this decides whose they are.
+        // The indexes only suggest candidates. This check is what enforces the scope.
         let is_wanted = record.scope == scope
             && kind.is_none_or(|kind| kind == record.body.kind)
             && category.is_none_or(|category| category == record.body.category);
@@ -73,10 +75,10 @@ pub(super) fn search(
         .collect()
 }
 
-/// Squaring keeps a stray shared word from outranking a better meaning.
+/// The word score is squared, so that one shared word does not outrank a closer meaning.
 fn combine(words: f64, similarity: Option<f64>) -> f64 {
     match similarity.map(|similarity| similarity.clamp(0.0, 1.0)) {
-        Some(similarity) => similarity + (1.0 - similarity) * WORD_LIFT * words * words,
+        Some(similarity) => similarity + (1.0 - similarity) * WORD_MATCH_WEIGHT * words * words,
         None => words,
     }
 }
@@ -89,7 +91,8 @@ fn round(score: f64) -> f64 {
 pub(super) struct Weights(Vec<(String, f64)>);
 
 impl Weights {
-    /// From 0 to 1: the share of the query that a text has, less a little for what else it has.
+    /// From 0 to 1: the weighted share of the query's terms that `text` has, reduced by up to a
+    /// fifth if `text` has many other terms.
     fn score(&self, text: &str) -> f64 {
         let terms = words::terms(text);
         let shared: Vec<_> = self

@@ -269,7 +269,8 @@ pub(super) fn rewrite(
             now().into(),
         ],
     )?;
-    // The record takes a new turn, so a vector that is being made for its old text is not kept.
+    // The record gets a new place in the backlog, so a vector being made for its old text is
+    // discarded.
     tx.execute("DELETE FROM backlog WHERE record = $1", &[record.into()])?;
     tx.unindex(record)?;
     index(tx, record, scope, body)

@@ -16,8 +16,9 @@ use crate::support::wording::first_chars;
 
 const MAX_TERM_CHARS: usize = 64;
 
-/// As [`terms`] leaves them. They are indexed like any word, so this list is free to change.
-const FILLER: &str = "a about am an and are as at be been by can did do doe for from had has have \
+/// Written as [`terms`] returns them. They are indexed like any word, so this list can change
+/// without a new format.
+const STOP_WORDS: &str = "a about am an and are as at be been by can did do doe for from had has have \
     he her him his how i if in is it me my of on or our s she so t that the their them there they \
     this to us was we were what when where which who whi will with would you your";
 
@@ -49,10 +50,10 @@ pub(super) fn terms(text: &str) -> Vec<String> {
     terms
 }
 
-/// The [`terms`] that say what a text is about; all of them if it has only filler.
+/// The [`terms`] that are not stop words, or all of them if there are no others.
 pub(super) fn key_terms(terms: &[String]) -> Vec<&str> {
     let all = terms.iter().map(String::as_str);
-    let is_filler = |term: &str| term.len() <= 5 && FILLER.split(' ').any(|word| word == term);
+    let is_filler = |term: &str| term.len() <= 5 && STOP_WORDS.split(' ').any(|word| word == term);
     let key: Vec<_> = all.clone().filter(|term| !is_filler(term)).collect();
     if key.is_empty() { all.collect() } else { key }
 }

@@ -1,4 +1,4 @@
-//! Gives each column a type that holds every one of its values, and says what that took.
+//! Gives each column a type that holds all of its values, with notes on any conversion.
 
 use std::fmt;
 use std::ops::Range;
@@ -154,7 +154,7 @@ impl Reading {
     }
 
     /// The value that keeps the column from being one of numbers.
-    fn obstacle(&self) -> Option<&Example> {
+    fn first_non_number(&self) -> Option<&Example> {
         match &self.not_number {
             None if self.has_real => self.wide_integer.as_ref(),
             not_number => not_number.as_ref(),
@@ -162,7 +162,7 @@ impl Reading {
     }
 
     fn fits(&self) -> bool {
-        self.numbers > 0 && self.obstacle().is_none()
+        self.numbers > 0 && self.first_non_number().is_none()
     }
 }
 
@@ -232,8 +232,13 @@ impl Profile {
         }
     }
 
-    /// The column's conversion, and what a model must know of it, as the ends of sentences.
-    pub(super) fn conclude(&self, name: &str, convention: Convention) -> (Conversion, Vec<String>) {
+    /// The column's conversion, and notes on it for the model, each written as the end of a
+    /// sentence.
+    pub(super) fn choose_conversion(
+        &self,
+        name: &str,
+        convention: Convention,
+    ) -> (Conversion, Vec<String>) {
         let mut notes = Vec::new();
         let is_ambiguous = self.point.fits() && self.comma.fits();
         let separator = match (convention, &self.ambiguous) {
@@ -291,8 +296,8 @@ impl Profile {
 
     fn text_notes(&self, reading: &Reading) -> Vec<String> {
         let mut notes = Vec::new();
-        // A few figures among words, as in a column of titles, are no surprise.
-        if let Some(example) = reading.obstacle()
+        // A few numbers in a column of words, such as titles, need no note.
+        if let Some(example) = reading.first_non_number()
             && self.resembling_numbers * 3 >= self.values
         {
             notes.push(format!(
@@ -316,7 +321,7 @@ impl Profile {
 #[derive(Clone, Copy)]
 pub(super) enum Convention {
     Given(DecimalSeparator),
-    /// By the columns that can be read in only one way.
+    /// Inferred from the columns that can be read in only one way.
     Shown(DecimalSeparator),
     Unknown,
     /// There are signs of a decimal comma, but no proof.

@@ -18,7 +18,7 @@ const MAX_RESULT_BYTES: usize = 1_000_000;
 /// Room for the largest row that the readers take.
 const MAX_VALUE_BYTES: i32 = 32 << 20;
 const MAX_LIKE_PATTERN_BYTES: i32 = 1000;
-/// SQLite's steps between two looks at the deadline.
+/// How many steps SQLite takes between checks of the deadline.
 const PROGRESS_STEPS: i32 = 1000;
 
 #[derive(Serialize, JsonSchema)]

@@ -63,7 +63,7 @@ pub(super) fn read(input: &mut Input<'_>, on_row: OnRow<'_>) -> Result<Outline, 
     })
 }
 
-/// What must pass around serde_json, which sits between [`Bytes`] and [`Reader`].
+/// State that [`Bytes`] and [`Reader`] share, since serde_json sits between them.
 #[derive(Default)]
 struct Shared {
     record_bytes: std::cell::Cell<usize>,

@@ -173,7 +173,7 @@ impl Plan {
             let (conversion, notes) = if is_in(text_columns, &name) {
                 (Conversion::TEXT, Vec::new())
             } else {
-                profile.conclude(&name, convention)
+                profile.choose_conversion(&name, convention)
             };
             let shown = quoted(&shorten(&name, 60));
             if plan.notes.len() < MAX_COLUMN_NOTES {

@@ -26,7 +26,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Off Google Cloud, the library's request to the metadata server may never be answered.
 const DEFAULT_CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Whom the tool acts as.
+/// The Google identity that the tool uses.
 pub(super) enum Identity {
     Token(HeaderMap),
     Account {

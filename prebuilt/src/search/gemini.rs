@@ -10,7 +10,7 @@ use super::grounded::{self, Answer, DEFAULT_MODEL, Question};
 use super::options::GoogleWebSearchOptions;
 use super::variable;
 use crate::OptionsError;
-use crate::support::http::backstop;
+use crate::support::http::registry_timeout;
 use crate::support::http::service::{Api, BaseUrl, Service, key_header};
 use crate::support::http::transport::Query;
 use crate::support::wording::MAX_CHARS;
@@ -77,7 +77,7 @@ fn credentials(key: &str) -> Result<HeaderMap, OptionsError> {
 }
 
 pub(super) fn build(options: GoogleWebSearchOptions) -> Result<Tool, OptionsError> {
-    let tool = google_web_search_tool().with_timeout(backstop(options.timeout_ms));
+    let tool = google_web_search_tool().with_timeout(registry_timeout(options.timeout_ms));
     let allowed = options.allowed_models.as_deref();
     let tool = grounded::choose_models(tool, allowed, options.default_model.as_deref())?;
     Ok(tool.with_state(Gemini::new(options)?))

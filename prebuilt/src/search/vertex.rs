@@ -11,7 +11,7 @@ use super::grounded::{self, Answer, DEFAULT_MODEL, Question, is_name};
 use super::options::VertexAiSearchOptions;
 use super::variable;
 use crate::OptionsError;
-use crate::support::http::backstop;
+use crate::support::http::registry_timeout;
 use crate::support::http::service::{Api, BaseUrl, Service};
 use crate::support::http::transport::Query;
 use crate::support::wording::MAX_CHARS;
@@ -152,7 +152,7 @@ fn is_datastore(path: &str) -> bool {
 }
 
 pub(super) fn build(options: VertexAiSearchOptions) -> Result<Tool, OptionsError> {
-    let tool = vertex_ai_search_tool().with_timeout(backstop(options.timeout_ms));
+    let tool = vertex_ai_search_tool().with_timeout(registry_timeout(options.timeout_ms));
     let allowed = options.allowed_models.as_deref();
     let tool = grounded::choose_models(tool, allowed, options.default_model.as_deref())?;
     let option = "allowed_datastores";

@@ -10,10 +10,10 @@ use url::Url;
 use super::options::{SearchProvider, WebSearchOptions};
 use super::{brave, tavily, variable};
 use crate::OptionsError;
-use crate::support::http::backstop;
+use crate::support::http::registry_timeout;
 use crate::support::http::service::{Api, BaseUrl, Service, key_header};
 use crate::support::http::transport::Query;
-use crate::support::wording::adding;
+use crate::support::wording::append_description;
 
 const MAX_RESULTS: usize = 20;
 
@@ -85,8 +85,8 @@ pub(super) fn build(options: WebSearchOptions) -> Result<Tool, OptionsError> {
         base_url: BaseUrl::parse(options.base_url.as_deref().unwrap_or(engine.base_url))?,
         credentials: key_header("api_key", header, scheme, &key)?,
     };
-    let tool = adding(web_search_tool(), &format!(" {}", engine.advice))
-        .with_timeout(backstop(options.timeout_ms))
+    let tool = append_description(web_search_tool(), &format!(" {}", engine.advice))
+        .with_timeout(registry_timeout(options.timeout_ms))
         .with_state(state);
     let limit = json!({"maximum": max_results});
     OptionsError::narrow(tool, "max_results", "maxResults", limit)

@@ -55,7 +55,8 @@ impl Excerpt {
         let skipped = first_chars(&tail, tail.chars().count().saturating_sub(half));
         let mut start = first_chars(&head, half);
         let mut end = &tail[skipped.len()..];
-        // Part of a line can pass for a whole one, so it goes too, unless it is much of the text.
+        // A partial line could be mistaken for a whole one, so it is dropped unless it is much of
+        // the text.
         if let Some(index) = start.rfind('\n').filter(|&index| index > start.len() / 2) {
             start = &start[..=index];
         }

@@ -1,4 +1,4 @@
-//! A lasting bash terminal and lasting Python interpreters.
+//! Persistent bash terminals and Python interpreters.
 //!
 //! These tools run whatever a model writes, with all the rights of the process that runs them, so
 //! give their registry a sandbox. They come only from their constructors.

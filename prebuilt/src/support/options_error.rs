@@ -22,7 +22,8 @@ impl OptionsError {
         }
     }
 
-    /// Shows a model what `option` has left of `parameter`, and holds it to that.
+    /// Narrows the schema of `parameter` to what `option` allows, so that it is advertised and
+    /// enforced.
     pub(crate) fn narrow(
         tool: Tool,
         option: &'static str,

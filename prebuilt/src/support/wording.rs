@@ -6,7 +6,7 @@ use std::fmt::Display;
 use toolwright::Tool;
 
 /// `tool`, with `sentences` after its description.
-pub(crate) fn adding(tool: Tool, sentences: &str) -> Tool {
+pub(crate) fn append_description(tool: Tool, sentences: &str) -> Tool {
     let description = format!("{}{sentences}", tool.description());
     tool.with_description(description)
 }
@@ -66,7 +66,7 @@ impl Examples {
 
 /// Why a pattern does not compile, without the drawing of the pattern that comes before it.
 #[cfg(any(feature = "data", feature = "files"))]
-pub(crate) fn regex_fault(error: &regex::Error) -> String {
+pub(crate) fn regex_error_reason(error: &regex::Error) -> String {
     let message = error.to_string();
     message
         .rsplit("\nerror: ")

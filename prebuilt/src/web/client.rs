@@ -192,7 +192,7 @@ impl GuardedClient {
         let pool = self.0.guard.pool(&hop.url)?;
         let client = pool.client().await.map_err(FetchError::transport)?;
         let mut request = client
-            .request(hop.method.on_the_wire(), hop.url.clone())
+            .request(hop.method.to_reqwest(), hop.url.clone())
             .header(header::USER_AGENT, &self.0.user_agent)
             .headers(hop.headers.clone());
         // Many servers refuse these methods without a length, even when there is nothing to send.

@@ -16,13 +16,13 @@ pub(super) struct AllowedHost {
 
 impl AllowedHost {
     pub(super) fn parse_all(entries: &[String]) -> Result<Vec<Self>, OptionsError> {
-        let fault = |reason| OptionsError::new("allowed_hosts", reason);
+        let invalid_value = |reason| OptionsError::new("allowed_hosts", reason);
         if entries.is_empty() {
-            return Err(fault("must name at least one host".to_owned()));
+            return Err(invalid_value("must name at least one host".to_owned()));
         }
         let parse = |entry: &String| {
             Self::parse(&entry.trim().to_lowercase()).ok_or_else(|| {
-                fault(format!(
+                invalid_value(format!(
                     "takes entries like example.com, example.com:8443 or https://example.com, \
                      with no wildcard or path, got {entry:?}"
                 ))

@@ -49,8 +49,8 @@ pub use self::request::{Method, Request};
 pub use self::response::Response;
 use crate::OptionsError;
 use crate::support::html::Format;
-use crate::support::http::backstop;
-use crate::support::wording::adding;
+use crate::support::http::registry_timeout;
+use crate::support::wording::append_description;
 
 /// `fetch_url`: the text of a page, in pieces of at most 20,000 characters.
 ///
@@ -59,7 +59,7 @@ use crate::support::wording::adding;
 pub fn fetch_url(options: FetchUrlOptions) -> Result<Tool, OptionsError> {
     let timeout_ms = fetch_url::MAX_TIMEOUT_MS;
     let client = GuardedClient::from_parts(&options.network(), timeout_ms, &DefaultHeaders::NONE)?;
-    let tool = naming_hosts(fetch_url::fetch_url_tool(), &client);
+    let tool = with_hosts_in_description(fetch_url::fetch_url_tool(), &client);
     Ok(tool.with_state(fetch_url::FetchUrl(client)))
 }
 
@@ -81,9 +81,9 @@ pub fn web_fetch(options: WebFetchOptions) -> Result<Tool, OptionsError> {
             " HTML is converted to plain text, without navigation.",
         ),
     };
-    let tool = adding(web_fetch::web_fetch_tool(), told);
-    Ok(naming_hosts(tool, &client)
-        .with_timeout(backstop(timeout_ms))
+    let tool = append_description(web_fetch::web_fetch_tool(), told);
+    Ok(with_hosts_in_description(tool, &client)
+        .with_timeout(registry_timeout(timeout_ms))
         .with_state(web_fetch::WebFetch { client, conversion }))
 }
 
@@ -93,23 +93,23 @@ pub fn web_fetch(options: WebFetchOptions) -> Result<Tool, OptionsError> {
 /// If no host or no method is allowed, or an option is malformed or zero.
 pub fn http_request(options: HttpRequestOptions) -> Result<Tool, OptionsError> {
     let mut network = options.network();
-    // Here, no list is as much of a mistake as an empty one.
+    // For this tool, a missing list is an error just as an empty one is.
     network.allowed_hosts.get_or_insert_default();
     if options.allowed_methods.is_empty() {
         let reason = "must name at least one method";
         return Err(OptionsError::new("allowed_methods", reason));
     }
     let client = GuardedClient::from_parts(&network, options.timeout_ms, &options.default_headers)?;
-    let tool = naming_hosts(http_request::http_request_tool(), &client)
-        .with_timeout(backstop(options.timeout_ms))
+    let tool = with_hosts_in_description(http_request::http_request_tool(), &client)
+        .with_timeout(registry_timeout(options.timeout_ms))
         .with_state(http_request::HttpRequest(client));
     let methods = json!({"enum": options.allowed_methods});
     OptionsError::narrow(tool, "allowed_methods", "method", methods)
 }
 
-fn naming_hosts(tool: Tool, client: &GuardedClient) -> Tool {
+fn with_hosts_in_description(tool: Tool, client: &GuardedClient) -> Tool {
     match client.allowed_hosts() {
-        Some(hosts) => adding(tool, &format!(" Allowed hosts: {hosts}.")),
+        Some(hosts) => append_description(tool, &format!(" Allowed hosts: {hosts}.")),
         None => tool,
     }
 }

@@ -13,7 +13,7 @@ const OPTION: &str = "default_headers";
 
 /// The headers as the operator gave them.
 #[derive(Clone, Debug, Deserialize)]
-// An untagged enum is refused without a quote of what was found.
+// An untagged enum's parse error does not quote the value, which may be a secret.
 #[serde(
     untagged,
     expecting = r#"expected a table of headers, each a string or { env = "VARIABLE" } with an optional prefix = "...""#
@@ -42,20 +42,21 @@ impl DefaultHeaders {
         let Self::Table(table) = self;
         let mut headers = HeaderMap::new();
         let mut secrets = Redactor::default();
-        let fault = |reason: String| OptionsError::new(OPTION, reason);
+        let invalid_value = |reason: String| OptionsError::new(OPTION, reason);
         for (name, value) in table {
             // A malformed name may be a whole header line, so it is not quoted.
             let name = HeaderName::try_from(name)
-                .map_err(|_| fault("has a name that no header can have".to_owned()))?;
+                .map_err(|_| invalid_value("has a name that no header can have".to_owned()))?;
             if is_reserved(name.as_str()) {
-                return Err(fault(format!("cannot set {name}")));
+                return Err(invalid_value(format!("cannot set {name}")));
             }
             let value = value.reveal(OPTION)?;
             if !is_plain(name.as_str()) {
                 secrets.add(&value);
             }
-            let value = sensitive_header(&value)
-                .ok_or_else(|| fault(format!("has a control character in the value of {name}")))?;
+            let value = sensitive_header(&value).ok_or_else(|| {
+                invalid_value(format!("has a control character in the value of {name}"))
+            })?;
             headers.insert(name, value);
         }
         Ok((headers, secrets))

@@ -14,7 +14,7 @@ use crate::support::html::{self, Format, Scope, Settings};
 
 /// A page that is nothing but tags would otherwise take forty times its size in memory.
 const MIN_BYTES_PER_NODE: usize = 10;
-/// With all the text, even a table of single digits must be readable to its end.
+/// When all text is kept, even a table of single digits must convert to its end.
 const MIN_BYTES_PER_NODE_OF_ALL_TEXT: usize = 5;
 const NODES_ALWAYS_ALLOWED: usize = 100_000;
 

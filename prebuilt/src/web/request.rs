@@ -43,7 +43,7 @@ pub enum Method {
 }
 
 impl Method {
-    pub(super) fn on_the_wire(self) -> reqwest::Method {
+    pub(super) fn to_reqwest(self) -> reqwest::Method {
         match self {
             Self::Get => reqwest::Method::GET,
             Self::Post => reqwest::Method::POST,
@@ -56,7 +56,7 @@ impl Method {
 
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.on_the_wire().fmt(f)
+        self.to_reqwest().fmt(f)
     }
 }
 
@@ -105,10 +105,12 @@ impl Request {
         }
         let mut headers = HeaderMap::new();
         for (name, value) in self.headers.iter().filter(|(name, _)| !is_reserved(name)) {
-            let fault = |part| invalid(format!("Header {} has an invalid {part}", quote(name)));
+            let invalid_value =
+                |part| invalid(format!("Header {} has an invalid {part}", quote(name)));
             headers.append(
-                HeaderName::try_from(name).map_err(|_| fault("name"))?,
-                sensitive_header(value.trim_matches([' ', '\t'])).ok_or_else(|| fault("value"))?,
+                HeaderName::try_from(name).map_err(|_| invalid_value("name"))?,
+                sensitive_header(value.trim_matches([' ', '\t']))
+                    .ok_or_else(|| invalid_value("value"))?,
             );
         }
         Ok(headers)

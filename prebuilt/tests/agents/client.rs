@@ -42,7 +42,7 @@ async fn rate_limits_and_server_errors_are_tried_six_times() {
 }
 
 #[tokio::test]
-async fn what_another_try_cannot_mend_is_explained_at_once_without_the_key() {
+async fn what_a_retry_cannot_fix_is_explained_at_once_without_the_key() {
     for (answer, words) in [
         (
             refusal(429, json!({"code": "insufficient_quota"})),

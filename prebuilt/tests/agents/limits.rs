@@ -180,7 +180,7 @@ async fn a_child_that_fails_or_panics_is_reported_and_only_the_host_reads_the_pa
 }
 
 /// A root, a child and a grandchild that never end, and their graph.
-fn endless_line() -> (Team, Arc<OnceLock<AgentGraph>>) {
+fn endless_agent_chain() -> (Team, Arc<OnceLock<AgentGraph>>) {
     let graph = Arc::new(OnceLock::new());
     let shared = graph.clone();
     let team = team(move |mut me| {
@@ -211,7 +211,7 @@ fn statuses(graph: &OnceLock<AgentGraph>) -> Vec<Status> {
 #[tokio::test(start_paused = true)]
 async fn cancelling_or_dropping_a_run_stops_every_agent() {
     let settle = || tokio::time::sleep(Duration::from_secs(1));
-    let (team, graph) = endless_line();
+    let (team, graph) = endless_agent_chain();
     let ctx = ToolContext::new();
     let (ending, ()) = tokio::join!(team.run("Go", &ctx), async {
         settle().await;
@@ -221,7 +221,7 @@ async fn cancelling_or_dropping_a_run_stops_every_agent() {
     assert_eq!(ending.unwrap_err().kind(), AgentErrorKind::Cancelled);
     assert_eq!(statuses(&graph), [Status::Stopped; 3]);
 
-    let (team, graph) = endless_line();
+    let (team, graph) = endless_agent_chain();
     let ctx = ToolContext::new();
     let dropped = tokio::time::timeout(Duration::from_secs(1), team.run("Go", &ctx)).await;
     settle().await;

@@ -29,22 +29,22 @@ struct Script<F>(F);
 
 impl<F, Run> Runner for Script<F>
 where
-    F: Fn(Actor) -> Run + Send + Sync + 'static,
+    F: Fn(ScriptedAgent) -> Run + Send + Sync + 'static,
     Run: Future<Output = Ending> + Send,
 {
     async fn run(&self, member: Member) -> Ending {
-        self.0(Actor(member)).await
+        self.0(ScriptedAgent(member)).await
     }
 }
 
 pub(crate) fn scripted<Run: Future<Output = Ending> + Send>(
-    script: impl Fn(Actor) -> Run + Send + Sync + 'static,
+    script: impl Fn(ScriptedAgent) -> Run + Send + Sync + 'static,
 ) -> impl Runner {
     Script(script)
 }
 
 pub(crate) fn team<Run: Future<Output = Ending> + Send>(
-    script: impl Fn(Actor) -> Run + Send + Sync + 'static,
+    script: impl Fn(ScriptedAgent) -> Run + Send + Sync + 'static,
 ) -> Team {
     Team::new(scripted(script), registry())
 }
@@ -58,9 +58,9 @@ pub(crate) async fn run(team: Team) -> Outcome {
     outcome
 }
 
-pub(crate) struct Actor(pub(crate) Member);
+pub(crate) struct ScriptedAgent(pub(crate) Member);
 
-impl Actor {
+impl ScriptedAgent {
     pub(crate) fn name(&self) -> &str {
         self.0.state().name()
     }

@@ -13,7 +13,7 @@ use crate::support::{AS_HOST, Bench, parent_of, until};
 /// Leaves its parent, its session and its environment, and ignores a hang-up.
 const DAEMON: &str = "(trap '' HUP TERM; env -i setsid sleep 2000 &) >/dev/null 2>&1";
 
-/// Starts all that is hard to end, says so, and drops the tools at a line of input.
+/// Starts processes that are hard to kill, reports that, and drops the tools when it reads a line.
 async fn host() {
     let bash = Bench::new(shell::terminal_execute(Default::default()).unwrap());
     let command =

@@ -200,9 +200,9 @@ async fn a_session_takes_its_own_shells_with_it() {
 }
 
 /// Launches a browser, and ends without closing it.
-struct Careless;
+struct LeavesBrowserOpen;
 
-impl Runner for Careless {
+impl Runner for LeavesBrowserOpen {
     async fn run(&self, mut member: Member) -> Result<String, AgentError> {
         let launch = [ToolCall::new(
             "1",
@@ -221,7 +221,7 @@ impl Runner for Careless {
 #[ignore = "needs Chromium"]
 async fn agents_that_leave_their_browsers_open_do_not_use_up_the_limit() {
     let team = Team::new(
-        Careless,
+        LeavesBrowserOpen,
         registry([browser_action(BrowserOptions::default()).unwrap()]),
     );
     // One more than the default limit.

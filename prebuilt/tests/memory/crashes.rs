@@ -31,13 +31,13 @@ fn write_amid_kills(command: impl Fn(&str) -> Command + Sync) -> Vec<String> {
             let text = format!("w{number}n{turn}");
             let started = Instant::now();
             let mut child = command(&text).spawn().unwrap();
-            let fuse = if turn % 6 == 0 { None } else { whole_run };
-            if let Some(whole_run) = fuse {
+            let kill_within = if turn % 6 == 0 { None } else { whole_run };
+            if let Some(whole_run) = kill_within {
                 thread::sleep(std::time::Duration::mul_f64(whole_run, rng.f64()));
                 child.kill().unwrap();
             }
             let output = child.wait_with_output().unwrap();
-            if fuse.is_some()
+            if kill_within.is_some()
                 && !output.status.success()
                 && output.stderr.is_empty()
                 && output.status.code() != Some(1)

@@ -1,4 +1,4 @@
-//! Embedders whose similarities a test can choose, and a server that speaks for one.
+//! Embedders whose similarities a test can choose, and an HTTP server that acts as one.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -12,7 +12,7 @@ use toolwright_prebuilt::memory::{EmbedError, Embedder};
 
 /// A text that has `@N` points N degrees from north. Any other points somewhere of its own, at a
 /// right angle to all of those.
-pub(crate) fn compass(text: &str) -> Vec<f32> {
+pub(crate) fn angle_vector(text: &str) -> Vec<f32> {
     let degrees = text
         .rsplit_once('@')
         .and_then(|(_, end)| end.parse::<f32>().ok());
@@ -36,13 +36,13 @@ pub(crate) fn compass(text: &str) -> Vec<f32> {
         .collect()
 }
 
-/// Embeds by [`compass`]. It refuses a text that has `poison`, and holds back one that has `slow`
+/// Embeds by [`angle_vector`]. It refuses a text that has `poison`, and holds back one that has `slow`
 /// while it is stalled.
 #[derive(Clone, Default)]
-pub(crate) struct Compass(Arc<Mutex<Knobs>>);
+pub(crate) struct AngleEmbedder(Arc<Mutex<EmbedderState>>);
 
 #[derive(Default)]
-pub(crate) struct Knobs {
+pub(crate) struct EmbedderState {
     pub(crate) identity: Option<&'static str>,
     pub(crate) is_down: bool,
     pub(crate) is_stalled: bool,
@@ -51,40 +51,40 @@ pub(crate) struct Knobs {
     pub(crate) seen: Vec<String>,
 }
 
-impl Compass {
-    pub(crate) fn knobs(&self) -> MutexGuard<'_, Knobs> {
+impl AngleEmbedder {
+    pub(crate) fn state(&self) -> MutexGuard<'_, EmbedderState> {
         self.0.lock().unwrap()
     }
 
-    pub(crate) fn with(change: impl FnOnce(&mut Knobs)) -> Self {
-        let compass = Self::default();
-        change(&mut compass.knobs());
-        compass
+    pub(crate) fn with(change: impl FnOnce(&mut EmbedderState)) -> Self {
+        let embedder = Self::default();
+        change(&mut embedder.state());
+        embedder
     }
 }
 
-impl Embedder for Compass {
+impl Embedder for AngleEmbedder {
     fn identity(&self) -> String {
-        self.knobs().identity.unwrap_or("compass").to_owned()
+        self.state().identity.unwrap_or("compass").to_owned()
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
         let has = |word| texts.iter().any(|text| text.contains(word));
-        self.knobs().seen.extend_from_slice(texts);
-        while has("slow") && self.knobs().is_stalled {
+        self.state().seen.extend_from_slice(texts);
+        while has("slow") && self.state().is_stalled {
             tokio::time::sleep(Duration::from_millis(2)).await;
         }
-        let knobs = self.knobs();
-        if knobs.is_down {
+        let state = self.state();
+        if state.is_down {
             return Err(EmbedError::new("out of order"));
         }
-        if has("poison") && !knobs.takes_poison {
+        if has("poison") && !state.takes_poison {
             return Err(EmbedError::refused("cannot stomach it"));
         }
-        let padding = vec![0.0; knobs.extra_dimensions];
+        let padding = vec![0.0; state.extra_dimensions];
         Ok(texts
             .iter()
-            .map(|text| [&compass(text), &padding[..]].concat())
+            .map(|text| [&angle_vector(text), &padding[..]].concat())
             .collect())
     }
 }
@@ -177,7 +177,7 @@ pub(crate) fn embeddings(request: &Request) -> Vec<u8> {
         .enumerate()
         .rev();
     let data: Vec<_> = texts
-        .map(|(index, text)| json!({"index": index, "embedding": compass(text.as_str().unwrap())}))
+        .map(|(index, text)| json!({"index": index, "embedding": angle_vector(text.as_str().unwrap())}))
         .collect();
     response(
         "200 OK",

@@ -5,7 +5,7 @@ use toolwright_prebuilt::memory::{
     self, Entry, Fact, MemoryErrorKind, MemorySearchOptions, Scope, Search, Uuid,
 };
 
-use crate::embedders::Compass;
+use crate::embedders::AngleEmbedder;
 use crate::support::{Caller, Place, assert_mentions, column, wait};
 
 on_both_stores! {
@@ -16,8 +16,8 @@ on_both_stores! {
     an_embedder_can_be_added_later,
 }
 
-fn other() -> Compass {
-    Compass::with(|knobs| (knobs.identity, knobs.extra_dimensions) = (Some("other"), 1))
+fn other() -> AngleEmbedder {
+    AngleEmbedder::with(|state| (state.identity, state.extra_dimensions) = (Some("other"), 1))
 }
 
 /// The dumps were written by the first release. Never change them: add others for a new format.
@@ -111,7 +111,7 @@ fn another_embedder_is_refused_until_the_store_is_re_embedded(place: &Place) {
     wait(
         place
             .builder()
-            .embedder(Compass::with(|knobs| knobs.is_down = true))
+            .embedder(AngleEmbedder::with(|state| state.is_down = true))
             .reembed(),
     )
     .unwrap_err();
@@ -129,11 +129,11 @@ fn another_embedder_is_refused_until_the_store_is_re_embedded(place: &Place) {
 }
 
 fn a_model_that_changes_under_its_name_is_noticed(place: &Place) {
-    let embedder = Compass::default();
+    let embedder = AngleEmbedder::default();
     let store = place.open_with(&embedder);
     Caller::on(&store).store("one");
     wait(store.flush()).unwrap();
-    embedder.knobs().extra_dimensions = 1;
+    embedder.state().extra_dimensions = 1;
     Caller::on(&store).store("two");
     assert_eq!(
         wait(store.flush()).unwrap_err().kind(),

@@ -9,7 +9,7 @@ use toolwright_prebuilt::memory::{
     Search, Theme,
 };
 
-use crate::embedders::Compass;
+use crate::embedders::AngleEmbedder;
 use crate::support::{Caller, Place, assert_mentions, column, wait};
 
 on_both_stores! {
@@ -36,19 +36,19 @@ fn until(is_so: impl Fn() -> bool) {
     panic!("it never happened");
 }
 
-fn stalled() -> Compass {
-    Compass::with(|knobs| knobs.is_stalled = true)
+fn stalled() -> AngleEmbedder {
+    AngleEmbedder::with(|state| state.is_stalled = true)
 }
 
 fn writes_are_embedded_unasked_once_each_and_in_order(place: &Place) {
-    let embedder = Compass::default();
+    let embedder = AngleEmbedder::default();
     let store = place.open_with(&embedder);
     let texts: Vec<_> = (0..40).map(|i| format!("note {i}")).collect();
     for (i, text) in texts.iter().enumerate() {
         wait(store.store(&Scope::user((i % 3).to_string()), Entry::new(text))).unwrap();
     }
     until(|| place.sql().count("vectors") == 40);
-    assert_eq!(embedder.knobs().seen, texts);
+    assert_eq!(embedder.state().seen, texts);
 }
 
 fn a_search_waits_for_pending_writes(place: &Place) {
@@ -57,9 +57,9 @@ fn a_search_waits_for_pending_writes(place: &Place) {
     tool.store("slow @60");
     thread::scope(|scope| {
         let search = scope.spawn(|| tool.best("@0"));
-        until(|| embedder.knobs().seen.iter().any(|text| text == "@0"));
+        until(|| embedder.state().seen.iter().any(|text| text == "@0"));
         thread::sleep(Duration::from_millis(100));
-        embedder.knobs().is_stalled = false;
+        embedder.state().is_stalled = false;
         assert_eq!(search.join().unwrap()["score"], 0.5);
     });
 }
@@ -87,14 +87,14 @@ fn a_vector_for_outdated_text_is_not_kept(place: &Place) {
     let embedder = stalled();
     let tool = Caller::on(&place.open_with(&embedder));
     tool.store_with("slow @90", json!({"memory_key": "k"}));
-    until(|| !embedder.knobs().seen.is_empty());
+    until(|| !embedder.state().seen.is_empty());
     tool.store_with("new @60", json!({"memory_key": "k"}));
-    embedder.knobs().is_stalled = false;
+    embedder.state().is_stalled = false;
     assert_eq!(tool.best("@0")["score"], 0.5);
 }
 
 fn a_failing_embedder_loses_nothing(place: &Place) {
-    let embedder = Compass::with(|knobs| knobs.is_down = true);
+    let embedder = AngleEmbedder::with(|state| state.is_down = true);
     let store = place.open_with(&embedder);
     Caller::on(&store).store("kept @60");
     let error = wait(store.flush()).unwrap_err();
@@ -103,10 +103,10 @@ fn a_failing_embedder_loses_nothing(place: &Place) {
         Caller::on(&store).error(json!({"query": "x"})),
         "embedding failed: out of order; a search by words alone found nothing"
     );
-    embedder.knobs().is_down = false;
+    embedder.state().is_down = false;
     until(|| place.sql().count("vectors") == 1);
 
-    embedder.knobs().is_down = true;
+    embedder.state().is_down = true;
     Caller::on(&store).store("for the next run @30");
     drop(store);
     let _next = place.open();
@@ -114,7 +114,7 @@ fn a_failing_embedder_loses_nothing(place: &Place) {
 }
 
 fn a_refused_text_holds_up_no_other(place: &Place) {
-    let embedder = Compass::default();
+    let embedder = AngleEmbedder::default();
     let store = place.open_with(&embedder);
     wait(store.store_all(
         &Scope::user(""),
@@ -128,17 +128,17 @@ fn a_refused_text_holds_up_no_other(place: &Place) {
         &format!("{} (cannot stomach it)", refused["id"].as_str().unwrap()),
     );
     assert_eq!(place.sql().count("vectors"), 2);
-    embedder.knobs().takes_poison = true;
+    embedder.state().takes_poison = true;
     wait(store.flush()).unwrap();
     assert_eq!(place.sql().count("vectors"), 3);
 }
 
 fn a_refused_text_is_tried_again_unasked(place: &Place) {
-    let embedder = Compass::default();
+    let embedder = AngleEmbedder::default();
     let store = place.open_with(&embedder);
     Caller::on(&store).store("poison ivy");
     until(|| place.sql().count("backlog WHERE refusal IS NOT NULL") == 1);
-    embedder.knobs().takes_poison = true;
+    embedder.state().takes_poison = true;
     until(|| place.sql().count("vectors") == 1);
 }
 
@@ -147,19 +147,19 @@ fn a_refused_text_is_tried_again_before_the_next_runs_search(place: &Place) {
     Caller::on(&store).store("poison @60");
     wait(store.flush()).unwrap_err();
     drop(store);
-    let next = place.open_with(&Compass::with(|knobs| knobs.takes_poison = true));
+    let next = place.open_with(&AngleEmbedder::with(|state| state.takes_poison = true));
     assert_eq!(Caller::on(&next).best("@0")["score"], 0.5);
 }
 
 fn while_the_embedder_is_down_a_search_goes_by_words_and_says_so(place: &Place) {
-    let embedder = Compass::default();
+    let embedder = AngleEmbedder::default();
     let tool = Caller::on(&place.open_with(&embedder));
     tool.store("green tea");
     tool.store("a bicycle");
     assert!(tool.best("tea")["notes"].is_null());
     assert_mentions(&tool.best("poison tea")["notes"], "cannot stomach it");
 
-    embedder.knobs().is_down = true;
+    embedder.state().is_down = true;
     assert_eq!(tool.search("tea"), ["green tea"]);
     assert_eq!(
         tool.best("tea")["notes"],
@@ -168,7 +168,7 @@ fn while_the_embedder_is_down_a_search_goes_by_words_and_says_so(place: &Place) 
 }
 
 fn while_the_embedder_is_down_the_graph_goes_by_words_and_says_so(place: &Place) {
-    let store = place.open_with(&Compass::with(|knobs| knobs.is_down = true));
+    let store = place.open_with(&AngleEmbedder::with(|state| state.is_down = true));
     let graph = store.graph("g");
     let ledger = wait(graph.put_entity(Entity::new("ledger", "service"))).unwrap();
     let [_, _, in_theme, _, _] = [

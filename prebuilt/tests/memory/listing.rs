@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 use toolwright_prebuilt::memory::{self, Entry, MemoryConfig, Scope, Search};
 
-use crate::embedders::Compass;
+use crate::embedders::AngleEmbedder;
 use crate::support::{Caller, Place, column, merged, wait};
 
 on_both_stores! {
@@ -87,7 +87,7 @@ fn pages_of_any_size_give_each_memory_once(place: &Place) {
 }
 
 fn a_list_is_filtered_and_needs_no_embedder(place: &Place) {
-    let tool = Caller::on(&place.open_with(&Compass::with(|knobs| knobs.is_down = true)));
+    let tool = Caller::on(&place.open_with(&AngleEmbedder::with(|state| state.is_down = true)));
     let list = |filter| {
         let page = tool.ok(merged(json!({"action": "list"}), filter));
         column(&page["memories"], "content").join(" ")

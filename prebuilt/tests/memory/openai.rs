@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::json;
 use toolwright_prebuilt::memory::{EmbedError, Embedder, Entry, OpenAiEmbedder, Scope};
 
-use crate::embedders::{Server, compass, embeddings, response, use_proxy};
+use crate::embedders::{Server, angle_vector, embeddings, response, use_proxy};
 use crate::support::{Caller, Place, assert_mentions, run, store_command, wait};
 
 const KEY: &str = "sk-hunter2";
@@ -25,7 +25,10 @@ fn embed(embedder: &OpenAiEmbedder) -> Result<Vec<Vec<f32>>, EmbedError> {
 fn the_request_follows_the_protocol_and_the_reply_is_put_in_order() {
     let server = Server::embeddings();
     let plain = OpenAiEmbedder::new(&format!("{}/v1/", server.url), "small").unwrap();
-    assert_eq!(embed(&plain).unwrap(), [compass("één @0"), compass("twö")]);
+    assert_eq!(
+        embed(&plain).unwrap(),
+        [angle_vector("één @0"), angle_vector("twö")]
+    );
     let tuned = embedder(&format!("{}/v1/embeddings?version=2", server.url))
         .dimensions(49)
         .max_input_chars(3);

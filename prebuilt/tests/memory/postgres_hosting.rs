@@ -7,7 +7,7 @@ use std::thread;
 
 use toolwright_prebuilt::memory::{Entry, Memory, Scope};
 
-use crate::embedders::Compass;
+use crate::embedders::AngleEmbedder;
 use crate::support::{Caller, Place, assert_mentions, wait};
 
 /// Like PgBouncer in transaction mode, it refuses `options` and keeps no session from one
@@ -77,7 +77,7 @@ fn valid_indexes(place: &Place) -> usize {
 fn everything_works_behind_a_pooler_in_transaction_mode() {
     let place = Place::postgres();
     let builder = Memory::postgres(start_pooler(&place), place.schema.as_ref().unwrap());
-    let store = wait(builder.embedder(Compass::default()).open()).unwrap();
+    let store = wait(builder.embedder(AngleEmbedder::default()).open()).unwrap();
     fill(&store).unwrap();
     assert_eq!(valid_indexes(&place), 1);
     assert_eq!(Caller::on(&store).best("m77")["content"], "m77");

@@ -3,7 +3,7 @@
 use serde_json::json;
 use toolwright_prebuilt::memory::{Entry, Scope, Search};
 
-use crate::embedders::{Compass, compass};
+use crate::embedders::{AngleEmbedder, angle_vector};
 use crate::support::{Caller, NOTHING, Place, merged, wait};
 
 on_both_stores! {
@@ -219,8 +219,8 @@ fn the_index_of_a_large_scope_agrees_with_an_exact_search(place: &Place) {
     for query in (0..10).map(|i| format!("q{i}")) {
         let exact = top(Search::new(&query).exact(true));
         let found = top(Search::new(&query));
-        let a = compass(&query);
-        let b = compass(&exact[0].content);
+        let a = angle_vector(&query);
+        let b = angle_vector(&exact[0].content);
         let dot =
             |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(x, y)| f64::from(x * y)).sum::<f64>();
         assert!((dot(&a, &b) / (dot(&a, &a) * dot(&b, &b)).sqrt() - exact[0].score).abs() < 1e-4);
@@ -239,7 +239,7 @@ fn the_index_of_a_large_scope_agrees_with_an_exact_search(place: &Place) {
     assert_eq!(top(Search::new("m78"))[0].score, 1.0);
 
     // The index was built for the old number of dimensions.
-    let wider = Compass::with(|knobs| knobs.extra_dimensions = 3);
+    let wider = AngleEmbedder::with(|state| state.extra_dimensions = 3);
     let store = wait(place.builder().embedder(wider).reembed()).unwrap();
     let newcomer = Scope::user("v");
     wait(store.store(&newcomer, Entry::new("x @60"))).unwrap();

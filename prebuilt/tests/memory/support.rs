@@ -11,7 +11,7 @@ use tokio::runtime::Runtime;
 use toolwright::{Registry, Tool, ToolContext, ToolResult};
 use toolwright_prebuilt::memory::{self, Memory, MemoryBuilder, MemoryConfig, Uuid};
 
-use crate::embedders::Compass;
+use crate::embedders::AngleEmbedder;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_toolwright");
 pub(crate) const POSTGRES: &str = "TOOLWRIGHT_TEST_POSTGRES";
@@ -68,12 +68,12 @@ impl Place {
         wait(self.builder().open()).unwrap()
     }
 
-    pub(crate) fn open_with(&self, embedder: &Compass) -> Memory {
+    pub(crate) fn open_with(&self, embedder: &AngleEmbedder) -> Memory {
         wait(self.builder().embedder(embedder.clone()).open()).unwrap()
     }
 
     pub(crate) fn open(&self) -> Memory {
-        self.open_with(&Compass::default())
+        self.open_with(&AngleEmbedder::default())
     }
 
     /// Fills the store from a SQLite file, or from a dump of the schema `format_1`.
@@ -89,7 +89,7 @@ impl Place {
         }
     }
 
-    /// A connection that goes round the product.
+    /// A direct connection to the database, which bypasses `Memory`.
     pub(crate) fn sql(&self) -> Sql {
         match &self.schema {
             #[cfg(feature = "memory-postgres")]

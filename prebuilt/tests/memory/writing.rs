@@ -7,7 +7,7 @@ use toolwright_prebuilt::memory::{
     self, Entry, MemoryConfig, MemoryErrorKind, Scope, Search, Uuid,
 };
 
-use crate::embedders::Compass;
+use crate::embedders::AngleEmbedder;
 use crate::support::{Caller, NOTHING, Place, assert_mentions, merged, wait};
 
 on_both_stores! {
@@ -131,7 +131,7 @@ fn every_acknowledged_text_survives_indexing_and_restarts(place: &Place) {
     for seed in 0..4 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let user = format!("user {seed}");
-        let embedder = Compass::default();
+        let embedder = AngleEmbedder::default();
         let mut store = place.open_with(&embedder);
         let mut expected = BTreeMap::new();
         for _ in 0..60 {
@@ -155,13 +155,13 @@ fn every_acknowledged_text_survives_indexing_and_restarts(place: &Place) {
                 1 => store = place.words_only(),
                 // It fails while the embedder is down, or refuses a text.
                 2 => drop(wait(store.flush())),
-                3 => embedder.knobs().is_down = rng.bool(),
+                3 => embedder.state().is_down = rng.bool(),
                 _ => {}
             }
         }
         drop(store);
-        let working = Compass::with(|knobs| knobs.takes_poison = true);
-        embedder.knobs().takes_poison = true;
+        let working = AngleEmbedder::with(|state| state.takes_poison = true);
+        embedder.state().takes_poison = true;
         wait(place.open_with(&working).flush()).unwrap();
 
         let restarted = place.open_with(&working);

@@ -154,7 +154,7 @@ async fn code_cannot_run_code() {
 async fn cancelling_stops_the_script_and_its_calls() {
     let shop = Shop::with(|registry| registry);
     let cancel = async {
-        while shop.books().started.load(Ordering::SeqCst) == 0 {
+        while shop.call_log().started.load(Ordering::SeqCst) == 0 {
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
         shop.ctx.cancel();

@@ -132,7 +132,7 @@ async fn calls_run_together_up_to_the_limit() {
     let code =
         "return (await Promise.all(Array.from({length: 12}, () => tools.meet({calls: 4})))).length";
     assert_eq!(shop.ok(code).await["result"], 12);
-    assert_eq!(shop.books().most_at_once.load(Ordering::SeqCst), 4);
+    assert_eq!(shop.call_log().most_at_once.load(Ordering::SeqCst), 4);
 }
 
 async fn calls_that_are_not_awaited_are_finished_and_listed() {

@@ -9,7 +9,7 @@ use toolwright::{Output, Registry, State, ToolContext, ToolError, ToolResult, to
 use toolwright_prebuilt::js::{self, RunCodeOptions};
 
 #[derive(Default)]
-pub(crate) struct Books {
+pub(crate) struct CallLog {
     pub(crate) sent: Mutex<Vec<String>>,
     pub(crate) started: AtomicUsize,
     pub(crate) most_at_once: AtomicUsize,
@@ -24,8 +24,8 @@ async fn add(a: i64, #[arg(max = 100)] b: i64) -> i64 {
 
 /// Send a message.
 #[tool(name = "send-mail", capabilities = ["send"], register = false)]
-async fn send(to: &str, books: State<Books>, ctx: &ToolContext) -> String {
-    books.sent.lock().unwrap().push(to.to_owned());
+async fn send(to: &str, call_log: State<CallLog>, ctx: &ToolContext) -> String {
+    call_log.sent.lock().unwrap().push(to.to_owned());
     format!("{:?} {:?}", ctx.user_id(), ctx.call_id())
 }
 
@@ -59,15 +59,15 @@ async fn photo() -> Output {
 
 /// Wait until this many calls have started, and then a while.
 #[tool(timeout_ms = 0, register = false)]
-async fn meet(calls: usize, #[arg(default)] ms: u64, books: State<Books>) {
-    books.started.fetch_add(1, Ordering::SeqCst);
-    let running = books.running.fetch_add(1, Ordering::SeqCst) + 1;
-    books.most_at_once.fetch_max(running, Ordering::SeqCst);
-    while books.started.load(Ordering::SeqCst) < calls {
+async fn meet(calls: usize, #[arg(default)] ms: u64, call_log: State<CallLog>) {
+    call_log.started.fetch_add(1, Ordering::SeqCst);
+    let running = call_log.running.fetch_add(1, Ordering::SeqCst) + 1;
+    call_log.most_at_once.fetch_max(running, Ordering::SeqCst);
+    while call_log.started.load(Ordering::SeqCst) < calls {
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
     tokio::time::sleep(Duration::from_millis(ms)).await;
-    books.running.fetch_sub(1, Ordering::SeqCst);
+    call_log.running.fetch_sub(1, Ordering::SeqCst);
 }
 
 pub(crate) struct Shop {
@@ -99,7 +99,7 @@ impl Shop {
         registry
             .register(js::run_code(&registry, options).unwrap())
             .unwrap();
-        let ctx = ToolContext::new().with_state(Books::default());
+        let ctx = ToolContext::new().with_state(CallLog::default());
         Self { registry, ctx }
     }
 
@@ -109,12 +109,12 @@ impl Shop {
         Self { registry, ctx }
     }
 
-    pub(crate) fn books(&self) -> State<Books> {
+    pub(crate) fn call_log(&self) -> State<CallLog> {
         self.ctx.state().unwrap()
     }
 
     pub(crate) fn sent(&self) -> Vec<String> {
-        self.books().sent.lock().unwrap().clone()
+        self.call_log().sent.lock().unwrap().clone()
     }
 
     pub(crate) async fn run(&self, code: &str) -> ToolResult {

@@ -44,11 +44,11 @@ pub(crate) struct Answer {
     status: u16,
     headers: String,
     body: Vec<u8>,
-    manner: Manner,
+    delivery: Delivery,
 }
 
 #[derive(Clone)]
-enum Manner {
+enum Delivery {
     Proper,
     /// Declares this length, sends the body and hangs up.
     Declaring(usize),
@@ -65,7 +65,7 @@ impl Answer {
             status,
             headers: String::new(),
             body: Vec::new(),
-            manner: Manner::Proper,
+            delivery: Delivery::Proper,
         }
     }
 
@@ -95,11 +95,11 @@ impl Answer {
     }
 
     pub(crate) fn silent() -> Self {
-        Self::status(200).manner(Manner::Silent)
+        Self::status(200).delivery(Delivery::Silent)
     }
 
     pub(crate) fn raw(bytes: &str) -> Self {
-        Self::text(bytes).manner(Manner::Raw)
+        Self::text(bytes).delivery(Delivery::Raw)
     }
 
     /// Each way in which a reply in JSON ends early, with words from the error that it causes.
@@ -128,40 +128,40 @@ impl Answer {
     }
 
     pub(crate) fn declaring(self, length: usize) -> Self {
-        self.manner(Manner::Declaring(length))
+        self.delivery(Delivery::Declaring(length))
     }
 
     pub(crate) fn endless(self, piece: impl Into<Vec<u8>>) -> Self {
-        self.manner(Manner::Repeating(piece.into(), Duration::ZERO))
+        self.delivery(Delivery::Repeating(piece.into(), Duration::ZERO))
     }
 
     pub(crate) fn dripping(self) -> Self {
-        self.manner(Manner::Repeating(vec![b' '], Duration::from_millis(20)))
+        self.delivery(Delivery::Repeating(vec![b' '], Duration::from_millis(20)))
     }
 
-    fn manner(self, manner: Manner) -> Self {
-        Self { manner, ..self }
+    fn delivery(self, delivery: Delivery) -> Self {
+        Self { delivery, ..self }
     }
 
     /// Returns whether the connection can take another request.
     async fn send(self, stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<bool> {
         let head = format!("HTTP/1.1 {} Any\r\n{}", self.status, self.headers);
         let sized = |length: usize| format!("{head}content-length: {length}\r\n\r\n");
-        let head = match self.manner {
-            Manner::Proper => sized(self.body.len()),
-            Manner::Declaring(length) => sized(length),
-            Manner::Repeating(..) => format!("{head}\r\n"),
-            Manner::Raw => String::new(),
-            Manner::Silent => std::future::pending().await,
+        let head = match self.delivery {
+            Delivery::Proper => sized(self.body.len()),
+            Delivery::Declaring(length) => sized(length),
+            Delivery::Repeating(..) => format!("{head}\r\n"),
+            Delivery::Raw => String::new(),
+            Delivery::Silent => std::future::pending().await,
         };
         let response = [head.as_bytes(), &self.body].concat();
         stream.write_all(&response).await?;
         stream.flush().await?;
-        while let Manner::Repeating(piece, pause) = &self.manner {
+        while let Delivery::Repeating(piece, pause) = &self.delivery {
             stream.write_all(piece).await?;
             tokio::time::sleep(*pause).await;
         }
-        Ok(matches!(self.manner, Manner::Proper))
+        Ok(matches!(self.delivery, Delivery::Proper))
     }
 }
 

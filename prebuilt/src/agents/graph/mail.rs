@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 use toolwright::TaintRecord;
 
-use super::{AgentGraph, Roster};
+use super::{AgentGraph, GraphState};
 use crate::agents::Status;
 use crate::agents::envelope::{self, Completion, Markup, MessageType, Priority};
 use crate::support::wording::Examples;
@@ -18,43 +18,44 @@ const DEADLOCK: &str = "Every active agent was waiting, so no message could come
 
 #[derive(Default)]
 pub(super) struct Inbox {
-    letters: Vec<Letter>,
+    entries: Vec<InboxEntry>,
     bytes: usize,
-    /// Its agent's turn is being held. One that is only marked as waiting may still be sending.
+    /// Whether the agent is blocked before its next turn. An agent that is only marked as waiting
+    /// may still be sending messages.
     is_blocked: bool,
     arrived: Arc<Notify>,
 }
 
-struct Letter {
+struct InboxEntry {
     block: String,
-    /// The sender and the id of a message, as against a report or a notice.
+    /// The sender and the id, if this is a message and not a report or a notice.
     origin: Option<(usize, String)>,
     taint: Vec<TaintRecord>,
 }
 
 impl Inbox {
-    fn put(&mut self, letter: Letter) {
-        self.bytes += letter.block.len() + size_of_val(&letter.taint[..]);
-        self.letters.push(letter);
+    fn put(&mut self, entry: InboxEntry) {
+        self.bytes += entry.block.len() + size_of_val(&entry.taint[..]);
+        self.entries.push(entry);
         self.is_blocked = false;
         self.arrived.notify_one();
     }
 
     fn notify(&mut self, text: &str) {
-        self.put(Letter {
+        self.put(InboxEntry {
             block: envelope::notice(text),
             origin: None,
             taint: Vec::new(),
         });
     }
 
-    fn take(&mut self) -> Vec<Letter> {
+    fn take(&mut self) -> Vec<InboxEntry> {
         (self.bytes, self.is_blocked) = (0, false);
-        std::mem::take(&mut self.letters)
+        std::mem::take(&mut self.entries)
     }
 }
 
-impl Roster {
+impl GraphState {
     /// Returns the message's id, unless the inbox is full.
     pub(in crate::agents) fn send(
         &mut self,
@@ -67,12 +68,12 @@ impl Roster {
         }
         let id = self.new_id("msg");
         let from = &self.nodes[sender];
-        let letter = Letter {
+        let entry = InboxEntry {
             block: envelope::message(&id, &from.state, labels, &Markup::text(text)),
             origin: Some((sender, id.clone())),
             taint: from.ctx.taint_records(),
         };
-        self.nodes[target].inbox.put(letter);
+        self.nodes[target].inbox.put(entry);
         Some(id)
     }
 
@@ -85,20 +86,20 @@ impl Roster {
         let from = &self.nodes[agent];
         let report = envelope::report(&from.state, completion);
         let labels = (MessageType::Information, Priority::High);
-        let letter = Letter {
+        let entry = InboxEntry {
             block: envelope::message(&id, &from.state, labels, &report),
             origin: None,
             taint: from.ctx.taint_records(),
         };
-        self.nodes[parent].inbox.put(letter);
+        self.nodes[parent].inbox.put(entry);
         true
     }
 
     /// Tells each sender which of its messages `agent` ended without reading.
-    pub(super) fn return_unread(&mut self, agent: usize) {
+    pub(super) fn report_unread(&mut self, agent: usize) {
         let mut unread = std::collections::BTreeMap::<_, Examples>::new();
-        let letters = self.nodes[agent].inbox.take();
-        for (sender, id) in letters.into_iter().filter_map(|letter| letter.origin) {
+        let entries = self.nodes[agent].inbox.take();
+        for (sender, id) in entries.into_iter().filter_map(|entry| entry.origin) {
             unread.entry(sender).or_default().add(id);
         }
         let id = self.nodes[agent].state.id();
@@ -134,14 +135,14 @@ impl Roster {
 
     /// Whether anything is unread, or a sub-agent has yet to report.
     pub(in crate::agents) fn expects_mail(&self, agent: usize) -> bool {
-        !self.nodes[agent].inbox.letters.is_empty()
+        !self.nodes[agent].inbox.entries.is_empty()
             || self.others(agent).any(|node| node.parent == Some(agent))
     }
 
     /// What to wait on, if `agent` is waiting and has nothing to read.
     fn block(&mut self, agent: usize) -> Option<Arc<Notify>> {
         let node = &mut self.nodes[agent];
-        if node.status != Status::Waiting || !node.inbox.letters.is_empty() {
+        if node.status != Status::Waiting || !node.inbox.entries.is_empty() {
             return None;
         }
         node.inbox.is_blocked = true;
@@ -157,7 +158,7 @@ impl AgentGraph {
         let timeout = self.team().wait_timeout;
         let arrival = async {
             loop {
-                let arrived = self.roster().block(agent);
+                let arrived = self.graph_state().block(agent);
                 match arrived {
                     Some(arrived) => arrived.notified().await,
                     None => break,
@@ -166,8 +167,8 @@ impl AgentGraph {
         };
         let is_late = tokio::time::timeout(timeout, arrival).await.is_err();
 
-        let node = &mut self.roster().nodes[agent];
-        if is_late && node.inbox.letters.is_empty() {
+        let node = &mut self.graph_state().nodes[agent];
+        if is_late && node.inbox.entries.is_empty() {
             let seconds = timeout.as_secs_f64();
             node.inbox
                 .notify(&format!("No message came within {seconds} s."));
@@ -175,8 +176,8 @@ impl AgentGraph {
         if node.status == Status::Waiting {
             node.status = Status::Running;
         }
-        let letters = node.inbox.take().into_iter();
-        let (blocks, taint): (_, Vec<_>) = letters.map(|mail| (mail.block, mail.taint)).unzip();
+        let entries = node.inbox.take().into_iter();
+        let (blocks, taint): (_, Vec<_>) = entries.map(|mail| (mail.block, mail.taint)).unzip();
         node.ctx.add_taint(taint.into_iter().flatten());
         blocks
     }

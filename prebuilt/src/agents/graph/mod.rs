@@ -1,4 +1,4 @@
-//! The agents of one run: who they are, where they stand, and how they end.
+//! The agents of one run, with their status and outcome.
 
 mod mail;
 
@@ -23,11 +23,11 @@ pub struct AgentGraph(Arc<Shared>);
 
 struct Shared {
     team: Team,
-    roster: Mutex<Roster>,
+    graph_state: Mutex<GraphState>,
     all_ended: Notify,
 }
 
-pub(super) struct Roster {
+pub(super) struct GraphState {
     /// In the order that they started, so the root first.
     pub(super) nodes: Vec<Node>,
     positions: HashMap<String, usize>,
@@ -56,16 +56,16 @@ impl AgentGraph {
     /// Records something that a tool found. `finish_scan` counts these.
     pub fn add_finding(&self, finding: impl Into<Value>) {
         let finding = finding.into();
-        self.roster().findings.push(finding);
+        self.graph_state().findings.push(finding);
     }
 
     /// Every agent so far, in the order that they started.
     pub fn agents(&self) -> Vec<AgentSummary> {
-        self.roster().nodes.iter().map(Node::summary).collect()
+        self.graph_state().nodes.iter().map(Node::summary).collect()
     }
 
     pub(super) fn new(team: Team) -> Self {
-        let roster = Roster {
+        let graph_state = GraphState {
             nodes: Vec::new(),
             positions: HashMap::new(),
             findings: Vec::new(),
@@ -74,7 +74,7 @@ impl AgentGraph {
         };
         Self(Arc::new(Shared {
             team,
-            roster: Mutex::new(roster),
+            graph_state: Mutex::new(graph_state),
             all_ended: Notify::new(),
         }))
     }
@@ -83,8 +83,8 @@ impl AgentGraph {
         &self.0.team
     }
 
-    pub(super) fn roster(&self) -> MutexGuard<'_, Roster> {
-        lock(&self.0.roster)
+    pub(super) fn graph_state(&self) -> MutexGuard<'_, GraphState> {
+        lock(&self.0.graph_state)
     }
 
     pub(super) fn announce(&self, agent: &AgentState, event: Event<'_>) {
@@ -93,20 +93,24 @@ impl AgentGraph {
         }
     }
 
-    /// Settles how an agent came out, once its runner has returned, and stops its sub-agents.
-    pub(super) fn settle(&self, agent: usize, ending: &Result<String, AgentError>) -> AgentSummary {
-        let mut roster = self.roster();
-        if roster.nodes[agent].status.is_active() {
-            roster.end_unfinished(agent, ending);
+    /// Records an agent's outcome once its runner has returned, and stops its sub-agents.
+    pub(super) fn record_outcome(
+        &self,
+        agent: usize,
+        ending: &Result<String, AgentError>,
+    ) -> AgentSummary {
+        let mut graph_state = self.graph_state();
+        if graph_state.nodes[agent].status.is_active() {
+            graph_state.end_unfinished(agent, ending);
         }
-        roster.nodes[agent].ctx.cancel();
-        roster.nodes[agent].summary()
+        graph_state.nodes[agent].ctx.cancel();
+        graph_state.nodes[agent].summary()
     }
 
     pub(super) fn mark_ended(&self, agent: usize) {
-        let mut roster = self.roster();
-        roster.nodes[agent].has_ended = true;
-        if roster.nodes.iter().all(|node| node.has_ended) {
+        let mut graph_state = self.graph_state();
+        graph_state.nodes[agent].has_ended = true;
+        if graph_state.nodes.iter().all(|node| node.has_ended) {
             self.0.all_ended.notify_one();
         }
     }
@@ -122,9 +126,9 @@ impl fmt::Debug for AgentGraph {
     }
 }
 
-impl Roster {
-    /// Never the same twice in a run. The step is odd, and large so that a mistyped id is no
-    /// other agent's.
+impl GraphState {
+    /// An id that is unique within the run. The step is odd so that ids do not repeat, and large so
+    /// that a mistyped id does not name another agent.
     pub(super) fn new_id(&mut self, prefix: &str) -> String {
         self.last_id = self.last_id.wrapping_add(0x9E37_79B9);
         format!("{prefix}_{:08x}", self.last_id)
@@ -202,7 +206,7 @@ impl Roster {
 
     fn close(&mut self, agent: usize, status: Status) {
         self.nodes[agent].status = status;
-        self.return_unread(agent);
+        self.report_unread(agent);
         self.break_deadlock();
     }
 }

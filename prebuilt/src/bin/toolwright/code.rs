@@ -89,8 +89,8 @@ impl SandboxTable {
         if self.bubblewrap == Some(false) {
             local = local.without_bubblewrap();
         }
-        // The browser is useless without the network, and guards each request itself. In a worker
-        // of its own, it does not lend the network to the terminal.
+        // The browser needs the network, and guards each request itself. It gets a separate worker
+        // so that the terminal does not get the network too.
         let online = local.clone().with_network(true).with_grace(BROWSER_GRACE);
         // Not for the browser: a `PATH` into the root would let the terminal choose its program.
         for (name, value) in self.env {
@@ -103,8 +103,8 @@ impl SandboxTable {
         Ok(registry.with_sandbox_for("browser_action", online))
     }
 
-    /// What code can reach. Without this, a model takes a hidden path or a refused connection for a
-    /// fault, and keeps trying.
+    /// Tells the model what its code can reach. Without this, a model takes a hidden path or a
+    /// refused connection for a temporary failure, and keeps trying.
     fn describe(&self) -> String {
         if self.is_remote() {
             return "It runs in a remote sandbox, which has files of its own and may have no network."

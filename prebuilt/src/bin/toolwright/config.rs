@@ -112,7 +112,7 @@ impl Config {
             }
         };
         let tables: Map<String, Value> = toml::from_str(&text).map_err(explain)?;
-        // Read as options, a list of tables would fill them in by position.
+        // serde would accept an array for a struct, and fill in the fields by position.
         if let Some((name, _)) = tables.iter().find(|(_, table)| table.is_array()) {
             return Err(format!("write [{name}], not a list: {}", given_twice(name)));
         }

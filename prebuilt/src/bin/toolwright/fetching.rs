@@ -18,7 +18,7 @@ const TOOLS: &[&str] = &[
     "browser_action",
 ];
 /// Up to this `max_response_bytes`, the tools themselves fit a body into the default limit.
-const FITTED_BYTES: u64 = 2_000_000;
+const MAX_SELF_LIMITED_BYTES: u64 = 2_000_000;
 
 /// The `[fetching]` table.
 #[derive(Deserialize)]
@@ -69,7 +69,7 @@ impl FetchingTable {
 
 pub(crate) fn allow_private_hosts(tables: &mut Tables) {
     for tool in TOOLS {
-        // A table would turn it on.
+        // Creating a table for `http_request` would turn the tool on.
         if *tool != "http_request" || tables.contains_key(*tool) {
             set(tables, tool, "allow_private_hosts", true.into());
         }
@@ -80,8 +80,9 @@ pub(crate) fn allow_private_hosts(tables: &mut Tables) {
 pub(crate) fn limits(tables: &Tables) -> Limits {
     let cap = |tool| tables.get(tool)?.get("max_response_bytes")?.as_u64();
     match cap("web_fetch").max(cap("http_request")) {
-        // A byte takes at most six in JSON, and the seventh is for the other keys.
-        Some(bytes) if bytes > FITTED_BYTES => Limits::new()
+        // A byte takes at most six bytes in JSON. The factor of seven leaves room for the other
+        // keys.
+        Some(bytes) if bytes > MAX_SELF_LIMITED_BYTES => Limits::new()
             .result_bytes(usize::try_from(bytes.saturating_mul(7)).unwrap_or(usize::MAX)),
         _ => Limits::new(),
     }

@@ -30,7 +30,8 @@ impl ScaleFlags {
         if self.code_mode {
             let tool = js::run_code(&registry, self.run_code.clone());
             let tool = tool.map_err(|error| format!("[run_code]: {error}"))?;
-            // So that `--tag` narrows what it can call, and does not hide it.
+            // `run_code` gets every tag, so that `--tag` narrows what it can call without hiding
+            // it.
             let tags = registry
                 .tools()
                 .into_iter()
@@ -42,7 +43,7 @@ impl ScaleFlags {
                 .map_err(|clash| clash.to_string())?;
         }
         if self.search {
-            // A sub-agent is told to use those of its team by name.
+            // The sub-agent tools stay listed, because a sub-agent's prompt refers to them by name.
             registry = registry.with_tool_search(
                 Filter::names(["run_code"])
                     .or(Filter::from_fn(toolwright::Tool::needs_agent_state)),

@@ -15,12 +15,12 @@ const MAX_SHOWN_CHARS: usize = 400;
 pub(crate) struct Terminal {
     turn_to_ask: Mutex<()>,
     /// `Some` while a question is open.
-    held_back: Mutex<Option<Vec<String>>>,
+    pending_lines: Mutex<Option<Vec<String>>>,
 }
 
 impl Terminal {
-    fn held_back(&self) -> MutexGuard<'_, Option<Vec<String>>> {
-        self.held_back
+    fn pending_lines(&self) -> MutexGuard<'_, Option<Vec<String>>> {
+        self.pending_lines
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }
@@ -41,7 +41,7 @@ impl Terminal {
         let start: String = line.chars().take(MAX_SHOWN_CHARS).collect();
         let ellipsis = if start.len() < line.len() { "..." } else { "" };
         let line = printable(&start, "") + ellipsis;
-        match &mut *self.held_back() {
+        match &mut *self.pending_lines() {
             Some(lines) => lines.push(line),
             None => print_error!("{line}"),
         }
@@ -59,19 +59,19 @@ impl Terminal {
         let arguments = request.arguments();
         let question = format!("[{agent}] wants to call {tool}{why}: {arguments}");
         let question = format!("{}\nAllow? [y/N] ", printable(&question, ""));
-        let answer = self.converse(|| prompt(&question));
+        let answer = self.with_open_question(|| prompt(&question));
         answer.is_some_and(|answer| is_yes(&answer)).into()
     }
 
     pub(crate) fn ask(&self, question: &Question) -> Answer {
-        self.converse(|| fill_in(question, prompt).unwrap_or(Answer::Cancel))
+        self.with_open_question(|| fill_in(question, prompt).unwrap_or(Answer::Cancel))
     }
 
-    fn converse<T>(&self, talk: impl FnOnce() -> T) -> T {
+    fn with_open_question<T>(&self, talk: impl FnOnce() -> T) -> T {
         let _turn = self.turn_to_ask.lock();
-        *self.held_back() = Some(Vec::new());
+        *self.pending_lines() = Some(Vec::new());
         let outcome = talk();
-        for line in self.held_back().take().into_iter().flatten() {
+        for line in self.pending_lines().take().into_iter().flatten() {
             print_error!("{line}");
         }
         outcome

@@ -79,7 +79,7 @@ function prepareToFill(target, text) {
 function checkFilled(text) {
   const element = store.filling;
   if (!element?.isConnected) return undefined;
-  // An editor has its own way with spaces and blank lines.
+  // A rich-text editor normalises spaces and blank lines.
   const plain = (text) => (element.isContentEditable ? text.replace(/\s+/g, " ").trim() : text.replace(/\r\n?/g, "\n"));
   if (plain(element.isContentEditable ? element.innerText : element.value) === plain(text)) return undefined;
   return `The field did not keep the text as it was given, and holds ${JSON.stringify(tidy(shownValue(element)))}`;

@@ -11,7 +11,7 @@
 function rendered(limit) {
   // Nothing loads or runs in a document that has no window.
   const inert = document.implementation.createHTMLDocument();
-  // The converter leaves these out of an article. Here they are how a model gets about.
+  // The converter leaves these out of an article. Here a model needs them to navigate.
   const KEPT = ["button", "select", "textarea"];
   // Likewise, as blocks. A form is here because a field named "append" would hide that method.
   const KEPT_BLOCKS = ["aside", "footer", "form", "frame", "frameset", "iframe", "nav"];

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::records::{Record, Records};
 use crate::support::wording::{Examples, shorten};
 
-/// How many rows the guesses rest on.
+/// How many rows are sampled to detect the layout.
 const SAMPLE_ROWS: usize = 100;
 const MAX_TITLE_ROWS: usize = 20;
 const CODE_FENCE: &str = "```";
@@ -67,14 +67,14 @@ impl Delimiter {
     }
 }
 
-/// What a record is to its table.
+/// The role of a record in its table.
 pub(crate) enum Role {
     LeftOut,
     Header,
     Data,
 }
 
-/// Is given each record of a table in turn, and says which are its header and its data.
+/// Classifies each record of a table in turn as header, data or neither.
 #[derive(Default)]
 pub(crate) struct Layout {
     has_header: bool,
@@ -98,7 +98,8 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// Judges by the start of a text. `header_line` is 0 for no header, or `None` to find it.
+    /// Detects the layout from the start of a text. `header_line` is 0 for no header, or `None` to
+    /// find it.
     pub(crate) fn detect(
         text: &str,
         given: Option<Delimiter>,
@@ -161,12 +162,12 @@ impl Layout {
             }
         }
         self.note_units(record);
-        self.note_oddities(record);
+        self.note_irregular_row(record);
         Role::Data
     }
 
-    /// Points out a first data row that has words above figures. It is kept, since it may as well be
-    /// a row whose values are missing.
+    /// Adds a note if the first data row has only words and the next has numbers, as a row of units
+    /// does. The row is kept, since it could also be data with missing values.
     fn note_units(&mut self, record: &Record<'_>) {
         let is_figure = |field: &str| {
             let is_exponent = || field.trim().parse::<f64>().is_ok();
@@ -189,7 +190,7 @@ impl Layout {
     }
 
     /// Remembers a data row that would distort a count or a sum.
-    fn note_oddities(&mut self, record: &Record<'_>) {
+    fn note_irregular_row(&mut self, record: &Record<'_>) {
         let width = record.fields.len();
         if self.has_header && width < self.width {
             self.short_lines.add(record.line);
@@ -279,7 +280,8 @@ impl Layout {
         best
     }
 
-    /// Per thousand rows, those that are cleanly quoted and as wide as the table. `None` for one column.
+    /// Scores a delimiter by how many rows in a thousand are cleanly quoted and as wide as the
+    /// table. `None` if it gives only one column.
     fn regularity(&self, sample: &[Row<'_>]) -> Option<usize> {
         let titles = if self.has_header {
             title_count(sample)
@@ -294,7 +296,8 @@ impl Layout {
         let is_regular =
             |row: &&Row<'_>| row.record.fields.len() == width && !row.record.has_stray_quotes;
         let regular = sample[titles..].iter().filter(is_regular).count();
-        // A title counts half, or one odd value could pass for the header of a short table.
+        // A title row counts half. Otherwise one stray value could pass for the header of a short
+        // table.
         (width > 1).then(|| (regular * 1000 + titles * 500) / sample.len())
     }
 }
@@ -313,7 +316,7 @@ fn usual_width(rows: &[Row<'_>]) -> Option<usize> {
 fn title_count(sample: &[Row<'_>]) -> usize {
     let is_name = |field: &str| field.contains(char::is_alphabetic);
     let is_all_names = |row: &Row<'_>| row.record.filled_fields().all(is_name);
-    // A double-spaced file has a gap everywhere, so there it sets nothing apart.
+    // In a double-spaced file every row is followed by an empty one, so that does not mark a title.
     let is_double_spaced = sample.iter().skip(1).all(|row| row.follows_gap);
     let is_header = |&index: &usize| {
         let header = &sample[index].record;
@@ -321,7 +324,7 @@ fn title_count(sample: &[Row<'_>]) -> usize {
         let names = header.filled_fields().count();
         let is_set_apart = sample[index].follows_gap && !is_double_spaced;
         // A spreadsheet pads a title to the table's width, so that it looks like the header `id,,`.
-        // Only names that stand over figures tell the two apart.
+        // It counts as a title only if a row of names follows, with numbers in the row below that.
         let names_figures = is_all_names(&sample[index]) && !is_all_names(&sample[index + 1]);
         // One column of values like `Doe, Jo`, saved without quotes.
         let is_one_value = width == 2 && header.fields[1].starts_with(' ');

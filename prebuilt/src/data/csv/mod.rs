@@ -136,7 +136,7 @@ pub(super) fn csv_parse(
     })
 }
 
-/// Refuses what is sent in place of a table's text.
+/// Refuses input that is not a table's text, such as a file name or a URL.
 fn check_is_table(csv: &str) -> Result<(), ToolError> {
     if csv.contains('\0') {
         let hint = "It is a spreadsheet file, or UTF-16 read as another encoding. Send it as decoded CSV text.";
@@ -168,7 +168,7 @@ fn to_row(record: Record<'_>, columns: Option<&(Vec<String>, String)>) -> Row {
     Row::Named(cells)
 }
 
-/// Points out what makes a header's names differ from those that its author had in mind.
+/// Adds notes on column names that are probably not what the author intended.
 fn header_notes(header: &Record<'_>) -> Vec<String> {
     let mut unnamed = Examples::default();
     for (column, name) in (1..).zip(&header.fields) {

@@ -1,6 +1,6 @@
 //! Splits CSV text into records.
 //!
-//! The `csv` crate is not used since it reads an unclosed quote as one long field, without a word.
+//! The `csv` crate is not used, since it silently reads an unclosed quote as one long field.
 
 use std::borrow::Cow;
 

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use fancy_regex::Input;
 
 use super::javascript::{Engine, Flags, translate};
-use crate::support::wording::regex_fault;
+use crate::support::wording::regex_error_reason;
 
 /// A search by the linear engine cannot be interrupted, so it gets only patterns whose worst case
 /// (pattern size times text length) is over in about a second.
 const MAX_LINEAR_WORK: u64 = 50_000_000;
-/// Stops a search that backtracks without ever looking at the text, and so at the clock.
+/// Limits a search that backtracks without reading the text, and so never checks the deadline.
 const BACKTRACKS_PER_MS: u128 = 25_000;
 
 pub(super) struct OutOfTime;
@@ -49,7 +49,7 @@ impl<'t> Matcher<'t> {
             .then(|| regex::Regex::new(&linear.pattern))
         {
             Some(Ok(regex)) => Compiled::Linear(regex),
-            Some(Err(error @ regex::Error::Syntax(_))) => return Err(regex_fault(&error)),
+            Some(Err(error @ regex::Error::Syntax(_))) => return Err(regex_error_reason(&error)),
             too_big => {
                 let engine = Engine::Backtracking {
                     stepwise: !is_small || too_big.is_some(),

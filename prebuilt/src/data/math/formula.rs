@@ -95,7 +95,7 @@ enum Prefix {
 
 #[derive(Clone, Copy)]
 enum Infix {
-    /// `&&` and `||`, which are settled by a left side of this value.
+    /// `&&` and `||`, which short-circuit when the left side has this value.
     Logic {
         settled_by: bool,
     },

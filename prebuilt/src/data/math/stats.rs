@@ -97,7 +97,7 @@ impl Sum {
             };
             carry = large + small;
             *part = small - (carry - large);
-            // After an overflow the carry alone tells of it, and parts must not pile up.
+            // After an overflow only the carry matters, so do not let the parts accumulate.
             *part != 0.0 && carry.is_finite()
         });
         self.0.push(carry);
@@ -130,7 +130,7 @@ fn standard_deviation(values: &[f64]) -> f64 {
     let count = values.len() as f64;
     let mean = mean(values);
     let deviations = || values.iter().map(|value| value - mean);
-    // Zero but for the rounding of the mean.
+    // This would be zero if the mean had no rounding error.
     let drift = Sum::of(deviations()).total();
     let squares = Sum::of(deviations().map(|deviation| deviation * deviation)).total();
     ((squares - drift * drift / count).max(0.0) / (count - 1.0)).sqrt()

@@ -58,7 +58,7 @@ fn run_len(text: &str, belongs: impl Fn(char) -> bool) -> usize {
     text.find(|c| !belongs(c)).unwrap_or(text.len())
 }
 
-/// Takes all that is stuck to a number, so that `1.2.3` and `2x` are each one bad number.
+/// Includes any adjoining letters and dots, so that `1.2.3` and `2x` are each one bad number.
 fn number_len(text: &str) -> usize {
     let belongs = |c| is_name_char(c) || c == '.';
     let len = run_len(text, belongs);

@@ -10,7 +10,7 @@ use toolwright::{ToolContext, ToolError, tool};
 
 use self::change::Change;
 use self::document::Document;
-use super::write::{Mode, check_target, twin_note};
+use super::write::{Mode, check_target, lookalike_note};
 use crate::support::charset::Charset;
 use crate::support::fs::atomic::LockedFile;
 use crate::support::fs::text;
@@ -107,7 +107,7 @@ pub(super) fn str_replace_editor(
             check_target(&workspace, &location, path, Mode::Create)?;
             let mut report =
                 Report::plain(format!("File created successfully at: {}", location.shown));
-            report.notes.extend(twin_note(&workspace, &location));
+            report.notes.extend(lookalike_note(&workspace, &location));
             LockedFile::new(&workspace, &location, ctx)?.create(&bytes)?;
             Ok(report)
         }

@@ -55,7 +55,7 @@ fn checked_range(
             .ok()
             .filter(|line| (1..=line_count).contains(line))
     };
-    let fault = match (
+    let problem = match (
         in_file(first),
         if last == -1 {
             Some(line_count)
@@ -69,7 +69,7 @@ fn checked_range(
         _ => format!("is outside the file, which has lines 1..{line_count}"),
     };
     Err(
-        ToolError::new(format!("view_range [{first}, {last}] {fault}"))
+        ToolError::new(format!("view_range [{first}, {last}] {problem}"))
             .with_hint("Give [first, last]; a last line of -1 means the end."),
     )
 }

@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 use toolwright::ToolError;
 
 use super::scan::TextFile;
-use crate::support::wording::regex_fault;
+use crate::support::wording::regex_error_reason;
 
 const MAX_PATTERN_CHARS: usize = 10_000;
 const SPACES: [char; 3] = [' ', '\u{A0}', '\u{202F}'];
@@ -49,7 +49,8 @@ impl LineMatcher {
             .multi_line(true)
             .crlf(true)
             .case_insensitive(ignore_case);
-        // These anchors, and `^` or `$` under `(?-m)`, see the ends of a line only in a lone line.
+        // These anchors, and `^` or `$` under `(?-m)`, match at line ends only if each line is
+        // searched separately.
         let may_anchor_to_ends = pattern.contains(r"\A")
             || pattern.contains(r"\z")
             || (pattern.contains("(?") && pattern.contains('-'));
@@ -84,7 +85,7 @@ fn check_length(search: &str) -> Result<(), ToolError> {
 
 fn compile(builder: &RegexBuilder) -> Result<Regex, ToolError> {
     builder.build().map_err(|error| {
-        let reason = regex_fault(&error);
+        let reason = regex_error_reason(&error);
         ToolError::new(format!("Error searching files: invalid regex: {reason}")).with_hint(
             "Put a backslash before any of ( ) [ ] { } * + ? . | that is meant literally.",
         )

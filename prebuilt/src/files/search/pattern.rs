@@ -18,7 +18,7 @@ use crate::support::wording::{first_chars, shorten};
 const MAX_OUTPUT_LINES: usize = 500;
 const MAX_LINE_CHARS: usize = 500;
 /// How much of an overlong line is kept ahead of its match.
-const LEAD_CHARS: usize = 100;
+const CHARS_BEFORE_MATCH: usize = 100;
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct MatchingLines {
@@ -143,7 +143,10 @@ impl Row {
 
 fn cut_around_match(line: &str, regex: &Regex) -> String {
     let match_start = regex.find(line).map_or(0, |found| found.start());
-    match line[..match_start].char_indices().nth_back(LEAD_CHARS - 1) {
+    match line[..match_start]
+        .char_indices()
+        .nth_back(CHARS_BEFORE_MATCH - 1)
+    {
         Some((start, _)) if start > 0 => {
             format!("...{}", shorten(&line[start..], MAX_LINE_CHARS - 3))
         }

@@ -76,7 +76,7 @@ pub(super) struct Findings<T> {
 
 /// Why a file was skipped, or may have been misread.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Remark {
+pub(super) enum FileNote {
     TooLarge,
     Binary,
     Unreadable,
@@ -90,7 +90,7 @@ pub(super) enum Remark {
     LoneReturns,
 }
 
-impl Remark {
+impl FileNote {
     fn label(self) -> &'static str {
         match self {
             Self::TooLarge => "Skipped, over 1000000 bytes",
@@ -108,18 +108,18 @@ impl Remark {
     }
 }
 
-/// What came of an entry.
+/// The result of visiting one entry.
 struct Outcome<T> {
     found: Vec<T>,
-    remarks: Vec<Remark>,
+    file_notes: Vec<FileNote>,
     guess: Option<&'static str>,
 }
 
 impl<T> Outcome<T> {
-    fn skipped(reason: Remark) -> Self {
+    fn skipped(reason: FileNote) -> Self {
         Self {
             found: Vec::new(),
-            remarks: vec![reason],
+            file_notes: vec![reason],
             guess: None,
         }
     }
@@ -127,9 +127,10 @@ impl<T> Outcome<T> {
     /// A wrong guess can hide a match, so it is reported for a file without one too.
     fn note_decoding(&mut self, charset: Charset, is_malformed: bool) {
         self.guess = charset.guessed_name();
-        self.remarks.extend(self.guess.map(|_| Remark::Guessed));
-        self.remarks
-            .extend(is_malformed.then_some(Remark::Malformed));
+        self.file_notes
+            .extend(self.guess.map(|_| FileNote::Guessed));
+        self.file_notes
+            .extend(is_malformed.then_some(FileNote::Malformed));
     }
 }
 
@@ -171,7 +172,7 @@ impl Scan<'_> {
                 let Some(outcome) = self.visit(&entry, &mut buffer, search) else {
                     continue;
                 };
-                if outcome.found.is_empty() && outcome.remarks.is_empty() {
+                if outcome.found.is_empty() && outcome.file_notes.is_empty() {
                     continue;
                 }
                 hit_count.fetch_add(outcome.found.len(), Ordering::Relaxed);
@@ -183,7 +184,7 @@ impl Scan<'_> {
                 .map_or(1, NonZero::get)
                 .min(MAX_THREADS)
             {
-                // If no thread is to be had, this one does all the work.
+                // If no thread can be spawned, this one does all the work.
                 let _ = thread::Builder::new().spawn_scoped(scope, work);
             }
             work();
@@ -192,18 +193,18 @@ impl Scan<'_> {
         Ok(outcomes.into_values().collect())
     }
 
-    fn skip_by_name(&self, entry: &Entry) -> Option<Remark> {
+    fn skip_by_name(&self, entry: &Entry) -> Option<FileNote> {
         let is_dir = entry.kind == Kind::Directory;
         if is_dir && IGNORED_DIRECTORIES.contains(&&*entry.name()) {
-            return Some(Remark::Ignored);
+            return Some(FileNote::Ignored);
         }
         if !self.include_hidden && entry.is_hidden() {
-            return Some(Remark::Hidden);
+            return Some(FileNote::Hidden);
         }
         let gitignores = self.gitignores.as_ref()?;
         gitignores
             .excludes(&self.start.real.join(&entry.path), is_dir)
-            .then_some(Remark::Gitignored)
+            .then_some(FileNote::Gitignored)
     }
 
     fn visit<T>(
@@ -218,11 +219,11 @@ impl Scan<'_> {
         };
         let skip = match (entry.kind, self.skip_by_name(entry)) {
             (Kind::Directory, skip) => skip?,
-            (Kind::UnreadableDirectory, _) => Remark::Unreadable,
+            (Kind::UnreadableDirectory, _) => FileNote::Unreadable,
             _ if !is_wanted() => return None,
             (_, Some(skip)) => skip,
-            (Kind::Link, None) => Remark::Link,
-            (Kind::Special, None) => Remark::Special,
+            (Kind::Link, None) => FileNote::Link,
+            (Kind::Special, None) => FileNote::Special,
             (Kind::File, None) => match self.search_entry(entry, buffer, search) {
                 Ok(outcome) => return Some(outcome),
                 Err(skip) => skip,
@@ -236,12 +237,12 @@ impl Scan<'_> {
         entry: &Entry,
         buffer: &mut Vec<u8>,
         search: impl Fn(TextFile<'_>) -> Vec<T>,
-    ) -> Result<Outcome<T>, Remark> {
+    ) -> Result<Outcome<T>, FileNote> {
         read_small_file(self.workspace, &self.start.real.join(&entry.path), buffer)?;
-        // Trees mix encodings, so the one that is named leaves the UTF-8 files alone.
+        // A tree may mix encodings, so the named encoding is not applied to UTF-8 files.
         let charset = match Charset::detect(&buffer[..], None) {
             Ok(known) if known.guessed_name().is_none() || self.named_charset.is_none() => known,
-            _ => Charset::detect(&buffer[..], self.named_charset).map_err(|_| Remark::Binary)?,
+            _ => Charset::detect(&buffer[..], self.named_charset).map_err(|_| FileNote::Binary)?,
         };
         let (text, is_malformed) = charset.decode(buffer);
         let lines = text.lines().map(Cow::Borrowed);
@@ -260,7 +261,7 @@ impl Scan<'_> {
         let mut file = self.workspace.open_file(self.start)?;
         let charset = match Charset::detect(&file, self.named_charset) {
             Ok(charset) => charset,
-            Err(TextError::Binary) => return Ok(Outcome::skipped(Remark::Binary)),
+            Err(TextError::Binary) => return Ok(Outcome::skipped(FileNote::Binary)),
             Err(TextError::Io(error)) => return Err(failed(error)),
         };
         file.rewind().map_err(failed)?;
@@ -294,22 +295,22 @@ impl Scan<'_> {
         });
         Outcome {
             found,
-            remarks: Vec::from_iter(has_lone_returns.then_some(Remark::LoneReturns)),
+            file_notes: Vec::from_iter(has_lone_returns.then_some(FileNote::LoneReturns)),
             guess: None,
         }
     }
 
     fn summarise<T>(&self, outcomes: Vec<(String, Outcome<T>)>) -> Findings<T> {
         let mut hits = Vec::new();
-        let mut remarks = BTreeMap::<Remark, Examples>::new();
+        let mut file_notes = BTreeMap::<FileNote, Examples>::new();
         for (path, outcome) in outcomes {
             if hits.len() > self.limit {
                 break;
             }
-            for remark in outcome.remarks {
-                let paths = remarks.entry(remark).or_default();
-                match (remark, outcome.guess) {
-                    (Remark::Guessed, Some(name)) => paths.add(format_args!("{path} ({name})")),
+            for file_note in outcome.file_notes {
+                let paths = file_notes.entry(file_note).or_default();
+                match (file_note, outcome.guess) {
+                    (FileNote::Guessed, Some(name)) => paths.add(format_args!("{path} ({name})")),
                     _ => paths.add(&path),
                 }
             }
@@ -320,9 +321,9 @@ impl Scan<'_> {
         }
         let truncated = hits.len() > self.limit;
         hits.truncate(self.limit);
-        let notes = remarks
+        let notes = file_notes
             .iter()
-            .filter_map(|(remark, paths)| paths.note(remark.label()));
+            .filter_map(|(file_note, paths)| paths.note(file_note.label()));
         Findings {
             hits,
             truncated,
@@ -336,18 +337,18 @@ pub(super) fn read_small_file(
     workspace: &Workspace,
     path: &Path,
     buffer: &mut Vec<u8>,
-) -> Result<(), Remark> {
+) -> Result<(), FileNote> {
     let mut options = OpenOptions::new();
     options.read(true).follow(FollowSymlinks::No);
     let (file, metadata) = open_regular(workspace.dir(), path, &mut options)
-        .map_err(|_| Remark::Unreadable)?
-        .ok_or(Remark::Special)?;
+        .map_err(|_| FileNote::Unreadable)?
+        .ok_or(FileNote::Special)?;
     if metadata.len() > MAX_FILE_BYTES {
-        return Err(Remark::TooLarge);
+        return Err(FileNote::TooLarge);
     }
     buffer.clear();
     buffer.reserve(metadata.len() as usize);
     // Stopping at the known length saves the read that would only find the end.
     let read = file.take(metadata.len()).read_to_end(buffer);
-    read.map(drop).map_err(|_| Remark::Unreadable)
+    read.map(drop).map_err(|_| FileNote::Unreadable)
 }

@@ -21,7 +21,7 @@ use super::protocol::{Job, Note};
 use super::requests::Requests;
 use super::{Evaluation, RunCodeOptions, START_ALLOWANCE, evaluation};
 use crate::OptionsError;
-use crate::support::wording::{adding, over_cap};
+use crate::support::wording::{append_description, over_cap};
 
 /// `run_code`: runs JavaScript that calls the tools of `registry`, so that their results need not pass
 /// through the model. It needs [`init`](super::init).
@@ -61,7 +61,7 @@ pub fn run_code(registry: &Registry, options: RunCodeOptions) -> Result<Tool, Op
         options.max_calls, options.deadline_ms
     );
     let max_bytes = options.max_declaration_bytes;
-    Ok(adding(run_tool(), &limits)
+    Ok(append_description(run_tool(), &limits)
         // Later than its own, so that the model is told which calls had run.
         .with_timeout(options.timeout() + engine.hard_deadline() + START_ALLOWANCE)
         .with_registry(registry, move |shown| typescript::within(shown, max_bytes))

@@ -39,7 +39,7 @@ pub(super) fn for_script(
     }
 }
 
-/// JavaScript would round them, and an id that was passed on would then be another's.
+/// Quotes long integers, because JavaScript would round them and so turn one id into another.
 fn with_long_integers_quoted(json: &str) -> String {
     let is_in_number = |c: char| c.is_ascii_digit() || "-+.eE".contains(c);
     let mut exact = String::with_capacity(json.len());
@@ -61,7 +61,7 @@ fn with_long_integers_quoted(json: &str) -> String {
     exact + rest
 }
 
-/// Up to its closing quote, with that.
+/// The length of a JSON string, including its closing quote.
 fn string_length(inside: &str) -> usize {
     let mut is_escaped = false;
     let closing = inside.bytes().position(|byte| {

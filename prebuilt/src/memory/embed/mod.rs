@@ -48,7 +48,7 @@ pub struct EmbedError {
 }
 
 impl EmbedError {
-    /// The embedder is out of order. The store tries the same texts again later.
+    /// The embedder is unavailable. The store tries the same texts again later.
     pub fn new(message: impl Display) -> Self {
         Self {
             message: message.to_string(),
@@ -80,7 +80,7 @@ type Embed = dyn Fn(Vec<String>) -> Pin<Box<dyn Future<Output = Vectors> + Send>
 /// A text's vector, or why the embedder refused it.
 pub(super) type Outcome = Result<Vec<f32>, String>;
 
-/// Any embedder, held to its contract. Its vectors have length 1.
+/// Wraps an embedder, checks its output and normalises its vectors to length 1.
 #[derive(Clone)]
 pub(super) struct CheckedEmbedder {
     identity: Arc<str>,

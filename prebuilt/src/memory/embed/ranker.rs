@@ -13,7 +13,7 @@ use crate::support::wording::first_chars;
 const BATCH: usize = 32;
 /// More than an embedding model reads.
 const MAX_TEXT_CHARS: usize = 2000;
-/// Past this many beside those of the search in hand, the others are forgotten.
+/// The most cached vectors beyond those that the current search needs. Past this, they are dropped.
 const MAX_SPARE_VECTORS: usize = 50_000;
 
 /// Ranks tools by how close their meaning is to a query's, for [`Registry::with_ranker`](toolwright::Registry::with_ranker).

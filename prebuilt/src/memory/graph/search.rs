@@ -24,7 +24,7 @@ pub(in crate::memory) enum Strategy {
 
 pub(in crate::memory) struct Question {
     pub(in crate::memory) strategy: Strategy,
-    /// A fact needs one of these, and one of `scope_tags`. An empty list asks for nothing.
+    /// A fact needs one of these tags, and one of `scope_tags`. An empty list does not filter.
     pub(in crate::memory) tags: Vec<String>,
     pub(in crate::memory) scope_tags: Vec<String>,
     pub(in crate::memory) limit: usize,
@@ -83,7 +83,7 @@ impl Graph {
         };
         let mut answer = Answer::default();
         answer.notes.extend(embedded.failure_note());
-        if embedded.is_behind() {
+        if embedded.has_backlog() {
             let note = "The newest facts are not embedded yet, and were left out.";
             answer.notes.push(note.to_owned());
         }
@@ -242,7 +242,7 @@ impl<'a> Reader<'a> {
             }
         };
         let similarity = self.tx.similarity_to(&statement.bind(vector));
-        // Less a rounding error, since vectors have single precision.
+        // The 1e-6 allows for rounding, since vectors have single precision.
         format!(
             "alike (record, similarity) AS MATERIALIZED (
                  SELECT record, {similarity} FROM vectors

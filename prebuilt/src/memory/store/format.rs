@@ -6,7 +6,7 @@ use crate::memory::error::{MemoryError, MemoryErrorKind, Result};
 /// Raising this takes a step in [`Header::prepare`] that upgrades the previous format in place.
 const FORMAT: i64 = 1;
 
-/// The SQL that makes the shared tables, given a database's words for a key that counts up.
+/// The SQL that creates the shared tables, given a database's syntax for an auto-increment key.
 pub(super) fn tables(serial_key: &str) -> String {
     let tables = include_str!("tables.sql").replace("SERIAL_KEY", serial_key);
     format!("{tables} INSERT INTO header (format) VALUES ({FORMAT});")

@@ -41,7 +41,7 @@ pub(super) trait Store: Send + Sync {
     fn writers(&self) -> usize;
 
     /// Upkeep for after a scope has gained vectors. Searches are right without it, only slower.
-    fn tune(&self, _scope: ScopeId) -> Result<()> {
+    fn optimize(&self, _scope: ScopeId) -> Result<()> {
         Ok(())
     }
 }

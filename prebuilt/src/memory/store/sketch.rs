@@ -13,9 +13,10 @@ const MAX_LEVEL: f32 = 7.0;
 /// The top level, in multiples of a unit vector's typical component. Larger ones are clipped.
 const RANGE: f32 = 2.5;
 /// How many bytes of a sketch are summed in 16 bits, which is much faster than in 32.
-const RUN: usize = 64;
-/// The most that a query's components may add up to in one run, before rounding.
-const RUN_WEIGHT: f32 = (i16::MAX as usize / 15 - RUN - 1) as f32;
+const CHUNK_BYTES: usize = 64;
+/// The most that a query's components may add up to in one chunk, before rounding. Each is
+/// multiplied by a stored level of up to 15, and the sum must fit in an `i16`.
+const MAX_CHUNK_WEIGHT: f32 = (i16::MAX as usize / 15 - CHUNK_BYTES - 1) as f32;
 
 fn entry_bytes(dimensions: usize) -> usize {
     ID_BYTES + dimensions.div_ceil(2)
@@ -57,11 +58,11 @@ impl Shortlist {
         padded.resize(query.len().next_multiple_of(2), 0.0);
         let (low, high) = padded.split_at(padded.len() / 2);
         let heaviest = low
-            .chunks(RUN)
-            .zip(high.chunks(RUN))
+            .chunks(CHUNK_BYTES)
+            .zip(high.chunks(CHUNK_BYTES))
             .map(|(low, high)| low.iter().chain(high).map(|x| x.abs()).sum())
             .fold(0.0, f32::max);
-        let scaled = |x: &f32| (x / heaviest * RUN_WEIGHT).round() as i16;
+        let scaled = |x: &f32| (x / heaviest * MAX_CHUNK_WEIGHT).round() as i16;
         let [low, high] = [low, high].map(|half| half.iter().map(scaled).collect());
         Self {
             low,
@@ -76,8 +77,12 @@ impl Shortlist {
         for (id, sketch) in entries.filter_map(<[u8]>::split_first_chunk::<ID_BYTES>) {
             // The 8 that was added to each level shifts every score alike.
             let score: i32 = sketch
-                .chunks(RUN)
-                .zip(self.low.chunks(RUN).zip(self.high.chunks(RUN)))
+                .chunks(CHUNK_BYTES)
+                .zip(
+                    self.low
+                        .chunks(CHUNK_BYTES)
+                        .zip(self.high.chunks(CHUNK_BYTES)),
+                )
                 .map(|(run, (low, high))| i32::from(dot(run, low, high)))
                 .sum();
             self.best.push((-score, i64::from_le_bytes(*id)));

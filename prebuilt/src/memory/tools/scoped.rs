@@ -56,7 +56,7 @@ pub(super) fn current_user(ctx: &ToolContext) -> Result<Scope> {
         None => Ok(Scope::user("")),
         Some(Value::String(id)) => Ok(Scope::user(id)),
         Some(Value::Number(id)) => Ok(Scope::user(id.to_string())),
-        // Taking it for no user would pool the memories of everyone for whom it went wrong.
+        // Treating a bad id as anonymous would merge the memories of all users who have one.
         Some(_) => Err(MemoryError::invalid(
             "the host's user_id is neither text nor a number",
         )),

@@ -10,7 +10,7 @@ use crate::shell::PythonOptions;
 use crate::shell::excerpt::Excerpt;
 use crate::support::process::{Deadline, Event, Listener, Process, Program, START_TIMEOUT, Stop};
 
-/// How long the code has to give way to each of two interrupts.
+/// How long the code has to stop after each of two interrupts.
 const INTERRUPT_WAIT: Duration = Duration::from_millis(1500);
 
 const VARIABLES: [(&str, &str); 2] = [
@@ -30,17 +30,17 @@ struct Received {
 
 #[derive(Deserialize)]
 struct Answer {
-    result: Option<BothEnds>,
-    traceback: Option<BothEnds>,
+    result: Option<HeadAndTail>,
+    traceback: Option<HeadAndTail>,
 }
 
 #[derive(Deserialize)]
-struct BothEnds {
+struct HeadAndTail {
     kept: String,
     left_out: usize,
 }
 
-impl BothEnds {
+impl HeadAndTail {
     fn add_to(&self, excerpt: &mut Excerpt) {
         excerpt.push(self.kept.as_bytes());
         excerpt.count(self.left_out);

@@ -128,7 +128,7 @@ pub(super) async fn python_execute(
         if matches!(ending, Ending::Stuck | Ending::Exited(_)) {
             *session = None;
         }
-        match conclude(ending, timeout) {
+        match result_and_message(ending, timeout) {
             Ok((result, message)) => Ok(Report::Executed {
                 session_id,
                 stdout,
@@ -149,7 +149,10 @@ pub(super) async fn python_execute(
 }
 
 /// The result and the message of code that ran to its end.
-fn conclude(ending: Ending, seconds: u64) -> Result<(Option<String>, &'static str), ToolError> {
+fn result_and_message(
+    ending: Ending,
+    seconds: u64,
+) -> Result<(Option<String>, &'static str), ToolError> {
     let late = format!("Code execution timed out after {seconds} seconds");
     let lost = |cause| {
         let cause = format!("{cause}, so its variables are gone");

@@ -1,7 +1,7 @@
 //! An interactive bash that reads its commands from a socket and runs them on a terminal.
 //!
-//! Its prompts go nowhere, no typing is ever taken for a command, and it reports on that same
-//! socket, which a command does not inherit.
+//! Its prompts are discarded, terminal input is never run as a command, and it reports on that same
+//! socket, which a command does not inherit. So a command's output cannot fake its completion.
 
 use std::fmt::Write;
 use std::path::Path;

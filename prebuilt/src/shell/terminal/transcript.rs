@@ -40,7 +40,7 @@ impl Transcript {
     }
 
     pub(super) fn take(&mut self) -> String {
-        self.text.settle();
+        self.text.flush_line();
         self.text.settled.take().trim_end_matches('\n').to_owned()
     }
 }
@@ -48,10 +48,10 @@ impl Transcript {
 impl Text {
     fn end_line(&mut self) {
         self.line.push('\n');
-        self.settle();
+        self.flush_line();
     }
 
-    fn settle(&mut self) {
+    fn flush_line(&mut self) {
         let line = String::from_iter(self.line.drain(..));
         self.settled.push(line.as_bytes());
         self.cursor = 0;
@@ -64,7 +64,7 @@ impl Perform for Text {
             return;
         }
         if self.cursor >= MAX_OPEN_CHARS {
-            self.settle();
+            self.flush_line();
         }
         if self.line.len() <= self.cursor {
             self.line.resize(self.cursor + 1, ' ');

@@ -67,7 +67,7 @@ impl<'a> LockedFile<'a> {
         }
     }
 
-    /// Makes the file, complete from its first moment, unless something has that name.
+    /// Creates the file atomically with all of its content, unless the name exists.
     pub(crate) fn create(&self, content: &[u8]) -> Result<(), ToolError> {
         let draft = self.draft(content, None)?;
         match self.parent.hard_link(&draft.name, &self.parent, self.name) {
@@ -177,7 +177,8 @@ impl Draft<'_> {
         options.write(true).create_new(true);
         #[cfg(unix)]
         if like.is_some() {
-            // The old file may be private, and a reader who got in early would stay in.
+            // The old file may be private, and a process that opened the draft early would keep its
+            // access.
             cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
         let mut file = self.parent.open_with(&self.name, &options)?.into_std();

@@ -58,7 +58,8 @@ impl Workspace {
     pub(crate) fn locate(&self, path: &str) -> Result<Location, ToolError> {
         let relative = self.relative(errors::check_path(path)?)?;
         let real = self.resolve(&relative)?;
-        // After a link, `..` does not undo the name before it, so only the real path is truthful.
+        // After a link, `..` does not undo the name before it, so only the resolved path is
+        // correct.
         let climbs = relative
             .components()
             .any(|part| part == Component::ParentDir);
@@ -192,7 +193,8 @@ impl Workspace {
 
     /// Words an error from an operation on [`Self::dir`].
     pub(crate) fn explain(&self, action: &str, location: &Location, error: io::Error) -> ToolError {
-        // This is how `cap_std` reports a way out; the system's own refusals have a code.
+        // This is how `cap_std` reports an escape from the root. The system's own errors have a
+        // code.
         if error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none() {
             return self.escape();
         }

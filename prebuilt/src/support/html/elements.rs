@@ -5,7 +5,8 @@ pub(super) const VOID: &[&str] = &[
     "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source",
     "track", "wbr",
 ];
-/// These hold code, markup that the tokenizer does not read, or a second form of their neighbour.
+/// These hold code, markup that the tokenizer does not parse, or a duplicate of the element beside
+/// them.
 #[rustfmt::skip]
 pub(super) const NEVER_TEXT: &[&str] = &[
     "annotation", "annotation-xml", "iframe", "noembed", "noframes", "noscript", "rp", "script",

@@ -1,4 +1,4 @@
-//! Writes MathML as TeX. Its bare text would turn a half into 12.
+//! Writes MathML as TeX. Its bare text would turn the fraction 1/2 into `12`.
 
 use super::tree::{Kind, Node};
 
@@ -59,7 +59,7 @@ pub(super) fn tex(element: &Math, children: &[Node]) -> String {
     }
 }
 
-/// One string for each child. An empty element keeps its place, since places have meanings.
+/// One string for each child. An empty child is kept, since position decides a child's meaning.
 fn parts(children: &[Node]) -> Vec<String> {
     // U+2061 to U+2064 are operators that are not drawn.
     let is_space = |c: char| c.is_whitespace() || ('\u{2061}'..='\u{2064}').contains(&c);

@@ -173,7 +173,7 @@ impl Renderer<'_> {
         let mut number = numbering.map_or(1, |numbering| numbering.first(items));
         // Only a list that starts at 1 may follow a paragraph without a blank line.
         if self.in_item && number == 1 {
-            self.writer.tighten()
+            self.writer.force_single_newline()
         } else {
             self.writer.gap(Gap::Paragraph)
         }
@@ -182,7 +182,7 @@ impl Renderer<'_> {
             match child {
                 Node::Element(Kind::Item { value }, content) => {
                     if !marker.is_empty() {
-                        self.writer.tighten();
+                        self.writer.force_single_newline();
                     }
                     number = value.map_or(number, i64::from);
                     let label = numbering.and_then(|numbering| numbering.label(number));

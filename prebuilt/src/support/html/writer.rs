@@ -99,7 +99,7 @@ impl Writer {
     }
 
     /// Makes the next word start on the very next line, even after the end of a paragraph.
-    pub(super) fn tighten(&mut self) {
+    pub(super) fn force_single_newline(&mut self) {
         self.gap = Gap::Line;
     }
 
@@ -171,7 +171,7 @@ impl Writer {
         self.shared_indents = self.shared_indents.min(self.indents.len());
     }
 
-    /// Writes all that is owed before a word, and says whether the word is the first of its line.
+    /// Writes any pending gap and marks before a word, and says whether the word starts its line.
     fn begin_word(&mut self) -> bool {
         let mut just_closed = self.just_closed.take();
         if self.gap != Gap::None {

@@ -1,4 +1,4 @@
-//! What every family that speaks HTTP has in common on the wire.
+//! The HTTP client code that several families share.
 
 #[cfg(any(feature = "agents", feature = "memory", feature = "search"))]
 pub(crate) mod google;
@@ -32,7 +32,7 @@ const MAX_IDLE_PER_HOST: usize = 8;
 
 /// The registry's time-out for a tool that keeps a deadline of its own. It comes later, so that
 /// the model reads the tool's account of what stalled, and a page that came late is converted.
-pub(crate) fn backstop(timeout_ms: u64) -> Duration {
+pub(crate) fn registry_timeout(timeout_ms: u64) -> Duration {
     Duration::from_millis(timeout_ms) + Duration::from_secs(5)
 }
 
@@ -95,17 +95,18 @@ pub(crate) fn extra_roots(ca_file: Option<&Path>) -> Result<Vec<Certificate>, Op
     let Some(path) = ca_file else {
         return Ok(Vec::new());
     };
-    let fault = |reason: &str| {
+    let invalid_value = |reason: &str| {
         OptionsError::new(
             "ca_file",
             format!("names {}, which {reason}", path.display()),
         )
     };
-    let pem = std::fs::read(path).map_err(|error| fault(&format!("cannot be read: {error}")))?;
+    let pem =
+        std::fs::read(path).map_err(|error| invalid_value(&format!("cannot be read: {error}")))?;
     Certificate::from_pem_bundle(pem.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&pem))
         .ok()
         .filter(|roots| !roots.is_empty())
-        .ok_or_else(|| fault("holds no PEM certificate"))
+        .ok_or_else(|| invalid_value("holds no PEM certificate"))
 }
 
 /// The start of a body, after decompression.

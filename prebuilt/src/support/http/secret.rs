@@ -22,7 +22,7 @@ const MIN_SECRET_BYTES: usize = 6;
 pub struct Secret(Source);
 
 #[derive(Clone, Deserialize)]
-// An untagged enum is refused without a quote of what was found.
+// An untagged enum's parse error does not quote the value, which keeps the secret out of it.
 #[serde(
     untagged,
     deny_unknown_fields,

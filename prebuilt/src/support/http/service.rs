@@ -1,4 +1,4 @@
-//! Asks a JSON API under one deadline, and words its failures.
+//! Calls a JSON API under one deadline, and turns its failures into messages.
 
 use std::path::Path;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::support::wording::shorten;
 
 const MAX_DETAIL_CHARS: usize = 500;
 
-/// How much is asked of a kind of service, and how much is taken from it.
+/// The retry policy and the size limit for one kind of service.
 pub(crate) struct Terms {
     pub(crate) max_reply_bytes: usize,
     pub(crate) retry: Retry,

@@ -64,7 +64,7 @@ pub(crate) struct Diagnosis {
     pub(crate) wait: Option<Duration>,
 }
 
-/// Only an unknown cause can pass with time, whatever the status is.
+/// Only a failure with an unknown cause is worth retrying, whatever the status is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cause {
     Unknown,
@@ -117,7 +117,7 @@ impl Transport {
         let text = String::from_utf8_lossy(&bytes);
         let text = text.trim_start_matches('\u{FEFF}');
         if is_success {
-            match late_status(text)? {
+            match status_in_body(text)? {
                 Some(late) if is_temporary_status(late) => status = late,
                 _ => return Ok(text.to_owned()),
             }
@@ -170,7 +170,7 @@ pub(crate) fn json_or_string(text: &str) -> Value {
 
 /// Checks the body of a 200, which a gateway may send before it has the answer. If it then fails,
 /// it either stops writing or puts the real status in `error.code`, which this returns.
-fn late_status(text: &str) -> Result<Option<u16>, Failure> {
+fn status_in_body(text: &str) -> Result<Option<u16>, Failure> {
     #[derive(Deserialize)]
     struct Envelope {
         error: Option<LateError>,

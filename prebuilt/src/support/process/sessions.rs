@@ -14,7 +14,8 @@ use super::on_thread;
 use crate::support::root::configured_root;
 use crate::support::sync::lock;
 
-/// A host need not say when an agent has finished, so a full table gives up what is this stale.
+/// A host may never say that an agent has finished, so a full table evicts sessions idle for this
+/// long.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30 * 60);
 
 /// How many closed programs are remembered, so that their owners can be told.
@@ -87,7 +88,7 @@ type Key = (Owner, String);
 
 struct Table<S> {
     entries: BTreeMap<Key, Entry<S>>,
-    /// The host's sessions that have our clean-up.
+    /// The host's sessions for which a clean-up is already registered.
     followed: HashSet<String>,
     /// Why each was closed, by [`Self::digest`], the oldest first.
     closed: VecDeque<(u64, &'static str)>,
@@ -113,7 +114,8 @@ impl<S> Table<S> {
         Some(entry)
     }
 
-    /// The stalest that is abandoned, or whose user would still have as many as `newcomer`.
+    /// The least recently used idle session that is abandoned, or whose user would still have as
+    /// many sessions as `newcomer` after losing it.
     fn evictable(&self, newcomer: &Owner, abandoned_after: Duration) -> Option<Key> {
         let mut counts = BTreeMap::new();
         for (owner, _) in self.entries.keys() {
@@ -221,8 +223,8 @@ impl<S: Send + 'static> Sessions<S> {
         table.close(&key, EVICTED)
     }
 
-    /// What became of the owner's last program of this id, if it was closed behind their back. It
-    /// follows "it", and is given once.
+    /// Why the owner's last program with this id was closed, if they did not close it. The text
+    /// continues a sentence after "it", and is returned only once.
     pub(crate) fn take_close_reason(&self, owner: &Owner, id: &str) -> Option<&'static str> {
         let mut table = lock(&self.table);
         let digest = table.digest(owner, id);

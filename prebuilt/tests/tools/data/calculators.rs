@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::jumble;
+use super::random_concatenation;
 use crate::support::{Reply, call, seeded};
 
 fn exact(expression: &str) -> Reply {
@@ -193,7 +193,7 @@ proptest! {
     #![proptest_config(seeded(1500))]
 
     #[test]
-    fn no_expression_makes_either_panic(expression in jumble(PIECES, 14)) {
+    fn no_expression_makes_either_panic(expression in random_concatenation(PIECES, 14)) {
         exact(&expression).assert_answered();
         formula(&expression).assert_answered();
     }

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use toolwright_prebuilt::data::{self, CsvParseOptions};
 
-use super::jumble;
+use super::random_concatenation;
 use crate::support::{Root, call, call_tool, seeded};
 
 fn parse(csv: &str) -> Value {
@@ -431,7 +431,7 @@ proptest! {
 
     #[test]
     fn no_text_makes_it_panic(
-        csv in jumble(&["a", "é", "1", ",", ";", "\t", "\"", "\"\"", "\n", "\r", " ", "sep=", "#", ":", "\u{FEFF}"], 30),
+        csv in random_concatenation(&["a", "é", "1", ",", ";", "\t", "\"", "\"\"", "\n", "\r", " ", "sep=", "#", ":", "\u{FEFF}"], 30),
         has_header: bool,
     ) {
         call("csv_parse", json!({"csv": csv, "hasHeader": has_header})).assert_answered();

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use toolwright_prebuilt::data::{self, TextExtractOptions};
 
-use super::jumble;
+use super::random_concatenation;
 use crate::support::{Reply, call, call_tool, seeded};
 
 fn extract(text: &str, pattern: &str, flags: &str) -> Reply {
@@ -185,7 +185,7 @@ proptest! {
     #![proptest_config(seeded(1500))]
 
     #[test]
-    fn no_pattern_makes_it_panic(pattern in jumble(PIECES, 8), text in "[aé😀\n-]{1,6}") {
+    fn no_pattern_makes_it_panic(pattern in random_concatenation(PIECES, 8), text in "[aé😀\n-]{1,6}") {
         extract(&text, &pattern, "gim").assert_answered();
     }
 }

@@ -3,7 +3,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 use toolwright_prebuilt::data::{self, HtmlToMarkdownOptions};
 
-use super::jumble;
+use super::random_concatenation;
 use crate::support::{call, call_tool, seeded};
 
 #[track_caller]
@@ -471,14 +471,14 @@ proptest! {
     #![proptest_config(seeded(1000))]
 
     #[test]
-    fn no_markup_makes_it_panic(html in jumble(MARKUP, 25)) {
+    fn no_markup_makes_it_panic(html in random_concatenation(MARKUP, 25)) {
         for mode in ["markdown", "text"] {
             call("html_to_markdown", json!({"html": html, "mode": mode})).ok();
         }
     }
 
     #[test]
-    fn a_markdown_reader_sees_a_pages_text_as_text(text in jumble(PROSE, 8)) {
+    fn a_markdown_reader_sees_a_pages_text_as_text(text in random_concatenation(PROSE, 8)) {
         let markdown = convert(&text.replace('&', "&amp;").replace('<', "&lt;"), "markdown", None);
         let mut read = String::new();
         for event in Parser::new_ext(&markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {

@@ -10,6 +10,9 @@ mod time;
 use proptest::prelude::*;
 
 /// Up to `count` of `pieces` in a row: noise that gets further into a parser than random characters.
-fn jumble(pieces: &'static [&'static str], count: usize) -> impl Strategy<Value = String> {
+fn random_concatenation(
+    pieces: &'static [&'static str],
+    count: usize,
+) -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(pieces), 1..count).prop_map(|pieces| pieces.concat())
 }

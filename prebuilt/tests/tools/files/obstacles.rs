@@ -1,4 +1,4 @@
-//! Pipes, sockets, link loops and closed doors neither hang a call nor end a search.
+//! Pipes, sockets, link loops and denied permissions neither hang a call nor end a search.
 
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
@@ -119,7 +119,8 @@ fn what_cannot_be_read_is_reported_and_the_rest_is_searched() {
     ] {
         set_mode(path, mode);
     }
-    // Permissions do not bind the superuser, so the program runs as nobody, from where nobody can reach it.
+    // Permissions do not apply to root, so the program runs as the user `nobody`, from a place that
+    // this user can read.
     let program = root.parent().join("toolwright");
     assert!(
         Command::new("cp")

@@ -63,7 +63,7 @@ async fn only_html_is_converted() {
 
 #[tokio::test]
 async fn a_page_of_nothing_but_tags_is_cut_at_100_000_nodes() {
-    // A paragraph is two: its edge and its text.
+    // A paragraph takes two nodes: its boundary and its text.
     for (paragraphs, truncated) in [(49_000, false), (51_000, true)] {
         let answer = Answer::html("<p>a".repeat(paragraphs) + "<p>end");
         let page = fetch(answer, |o| o.extract(Extract::Markdown)).await.ok();

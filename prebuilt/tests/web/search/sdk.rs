@@ -12,7 +12,7 @@ use crate::support::KEY;
 const QUERY: &str = "thé \"vert\"\n日本";
 
 /// All of a request but the headers that describe its HTTP client.
-fn substance(seen: &Seen) -> Value {
+fn comparable_parts(seen: &Seen) -> Value {
     #[rustfmt::skip]
     let incidental = [
         "accept", "accept-encoding", "connection", "content-length", "user-agent", "x-goog-api-client",
@@ -49,7 +49,7 @@ async fn gemini_and_vertex_requests_equal_those_of_the_official_sdk() {
     for (service, tool) in [(Gemini, Gemini.tool(&server)), (Vertex, vertex)] {
         service.call(&tool, json!({"query": QUERY})).await.ok();
     }
-    let requests = Vec::from_iter(server.seen().iter().map(substance));
+    let requests = Vec::from_iter(server.seen().iter().map(comparable_parts));
     assert_eq!(requests.len(), 4);
     assert_eq!(requests[2..], requests[..2]);
 }

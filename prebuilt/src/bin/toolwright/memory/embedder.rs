@@ -9,7 +9,7 @@ use toolwright_prebuilt::Secret;
 use toolwright_prebuilt::memory::{LocalEmbedder, LocalModel};
 use toolwright_prebuilt::memory::{MemoryBuilder, OpenAiEmbedder};
 
-use super::{Need, Result};
+use super::{EmbedderUse, Result};
 
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
@@ -42,19 +42,23 @@ pub(super) struct OpenAiSettings {
 pub(super) async fn add(
     builder: MemoryBuilder,
     settings: Option<&EmbedderSettings>,
-    need: Need,
+    embedder_use: EmbedderUse,
 ) -> Result<MemoryBuilder> {
     match settings {
         Some(EmbedderSettings::OpenAi(openai)) => Ok(builder.embedder(openai.embedder()?)),
-        Some(EmbedderSettings::Local(local)) => Ok(builder.embedder(local.start(need).await?)),
-        None if cfg!(feature = "embed-local") => match LocalSettings::default().start(need).await {
-            Ok(embedder) => Ok(builder.embedder(embedder)),
-            // Nobody asked for the model, so its absence must not stop them.
-            Err(error) => {
-                print_error!("warning: {error}; going by words alone");
-                Ok(builder)
+        Some(EmbedderSettings::Local(local)) => {
+            Ok(builder.embedder(local.start(embedder_use).await?))
+        }
+        None if cfg!(feature = "embed-local") => {
+            match LocalSettings::default().start(embedder_use).await {
+                Ok(embedder) => Ok(builder.embedder(embedder)),
+                // The user did not configure this model, so a failure to load it is only a warning.
+                Err(error) => {
+                    print_error!("warning: {error}; going by words alone");
+                    Ok(builder)
+                }
             }
-        },
+        }
         Some(EmbedderSettings::None {}) | None => Ok(builder),
     }
 }
@@ -77,18 +81,18 @@ impl OpenAiSettings {
 
 impl LocalSettings {
     #[cfg(not(feature = "embed-local"))]
-    async fn start(&self, _: Need) -> Result<OpenAiEmbedder> {
+    async fn start(&self, _: EmbedderUse) -> Result<OpenAiEmbedder> {
         Err("the local embedder needs a build with the embed-local feature".into())
     }
 
     #[cfg(feature = "embed-local")]
-    async fn start(&self, need: Need) -> Result<LocalEmbedder> {
+    async fn start(&self, embedder_use: EmbedderUse) -> Result<LocalEmbedder> {
         let embedder = self
             .folder
             .as_ref()
             .map_or_else(LocalEmbedder::from_hub, LocalEmbedder::from_folder);
         let embedder = embedder.model(self.model).on_progress(show_progress());
-        if need == Need::Now {
+        if embedder_use == EmbedderUse::Now {
             embedder.load().await?;
             return Ok(embedder);
         }

@@ -26,7 +26,7 @@ impl MemoryFlags {
                 parts.extend(self.saved(&run.task, ctx));
                 run.instructions = Some(parts.join("\n\n"));
             }
-            // Every user reads the same description.
+            // All users read the same description, so it must not hold anyone's notes.
             Command::Common(ref common) if common.is_multi_user() => {}
             Command::Common(Serve { .. }) => describe(&mut registry, &self.saved("", ctx)),
             _ => {}
@@ -34,7 +34,7 @@ impl MemoryFlags {
         (command, registry)
     }
 
-    /// What cannot be read is only warned of, since the tools may still work.
+    /// A read failure is only a warning, since the tools may still work.
     fn saved(&self, task: &str, ctx: &ToolContext) -> Vec<String> {
         let (Some(directory), Some(opened)) = (&self.memory, self.opened.get()) else {
             return Vec::new();

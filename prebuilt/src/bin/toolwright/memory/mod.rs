@@ -46,7 +46,7 @@ pub(crate) struct MemoryFlags {
 struct Opened {
     store: Memory,
     config: MemoryConfig,
-    need: Need,
+    embedder_use: EmbedderUse,
 }
 
 #[derive(Default, Deserialize)]
@@ -70,7 +70,7 @@ struct PostgresSettings {
 
 /// What the command will ask of the embedder.
 #[derive(Clone, Copy, PartialEq)]
-enum Need {
+enum EmbedderUse {
     Nothing,
     /// One call, which must not spend its time on a download.
     Now,
@@ -101,13 +101,15 @@ impl MemoryFlags {
         };
         let defaults = MemorySettings::default();
         let settings = settings.unwrap_or(&defaults);
-        let need = match command {
-            _ if self.reembed => Need::Now,
-            Command::Common(Call { name, .. }) if TOOLS_THAT_EMBED.contains(&&**name) => Need::Now,
-            Command::Common(Call { .. } | List { .. } | Schema { .. }) => Need::Nothing,
-            _ => Need::Later,
+        let embedder_use = match command {
+            _ if self.reembed => EmbedderUse::Now,
+            Command::Common(Call { name, .. }) if TOOLS_THAT_EMBED.contains(&&**name) => {
+                EmbedderUse::Now
+            }
+            Command::Common(Call { .. } | List { .. } | Schema { .. }) => EmbedderUse::Nothing,
+            _ => EmbedderUse::Later,
         };
-        let store = block_on(self.open(directory, settings, need))?;
+        let store = block_on(self.open(directory, settings, embedder_use))?;
 
         let config = settings.long_term.clone().store(store.clone());
         let graph = store.graph(settings.graph.as_deref().unwrap_or("default"));
@@ -122,7 +124,7 @@ impl MemoryFlags {
         self.opened.get_or_init(|| Opened {
             store,
             config,
-            need,
+            embedder_use,
         });
         Ok(())
     }
@@ -130,10 +132,15 @@ impl MemoryFlags {
     /// Embeds what a single call wrote, unless Ctrl-C comes first. A failure is only a warning: the
     /// write is safe, and a later run embeds it.
     pub(crate) fn finish(&self, ctx: &ToolContext) {
-        let Some(Opened { store, need, .. }) = self.opened.get() else {
+        let Some(Opened {
+            store,
+            embedder_use,
+            ..
+        }) = self.opened.get()
+        else {
             return;
         };
-        if *need != Need::Now || ctx.is_cancelled() {
+        if *embedder_use != EmbedderUse::Now || ctx.is_cancelled() {
             return;
         }
         // The call's handler for Ctrl-C stays installed, so the signal no longer ends the process.
@@ -152,7 +159,7 @@ impl MemoryFlags {
         &self,
         directory: &Path,
         settings: &MemorySettings,
-        need: Need,
+        embedder_use: EmbedderUse,
     ) -> Result<Memory> {
         let mut builder = match &settings.postgres {
             Some(postgres) => postgres.builder()?,
@@ -161,8 +168,8 @@ impl MemoryFlags {
         if let Some(milliseconds) = settings.lock_timeout_ms {
             builder = builder.lock_timeout(Duration::from_millis(milliseconds));
         }
-        if need != Need::Nothing {
-            builder = embedder::add(builder, settings.embedder.as_ref(), need).await?;
+        if embedder_use != EmbedderUse::Nothing {
+            builder = embedder::add(builder, settings.embedder.as_ref(), embedder_use).await?;
         }
         if !self.reembed {
             return Ok(builder.open().await?);

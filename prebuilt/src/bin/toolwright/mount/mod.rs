@@ -63,7 +63,7 @@ impl MountFlags {
             ));
         }
         let upstreams: Result<Vec<_>, _> = self.mount.iter().map(|flag| parse(flag)).collect();
-        let upstreams = upstreams.map_err(|fault| format!("--mount: {fault}"))?;
+        let upstreams = upstreams.map_err(|error| format!("--mount: {error}"))?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
@@ -112,7 +112,7 @@ fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
-/// A client's list may call a server anything, and a tool's name has fewer characters to choose from.
+/// Turns a server's name, which may have any characters, into a valid prefix for tool names.
 fn prefix(name: &str) -> String {
     let name = name.replace(|c| !is_name_char(c), "_");
     match name.chars().next() {
@@ -146,7 +146,7 @@ fn parse(flag: &str) -> Result<Vec<Upstream>, String> {
     } else if is_file {
         let text = std::fs::read_to_string(server).map_err(|error| error.to_string());
         let listed = text.and_then(|text| servers::parse(&text, name));
-        return listed.map_err(|fault| format!("{server}: {fault}"));
+        return listed.map_err(|error| format!("{server}: {error}"));
     } else {
         let words = shlex::split(server).ok_or("the command has a quote that is not closed")?;
         let (program, arguments) = words

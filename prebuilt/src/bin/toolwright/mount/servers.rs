@@ -44,7 +44,7 @@ pub(super) fn parse(text: &str, group: &str) -> Result<Vec<Upstream>, String> {
             format!("{key}: write `command` and `url` as text, `args` as a list, and `env` and `headers` as objects")
         })?;
         if !entry.disabled {
-            let remote = entry.remote().map_err(|fault| format!("{key}: {fault}"))?;
+            let remote = entry.remote().map_err(|error| format!("{key}: {error}"))?;
             let name = prefix(group) + key;
             upstreams.push(Upstream { name, remote });
         }
@@ -84,7 +84,7 @@ impl Entry {
     }
 }
 
-/// People write a port as a number.
+/// Accepts numbers as well as strings, since ports are often written as numbers.
 fn setting(value: &Value) -> Result<String, String> {
     value
         .as_str()

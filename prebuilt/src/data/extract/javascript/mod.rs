@@ -8,7 +8,8 @@ mod characters;
 
 use self::characters::{ANY, Member, WORD};
 
-/// Always holds, but only the backtracking engine can tell, and only by reading the text.
+/// An assertion that always holds. It forces the backtracking engine to read the text, which is
+/// where the deadline is checked.
 const CHECKPOINT: &str = r"(?!\z(?s:.))";
 
 #[derive(Clone, Copy, Default)]

@@ -30,11 +30,11 @@ impl Connection {
         let timeout = target.config.get_connect_timeout();
         let timeout = timeout.copied().unwrap_or(CONNECT_TIMEOUT);
         let mut outcome = wait(timeout, connect(target, target.tls.first))?;
-        if outcome.as_ref().is_err_and(is_turned_away)
+        if outcome.as_ref().is_err_and(is_rejected_by_pg_hba)
             && let Some(mode) = target.tls.second
         {
             let second = wait(timeout, connect(target, mode))?;
-            if !second.as_ref().is_err_and(is_turned_away) {
+            if !second.as_ref().is_err_and(is_rejected_by_pg_hba) {
                 outcome = second;
             }
         }
@@ -71,7 +71,7 @@ async fn connect(target: &Target, mode: SslMode) -> Result<Client, tokio_postgre
 }
 
 /// Whether `pg_hba.conf` has no line for such a connection. A wrong password has another code.
-fn is_turned_away(error: &tokio_postgres::Error) -> bool {
+fn is_rejected_by_pg_hba(error: &tokio_postgres::Error) -> bool {
     error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
 }
 
@@ -115,8 +115,8 @@ fn failed(error: tokio_postgres::Error) -> MemoryError {
         Some(error) => error.message().to_owned(),
         None => with_causes(&error),
     };
-    // None of these has a code of its own.
-    let cure = if cause.contains("invalid peer certificate") {
+    // None of these has an error code of its own, so the text is all there is to match on.
+    let advice = if cause.contains("invalid peer certificate") {
         "; set sslrootcert to the file of the server's authority, and use a host name that its \
          certificate has"
     } else if cause.contains("TLS handshake") {
@@ -126,5 +126,5 @@ fn failed(error: tokio_postgres::Error) -> MemoryError {
     } else {
         ""
     };
-    MemoryError::unavailable(cause + cure)
+    MemoryError::unavailable(cause + advice)
 }

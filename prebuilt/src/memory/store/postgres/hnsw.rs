@@ -1,7 +1,7 @@
 //! An HNSW index for each large scope.
 //!
-//! One index over all scopes would make a search wade through other users' vectors, and lose
-//! recall as they grow. A small scope is scanned, which is exact and just as quick.
+//! One index over all scopes would make a search scan other users' vectors, and lose recall as they
+//! grow. A small scope is scanned, which is exact and just as quick.
 
 use super::{Connection, Postgres, PostgresTransaction, UPKEEP_TIME};
 use crate::memory::error::Result;
@@ -11,8 +11,8 @@ use crate::memory::store::{Access, Nearest, RecordId, ScopeId, Statement, Store,
 const LARGE: i64 = 5000;
 /// The most that pgvector indexes, at half precision.
 const MAX_DIMENSIONS: i64 = 4000;
-/// How many vectors a search keeps in hand.
-const BREADTH: usize = 200;
+/// The size of HNSW's candidate list during a search.
+const EF_SEARCH: usize = 200;
 /// A parallel build would ask for all of that memory in `/dev/shm`, of which a container has 64 MB.
 const BUILD_OPTIONS: &str =
     "-c statement_timeout=0 -c maintenance_work_mem=512MB -c max_parallel_maintenance_workers=0";
@@ -46,7 +46,7 @@ pub(super) fn nearest(
          ORDER BY embedding::{halves} <#> (SELECT {vector}::{halves}) LIMIT {}",
         search.scope.0, search.count
     );
-    let settings = format!("SET LOCAL hnsw.ef_search = {BREADTH}; SET LOCAL enable_sort = off");
+    let settings = format!("SET LOCAL hnsw.ef_search = {EF_SEARCH}; SET LOCAL enable_sort = off");
     tx.connection.script(&settings)?;
     let records = tx.shared().column(&sql, statement.params())?;
     tx.connection.script("SET LOCAL enable_sort = on")?;

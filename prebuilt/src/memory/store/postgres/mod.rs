@@ -144,7 +144,7 @@ impl Store for Postgres {
         4
     }
 
-    fn tune(&self, scope: ScopeId) -> Result<()> {
+    fn optimize(&self, scope: ScopeId) -> Result<()> {
         hnsw::build_if_large(self, scope)
     }
 }

@@ -142,7 +142,7 @@ impl Roots {
     }
 }
 
-/// Without roots it takes any certificate, which keeps out those who listen but not an impostor.
+/// Without roots it accepts any certificate, which stops eavesdroppers but not an impostor.
 #[derive(Debug)]
 struct Verifier {
     roots: Option<Roots>,

@@ -16,7 +16,7 @@ pub(super) const APPLICATION_ID: i32 = 0x5457_6D65;
 const RETRY: Duration = Duration::from_millis(5);
 
 /// Makes the file's directory, for its owner alone, and gives a path that SQLite takes literally.
-pub(super) fn make_room(path: &Path) -> Result<PathBuf> {
+pub(super) fn prepare_path(path: &Path) -> Result<PathBuf> {
     let failed = |error: io::Error| {
         MemoryError::unavailable(format!("cannot make room for {}: {error}", path.display()))
     };
@@ -37,7 +37,7 @@ pub(super) fn open(path: &Path, lock_timeout: Duration) -> Result<Connection> {
     connection.busy_timeout(lock_timeout).map_err(failed)?;
     connection.set_prepared_statement_cache_capacity(128);
     add_vector_functions(&connection)?;
-    if !is_ours(&connection)? {
+    if !is_memory_store(&connection)? {
         start_log(&connection, lock_timeout).map_err(failed)?;
     }
     let settings = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON";
@@ -45,8 +45,8 @@ pub(super) fn open(path: &Path, lock_timeout: Duration) -> Result<Connection> {
     Ok(connection)
 }
 
-/// False for an empty database, and an error for somebody else's.
-pub(super) fn is_ours(connection: &Connection) -> Result<bool> {
+/// False for an empty database, and an error for another application's database.
+pub(super) fn is_memory_store(connection: &Connection) -> Result<bool> {
     let look =
         "SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id";
     let found: (i32, i64) = connection

@@ -42,7 +42,7 @@ const INDEXES: &str = "
     );
     CREATE INDEX sketches_by_shelf ON sketches (scope, kind, category);";
 
-/// How many more vectors than were asked for get an exact look.
+/// How many candidates beyond the limit are compared with their exact vectors.
 const SHORTLIST_MARGIN: usize = 200;
 
 pub(in crate::memory) struct Sqlite {
@@ -54,7 +54,7 @@ pub(in crate::memory) struct Sqlite {
 impl Sqlite {
     pub(in crate::memory) fn new(path: &Path, lock_timeout: Duration) -> Result<Self> {
         Ok(Self {
-            path: connection::make_room(path)?,
+            path: connection::prepare_path(path)?,
             lock_timeout,
             idle: Mutex::default(),
         })
@@ -186,7 +186,7 @@ impl Transaction for SqliteTransaction<'_> {
     }
 
     fn is_set_up(&mut self) -> Result<bool> {
-        connection::is_ours(&self.connection)
+        connection::is_memory_store(&self.connection)
     }
 
     fn set_up(&mut self) -> Result<()> {

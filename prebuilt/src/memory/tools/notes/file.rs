@@ -80,7 +80,7 @@ fn change_now(
     Ok(true)
 }
 
-/// A root is text, so it is the nearest directory above `path` whose name is.
+/// The nearest directory above `path` whose name is valid UTF-8, which a root has to be.
 fn locate(path: &Path) -> io::Result<(Workspace, Location)> {
     let root = path.ancestors().skip(1).find_map(Path::to_str);
     let root = root.unwrap_or_default();

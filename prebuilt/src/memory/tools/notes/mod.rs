@@ -188,12 +188,12 @@ fn add(notes: &str, text: &str) -> String {
 }
 
 fn replace(notes: &str, text: &str, with: &str) -> Option<String> {
-    let (before, after) = around(notes, text)?;
+    let (before, after) = split_at_match(notes, text)?;
     Some([before, &with_endings_of(notes, with), after].concat())
 }
 
 /// What comes before and after the first occurrence of `text`.
-fn around<'a>(notes: &'a str, text: &str) -> Option<(&'a str, &'a str)> {
+fn split_at_match<'a>(notes: &'a str, text: &str) -> Option<(&'a str, &'a str)> {
     notes
         .split_once(&with_endings_of(notes, text))
         .or_else(|| notes.split_once(text))
@@ -201,7 +201,7 @@ fn around<'a>(notes: &'a str, text: &str) -> Option<(&'a str, &'a str)> {
 
 /// Also takes the line away, if nothing but a bullet is left of it.
 fn remove(notes: &str, text: &str) -> Option<String> {
-    let (before, after) = around(notes, text)?;
+    let (before, after) = split_at_match(notes, text)?;
     let (earlier, start) = before.split_at(before.rfind('\n').map_or(0, |end| end + 1));
     // If the text ends a line, what follows is another note.
     let (end, later) = if text.ends_with('\n') {

@@ -20,8 +20,8 @@ use self::terminal::Terminal;
 use super::{Deadline, Event, Program};
 use crate::support::sync::lock;
 
-/// As `keeper.sh` knows it.
-const LIFELINE: RawFd = 9;
+/// The descriptor number on which `keeper.sh` expects its socket to the host.
+const KEEPER_FD: RawFd = 9;
 /// bash needs descriptors from 255 up for itself, and macOS allows only 256 by default.
 const MIN_TERMINAL_DESCRIPTORS: u64 = 1024;
 const STALLED_AFTER: Duration = Duration::from_secs(10);
@@ -29,7 +29,7 @@ const STALLED_AFTER: Duration = Duration::from_secs(10);
 pub(super) struct Child {
     /// Reaped only on drop, so that its id cannot pass to another process before then.
     keeper: std::process::Child,
-    lifeline: UnixStream,
+    keeper_socket: UnixStream,
     sender: Sender,
     terminal: Option<Terminal>,
     /// Disconnects when the pump has seen the keeper end.
@@ -54,7 +54,7 @@ impl Child {
         program: &Program<'_>,
         on_event: impl FnMut(Event<'_>, &mut Vec<u8>) + Send + 'static,
     ) -> io::Result<Self> {
-        let (lifeline, their_lifeline) = UnixStream::pair()?;
+        let (keeper_socket, their_keeper_socket) = UnixStream::pair()?;
         let (control, their_control) = UnixStream::pair()?;
         control.set_write_timeout(Some(STALLED_AFTER))?;
 
@@ -78,14 +78,14 @@ impl Child {
                 vec![stdout.0.into(), stderr.0.into()]
             }
         };
-        detach(&mut command, their_lifeline.into(), program);
+        detach(&mut command, their_keeper_socket.into(), program);
 
         let sender = Sender(Arc::new(Mutex::new(control.try_clone()?)));
-        let pump = Pump::new(outputs, control, lifeline.try_clone()?, sender.clone())?;
+        let pump = Pump::new(outputs, control, keeper_socket.try_clone()?, sender.clone())?;
         let (running, pumping) = mpsc::channel();
         let child = Self {
             keeper: command.spawn()?,
-            lifeline,
+            keeper_socket,
             sender,
             terminal,
             pumping,
@@ -124,7 +124,7 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        let _ = self.lifeline.shutdown(Shutdown::Write);
+        let _ = self.keeper_socket.shutdown(Shutdown::Write);
         self.signal(Signal::CONT);
         let _ = self.pumping.recv_timeout(STALLED_AFTER);
         self.signal(Signal::KILL);
@@ -134,7 +134,7 @@ impl Drop for Child {
 
 /// Arranges what only the new process can do for itself, before it runs the keeper.
 #[expect(unsafe_code, reason = "std has no safe way to make these system calls")]
-fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
+fn detach(command: &mut Command, keeper_socket: OwnedFd, program: &Program<'_>) {
     let has_terminal = program.terminal.is_some();
     // Unlike address space, this counts only memory that can be written to.
     let inherited = process::getrlimit(Resource::Data).current;
@@ -158,7 +158,7 @@ fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
             process::setrlimit(Resource::Data, Rlimit { current, maximum })?;
         }
         if has_terminal {
-            // The shell is of use even if this is refused.
+            // The keeper is still useful if this is refused.
             let _ = process::setrlimit(Resource::Nofile, raised);
         }
         // SAFETY: these calls take no pointers, and the descriptors are this process's own.
@@ -167,8 +167,8 @@ fn detach(command: &mut Command, lifeline: OwnedFd, program: &Program<'_>) {
             for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP] {
                 libc::signal(signal, libc::SIG_DFL);
             }
-            libc::dup2(lifeline.as_raw_fd(), LIFELINE) < 0
-                || libc::fcntl(LIFELINE, libc::F_SETFD, 0) < 0
+            libc::dup2(keeper_socket.as_raw_fd(), KEEPER_FD) < 0
+                || libc::fcntl(KEEPER_FD, libc::F_SETFD, 0) < 0
                 || (has_terminal && libc::ioctl(1, libc::TIOCSCTTY as _, 0) < 0)
         };
         if failed {

@@ -11,14 +11,14 @@ use super::{Event, Sender};
 
 /// A longer message is cut to this.
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
-/// What a pipe can be made to hold. To read on would let a flood hold up a message for ever.
+/// The most that a pipe can hold. Reading more would let endless output delay a message for ever.
 const MAX_BACKLOG_BYTES: usize = 1 << 20;
 
 pub(super) struct Pump {
     /// Standard output, then standard error, each until it closes.
     outputs: Vec<Option<OwnedFd>>,
     control: Option<UnixStream>,
-    lifeline: UnixStream,
+    keeper_socket: UnixStream,
     sender: Sender,
 }
 
@@ -26,7 +26,7 @@ impl Pump {
     pub(super) fn new(
         outputs: Vec<OwnedFd>,
         control: UnixStream,
-        lifeline: UnixStream,
+        keeper_socket: UnixStream,
         sender: Sender,
     ) -> io::Result<Self> {
         for output in &outputs {
@@ -35,7 +35,7 @@ impl Pump {
         Ok(Self {
             outputs: outputs.into_iter().map(Some).collect(),
             control: Some(control),
-            lifeline,
+            keeper_socket,
             sender,
         })
     }
@@ -52,12 +52,12 @@ impl Pump {
         let mut buffer = vec![0; 1 << 16];
         let mut spare = vec![0; 1 << 16];
         let mut message = Vec::new();
-        while let Ok((lifeline_ready, control_ready)) = self.wait() {
+        while let Ok((keeper_ready, control_ready)) = self.wait() {
             let received = match &mut self.control {
                 Some(control) if control_ready => Some(control.read(&mut buffer).unwrap_or(0)),
                 _ => None,
             };
-            // Only now is all that was printed before those bytes sure to be there.
+            // Output printed before those bytes is certain to be in the pipes only now.
             self.drain(&mut spare, &mut on_event);
             match received {
                 Some(0) => {
@@ -65,7 +65,7 @@ impl Pump {
                     on_event(Event::Exit(None));
                 }
                 Some(count) => split(&buffer[..count], &mut message, &mut on_event),
-                None if lifeline_ready => match self.lifeline.read(&mut buffer) {
+                None if keeper_ready => match self.keeper_socket.read(&mut buffer) {
                     Ok(0) | Err(_) => break,
                     Ok(count) => {
                         let status = String::from_utf8_lossy(&buffer[..count]);
@@ -78,9 +78,10 @@ impl Pump {
         on_event(Event::Exit(None));
     }
 
-    /// Waits for anything to read, and says whether the lifeline and the control socket have some.
+    /// Waits for anything to read, and says whether the keeper's and the control socket are
+    /// readable.
     fn wait(&self) -> io::Result<(bool, bool)> {
-        let sockets = [&self.lifeline].into_iter().chain(&self.control);
+        let sockets = [&self.keeper_socket].into_iter().chain(&self.control);
         let all = sockets
             .map(AsFd::as_fd)
             .chain(self.outputs.iter().flatten().map(AsFd::as_fd));
