@@ -15,11 +15,15 @@
 //! | `browser` | `browser_action`, and those of `web` |
 //! | `agents` | `create_subagent`, `send_message`, `wait_for_message`, `agent_finish`, `finish_scan`, with a loop and a model client to run them |
 //!
-//! The tools of every enabled family are discovered once the program names this crate, which
-//! `use toolwright_prebuilt as _;` is enough for. With `files`, that includes tools that write
-//! under the current directory. `http_request`, `web_search` and the memory tools need options,
-//! and come only from their constructors, as do the tools that run code. A tool of your own with
-//! the same name replaces a discovered one.
+//! Most tools are discovered once the program names this crate, for which
+//! `use toolwright_prebuilt as _;` is enough. With `files`, that includes tools that write under
+//! the current directory. A tool of your own with the same name replaces a discovered one.
+//!
+//! These come only from their constructors: `file_move`, `file_delete`, `http_request`,
+//! `web_search`, and all tools of `js`, `memory`, `shell`, `browser` and `agents`.
+//!
+//! Each options struct has builder methods, and can also be deserialized, which refuses unknown
+//! keys.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

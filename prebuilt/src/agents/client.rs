@@ -92,6 +92,25 @@ impl ModelOptions {
 
 /// A client for OpenAI-compatible servers, Anthropic, Gemini and Ollama. It tries again after a
 /// rate limit, a server error or a dropped connection.
+///
+/// | Provider | Added to the base URL |
+/// |---|---|
+/// | `OpenAiResponses`, `OpenAiResponsesStrict` | `/responses` |
+/// | `OpenAi`, `OpenAiStrict`, `LlamaCpp`, `Xml` | `/chat/completions` |
+/// | `Ollama` | `/api/chat`, in place of a final `/api` or `/v1` |
+/// | `Anthropic`, `AnthropicStrict` | `/messages` |
+/// | `Gemini`, `GeminiOpenApi` | `/models/MODEL:generateContent` |
+///
+/// A base URL with no path first gets `/v1`, or `/v1beta` for Gemini. Ollama's gets neither. The
+/// API key appears in no error.
+///
+/// # Settings
+/// [`ModelOptions::setting`] takes the API's own names, and `stream` cannot be true. For Anthropic,
+/// `max_tokens` is 8192 unless you set it.
+///
+/// For Ollama, model parameters such as `temperature`, `seed`, `stop` and `num_ctx` are sent inside
+/// `options`, where `max_tokens` becomes `num_predict`. Put any other model parameter in a setting
+/// named `options`.
 pub struct HttpModel {
     provider: Provider,
     url: Url,

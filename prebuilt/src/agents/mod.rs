@@ -1,5 +1,7 @@
 //! A small agent loop, with sub-agents and messages between them.
 //!
+//! Needs the `agents` feature.
+//!
 //! A [`Team`] runs a task with a [`Model`], or with a loop of your own that implements [`Runner`].
 //! With [`tools`] in its registry, its agent can start others and talk to them.
 //!

@@ -123,6 +123,13 @@ impl Team {
     /// Runs `task` on the current Tokio runtime, and returns once every agent has ended.
     /// Cancelling `ctx`, or dropping this future, stops them all.
     ///
+    /// If `ctx` has an `AgentState`, that is the root agent, so it keeps its id from run to run.
+    ///
+    /// A reply that is cut off, malformed or empty, or that the server could not parse, is
+    /// explained to the model, which is asked again. Three in a row end the agent with
+    /// [`AgentErrorKind::Model`](super::AgentErrorKind::Model). An agent may give an empty reply
+    /// while it waits for a sub-agent.
+    ///
     /// # Errors
     /// If the root ends without an answer. A sub-agent's failure is reported to its parent.
     ///

@@ -18,6 +18,16 @@ const MAX_SKILLS: usize = 5;
 /// `create_subagent`, `send_message`, `wait_for_message`, `agent_finish` and `finish_scan`.
 ///
 /// They have the tag `agent`, and work only inside [`Team::run`](super::Team::run).
+///
+/// - With `inherit_context`, a child's first message has the parent's conversation as text, marked
+///   as background. It holds up to 200 kB, and 20,000 characters for each entry. Beyond that, the
+///   task and the newest entries are kept.
+/// - A message arrives once and in order, as a user message with the text escaped inside an
+///   `<inter_agent_message>` block. The sender is told if it was never read. `send_message` fails
+///   if the inbox has 16 MiB unread.
+/// - When every active agent is waiting, all are woken and told so.
+/// - `finish_scan` is refused while another agent is active. It counts the findings that your tools
+///   gave to [`AgentGraph::add_finding`].
 pub fn tools() -> Vec<Tool> {
     SubagentTools.into_tools()
 }

@@ -1,5 +1,7 @@
 //! `sandboxed_js`: JavaScript that can compute, and do nothing else. In [`run_code()`] it can also call tools.
 //!
+//! Needs the `js` feature.
+//!
 //! The engine is QuickJS, in a worker process that is your own program started again. So call
 //! [`init`] first in `main`.
 //!
@@ -87,6 +89,23 @@ const START_ALLOWANCE: Duration = Duration::from_secs(2);
 /// # }
 /// # Err("a worker is left".into()) }
 /// ```
+///
+/// # Results
+/// | Anywhere in the result | Gives |
+/// |---|---|
+/// | `undefined` | null, or an object's key is left out |
+/// | A `Map` | An array of `[key, value]` pairs |
+/// | A `Set` | An array |
+/// | An `Error` or a `RegExp` | Its text |
+/// | `NaN` or `Infinity` | null, and a `note` |
+/// | Half of a surrogate pair | U+FFFD, and a `note` |
+/// | A Promise, function, symbol, `BigInt`, iterator, `ArrayBuffer`, weak collection or cycle | An error that names it |
+///
+/// A result may nest 127 levels deep. An error result keeps the `logs`.
+///
+/// Passing a locale or options to `toLocaleString` or a similar method, or options to
+/// `localeCompare`, is an error, because QuickJS would ignore them. `localeCompare` orders by code
+/// point in any locale, and numbers have no digit grouping, which a `note` says.
 ///
 /// # Errors
 /// If a limit is out of its range.

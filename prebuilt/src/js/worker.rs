@@ -1,4 +1,9 @@
 //! The process that holds the engine.
+//!
+//! QuickJS cannot be interrupted inside a built-in: `new Array(2**32-1).join("")` runs long past
+//! any deadline. A process can be killed. WebAssembly would be a hard boundary too, but its
+//! interpreters are many times slower, and the build would need a committed binary or a WASI
+//! toolchain.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -27,6 +27,9 @@ pub struct Memory(pub(super) Arc<Engine>);
 
 impl Memory {
     /// A store in one SQLite file, on a local disk. The file and its directory are made if need be.
+    ///
+    /// Words are indexed with FTS5. A vector search scans 4-bit copies of the vectors, and then
+    /// compares the best 200 or so exactly with sqlite-vec.
     pub fn sqlite(path: impl Into<PathBuf>) -> MemoryBuilder {
         MemoryBuilder::new(Place::Sqlite(path.into()))
     }
@@ -34,6 +37,35 @@ impl Memory {
     /// A store in a schema of its own, in a PostgreSQL database that has pgvector.
     ///
     /// `url` is a `postgres://` URL or a `key=value` string. The schema is made if need be.
+    ///
+    /// Needs the `memory-postgres` feature.
+    ///
+    /// # TLS
+    /// The URL's `sslmode` and `sslrootcert` apply, or else `PGSSLMODE` and `PGSSLROOTCERT`. A Unix
+    /// socket uses no TLS.
+    ///
+    /// | `sslmode` | Uses TLS | With an `sslrootcert` file, checks | Without one, checks |
+    /// |---|---|---|---|
+    /// | `disable` | Never | | |
+    /// | `allow` | If the server demands it | The authority | Nothing |
+    /// | `prefer` (the default) | Unless the server has none, or admits only plain connections | The authority | Nothing |
+    /// | `require`, `verify-ca` | Always | The authority | The system's authorities, and the host name |
+    /// | `verify-full` | Always | The authority and the host name | The system's authorities, and the host name |
+    ///
+    /// For `verify-ca` and `verify-full`, the file defaults to `~/.postgresql/root.crt` if that
+    /// exists. `sslrootcert=system` means the system's authorities. Unlike in libpq, `require`
+    /// always checks the certificate, and a failed handshake never falls back to plain text. To be
+    /// checked, a certificate must be X.509 version 3 and have the host name as a subject
+    /// alternative name.
+    ///
+    /// # Connections and indexes
+    /// The store keeps up to nine connections, and opens another to build an index. Words have a
+    /// GIN index. A scope gets an HNSW index once it has 5,000 vectors of up to 4,000 dimensions,
+    /// and is scanned exactly otherwise.
+    ///
+    /// An index is built by one server process with up to 512 MB, and needs no room in `/dev/shm`.
+    /// Behind a pooler, the server's own `maintenance_work_mem`, `max_parallel_maintenance_workers`
+    /// and `statement_timeout` apply to the build.
     #[cfg(feature = "memory-postgres")]
     pub fn postgres(url: impl Into<String>, schema: impl Into<String>) -> MemoryBuilder {
         let url = url.into();
@@ -130,6 +162,16 @@ impl Memory {
     ///
     /// It first waits a while for the scope's earlier writes to be embedded. Those that still are
     /// not are matched by their words, as are all if the embedder fails. [`Hit::notes`] then says so.
+    ///
+    /// # Scores
+    /// Scores run from 0 to 1, and of equal matches the newest comes first. Words are compared
+    /// without case, accents or English endings, and rare words weigh more. Chinese, Japanese,
+    /// Korean and Thai are compared by characters and pairs of characters. Only the first 64 words
+    /// of a query are matched.
+    ///
+    /// The word score *w* is the weighted share of the query's words that a memory has, times a
+    /// factor from 0.8 to 1 that favours a memory with few other words. With a cosine similarity
+    /// *s*, the score is *s* + (1 − *s*) *w*² / 2. Without a vector it is *w*.
     ///
     /// # Errors
     /// If the query is over the limit, or the store is unavailable. If the embedder fails and no

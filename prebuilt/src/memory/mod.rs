@@ -1,5 +1,7 @@
 //! Tools that let an agent remember: notes in files, long-term memory and a knowledge graph.
 //!
+//! Needs the `memory` feature.
+//!
 //! None is discovered, since each needs a place to keep its data. A [`Memory`] is that place for
 //! all but the notes, and is also how the host reads and writes the same data.
 //!
@@ -20,6 +22,19 @@
 //! assert!(found.text().contains("Prefers green tea"));
 //! # Ok(()) }
 //! ```
+//!
+//! # Stored format
+//!
+//! This is format 1. Both stores have the same tables, with times in milliseconds since 1970:
+//!
+//! | Table | Holds |
+//! |---|---|
+//! | `header` | One row: `format`, `embedder`, `dimensions` |
+//! | `scopes` | Each user, agent and graph |
+//! | `records` | Memories, and the text of facts and themes, with metadata as JSON |
+//! | `entities`, `relations`, `facts`, `fact_tags`, `fact_entities`, `theme_facts` | The graphs |
+//! | `backlog` | The records that have no vector yet |
+//! | `words`, `vectors`, and `sketches` in SQLite | The indexes: terms prefixed by their scope, unit vectors of 32-bit floats, and their 4-bit copies |
 
 mod background;
 mod builder;

@@ -1,5 +1,7 @@
 //! `query_file`: one read-only SQL query over CSV, TSV, JSON or JSON Lines files under the root.
 //!
+//! Needs the `query` feature.
+//!
 //! The root is that of the file tools: the context's `file_tool_root` setting, else
 //! `workspace_root`, else the current directory.
 //!
@@ -43,6 +45,41 @@ use crate::OptionsError;
 use crate::support::fs::workspace::Workspace;
 
 /// `query_file`: answers a SQL `SELECT` about files of rows.
+///
+/// A file is JSON if its name ends in `.json`, `.jsonl` or `.ndjson`, or if it starts with an
+/// object or an array of objects. Any other file is CSV. Without `sql`, a call returns the first 5
+/// rows.
+///
+/// A misspelt column name in double quotes is an error, and is not read as a string.
+///
+/// # CSV
+/// | In a column | Read as | In `notes` |
+/// |---|---|---|
+/// | `12`, `-0.5`, `1.5E+3` | Numbers | |
+/// | `1,5`, `1,234.50`, `1.234,50`, `1 234`, `1'234` | Numbers, if one decimal separator fits the whole column | Yes, with an example |
+/// | Only values such as `1,234` or `1.234` | With the separator that the other columns show. Without one they are `TEXT`, except that `1.234` is a fraction in a file without semicolons. | Yes, unless other columns show that `1.234` is a fraction |
+/// | `NA`, `N/A`, `#N/A`, `NaN`, `null`, `None`, `-` or `\N` among numbers | `NULL` | Yes |
+/// | `007`, `+4915112345678`, or an integer that the column's type would round | `TEXT` | Yes, with the line |
+/// | `$5`, `5%`, `(15)`, `3 kg` or `#DIV/0!` among numbers | `TEXT` | Yes, with the line |
+/// | `2026-01-31` | `TEXT`, which SQLite's date functions read | |
+/// | `31/01/2026` | `TEXT` | Yes |
+///
+/// The layout is detected as by [`csv_parse`](crate::data::csv_parse). In addition, names are
+/// trimmed and made unique ignoring case, and a space after each delimiter and an empty last column
+/// are dropped. With `header_line` 0, the columns are `column1`, `column2` and so on. `notes` also
+/// point out serial dates, and spaces or accents that would spoil a comparison.
+///
+/// # JSON
+/// Strings stay `TEXT`, and booleans are 1 and 0. An element that is not an object goes in the
+/// column `value`. A file of one object is one row, and an array inside an object is part of that
+/// row.
+///
+/// # Limits
+/// A file may have 2,000 columns and 200 kB of column names. In a query, a value may have 32 MiB
+/// and a `LIKE` pattern 1,000 bytes. `REAL` is a 64-bit float.
+///
+/// A time-out or cancellation stops SQLite between steps. So one function on strings of many
+/// megabytes, such as `instr`, runs to its end after the call has returned.
 ///
 /// # Errors
 /// If `max_rows` or `timeout_ms` is zero, or `max_memory_bytes` is too low for SQLite.

@@ -31,7 +31,8 @@ macro_rules! shell_options {
 
         impl $name {
             /// Sets an environment variable, which a model can read. Of the host's own, only
-            /// `PATH`, `HOME` and a few like them are passed on.
+            /// `PATH`, `HOME`, `USER`, `LOGNAME`, `LANG`, `LC_ALL`, `LC_CTYPE`, `TZ`, `TMPDIR` and
+            /// `VIRTUAL_ENV` are passed on.
             pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
                 self.env.0.insert(name.into(), value.into());
                 self

@@ -21,7 +21,10 @@ const BLOCKED_V4: [([u8; 4], u32); 14] = [
 
 /// Whether the guard takes `address` to be on the public internet.
 ///
-/// A mapped, NAT64 or 6to4 address is judged by the IPv4 address that it carries.
+/// These IPv4 ranges are not public: `0/8`, `10/8`, `100.64/10`, `127/8`, `169.254/16`,
+/// `172.16/12`, `192.0.0/24`, `192.0.2/24`, `192.168/16`, `198.18/15`, `198.51.100/24`,
+/// `203.0.113/24`, `224/4` and `240/4`. In IPv6, only `2000::/3` is public, without `2001::/23` and
+/// `2001:db8::/32`. A mapped, NAT64 or 6to4 address is judged by the IPv4 address that it carries.
 ///
 /// ```
 /// use toolwright_prebuilt::web::is_public_address;

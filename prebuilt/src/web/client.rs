@@ -97,6 +97,12 @@ impl GuardedClient {
 
     /// Sends a request, follows up to five redirects, and reads the body up to the cap.
     ///
+    /// A 303, or a 301 or 302 after a POST, continues as a GET. Once the origin changes, the
+    /// default headers, `authorization`, `proxy-authorization` and `cookie` are dropped.
+    ///
+    /// The host is normalised first, so `0x7f.1` is `127.0.0.1`. `localhost` and `*.localhost` mean
+    /// the loopback addresses, and are never looked up.
+    ///
     /// # Errors
     /// If the guard refuses a hop, the connection fails, or the deadline passes.
     pub async fn send(&self, request: Request) -> Result<Response, FetchError> {

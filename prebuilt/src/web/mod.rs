@@ -1,5 +1,7 @@
 //! Tools that fetch URLs, and the guarded client that they share.
 //!
+//! Needs the `web` feature.
+//!
 //! `fetch_url` and `web_fetch` are discovered with their default options, and reach only public
 //! addresses. To set options, or to have `http_request`, build the tool here and register it.
 //!
@@ -16,6 +18,22 @@
 //! )?)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Responses
+//!
+//! A body is decompressed (gzip or deflate), and then decoded as [`Response::text`] describes. The
+//! encoding is never guessed, and a note says if bytes were replaced. A binary body is an error
+//! that names its type. An incomplete body is an error too.
+//!
+//! HTML conversion stops, with `truncated` and a note, after 100,000 elements and runs of text. A
+//! large page may have more: one for every 5 bytes in `fetch_url`, and for every 10 in `web_fetch`.
+//!
+//! # Redaction
+//!
+//! A secret that a server echoes is redacted as it is, and as escaped for JSON or a URL. A redirect
+//! with a secret in its URL is not followed to another origin. The headers `accept`,
+//! `accept-language`, `cache-control`, `content-type`, `user-agent` and `*-version` do not count as
+//! secrets.
 
 mod address;
 mod client;
@@ -54,6 +72,12 @@ use crate::support::wording::append_description;
 
 /// `fetch_url`: the text of a page, in pieces of at most 20,000 characters.
 ///
+/// A final status outside 2xx is an error such as `HTTP error: 404`, with `status_code`. Its `body`
+/// has the first 2,000 characters of what arrived within a second.
+///
+/// If the page is longer than `max_response_bytes`, the last piece has `truncated` and a note, and
+/// no `next_start_index`.
+///
 /// # Errors
 /// If an option is malformed or zero.
 pub fn fetch_url(options: FetchUrlOptions) -> Result<Tool, OptionsError> {
@@ -88,6 +112,9 @@ pub fn web_fetch(options: WebFetchOptions) -> Result<Tool, OptionsError> {
 }
 
 /// `http_request`: any of the allowed methods to any of the allowed hosts, with headers and a body.
+///
+/// A model cannot set `host`, `content-length`, `transfer-encoding`, `connection`, `upgrade`,
+/// `accept-encoding` or a method override. A GET sends no body.
 ///
 /// # Errors
 /// If no host or no method is allowed, or an option is malformed or zero.

@@ -40,7 +40,7 @@ macro_rules! network_options {
                 /// Lifts the address checks, for local development. Default: `false`.
                 allow_private_hosts: bool = false,
                 /// Exempts single addresses from the address checks: `10.0.0.5` on any port, or
-                /// `10.0.0.5:8080` on one. Default: none.
+                /// `10.0.0.5:8080` on one, in which case its other ports stay blocked. Default: none.
                 allowed_addresses: Vec<String> = Vec::new()
                     => |addresses: impl IntoIterator<Item = impl ToString>|
                         addresses.into_iter().map(|address| address.to_string()).collect(),

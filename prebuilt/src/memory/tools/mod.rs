@@ -23,6 +23,14 @@ use crate::OptionsError;
 ///
 /// The directory is made at the first write. In a [server of many users](toolwright::ToolContext::is_multi_user),
 /// each has notes of their own, in a folder under `users`.
+///
+/// The folder is `users/id-ID`, where any byte of the id except `a-z`, `0-9`, `-` and `_` is
+/// percent-encoded.
+///
+/// `add` appends a bullet, and `remove` also removes a bullet that it has emptied. Each change is
+/// atomic and takes the same lock as the file tools, across processes too. The files must be UTF-8
+/// and at most 16 MiB, and a byte order mark and CRLF line endings are kept. One `read` returns up
+/// to 20,000 characters.
 pub fn memory(directory: impl Into<PathBuf>) -> Tool {
     notes::memory_tool().with_state(notes::Directory(directory.into()))
 }
@@ -31,6 +39,14 @@ pub fn memory(directory: impl Into<PathBuf>) -> Tool {
 ///
 /// The user is the context's `user_id` setting. If `config` has no store, the context's
 /// [`Memory`](super::Memory) state is used.
+///
+/// - `search` filters by type or category only if the call names one. Quotes and operators in a
+///   query are ordinary text.
+/// - `store` with the `memory_key` and type of an existing memory updates it, and the reply quotes
+///   the old text. Without a key, a duplicate only renews `updated_at`, and the reply says so.
+/// - `update` replaces the content, merges or replaces the metadata, and changes the type, category
+///   or key if the call names one.
+/// - An id from another scope gives `memory not found`, like any unknown id.
 ///
 /// # Errors
 /// If a setting is out of range.
@@ -62,6 +78,15 @@ fn configured(tool: Tool, config: &MemoryConfig) -> Result<Tool, OptionsError> {
 
 /// `memory_search`: searches a knowledge graph. A free-text query needs the store to have an
 /// embedder.
+///
+/// The first of these arguments that a call gives decides how it searches:
+///
+/// 1. `entityIds` finds facts about entities within two relations, in either direction, nearest
+///    first.
+/// 2. `query` finds facts, and the facts of themes, with a similarity of 0.5 or more, best first.
+///    It compares every vector of the graph.
+/// 3. `tags` finds facts with any of them, newest first, and no entities. Tags also narrow the
+///    other two.
 ///
 /// # Errors
 /// If an option is out of range.

@@ -20,6 +20,8 @@ type Listener = Arc<dyn Fn(&str, u64, Option<u64>) + Send + Sync>;
 /// An [`Embedder`] that runs a [`LocalModel`] on the CPU.
 ///
 /// The model is loaded at its first use, or by [`load`](Self::load). Clones share it.
+///
+/// Needs the `embed-local` feature. Each file's SHA-256 is checked whenever the model is loaded.
 #[derive(Clone)]
 #[must_use]
 pub struct LocalEmbedder {

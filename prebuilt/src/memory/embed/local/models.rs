@@ -4,6 +4,8 @@ use aws_lc_rs::digest::{SHA256, digest};
 use serde::Deserialize;
 
 /// A model that a [`LocalEmbedder`](super::LocalEmbedder) can run. Each gives 384 dimensions.
+///
+/// Needs the `embed-local` feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub enum LocalModel {
