@@ -38,12 +38,15 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `cli` | `cli::run`, a command line for any registry |
+//! | `cli` | `cli::run`, a command line for any registry. It includes `contract` and `recording`. |
+//! | `contract` | `Registry::contract`, to find the changes that break callers |
+//! | `inspect` | The `inspect` command of `cli`: a local web page to try the tools in |
 //! | `mcp` | Both of the next two |
 //! | `mcp-client` | `Registry::mount`, to use the tools of a Model Context Protocol server |
 //! | `mcp-server` | `mcp::Server`, to serve a registry over that protocol. It brings no HTTP client and no TLS library. |
 //! | `oauth` | `mcp::OAuth`, to let in the bearers of an issuer's access tokens |
 //! | `pin-inventory` | Holds `inventory` below 0.3.26, whose macro makes Rust 1.95 warn in your crate. Turn it off if another dependency needs a later version. |
+//! | `recording` | `recording`, to write calls to a file and replay them as a test |
 //! | `sandbox` | `sandbox`, to run tools in a confined process or on another machine |
 //! | `tool-search` | `Registry::search`, and `with_tool_search` for a model to find tools among very many |
 //! | `tracing` | A span for each call, with OpenTelemetry's GenAI attribute names |
@@ -51,7 +54,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // Some of the core is there for the optional modules alone. A full build finds what is really unused.
 #![cfg_attr(
-    not(all(feature = "cli", feature = "sandbox", feature = "tool-search")),
+    not(all(feature = "inspect", feature = "sandbox", feature = "tool-search")),
     allow(dead_code, unused_imports, unused_macros)
 )]
 #![warn(clippy::print_stderr)]
@@ -63,6 +66,10 @@ mod call;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod context;
+#[cfg(feature = "contract")]
+pub mod contract;
+#[cfg(feature = "inspect")]
+mod inspect;
 mod json;
 mod limits;
 #[cfg(any(feature = "mcp-client", feature = "mcp-server"))]
@@ -70,6 +77,8 @@ pub mod mcp;
 mod platform;
 pub mod policy;
 pub mod provider;
+#[cfg(feature = "recording")]
+pub mod recording;
 mod registry;
 mod result;
 #[cfg(feature = "sandbox")]

@@ -7,7 +7,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each may use those before it.
-const ORDER: [&str; 19] = [
+const ORDER: [&str; 22] = [
     "platform",
     "limits",
     "text",
@@ -22,9 +22,12 @@ const ORDER: [&str; 19] = [
     "call",
     "policy",
     "registry",
+    "contract",
+    "recording",
     "provider",
     "mcp",
     "sandbox",
+    "inspect",
     "cli",
     "private",
 ];

@@ -294,7 +294,7 @@ async fn what_the_macro_cannot_see_is_refused_by_check_and_at_first_use() {
             format!("tool 'take': {reason}")
         );
         let result = call(tool, "{}").await;
-        let text = "Error: Tool 'take' cannot be used: its definition is faulty, which only its author can mend.";
+        let text = "Error: Tool 'take' cannot be used: its definition is faulty, which only its author can fix.";
         assert_eq!(failure(&result), (ErrorKind::InvalidSchema, text));
         assert_eq!(
             result.error().unwrap().source().unwrap().to_string(),

@@ -1,4 +1,4 @@
-//! How much memory arguments take, whatever their shape. This is a program of its own, with one
+//! How much memory arguments take, whatever their shape, and a replay, whatever its length. This is a program of its own, with one
 //! test at a time, because it counts all that the process allocates. It is also the sandbox's worker.
 
 #[allow(dead_code)]
@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolwright::mcp::{Endpoint, Server};
+use toolwright::recording::{Recorder, Replay};
 use toolwright::sandbox::{self, Local};
 use toolwright::{Registry, ToolContext, tool};
 
@@ -112,9 +113,46 @@ fn main() -> ExitCode {
         let sandboxed = trial(Route::Sandbox).with_kind("needs bubblewrap");
         trials.push(sandboxed.with_ignored_flag(true));
     }
+    trials.push(Trial::test("a_recording_replays_in_flat_memory", replay));
     let mut arguments = Arguments::from_args();
     arguments.test_threads = Some(1);
     libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+/// Count some numbers.
+#[tool(read_only)]
+async fn count(values: Vec<u8>) -> usize {
+    values.len()
+}
+
+/// A tenth of the calls differ, since differences must not pile up either.
+fn replay() -> Result<(), Failed> {
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    let registry = Registry::discover()?;
+    let peak_for = |calls: usize| -> Result<usize, Failed> {
+        let file = tempfile::NamedTempFile::new()?;
+        let recorder = Recorder::append_to(file.path())?;
+        let recorded = registry.clone().with_hook(recorder.clone());
+        for number in 0..calls {
+            let ctx = ToolContext::new().with_user_id(format!("user-{number}"));
+            let values = json!({"values": vec![7; number % 10]});
+            let _ = runtime.block_on(recorded.call("count", &values, &ctx));
+        }
+        recorder.flush()?;
+        let text = std::fs::read_to_string(&file)?;
+        std::fs::write(&file, text.replace(r#""result":"3""#, r#""result":"4""#))?;
+
+        MEMORY.reset_peak_usage();
+        let before = MEMORY.current_usage();
+        let report = runtime.block_on(Replay::new(file.path()).run(&registry))?;
+        assert_eq!((report.ran(), report.differing()), (calls, calls / 10));
+        Ok(MEMORY.peak_usage() - before)
+    };
+    let few = peak_for(2000)?;
+    let many = peak_for(100_000)?;
+    println!("2,000 calls peak at {few} bytes, and 100,000 at {many}");
+    assert!(many <= few + few / 10);
+    Ok(())
 }
 
 async fn measure(route: Route) -> Result<(), Failed> {

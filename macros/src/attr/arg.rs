@@ -5,7 +5,7 @@ use syn::{Attribute, Expr, LitStr, Meta, Result, Token};
 
 use super::{Keyed, Slot, fill, fill_value, flag, key, keyed, unknown_option, value};
 
-const KNOWN: [&str; 16] = [
+const KNOWN: [&str; 17] = [
     "default",
     "rename",
     "alias",
@@ -21,6 +21,7 @@ const KNOWN: [&str; 16] = [
     "parse",
     "schema_with",
     "flatten",
+    "secret",
     "complete",
 ];
 
@@ -42,6 +43,7 @@ pub(crate) struct ArgOptions {
     pub(crate) parse: Slot<bool>,
     pub(crate) schema_with: Slot<Expr>,
     pub(crate) flatten: Slot<bool>,
+    pub(crate) secret: Slot<bool>,
     pub(crate) complete: Slot<Expr>,
 }
 
@@ -78,6 +80,7 @@ impl ArgOptions {
             "parse" => fill(&mut self.parse, meta, flag(meta)?),
             "schema_with" => fill_value(&mut self.schema_with, meta, "path::to::function"),
             "flatten" => fill(&mut self.flatten, meta, flag(meta)?),
+            "secret" => fill(&mut self.secret, meta, flag(meta)?),
             "complete" => fill_value(&mut self.complete, meta, "path::to::function"),
             _ => Err(unknown_option(meta, "arg", &KNOWN)),
         }

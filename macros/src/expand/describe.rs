@@ -70,6 +70,7 @@ impl Tool<'_> {
             ("max_len", given(&options.max_len).map(some)),
             ("pattern", given(&options.pattern).map(some)),
             ("format", given(&options.format).map(some)),
+            ("secret", enabled(&options.secret).map(|_| quote!(true))),
             ("flatten", argument.is_flattened().then(|| quote!(true))),
         ]);
         quote!(#private::Arg { #fields ..#private::Arg::new(#name) })

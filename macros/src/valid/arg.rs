@@ -79,6 +79,7 @@ fn check_flattened(options: &ArgOptions, held: &Type) -> Result<()> {
         key_span(&options.format),
         enabled(&options.parse),
         key_span(&options.schema_with),
+        enabled(&options.secret),
     ];
     if let Some(other) = of_a_property.into_iter().flatten().next() {
         let message = "a flattened parameter has no property of its own; put this on the struct's fields, with `#[serde]` or `#[schemars]`";

@@ -168,3 +168,105 @@ fn the_examples_in_its_help_work_and_its_commands_can_be_completed() {
         );
     }
 }
+
+#[test]
+fn a_saved_contract_is_checked_however_the_shell_has_written_it() {
+    let root = Root::with("options.toml", "");
+    let saved = toolwright(&root, &["--allow-delete", "contract"], "");
+    assert_eq!(saved.json()["version"], 1);
+    let windows = format!("\u{feff}{}", saved.stdout.replace('\n', "\r\n"));
+    let utf16 = Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [saved.stdout.into_bytes(), windows.into_bytes(), utf16] {
+        std::fs::write(root.dir().join("saved.json"), bytes).unwrap();
+        let same = toolwright(
+            &root,
+            &["--allow-delete", "contract", "--check", "saved.json"],
+            "",
+        );
+        assert_eq!(
+            (same.code, &*same.stdout),
+            (0, "0 breaking changes since saved.json\n")
+        );
+    }
+
+    let fewer = toolwright(&root, &["contract", "--check", "saved.json"], "");
+    assert_eq!(fewer.code, 1);
+    assert!(
+        fewer
+            .stdout
+            .starts_with("break: file_delete: the tool was removed."),
+        "{}",
+        fewer.stdout
+    );
+    assert!(
+        fewer
+            .stdout
+            .ends_with("2 breaking changes since saved.json\n")
+    );
+    let empty = toolwright(&root, &["contract", "--check", "options.toml"], "");
+    assert_eq!(empty.code, 2);
+    assert!(
+        empty
+            .stderr
+            .starts_with("error: options.toml: cannot read the contract"),
+        "{}",
+        empty.stderr
+    );
+}
+
+#[test]
+fn served_calls_are_recorded_and_replayed() {
+    let root = Root::with("tea.txt", "green");
+    let call = |id: u8, name: &str, arguments: Value| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
+    let client = json!({"name": "test", "version": "1"});
+    let messages = [
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize",
+            "params": {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        call(1, "file_read", json!({"path": "tea.txt"})),
+        call(2, "file_write", json!({"path": "new.txt", "content": "x"})),
+        call(3, "file_read", json!({"file": "tea.txt"})),
+        call(4, "read_file", json!({})),
+    ];
+    let input = messages.map(|message| format!("{message}\n")).concat();
+    let served = toolwright(&root, &["serve", "--record", "calls.jsonl"], &input);
+    assert_eq!((served.code, &*served.stderr), (0, ""));
+    std::fs::remove_file(root.dir().join("new.txt")).unwrap();
+
+    let same = toolwright(&root, &["replay", "calls.jsonl"], "");
+    let summary = "4 calls: 2 run, 2 with only the arguments checked, 0 different\n";
+    assert_eq!((same.code, &*same.stdout), (0, summary));
+    assert!(!root.dir().join("new.txt").exists());
+
+    std::fs::write(root.dir().join("tea.txt"), "black").unwrap();
+    let changed = toolwright(&root, &["replay", "calls.jsonl"], "");
+    assert_eq!(changed.code, 1);
+    assert!(
+        changed
+            .stdout
+            .contains(r#"result.content: was "green", and is now "black""#),
+        "{}",
+        changed.stdout
+    );
+    assert_eq!(
+        toolwright(&root, &["replay", "calls.jsonl", "--ignore", "content"], "").code,
+        0
+    );
+    assert_eq!(toolwright(&root, &["replay", "missing.jsonl"], "").code, 2);
+
+    // This device takes no write, as a full disk takes none.
+    if cfg!(target_os = "linux") {
+        let full = toolwright(&root, &["serve", "--record", "/dev/full"], &input);
+        assert!(
+            full.code == 0 && full.stdout.contains("black"),
+            "{}",
+            full.stdout
+        );
+        assert!(
+            full.stderr
+                .contains("the recording lacks 4 calls: No space left"),
+            "{}",
+            full.stderr
+        );
+    }
+}

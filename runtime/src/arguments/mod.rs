@@ -85,7 +85,7 @@ impl Arguments<'_> {
 
     /// Whether this is a `Value` of more than `levels` levels, which could overflow the stack as it
     /// is written.
-    fn is_value_deeper_than(&self, levels: usize) -> bool {
+    pub(crate) fn is_value_deeper_than(&self, levels: usize) -> bool {
         fn is_deeper(value: &Value, levels: usize) -> bool {
             let mut children = value.items().chain(value.entries().map(|(_, child)| child));
             match levels.checked_sub(1) {

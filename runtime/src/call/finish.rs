@@ -1,5 +1,6 @@
 //! The last step, which every call takes: taint, the hooks' `after`, paging and cutting to size.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
@@ -8,7 +9,7 @@ use super::state::Request;
 use super::{Call, failure};
 use crate::context::Asker;
 use crate::platform::{self, catch_async};
-use crate::{Output, ToolError, ToolResult};
+use crate::{Arguments, Output, ToolError, ToolResult};
 
 /// Adds to the result what only the pipeline knows.
 #[inline(always)]
@@ -121,9 +122,12 @@ fn run_hooks_detached(call: &Call<'_>, mut result: ToolResult, mut hooks_left: u
     let tool = call.tool().cloned();
     let ctx = call.context().clone();
     let arguments = call.owned_document();
+    let sent = call.sent_arguments().map(Cow::into_owned);
     let mut rest = Box::pin(async move {
+        let sent = sent.map(Arguments::from);
         let mut request = Request::new(&pipeline, &name, tool.as_ref(), &ctx);
         request.started = started;
+        request.unread = sent.as_ref();
         let mut call = Call::new(&request);
         call.set_document(Some(arguments));
         after(&call, &mut result, &mut hooks_left).await;

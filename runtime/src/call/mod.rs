@@ -22,6 +22,7 @@ mod trace;
 
 pub use approval::ApprovalRequest;
 pub(crate) use execute::{Executor, Job};
+pub(crate) use hook::DynHook;
 pub use hook::{Decision, Hook};
 pub use middleware::{Cache, Middleware, Next, RateLimit, Retry};
 pub(crate) use nested::{Caller, OuterCall};
@@ -71,20 +72,22 @@ impl Pipeline {
             .filter(|executor| executor.takes(tool))
     }
 
-    /// Takes a call from its arguments to its result. One that the caller has found to be in error
-    /// already, as for an unknown tool, goes straight to the last step.
+    /// Takes a call from its arguments to its result. If the caller has found an `error`
+    /// already, such as an unknown tool, the call goes straight to the last step.
     pub(crate) async fn call(
         &self,
         name: &str,
         tool: Option<&Tool>,
-        arguments: Result<Arguments<'_>, ToolError>,
+        arguments: Arguments<'_>,
+        error: Option<ToolError>,
         ctx: &ToolContext,
         caller: Option<&dyn Caller>,
     ) -> ToolResult {
         let span = trace::CallSpan::new(name, tool, ctx);
-        let resolved = Target::resolve(self, tool, &arguments);
+        let resolved = Target::resolve(self, tool, &arguments, error);
         let mut request = Request::new(self, name, tool, ctx);
         request.caller = caller;
+        request.unread = Some(&arguments);
         if let Ok((target, arguments)) = resolved {
             target.accept(arguments, &mut request.sent);
         }
@@ -137,6 +140,6 @@ impl Tool {
         ctx: &'a ToolContext,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
         static NO_POLICY: LazyLock<Pipeline> = LazyLock::new(Pipeline::default);
-        NO_POLICY.call(self.name(), Some(self), Ok(arguments.into()), ctx, None)
+        NO_POLICY.call(self.name(), Some(self), arguments.into(), None, ctx, None)
     }
 }

@@ -17,6 +17,9 @@ use crate::{Tool, ToolContext, ToolResult};
 pub(crate) trait Caller: Sync {
     /// Adds the state that `tool` needs for its [`Role`].
     fn supply(&self, tool: &Tool, call: OuterCall, state: &mut StateMap);
+
+    /// Whether any of its tools has one, hidden tools included.
+    fn has_secret_parameters(&self) -> bool;
 }
 
 /// A call in progress. As a hook, it learns how the calls inside it end.

@@ -28,13 +28,16 @@ impl<'a> Target<'a> {
     pub(super) fn resolve(
         pipeline: &'a Pipeline,
         tool: Option<&'a Tool>,
-        arguments: &'a Result<Arguments<'a>, ToolError>,
+        arguments: &'a Arguments<'a>,
+        error: Option<ToolError>,
     ) -> Resolved<'a> {
-        let arguments = arguments.as_ref().map_err(Clone::clone)?;
+        if let Some(error) = error {
+            return Err(error);
+        }
         let tool =
             tool.ok_or_else(|| ToolError::framework(ErrorKind::UnknownTool, "No such tool."))?;
         let contract = tool.contract().map_err(|reason| {
-            let what = "cannot be used: its definition is faulty, which only its author can mend.";
+            let what = "cannot be used: its definition is faulty, which only its author can fix.";
             failure::of(ErrorKind::InvalidSchema, tool.name(), what).with_source(reason)
         })?;
         Ok((

@@ -1,5 +1,6 @@
 //! What is known about a call as it goes through the pipeline.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -11,7 +12,7 @@ use super::approval::Defaults;
 use super::deferral::Deferral;
 use super::{ApprovalRequest, Caller, Pipeline, failure};
 use crate::json::{Document, OwnedDocument};
-use crate::{PendingCall, Repair, Tool, ToolContext, ToolError, ToolResult};
+use crate::{Arguments, Limits, PendingCall, Repair, Tool, ToolContext, ToolError, ToolResult};
 
 static NO_ARGUMENTS: Document<'static> = Document::NONE;
 
@@ -22,6 +23,8 @@ pub(super) struct Request<'a> {
     tool: Option<&'a Tool>,
     pub(super) context: &'a ToolContext,
     pub(super) caller: Option<&'a dyn Caller>,
+    /// The arguments as they came, whether or not they can be read.
+    pub(super) unread: Option<&'a Arguments<'a>>,
     /// The arguments, if they fit just as they were sent.
     pub(super) sent: Option<Document<'a>>,
     pub(super) started: Option<Instant>,
@@ -67,6 +70,7 @@ impl<'a> Request<'a> {
             tool,
             context,
             caller: None,
+            unread: None,
             sent: None,
             started: is_watched.then(Instant::now),
             has_run: AtomicBool::new(false),
@@ -178,6 +182,25 @@ impl<'a> Call<'a> {
     /// `Value` is built when it is first asked for.
     pub fn arguments(&self) -> &Value {
         self.shared_arguments()
+    }
+
+    /// The arguments as the caller sent them, before any repair, and whether or not they are JSON.
+    /// `None` for a `Value` that is too deep for any registry.
+    pub fn sent_arguments(&self) -> Option<Cow<'a, str>> {
+        let sent = self.request.unread?;
+        let max_depth = Limits::new().argument_depth(usize::MAX).argument_depth;
+        (!sent.is_value_deeper_than(max_depth)).then(|| sent.to_text())
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.request.pipeline.limits
+    }
+
+    /// Whether a call that names no tool may have been meant for one with a secret parameter.
+    pub(crate) fn may_be_meant_for_secrets(&self) -> bool {
+        self.request
+            .caller
+            .is_none_or(Caller::has_secret_parameters)
     }
 
     pub(super) fn shared_arguments(&self) -> &Arc<Value> {

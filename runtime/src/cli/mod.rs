@@ -1,5 +1,5 @@
-//! A command line for any registry: `list`, `schema` and `call`. The `mcp-server` feature adds `serve`,
-//! `read-resource` and `render-prompt`.
+//! A command line for any registry: `list`, `schema`, `call`, `contract` and `replay`. The `mcp-server`
+//! feature adds `serve`, `read-resource` and `render-prompt`, and the `inspect` feature adds `inspect`.
 //!
 //! ```no_run
 //! fn main() -> Result<std::process::ExitCode, toolwright::NameClash> {
@@ -7,24 +7,31 @@
 //! }
 //! ```
 //!
-//! The exit code is 0 for success, 1 for an error result and 2 for wrong usage.
+//! The exit code is 0 for success, 1 for an error result, a breaking change or a difference, and 2 for wrong usage.
 
 mod call;
+mod contract;
+mod input;
+#[cfg(feature = "inspect")]
+mod inspect;
 #[cfg(feature = "oauth")]
 mod oauth;
 #[cfg(feature = "mcp-server")]
 mod primitives;
+mod replay;
 #[cfg(feature = "mcp-server")]
 mod serve;
 mod show;
 
 use std::io::Write as _;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use tokio::runtime::Builder;
 
-use crate::platform::print_error;
+use crate::platform::{block_on_with, print_error};
 use crate::{Filter, Provider, Registry, ToolContext};
 
 /// Reads the process's arguments and carries out the command on `registry`.
@@ -123,6 +130,28 @@ pub enum Command {
         #[doc(hidden)]
         listening: serve::Listening,
     },
+    /// Print the tools' contract as JSON, or compare it with a saved one
+    #[non_exhaustive]
+    Contract {
+        /// List the changes since the contract in this file, and exit with 1 if any breaks callers
+        #[arg(long, value_name = "FILE")]
+        check: Option<PathBuf>,
+    },
+    /// Make the calls of a recording again, and exit with 1 if any result differs
+    #[non_exhaustive]
+    Replay {
+        #[command(flatten)]
+        #[doc(hidden)]
+        flags: replay::ReplayFlags,
+    },
+    /// Serve a local web page in which to read and try the tools
+    #[cfg(feature = "inspect")]
+    #[non_exhaustive]
+    Inspect {
+        /// The port on 127.0.0.1; a free one if none is given
+        #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+        port: u16,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -167,6 +196,13 @@ impl Offered {
 enum Failure {
     Usage(String),
     Other(String),
+}
+
+impl Failure {
+    fn into_message(self) -> String {
+        let (Self::Usage(message) | Self::Other(message)) = self;
+        message
+    }
 }
 
 impl<E: std::error::Error> From<E> for Failure {
@@ -225,6 +261,10 @@ impl Command {
             Self::Serve { tags, listening } => {
                 serve::serve(offered.server.narrowed(&tags.filter()), listening)
             }
+            Self::Contract { check } => contract::contract(registry, check.as_deref()),
+            Self::Replay { flags } => replay::replay(registry, ctx, flags),
+            #[cfg(feature = "inspect")]
+            Self::Inspect { port } => inspect::inspect(offered.server, port),
         };
         let (code, message) = match outcome {
             Ok(code) => return code,
@@ -249,15 +289,6 @@ fn write(bytes: &[u8]) -> Result<(), Failure> {
     }
 }
 
-/// Runs on a thread of its own, so that a caller who is inside a runtime already does not panic.
 fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> Result<T, Failure> {
-    let run = || {
-        let runtime = tokio::runtime::Runtime::new()?;
-        let outcome = runtime.block_on(work);
-        // A blocking tool that has timed out must not keep the program alive.
-        runtime.shutdown_background();
-        Ok(outcome)
-    };
-    std::thread::scope(|scope| scope.spawn(run).join())
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    Ok(block_on_with(Builder::new_multi_thread(), work)?)
 }

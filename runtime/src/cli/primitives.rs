@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
-use super::call::given_or_read;
+use super::input::given_or_read;
 use super::show::Section;
 use super::{Failure, Offered, block_on, print, write};
 use crate::mcp::{Prompt, Resource, Server, add_block};

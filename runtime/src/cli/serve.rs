@@ -1,6 +1,7 @@
 //! The `serve` command.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
@@ -8,6 +9,7 @@ use clap::Args;
 use super::{Failure, block_on};
 use crate::mcp::{self, Endpoint, KEY_VARIABLE, Server, TOKEN_VARIABLE};
 use crate::platform::print_error;
+use crate::recording::Recorder;
 
 #[derive(Debug, Args)]
 #[doc(hidden)]
@@ -23,12 +25,15 @@ pub struct Listening {
     /// 32 bytes or more in TOOLWRIGHT_MCP_SIGNING_KEY
     #[arg(long)]
     approve_from_client: bool,
+    /// Append each call to this JSON Lines file, for `replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     #[cfg(feature = "oauth")]
     #[command(flatten)]
     oauth: super::oauth::OAuthFlags,
     /// Be the remote sandbox of hosts that have the token, and offer only the sandboxed tools
     #[cfg(feature = "sandbox")]
-    #[arg(long, requires = "http", conflicts_with = "approve_from_client")]
+    #[arg(long, requires = "http", conflicts_with_all = ["approve_from_client", "record"])]
     worker: bool,
 }
 
@@ -43,18 +48,19 @@ impl Listening {
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let port = text.strip_prefix("localhost:").unwrap_or(text);
-    (port
-        .parse()
-        .map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()))
-    .or_else(|_| text.parse())
-    .map_err(|_| "write a port, or an IP address and a port, such as 127.0.0.1:8080")
+    if let Ok(port) = port.parse::<u16>() {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    text.parse()
+        .map_err(|_| "write a port, or an IP address and a port, such as 127.0.0.1:8080")
 }
 
 pub(super) fn serve(server: Server, listening: Listening) -> Result<ExitCode, Failure> {
     let token = std::env::var_os(TOKEN_VARIABLE);
     let token = token.as_ref().map(|token| token.to_string_lossy());
-    let (registry, (resources, prompts)) = (server.registry(), server.primitives());
-    let server = configure(server, &listening).map_err(Failure::Usage)?;
+    let registry = server.registry();
+    let (resources, prompts) = server.primitives();
+    let mut server = configure(server, &listening).map_err(Failure::Usage)?;
     let has_users = listening.has_users();
     let endpoint = listening
         .http
@@ -70,7 +76,12 @@ pub(super) fn serve(server: Server, listening: Listening) -> Result<ExitCode, Fa
             "a worker needs a bearer token: set {TOKEN_VARIABLE}"
         )));
     }
-    block_on(async {
+    let recorder = listening.record.map(Recorder::append_to).transpose();
+    let recorder = recorder.map_err(|error| Failure::Usage(error.to_string()))?;
+    if let Some(recorder) = &recorder {
+        server = server.observed_by(recorder.clone());
+    }
+    let served = block_on(async {
         let stop = stop_signal()?;
         match endpoint {
             #[cfg(feature = "sandbox")]
@@ -87,7 +98,11 @@ pub(super) fn serve(server: Server, listening: Listening) -> Result<ExitCode, Fa
             None => server.serve_stdio_until(stop).await?,
         }
         Ok(ExitCode::SUCCESS)
-    })?
+    });
+    if let Some(Err(error)) = recorder.map(|recorder| recorder.flush()) {
+        print_error!("warning: {error}");
+    }
+    served?
 }
 
 fn configure(mut server: Server, listening: &Listening) -> Result<Server, String> {
@@ -133,7 +148,7 @@ fn endpoint(
 
 /// Listens from now on, so that a signal which follows the first line of output is not fatal.
 #[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -147,7 +162,7 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     Ok(async {
         if tokio::signal::ctrl_c().await.is_err() {
             std::future::pending().await

@@ -68,6 +68,8 @@ struct Supplies {
     config: Arc<Map<String, Value>>,
     /// The `user_id` key of `config`, as text.
     user_id: Option<Arc<str>>,
+    /// The values that were given to `with_secret`.
+    secrets: Vec<Arc<str>>,
     is_multi_user: bool,
     agent: Option<AgentState>,
     session: Option<Arc<SessionState>>,
@@ -134,6 +136,20 @@ impl ToolContext {
         }
         Arc::make_mut(&mut supplies.config).insert(key, value);
         self
+    }
+
+    /// Sets a configuration key whose value must not be stored. A recording has `[redacted]` wherever
+    /// the value turns up in a call's arguments or result.
+    #[must_use]
+    pub fn with_secret(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        let value = value.into();
+        let secrets = &mut Arc::make_mut(&mut self.supplies).secrets;
+        secrets.push(value.as_str().into());
+        self.with_config(key, value)
+    }
+
+    pub(crate) fn secrets(&self) -> &[Arc<str>] {
+        &self.supplies.secrets
     }
 
     /// The value of a configuration key.

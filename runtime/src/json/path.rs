@@ -11,6 +11,10 @@ const MAX_KEY_LEN: usize = 80;
 pub(crate) enum Step {
     Index(usize),
     Key(String),
+    /// Every item, in a path through a schema.
+    AnyIndex,
+    /// Every key that the schema does not list.
+    AnyKey,
 }
 
 impl Step {
@@ -35,6 +39,9 @@ impl fmt::Display for Path {
                 }
                 Step::Key(key) if position == 0 => f.write_str(key)?,
                 Step::Key(key) => write!(f, ".{key}")?,
+                Step::AnyIndex => f.write_str("[]")?,
+                Step::AnyKey if position == 0 => f.write_str("*")?,
+                Step::AnyKey => f.write_str(".*")?,
             }
         }
         Ok(())

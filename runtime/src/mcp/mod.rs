@@ -41,10 +41,10 @@ pub(crate) use primitives::{Rejection, UNKNOWN_BYTES};
 pub use server::{
     Access, Denied, Endpoint, Listener, Notifier, ResponseBody, Server, ServerLimits, Service,
 };
+#[cfg(feature = "mcp-server")]
+pub(crate) use server::{Admission, Dispatch, Unanswered, accept_until, content_of, http_builder};
 #[cfg(feature = "oauth")]
 pub use server::{Claims, OAuth};
-#[cfg(feature = "mcp-server")]
-pub(crate) use server::{Dispatch, Unanswered, content_of};
 
 /// ```
 /// use toolwright::mcp::prompt;

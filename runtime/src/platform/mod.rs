@@ -88,6 +88,23 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
     task.await.map_err(|error| error.to_string())?
 }
 
+/// Runs `work` on a new runtime and a thread of its own, so that a caller who is inside a runtime
+/// already does not panic.
+pub(crate) fn block_on_with<T: Send>(
+    mut runtime: Builder,
+    work: impl Future<Output = T> + Send,
+) -> std::io::Result<T> {
+    let run = || {
+        let runtime = runtime.enable_all().build()?;
+        let outcome = runtime.block_on(work);
+        // A blocking tool that has timed out must not keep the program alive.
+        runtime.shutdown_background();
+        Ok(outcome)
+    };
+    std::thread::scope(|scope| scope.spawn(run).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 /// For data that a panic cannot leave half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

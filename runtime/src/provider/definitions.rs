@@ -90,6 +90,19 @@ impl Registry {
             .filter_map(explain)
             .collect()
     }
+
+    /// Why a request would send `tool` with `strict` off, alone or among the others.
+    pub(crate) fn why_not_strict(&self, tool: &Tool, provider: Provider) -> Option<String> {
+        let alone = Exporter::new(provider).export(tool).1;
+        let Schemas::Strict(rules) = provider.dialect().schemas else {
+            return None;
+        };
+        if alone.is_some() || rules.request_limits.is_empty() {
+            return alone;
+        }
+        let mut all = self.non_strict_tools(provider).into_iter();
+        Some(all.find(|it| it.name == tool.name())?.reason)
+    }
 }
 
 impl Tool {

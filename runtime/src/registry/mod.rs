@@ -285,17 +285,21 @@ impl Registry {
         ctx: &'a ToolContext,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
         // Policy goes by the tool's own name, whichever alias was called.
-        let (name, tool, arguments) = match tool {
+        let (name, tool, arguments, error) = match tool {
             Some(outer) if matches!(outer.role(), Role::Forwarding) => {
                 match self.forwarded(&arguments) {
-                    Ok((inner, arguments)) => (inner.name(), Some(inner), Ok(arguments.into())),
-                    Err(error) => (outer.name(), tool, Err(error)),
+                    Ok((inner, text)) => (inner.name(), Some(inner), text.into(), None),
+                    Err(error) => (outer.name(), tool, arguments, Some(error)),
                 }
             }
-            Some(found) => (found.name(), tool, Ok(arguments)),
-            None => (name, None, Err(self.no_such_call(name, arguments))),
+            Some(found) => (found.name(), tool, arguments, None),
+            None => {
+                let error = self.no_such_call(name, &arguments);
+                (name, None, arguments, Some(error))
+            }
         };
-        self.pipeline.call(name, tool, arguments, ctx, Some(self))
+        self.pipeline
+            .call(name, tool, arguments, error, ctx, Some(self))
     }
 
     /// The tool of this name or alias.

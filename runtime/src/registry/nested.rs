@@ -102,4 +102,8 @@ impl Caller for Registry {
         inner.pipeline = Arc::new(registry.pipeline.inside(&self.pipeline, call));
         state.insert(Arc::new(inner));
     }
+
+    fn has_secret_parameters(&self) -> bool {
+        self.table.tools.values().any(Tool::has_secret_parameters)
+    }
 }

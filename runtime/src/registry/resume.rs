@@ -56,15 +56,21 @@ impl Registry {
             )
         };
         let is_own = pending.user_id() == ctx.user_id();
-        let arguments = match decision.into() {
-            _ if !is_own => Err(refused("the pending call belongs to another user")),
-            Decision::Refuse(reason) => Err(refused(&reason)),
-            Decision::Defer => Err(failure::deferred(pending)),
-            Decision::Allow if tool.is_none() => Err(self.unknown_tool(name)),
-            Decision::Allow => Ok(Arguments::resuming(pending)),
+        let error = match decision.into() {
+            _ if !is_own => Some(refused("the pending call belongs to another user")),
+            Decision::Refuse(reason) => Some(refused(&reason)),
+            Decision::Defer => Some(failure::deferred(pending)),
+            Decision::Allow if tool.is_none() => Some(self.unknown_tool(name)),
+            Decision::Allow => None,
+        };
+        // Hooks must not take another user's arguments for this one's.
+        let arguments = if is_own {
+            Arguments::resuming(pending)
+        } else {
+            Arguments::from("")
         };
         let is_still_deferred =
-            matches!(&arguments, Err(error) if error.kind() == ErrorKind::Deferred);
+            matches!(&error, Some(error) if error.kind() == ErrorKind::Deferred);
         let mut ctx = ctx.clone();
         if is_own {
             ctx = ctx.with_call_id(pending.id());
@@ -75,7 +81,7 @@ impl Registry {
         }
         let mut result = self
             .pipeline
-            .call(name, tool, arguments, &ctx, Some(self))
+            .call(name, tool, arguments, error, &ctx, Some(self))
             .await;
         // Only now, so that a hook which stores pending calls does not get this one twice.
         if is_still_deferred {

@@ -13,7 +13,7 @@ const NO_TOOLS: &str = "No tools are available. (For the developer: a crate that
 impl Registry {
     /// A call that was cut off inside its name is told of the cut.
     #[cold]
-    pub(super) fn no_such_call(&self, name: &str, arguments: Arguments<'_>) -> ToolError {
+    pub(super) fn no_such_call(&self, name: &str, arguments: &Arguments<'_>) -> ToolError {
         let unreadable = arguments
             .as_text()
             .and_then(|text| unreadable_call_error(name, text));

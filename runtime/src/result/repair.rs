@@ -57,6 +57,45 @@ pub enum RepairKind {
     Alias,
 }
 
+impl RepairKind {
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::ToNumber => "converted to the wanted kind of number",
+            Self::ToBoolean => "converted to a boolean",
+            Self::ToText => "converted to a string",
+            Self::EnumCase => "matched ignoring case",
+            Self::ParsedJson => "parsed from a string",
+            Self::ToArray => "made into an array",
+            Self::Absent => "read as absent",
+            Self::EmptyArguments => "read as {}",
+            Self::CodeFence => "taken out of a code fence",
+            Self::RepeatedObject => "read once, though repeated",
+            Self::UnwrappedCall => "taken out of {name, arguments}",
+            Self::Clamped => "moved to the nearest bound",
+            Self::Alias => "sent under an alias",
+        }
+    }
+
+    /// As a recording stores it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::ToNumber => "to_number",
+            Self::ToBoolean => "to_boolean",
+            Self::ToText => "to_text",
+            Self::EnumCase => "enum_case",
+            Self::ParsedJson => "parsed_json",
+            Self::ToArray => "to_array",
+            Self::Absent => "absent",
+            Self::EmptyArguments => "empty_arguments",
+            Self::CodeFence => "code_fence",
+            Self::RepeatedObject => "repeated_object",
+            Self::UnwrappedCall => "unwrapped_call",
+            Self::Clamped => "clamped",
+            Self::Alias => "alias",
+        }
+    }
+}
+
 impl Repair {
     /// Where, as in `order.items[13].quantity`; `arguments` for the whole of them.
     pub fn path(&self) -> String {
@@ -71,21 +110,6 @@ impl Repair {
 
 impl fmt::Display for Repair {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let done = match self.kind {
-            RepairKind::ToNumber => "converted to the wanted kind of number",
-            RepairKind::ToBoolean => "converted to a boolean",
-            RepairKind::ToText => "converted to a string",
-            RepairKind::EnumCase => "matched ignoring case",
-            RepairKind::ParsedJson => "parsed from a string",
-            RepairKind::ToArray => "made into an array",
-            RepairKind::Absent => "read as absent",
-            RepairKind::EmptyArguments => "read as {}",
-            RepairKind::CodeFence => "taken out of a code fence",
-            RepairKind::RepeatedObject => "read once, though repeated",
-            RepairKind::UnwrappedCall => "taken out of {name, arguments}",
-            RepairKind::Clamped => "moved to the nearest bound",
-            RepairKind::Alias => "sent under an alias",
-        };
-        write!(f, "{}: {done}", self.path)
+        write!(f, "{}: {}", self.path, self.kind.description())
     }
 }

@@ -127,8 +127,12 @@ impl Worker {
             None => Err(missing_tool(name)),
             Some(tool) => own_arguments(tool, &caller.arguments),
         };
+        let (arguments, error) = match arguments {
+            Ok(arguments) => (arguments, None),
+            Err(error) => ("".into(), Some(error)),
+        };
         let outcome = pipeline
-            .call(name, tool, arguments, &ctx, Some(&self.registry))
+            .call(name, tool, arguments, error, &ctx, Some(&self.registry))
             .await
             .into_result();
         // Only an answer that tells of a loss may carry the epoch that follows it.

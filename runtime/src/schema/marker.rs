@@ -16,7 +16,7 @@ pub(super) const VALUE_DOCS: &str = "x-toolwright-variants";
 /// On a `Patch`, whose `null` is not the same as absence.
 pub(crate) const PATCH: &str = "x-toolwright-patch";
 
-/// On a number that is moved into its bounds.
+/// On a number that is clamped to its bounds.
 pub(crate) const CLAMP: &str = "x-toolwright-clamp";
 
 /// On a number that may be written as text.
@@ -53,7 +53,7 @@ pub(crate) fn enforce_formats(schema: &mut Value) {
     });
 }
 
-/// Marks every numeric bound, at any depth, as one that text cannot slip past.
+/// Marks every numeric bound, at any depth, as one that holds for numbers written as text too.
 pub(super) fn bound_text(schema: &mut Value) {
     for_each_schema(schema, &|keywords| {
         let bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];

@@ -1,5 +1,6 @@
 //! JSON Schema: deriving it from Rust types, normalising it, and rewriting it for each dialect.
 
+mod accepted;
 mod derive;
 pub(crate) mod export;
 mod keyword;
@@ -8,12 +9,15 @@ mod merge;
 mod narrow;
 mod normalise;
 mod patterns;
+mod places;
 mod portable;
 mod reference;
 mod root;
+mod same;
 mod tag;
 mod upgrade;
 
+pub(crate) use accepted::accepted_input;
 pub use derive::{Arg, Parameter, Parameters};
 pub(crate) use derive::{
     FlattenedKeys, Form, LONE_FIELD, PATCH_NAME, name_map_keys, output_schema, patch_schema,
@@ -22,7 +26,9 @@ pub(crate) use derive::{
 pub(crate) use export::Schema;
 pub(crate) use narrow::Narrower;
 pub(crate) use normalise::{Normalised, normalise};
+pub(crate) use places::{constraints, places};
 pub(crate) use reference::definition_name;
+pub(crate) use same::Sameness;
 pub(crate) use tag::tags;
 
 use std::fmt;
@@ -142,7 +148,9 @@ fn append_description(schema: &mut Keywords, more: &str) {
 }
 
 /// The first of each value, in order.
-fn distinct<T: Clone + Eq + std::hash::Hash>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(crate) fn distinct<T: Clone + Eq + std::hash::Hash>(
+    values: impl IntoIterator<Item = T>,
+) -> Vec<T> {
     let mut seen = foldhash::HashSet::default();
     let is_new = |value: &T| seen.insert(value.clone());
     values.into_iter().filter(is_new).collect()

@@ -310,8 +310,9 @@ fn read_constraint(constraint: &Value) -> Result<Keywords, String> {
     if !constraint.is_object() {
         return Err(r#"a constraint is an object, such as {"enum": ["a", "b"]}"#.to_owned());
     }
-    let is_constraint =
-        |name: &str| !keyword::is_annotation(name) || matches!(name, "description" | "default");
+    let is_constraint = |name: &str| {
+        !keyword::is_annotation(name) || matches!(name, "description" | "default" | "writeOnly")
+    };
     if let Some((name, _)) = entries(constraint).find(|(name, _)| !is_constraint(name)) {
         return Err(format!("`{name}` is not a constraint of JSON Schema"));
     }

@@ -30,6 +30,7 @@ use serde_json::{Map, Value};
 use crate::arguments::{Contract, Receiver};
 use crate::context::StateMap;
 use crate::schema::Schema;
+use crate::validator::Origin;
 use crate::{Output, SchemaError, ToolContext, ToolError};
 use body::Body;
 use schemas::Schemas;
@@ -354,6 +355,17 @@ impl Tool {
             .contract
             .as_ref()
             .map_err(String::as_str)
+    }
+
+    pub(crate) fn has_secret_parameters(&self) -> bool {
+        self.contract()
+            .is_ok_and(|contract| contract.validator.has_secrets)
+    }
+
+    /// The input schema that is enforced, and who wrote it. It is built anew.
+    pub(crate) fn enforced_schema(&self) -> Result<(Value, Origin), String> {
+        self.contract()?;
+        self.0.schemas.recipe.enforced_schema()
     }
 
     pub(crate) fn input(&self) -> &Schema {

@@ -64,7 +64,7 @@ impl Tool {
 
     /// Makes a parameter fit `constraint`, which is JSON Schema, as well as its own schema. The model
     /// is shown the result. A `description` or a `default` in it replaces the parameter's, and a
-    /// `format` is enforced.
+    /// `format` is enforced. `"writeOnly": true` marks it as a secret, as `#[arg(secret)]` does.
     ///
     /// If the old default does not fit, the parameter becomes required; a clamped parameter has its
     /// default clamped instead. A server's own default, or one in the function's body, cannot be

@@ -22,6 +22,11 @@ impl Tool {
         &self.0.role
     }
 
+    /// Whether tool search or result paging has added it.
+    pub(crate) fn is_built_in(&self) -> bool {
+        matches!(self.role(), Role::BuiltIn | Role::Forwarding)
+    }
+
     /// Whether the two are clones of one tool.
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

@@ -144,6 +144,15 @@ impl Recipe {
         }
     }
 
+    pub(super) fn enforced_schema(&self) -> Result<(Value, Origin), String> {
+        let mut draft = self.draft()?;
+        narrow::apply(&self.narrowings, &mut draft)?;
+        if self.checks_formats {
+            marker::enforce_formats(&mut draft.normalised.schema);
+        }
+        Ok((draft.normalised.schema, draft.origin))
+    }
+
     fn draft(&self) -> Result<Draft, String> {
         let spec = match &self.author {
             Author::Macro(spec) => spec,

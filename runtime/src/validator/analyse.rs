@@ -12,6 +12,7 @@ impl Validator {
             self.settle(id, &mut is_settled);
         }
         self.has_retried_unions = self.find_retried_unions();
+        self.has_secrets = self.nodes.iter().any(|node| node.is_secret);
     }
 
     /// Fills in what depends on a node's operands. Normalising has bounded their depth.

@@ -21,6 +21,14 @@ pub(crate) enum Origin {
 
 impl Validator {
     pub(crate) fn compile(normalised: &Normalised, origin: Origin) -> Self {
+        Self::compile_with_sources(normalised, origin).0
+    }
+
+    /// Also gives the subschema that each node was compiled from.
+    pub(crate) fn compile_with_sources(
+        normalised: &Normalised,
+        origin: Origin,
+    ) -> (Self, Vec<&Value>) {
         let mut compiler = Compiler {
             normalised,
             origin,
@@ -39,7 +47,7 @@ impl Validator {
             validator.nodes[id].example = example;
             validator.nodes[id].is_patch = schema[marker::PATCH] == true;
         }
-        validator
+        (validator, compiler.schemas)
     }
 }
 
@@ -91,6 +99,7 @@ impl<'s> Compiler<'s> {
             } else {
                 None
             },
+            is_secret: schema["writeOnly"] == true || format == Some("password"),
             ..Node::of(types)
         }
     }

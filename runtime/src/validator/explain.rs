@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Validator;
 use super::check::{Checker, Child, Problem, Report, Stop, Walk};
 use super::navigate::Visited;
-use super::node::{Node, NodeId, ObjectRules, Pattern, Relation, Size, Types};
+use super::node::{Node, NodeId, ObjectRules, Pattern, Size, Types};
 use crate::Limits;
 use crate::json::{Address, Cursor, Json, Path, Step};
 use crate::text::{count, list, nearest_name, quote, shorten};
@@ -203,16 +203,7 @@ impl Explainer<'_, '_> {
                     suggest_value(value, allowed)
                 )
             }
-            Problem::Bound(bound) => {
-                let relation = match bound.relation {
-                    Relation::AtLeast => "at least",
-                    Relation::Above => "greater than",
-                    Relation::AtMost => "at most",
-                    Relation::Below => "less than",
-                    Relation::MultipleOf => "a multiple of",
-                };
-                format!("must be {relation} {}, got {}", bound.limit, got())
-            }
+            Problem::Bound(bound) => format!("must be {bound}, got {}", got()),
             Problem::Size(size, found, unit) => {
                 format!("must have {}, got {found}", amount(size, found, unit))
             }
@@ -376,7 +367,7 @@ fn suggest_value<'v>(sent: Cursor<'_>, allowed: impl IntoIterator<Item = &'v Val
         .unwrap_or_default()
 }
 
-fn type_phrase(types: Types) -> String {
+pub(crate) fn type_phrase(types: Types) -> String {
     let with_article = |name| match name {
         "null" => "null".to_owned(),
         "integer" | "array" | "object" => format!("an {name}"),

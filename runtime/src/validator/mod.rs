@@ -19,7 +19,7 @@ pub(crate) mod tests;
 
 pub(crate) use check::{Checker, Child};
 pub(crate) use compile::Origin;
-pub(crate) use explain::{Explanation, Finding, example_note};
+pub(crate) use explain::{Explanation, Finding, example_note, type_phrase};
 pub(crate) use logic::MAX_LOGIC_DEPTH;
 
 use node::{Node, NodeId, Types};
@@ -30,6 +30,7 @@ use crate::json::Json;
 pub(crate) struct Validator {
     nodes: Vec<Node>,
     has_retried_unions: bool,
+    pub(crate) has_secrets: bool,
 }
 
 impl Validator {

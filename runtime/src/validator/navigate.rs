@@ -15,7 +15,7 @@ pub(crate) struct Visited<'v, 'a> {
 
 impl Validator {
     /// `roots` and all that `follow` leads to from them, each once.
-    pub(super) fn reachable(
+    pub(crate) fn reachable(
         &self,
         roots: &[NodeId],
         mut follow: impl FnMut(&Logic) -> Vec<NodeId>,
@@ -55,6 +55,7 @@ impl Validator {
         let child = match step {
             Step::Index(index) => Child::Index(*index),
             Step::Key(key) => Child::Key(key),
+            Step::AnyIndex | Step::AnyKey => return Vec::new(),
         };
         let parents = self.reachable(roots, |logic| logic.operands().collect());
         self.below(&parents, child)

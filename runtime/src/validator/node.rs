@@ -1,6 +1,7 @@
 //! The compiled form of a schema.
 
 use std::cmp::Ordering;
+use std::fmt;
 use std::ops::{BitAnd, BitOr};
 
 use regex::Regex;
@@ -118,6 +119,8 @@ pub(crate) struct Node {
     /// A string of the right form, for the message about one that is not.
     pub(crate) example: Option<Box<str>>,
     pub(crate) is_patch: bool,
+    /// It is `writeOnly`, or has the format `password`.
+    pub(crate) is_secret: bool,
 }
 
 impl Node {
@@ -137,6 +140,7 @@ impl Node {
             format: None,
             example: None,
             is_patch: false,
+            is_secret: false,
         }
     }
 
@@ -187,6 +191,19 @@ impl Bound {
             Relation::Below => order.is_some_and(Ordering::is_lt),
             Relation::MultipleOf => text.to_number().is_some_and(|number| self.allows(number)),
         }
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let relation = match self.relation {
+            Relation::AtLeast => "at least",
+            Relation::Above => "greater than",
+            Relation::AtMost => "at most",
+            Relation::Below => "less than",
+            Relation::MultipleOf => "a multiple of",
+        };
+        write!(f, "{relation} {}", self.limit)
     }
 }
 

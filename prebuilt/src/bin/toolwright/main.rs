@@ -43,6 +43,7 @@ const AFTER_HELP: &str = r#"Options go before the command. Examples:
   toolwright schema file_read --for openai
   toolwright --root docs call file_search '{"query": "TODO"}'
   toolwright --root docs serve --tag read
+  toolwright --root docs serve --record calls.jsonl
   toolwright --no-prebuilt --mount mcp.json --search serve
 
 The exit code is 0 for success, 1 for an error result and 2 for wrong usage."#;
@@ -107,7 +108,7 @@ impl Command {
         match self {
             Self::Common(command) => match scale.apply(registry) {
                 Ok(registry) => command.run_server(server(registry, mounted).with_context(ctx)),
-                Err(fault) => wrong_usage(&fault),
+                Err(message) => wrong_usage(&message),
             },
             #[cfg(feature = "agents")]
             Self::Run(command) => command.run(registry, scale, &ctx),
@@ -137,8 +138,8 @@ fn syntax() -> clap::Command {
     mount::also_after_command(Program::command())
 }
 
-fn wrong_usage(fault: &str) -> ExitCode {
-    print_error!("error: {fault}");
+fn wrong_usage(message: &str) -> ExitCode {
+    print_error!("error: {message}");
     ExitCode::from(2)
 }
 
@@ -166,9 +167,9 @@ impl Program {
         if self.allow_delete {
             register_move_and_delete(&mut registry)?;
         }
-        let in_file = |fault: String| match &self.config {
-            Some(path) => format!("{}: {fault}", path.display()),
-            None => fault,
+        let in_file = |message: String| match &self.config {
+            Some(path) => format!("{}: {message}", path.display()),
+            None => message,
         };
         let config = self.config.as_deref().map(Config::read).transpose();
         let mut config = config.map_err(in_file)?.unwrap_or_default();
@@ -195,11 +196,12 @@ impl Program {
         }
         if let Some(sandbox) = sandbox {
             let tables = std::mem::take(&mut config.tables);
-            registry = (sandbox.confine(registry, &self.root, tables))
-                .map_err(|fault| in_file(format!("[sandbox]: {fault}")))?;
+            registry = sandbox
+                .confine(registry, &self.root, tables)
+                .map_err(|message| in_file(format!("[sandbox]: {message}")))?;
         }
         #[cfg(feature = "memory")]
-        (self.memory)
+        self.memory
             .register(config.memory.as_ref(), &self.command, &mut registry)
             .map_err(|error| error.to_string())?;
         #[cfg(feature = "js")]
@@ -238,6 +240,6 @@ fn main() -> ExitCode {
             program.memory.finish(&ctx);
             code
         }
-        Err(fault) => wrong_usage(&fault),
+        Err(message) => wrong_usage(&message),
     }
 }

@@ -190,7 +190,14 @@ impl Call {
             Reply::from(response(
                 &registry
                     .pipeline
-                    .call(name, tool, Err(busy), &ctx, None)
+                    .call(
+                        name,
+                        tool,
+                        (&*self.arguments).into(),
+                        Some(busy),
+                        &ctx,
+                        None,
+                    )
                     .await,
             ))
         };

@@ -53,7 +53,10 @@ pub(super) struct Catalogue {
 
 impl Catalogue {
     pub(super) fn new(offer: Offer) -> Self {
-        let registry = offer.registry.filter(&offer.filter);
+        let mut registry = offer.registry.filter(&offer.filter);
+        if let Some(observer) = &offer.observer {
+            registry = registry.with_pipeline(|all| all.hooks.insert(0, observer.clone()));
+        }
         let mut names = registry.names();
         let mut adapt = |function: &mut Tool| {
             names.push(function.name().to_owned());

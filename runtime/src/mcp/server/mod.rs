@@ -22,6 +22,7 @@ mod streams;
 mod subscriptions;
 mod users;
 
+pub(crate) use self::http::{Admission, accept_until, http_builder};
 pub use self::http::{Endpoint, Listener, ResponseBody, Service};
 pub use access::{Access, Denied};
 pub(crate) use catalogue::content_of;
@@ -254,7 +255,7 @@ impl Server {
     }
 
     /// Well above the limit on arguments, so that the registry is the one to explain that limit.
-    fn max_request_bytes(&self) -> usize {
+    pub(crate) fn max_request_bytes(&self) -> usize {
         let arguments = self.catalogue.borrow().registry.limits().argument_bytes;
         arguments.saturating_mul(2).saturating_add(MIB)
     }

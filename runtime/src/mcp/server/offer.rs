@@ -7,6 +7,7 @@ use tokio::sync::watch;
 use super::Server;
 use super::catalogue::Catalogue;
 use super::changes::List;
+use crate::call::{DynHook, Hook};
 use crate::mcp::{Error, ErrorKind, Prompt, Resource};
 use crate::platform::lock;
 use crate::{Filter, Registry};
@@ -20,6 +21,8 @@ pub(super) struct Offer {
     pub(super) prompts: Option<Vec<Prompt>>,
     /// The operator's filter, which also applies after later changes.
     pub(super) filter: Filter,
+    /// Likewise. It comes before the registry's own hooks.
+    pub(super) observer: Option<Arc<dyn DynHook>>,
 }
 
 impl Offer {
@@ -89,10 +92,17 @@ impl Server {
 
     /// Holds for its clones too, so that they can still change what it serves.
     pub(crate) fn narrowed(self, filter: &Filter) -> Self {
+        self.amend(|offer| offer.filter = offer.filter.clone().and(filter.clone()))
+    }
+
+    /// Adds a hook that sees each result as a client will get it. This holds for its clones too.
+    pub(crate) fn observed_by(self, hook: impl Hook) -> Self {
+        self.amend(|offer| offer.observer = Some(Arc::new(hook)))
+    }
+
+    fn amend(self, change: impl FnOnce(&mut Offer)) -> Self {
         let changing = lock(&self.changing);
-        let narrowed =
-            self.changed(|offer| offer.filter = offer.filter.clone().and(filter.clone()));
-        self.catalogue.send_replace(Arc::new(narrowed));
+        self.catalogue.send_replace(Arc::new(self.changed(change)));
         drop(changing);
         self
     }

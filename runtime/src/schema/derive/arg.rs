@@ -26,6 +26,7 @@ pub struct Arg {
     pub pattern: Option<&'static str>,
     pub format: Option<&'static str>,
     pub flatten: bool,
+    pub secret: bool,
 }
 
 impl Arg {
@@ -45,6 +46,9 @@ impl Arg {
         }
         if self.clamp {
             keywords.insert(marker::CLAMP.to_owned(), true.into());
+        }
+        if self.secret {
+            keywords.insert("writeOnly".to_owned(), true.into());
         }
         if let Some(description) = self.description {
             keywords.insert("description".to_owned(), description.into());

@@ -7,7 +7,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 #[derive(Debug)]
 pub(crate) struct Format {
-    name: &'static str,
+    pub(crate) name: &'static str,
     pub(crate) example: &'static str,
     /// Completes a message that starts with "must be".
     pub(crate) phrase: &'static str,

@@ -11,7 +11,7 @@ use std::time::Duration;
 use clap::Args;
 use serde::Deserialize;
 use tokio::runtime::Builder;
-use toolwright::cli::Command::{Call, List, Schema};
+use toolwright::cli::Command::{Call, Contract, List, Schema};
 use toolwright::{Registry, ToolContext};
 use toolwright_prebuilt::Secret;
 use toolwright_prebuilt::memory::{self, Memory, MemoryBuilder, MemoryConfig, MemorySearchOptions};
@@ -106,7 +106,9 @@ impl MemoryFlags {
             Command::Common(Call { name, .. }) if TOOLS_THAT_EMBED.contains(&&**name) => {
                 EmbedderUse::Now
             }
-            Command::Common(Call { .. } | List { .. } | Schema { .. }) => EmbedderUse::Nothing,
+            Command::Common(Call { .. } | Contract { .. } | List { .. } | Schema { .. }) => {
+                EmbedderUse::Nothing
+            }
             _ => EmbedderUse::Later,
         };
         let store = block_on(self.open(directory, settings, embedder_use))?;

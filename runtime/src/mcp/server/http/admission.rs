@@ -10,7 +10,7 @@ use crate::mcp::{Error, ErrorKind};
 pub(super) const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 #[derive(Clone, Default)]
-pub(super) struct Admission {
+pub(crate) struct Admission {
     pub(super) token: Option<String>,
     pub(super) origins: Vec<String>,
     /// Beside the loopback names, in lower case.
@@ -30,7 +30,7 @@ impl Admission {
     }
 
     /// A listed origin, or a page of this very server on loopback.
-    pub(super) fn admits_origin(&self, origin: &HeaderValue, request: &Parts) -> bool {
+    pub(crate) fn admits_origin(&self, origin: &HeaderValue, request: &Parts) -> bool {
         let Some(origin) = origin.to_str().ok().and_then(normal_origin) else {
             return false;
         };
@@ -43,7 +43,7 @@ impl Admission {
 
     /// A page that reaches the server under a name of its own, by DNS rebinding, is stopped by
     /// either this or credentials. A request with no readable name is left for rmcp to refuse.
-    pub(super) fn admits_host(&self, request: &Parts) -> bool {
+    pub(crate) fn admits_host(&self, request: &Parts) -> bool {
         authority(request).is_none_or(|asked| {
             let host = asked.host().to_ascii_lowercase();
             is_loopback(&host) || self.hosts.contains(&host)

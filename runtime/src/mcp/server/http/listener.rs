@@ -89,19 +89,8 @@ impl Listener {
             socket, service, ..
         } = self;
         let _ending = EndOnDrop(&service);
-        let (mut stop, mut connections) = (pin!(stop), JoinSet::new());
-        loop {
-            tokio::select! {
-                () = &mut stop => break,
-                Some(_) = connections.join_next() => {}
-                accepted = socket.accept() => match accepted {
-                    Ok((stream, _)) => drop(connections.spawn(serve_connection(service.clone(), stream))),
-                    // Most likely no file descriptor is left, until some connection ends.
-                    Err(_) => sleep(AFTER_FAILED_ACCEPT).await,
-                },
-            }
-        }
-        drop(socket);
+        let serve = |stream| serve_connection(service.clone(), stream);
+        let mut connections = accept_until(socket, stop, serve).await;
         service.drain().await;
         // A session's stream of notifications never ends by itself.
         let all_closed = async { while connections.join_next().await.is_some() {} };
@@ -109,18 +98,44 @@ impl Listener {
     }
 }
 
+/// Serves each connection on a task of its own, and gives back those that are still open at `stop`.
+pub(crate) async fn accept_until<F: Future<Output = ()> + Send + 'static>(
+    socket: TcpListener,
+    stop: impl Future<Output = ()>,
+    serve: impl Fn(TcpStream) -> F,
+) -> JoinSet<()> {
+    let mut stop = pin!(stop);
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            () = &mut stop => return connections,
+            Some(_) = connections.join_next() => {}
+            accepted = socket.accept() => match accepted {
+                Ok((stream, _)) => {
+                    // Events are small, and must not wait for the acknowledgement of the one before.
+                    let _ = stream.set_nodelay(true);
+                    connections.spawn(serve(stream));
+                }
+                // Most likely no file descriptor is left, until some connection ends.
+                Err(_) => sleep(AFTER_FAILED_ACCEPT).await,
+            },
+        }
+    }
+}
+
+pub(crate) fn http_builder() -> http1::Builder {
+    let mut builder = http1::Builder::new();
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_CONNECTION)
+        .max_buf_size(BUFFER_BYTES);
+    builder
+}
+
 async fn serve_connection(service: Service, stream: TcpStream) {
-    // Events are small, and must not wait for the acknowledgement of the one before.
-    let _ = stream.set_nodelay(true);
     let routed =
         service_fn(|request| async { Ok::<_, Infallible>(route(&service, request).await) });
-    let mut connection = pin!(
-        http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(IDLE_CONNECTION)
-            .max_buf_size(BUFFER_BYTES)
-            .serve_connection(TokioIo::new(stream), routed)
-    );
+    let mut connection = pin!(http_builder().serve_connection(TokioIo::new(stream), routed));
     // A connection that fails is its client's loss alone.
     let closing = &service.site.run.closing;
     if closing.run_until_cancelled(&mut connection).await.is_none() {

@@ -7,10 +7,12 @@ mod listener;
 mod post;
 mod response;
 
+pub(crate) use admission::Admission;
 #[cfg(feature = "oauth")]
 pub(super) use admission::bearer_token;
 pub use endpoint::Endpoint;
 pub use listener::Listener;
+pub(crate) use listener::{accept_until, http_builder};
 pub use response::ResponseBody;
 pub(super) use response::{Refusal, Response, whole};
 
@@ -37,7 +39,6 @@ use super::users::Caller;
 use crate::Session;
 use crate::mcp::Error;
 use crate::platform::print_error;
-use admission::Admission;
 use post::Post;
 
 const SHUTDOWN_CALL_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,0 +1,82 @@
+// @ts-check
+// JSON whose numbers stay as they were written, since JavaScript would round a 64-bit id.
+
+export class Numeral {
+  /** @param {string} text */
+  constructor(text) {
+    this.text = text;
+  }
+
+  toString() {
+    return this.text;
+  }
+}
+
+/** @typedef {null | boolean | string | Numeral | unknown[] | Record<string, unknown>} Json */
+
+/**
+ * @param {string} text
+ * @returns {Json}
+ */
+export function parse(text) {
+  /**
+   * @param {string} _key
+   * @param {unknown} value
+   * @param {{source?: string}} [context]
+   */
+  const keepNumbers = (_key, value, context) =>
+    typeof value === "number" ? new Numeral(context?.source ?? String(value)) : value;
+  return JSON.parse(text, keepNumbers);
+}
+
+/** @param {string} text */
+export function isJson(text) {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is Record<string, unknown>}
+ */
+export function isObject(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Numeral);
+}
+
+/**
+ * @param {unknown} value
+ * @returns {string}
+ */
+export function write(value) {
+  if (value instanceof Numeral) return value.text;
+  if (Array.isArray(value)) return `[${value.map(write).join(",")}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const entries = Object.entries(value).map(([key, child]) => `${JSON.stringify(key)}:${write(child)}`);
+  return `{${entries.join(",")}}`;
+}
+
+/**
+ * Adds line breaks to JSON text, and changes nothing else. Other text is given back as it is.
+ * @param {string} text
+ */
+export function indent(text) {
+  if (!isJson(text)) return text;
+  let depth = 0;
+  const lineBreak = () => `\n${"  ".repeat(depth)}`;
+  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|\s+/g, (token) => {
+    if (token === "{" || token === "[") {
+      depth += 1;
+      return token + lineBreak();
+    }
+    if (token === "}" || token === "]") {
+      depth -= 1;
+      return lineBreak() + token;
+    }
+    if (token === ",") return token + lineBreak();
+    return token === ":" ? ": " : token.trim();
+  });
+}

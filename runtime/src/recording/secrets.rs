@@ -1,0 +1,220 @@
+//! Keeping secrets out of a recording: the context's, and the values of secret parameters.
+
+use foldhash::HashSet;
+
+use crate::json::{Document, Json as _, Path, Shape, Step, Written};
+use crate::policy::Call;
+use crate::text::quote;
+use crate::tool::Role;
+use crate::validator::Validator;
+use crate::validator::node::{Node, NodeId, Types};
+use crate::{Tool, ToolContext};
+
+pub(super) const REDACTED: &str = "[redacted]";
+
+/// The path of the arguments as a whole.
+pub(super) const WHOLE: &str = "arguments";
+
+/// Each is sought in all of a call's text. With more than this, none of that text is kept.
+const MAX_SECRETS: usize = 128;
+
+/// A shorter one turns up in the other arguments by chance.
+const MIN_BYTES_SOUGHT_IN_ARGUMENTS: usize = 6;
+
+/// The spellings of one call's secrets.
+pub(super) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub(super) fn of(ctx: &ToolContext) -> Self {
+        let mut secrets = Self(Vec::new());
+        ctx.secrets().iter().for_each(|secret| secrets.add(secret));
+        secrets
+    }
+
+    fn add(&mut self, secret: &str) {
+        let quoted = quote(secret);
+        for spelling in [secret.trim(), &quoted[1..quoted.len() - 1]] {
+            let is_new = !spelling.is_empty() && self.0.iter().all(|known| known != spelling);
+            if is_new && self.0.len() <= MAX_SECRETS {
+                self.0.push(spelling.to_owned());
+            }
+        }
+    }
+
+    /// `text` with a placeholder for each secret.
+    pub(super) fn scrub(&self, text: &str) -> String {
+        self.scrub_from(text, 1)
+    }
+
+    fn scrub_from(&self, text: &str, min_bytes: usize) -> String {
+        if self.0.len() > MAX_SECRETS {
+            return REDACTED.to_owned();
+        }
+        let sought = self.0.iter().filter(|secret| secret.len() >= min_bytes);
+        let mut found = sought
+            .flat_map(|it| text.match_indices(it.as_str()))
+            .peekable();
+        if found.peek().is_none() {
+            return text.to_owned();
+        }
+        // All are marked first, since secrets may overlap each other or the placeholder.
+        let mut is_secret = vec![false; text.len()];
+        found.for_each(|(at, secret)| is_secret[at..at + secret.len()].fill(true));
+        let mut scrubbed = String::new();
+        for (at, c) in text.char_indices() {
+            if !is_secret[at] {
+                scrubbed.push(c);
+            } else if at == 0 || !is_secret[at - 1] {
+                scrubbed.push_str(REDACTED);
+            }
+        }
+        scrubbed
+    }
+
+    /// The call's arguments as they may be stored, and the paths that were taken out of them.
+    pub(super) fn take_from_arguments(&mut self, call: &Call<'_>) -> (String, Vec<String>) {
+        let nothing = || (REDACTED.to_owned(), vec![WHOLE.to_owned()]);
+        let sent = call.sent_arguments();
+        let Some(sent) = sent.filter(|sent| sent.len() <= call.limits().argument_bytes) else {
+            return nothing();
+        };
+        let (text, mut paths) = match call.tool() {
+            Some(tool) if tool.has_secret_parameters() => {
+                // Only repair may be able to read a secret, and the result may quote it.
+                self.take_parameters(tool, &call.arguments().to_string());
+                self.take_parameters(tool, &sent).unwrap_or_else(nothing)
+            }
+            Some(tool) if !matches!(tool.role(), Role::Forwarding) => (sent.into(), Vec::new()),
+            _ if call.may_be_meant_for_secrets() => nothing(),
+            _ => (sent.into(), Vec::new()),
+        };
+        let scrubbed = self.scrub_from(&text, MIN_BYTES_SOUGHT_IN_ARGUMENTS);
+        if scrubbed != text {
+            paths = vec![WHOLE.to_owned()];
+        }
+        (scrubbed, paths)
+    }
+
+    /// `None` if the text is not JSON.
+    fn take_parameters(&mut self, tool: &Tool, text: &str) -> Option<(String, Vec<String>)> {
+        let rules = tool.contract().ok()?;
+        let max_depth = crate::Limits::new()
+            .argument_depth(usize::MAX)
+            .argument_depth;
+        let document = Document::scan(text, max_depth)?;
+        let mut redactor = Redactor {
+            validator: &rules.validator,
+            aliases: &rules.aliases,
+            holders: holders_of_secrets(&rules.validator),
+            secrets: self,
+            path: Path::default(),
+            redacted: Vec::new(),
+        };
+        let written = redactor.write(&[Validator::ROOT], document.written());
+        match redactor.redacted {
+            paths if paths.is_empty() => Some((text.to_owned(), paths)),
+            paths if paths.len() > MAX_SECRETS => None,
+            paths => Some((written, paths)),
+        }
+    }
+}
+
+/// Writes arguments again without their secrets. Where they do not fit the schema, as with a
+/// misspelt key, anything that might be a secret goes too.
+struct Redactor<'r> {
+    validator: &'r Validator,
+    aliases: &'r [(&'static str, &'static str)],
+    holders: HashSet<NodeId>,
+    secrets: &'r mut Secrets,
+    path: Path,
+    redacted: Vec<String>,
+}
+
+impl Redactor<'_> {
+    fn write(&mut self, ids: &[NodeId], value: Written<'_>) -> String {
+        let all = self.validator.reachable(ids, |it| it.operands().collect());
+        let nodes = || all.iter().map(|id| self.validator.node(*id));
+        let is_secret = nodes().any(|node| node.is_secret);
+        let is_expected = nodes().any(|node| node.admits != Types::NONE);
+        if is_expected && !all.iter().any(|id| self.holders.contains(id)) {
+            return value.to_text();
+        }
+        match value.value.shape() {
+            Shape::Null => value.to_text(),
+            Shape::Object(_) if is_expected && !is_secret => {
+                format!("{{{}}}", self.children(ids, value))
+            }
+            Shape::Array(_) if is_expected && !is_secret => {
+                format!("[{}]", self.children(ids, value))
+            }
+            _ => {
+                self.remember(value);
+                if self.redacted.len() <= MAX_SECRETS {
+                    self.redacted.push(self.path.to_string());
+                }
+                quote(REDACTED)
+            }
+        }
+    }
+
+    fn children(&mut self, ids: &[NodeId], parent: Written<'_>) -> String {
+        let mut text = String::new();
+        for (index, (key, child)) in parent.children().enumerate() {
+            if index > 0 {
+                text.push(',');
+            }
+            let mut step = Step::Index(index);
+            if let Some(key) = key {
+                text += &(quote(key) + ":");
+                let mut aliases = self.aliases.iter();
+                let alias = aliases.find(|(alias, _)| *alias == key && self.path.0.is_empty());
+                step = Step::key(alias.map_or(key, |(_, name)| name));
+            }
+            let below = self.validator.possible_below(ids, &step);
+            self.path.0.push(step);
+            text += &self.write(&below, child);
+            self.path.0.pop();
+        }
+        text
+    }
+
+    fn remember(&mut self, value: Written<'_>) {
+        match value.value.shape() {
+            Shape::String(text) => self.secrets.add(text),
+            Shape::Number(_) => self.secrets.add(&value.to_text()),
+            _ => value.children().for_each(|(_, it)| self.remember(it)),
+        }
+    }
+}
+
+/// The nodes that are secret, or that have a secret anywhere inside.
+fn holders_of_secrets(validator: &Validator) -> HashSet<NodeId> {
+    let mut holders = HashSet::default();
+    loop {
+        let known = holders.len();
+        // Children mostly come after their parents, so this ends in a pass or two.
+        for (id, node) in validator.nodes().iter().enumerate().rev() {
+            if node.is_secret || subschemas(node).any(|child| holders.contains(&child)) {
+                holders.insert(id);
+            }
+        }
+        if holders.len() == known {
+            return holders;
+        }
+    }
+}
+
+fn subschemas(node: &Node) -> impl Iterator<Item = NodeId> {
+    let items = node
+        .array
+        .iter()
+        .flat_map(|it| it.prefix.iter().copied().chain(it.items));
+    let values = node.object.iter().flat_map(|rules| {
+        let declared = rules.properties.iter().map(|property| property.node);
+        let patterned = rules.patterns.iter().map(|(_, id)| *id);
+        declared.chain(patterned).chain(rules.additional)
+    });
+    items
+        .chain(values)
+        .chain(node.logic.iter().flat_map(|it| it.operands()))
+}
