@@ -1,6 +1,6 @@
 //! Search time and recall of long-term memory, against an exact scan in the same store.
 //!
-//!     tests/with-postgres cargo bench -p toolwright-prebuilt --features memory-postgres --bench memory
+//!     scripts/with-postgres cargo bench -p toolwright-prebuilt --features memory-postgres --bench memory
 //!
 //! Name `sqlite` or `postgres` after `--` to run one store. The embedder is synthetic, so that the
 //! figures are the store's own.
@@ -156,7 +156,7 @@ async fn main() -> Result<()> {
     #[cfg(feature = "memory-postgres")]
     if is_wanted("postgres") {
         let url = std::env::var("TOOLWRIGHT_TEST_POSTGRES")
-            .map_err(|_| "run this under tests/with-postgres")?;
+            .map_err(|_| "run this under scripts/with-postgres")?;
         let schema = |name: &str| format!("bench_{name}_{}", std::process::id());
         measure("PostgreSQL", |name| Memory::postgres(&url, schema(name))).await?;
     }

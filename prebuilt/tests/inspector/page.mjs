@@ -244,7 +244,7 @@ const scenarios = {
     assert.equal(await shown.getByRole("table").count(), 0);
 
     await button("ollama").click();
-    assert.ok((await rows("Dropped keywords")).includes("items[].quantity maximum: 99"));
+    assert.ok((await rows("Dropped keywords")).includes("items[].quantity minimum: 1, maximum: 99"));
     await button("openai-strict").click();
     await sees(/Sent with strict off: .*labels/, shown);
     await button("Copy").click();
@@ -300,7 +300,7 @@ const scenarios = {
     await openRecording('{"version": 2}');
     await sees("line 1 has version 2, and this release reads version 1");
     await openRecording(RECORDING);
-    assert.deepEqual(await rows("Parameters with mistakes"), ["place_order items[].quantity 5 0 must be at least 1, got 0 Open", "refund cents 0 2 to_number Open"]);
+    assert.deepEqual(await rows("Parameters with mistakes"), ["place_order items[].quantity 5 0 must be at least 1, got 0 Open", "refund cents 0 2 repaired: to number Open"]);
     assert.deepEqual(await rows("Tools with mistakes"), ["place_order 5 5 0 0 100%", "refund 2 0 2 0 100%", "<b>refunds</b> (no such tool here) 1 1 0 0 100%", "chart 9 0 0 0 0%"]);
     await sees("line 18 is cut off");
     await page.getByRole("button", { name: /mistake in items/ }).click();

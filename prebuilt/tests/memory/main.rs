@@ -13,7 +13,7 @@ macro_rules! on_both_stores {
         #[cfg(feature = "memory-postgres")]
         mod postgres {
             $(#[test]
-            #[ignore = "needs PostgreSQL with pgvector: see tests/with-postgres"]
+            #[ignore = "needs PostgreSQL with pgvector: see scripts/with-postgres"]
             fn $test() {
                 super::$test(&crate::support::Place::postgres());
             })*

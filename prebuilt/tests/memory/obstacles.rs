@@ -152,7 +152,7 @@ mod postgres_server {
     }
 
     #[test]
-    #[ignore = "needs PostgreSQL with pgvector, on a socket: see tests/with-postgres"]
+    #[ignore = "needs PostgreSQL with pgvector, on a socket: see scripts/with-postgres"]
     fn a_lost_connection_is_an_error_until_the_server_is_back() {
         let place = Place::postgres();
         let sql = place.sql();

@@ -73,7 +73,7 @@ fn valid_indexes(place: &Place) -> usize {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL with pgvector, on a socket: see tests/with-postgres"]
+#[ignore = "needs PostgreSQL with pgvector, on a socket: see scripts/with-postgres"]
 fn everything_works_behind_a_pooler_in_transaction_mode() {
     let place = Place::postgres();
     let builder = Memory::postgres(start_pooler(&place), place.schema.as_ref().unwrap());
@@ -85,7 +85,7 @@ fn everything_works_behind_a_pooler_in_transaction_mode() {
 
 /// A trigger gives the error of a full `/dev/shm`, first to every build and then to parallel ones.
 #[test]
-#[ignore = "needs PostgreSQL with pgvector: see tests/with-postgres"]
+#[ignore = "needs PostgreSQL with pgvector: see scripts/with-postgres"]
 fn the_index_is_built_without_shared_memory_or_the_error_names_the_cure() {
     let place = Place::postgres();
     let schema = place.schema.as_ref().unwrap();

@@ -25,7 +25,7 @@ pub(crate) fn wait<T>(work: impl Future<Output = T>) -> T {
 
 #[cfg(feature = "memory-postgres")]
 pub(crate) fn postgres_url() -> String {
-    std::env::var(POSTGRES).expect("run this under tests/with-postgres")
+    std::env::var(POSTGRES).expect("run this under scripts/with-postgres")
 }
 
 /// Where one test's store is.

@@ -115,6 +115,9 @@ fn count_parameters(entry: &Entry, rows: &mut BTreeMap<(String, String), Paramet
             row.tool.clone_from(&entry.tool);
             row.path = path;
             row.message = shorten(message, MAX_MESSAGE_CHARS).into_owned();
+            if !is_fault {
+                row.message = format!("repaired: {}", row.message.replace('_', " "));
+            }
             let is_small = entry.arguments.len() <= MAX_EXAMPLE_BYTES;
             row.arguments = is_small.then(|| entry.arguments.clone());
         }

@@ -19,12 +19,15 @@ function definitionView(definition) {
   const heading = element("h2", {}, dialect);
   if (error) return [element("div", { class: "heading" }, heading), notice("bad", error)];
   const size = element("span", { class: "help" }, count(bytes, "byte"));
-  const rows = dropped.map(({ path, keyword, value }) => [element("code", {}, path), element("code", {}, `${keyword}: ${value}`)]);
+  const rows = [...new Set(dropped.map(({ path }) => path))].map((place) => {
+    const keywords = dropped.filter(({ path }) => path === place).map(({ keyword, value }) => `${keyword}: ${value}`);
+    return [element("code", {}, place), element("code", {}, keywords.join(", "))];
+  });
   return [
     element("div", { class: "heading" }, heading, size, button("Copy", () => copy(text, "definition"))),
     not_strict && notice("warn", `Sent with strict off: ${not_strict}.`),
     rows.length > 0 && notice("warn", "This dialect's schema cannot carry these keywords. Calls are still held to them."),
-    rows.length > 0 && table("Dropped keywords", ["Place", "Keyword"], rows),
+    rows.length > 0 && table("Dropped keywords", ["Place", "Keywords"], rows),
     code(text),
   ];
 }
@@ -32,7 +35,12 @@ function definitionView(definition) {
 /** @param {Details} details */
 export function definitionsView({ definitions, output }) {
   const shown = element("section", { class: "card", "aria-label": "Definition" });
-  const buttons = definitions.map((definition) => button(definition.dialect, () => show(definition), { class: "link" }));
+  /** @param {Definition} definition */
+  const choose = (definition) => {
+    show(definition);
+    shown.firstElementChild?.scrollIntoView({ block: "nearest" });
+  };
+  const buttons = definitions.map((definition) => button(definition.dialect, () => choose(definition), { class: "link" }));
   /** @param {Definition} chosen */
   const show = (chosen) => {
     buttons.forEach((one, at) => one.setAttribute("aria-pressed", String(definitions[at] === chosen)));

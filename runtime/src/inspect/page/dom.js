@@ -147,6 +147,6 @@ export function count(amount, noun) {
 
 /** @param {number} ms */
 export function duration(ms) {
-  if (ms >= 1000) return `${(ms / 1000).toFixed(1)} s`;
+  if (ms >= 1000) return `${Number((ms / 1000).toFixed(1))} s`;
   return `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
 }

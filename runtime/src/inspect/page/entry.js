@@ -43,7 +43,7 @@ export class EntryView {
   constructor(entry, details, program) {
     this.#entry = entry;
     this.#arguments = new Arguments(details.input);
-    this.#start = element("button", { class: "primary", "aria-keyshortcuts": "Control+Enter Meta+Enter" }, VERBS[entry.kind]);
+    this.#start = element("button", { class: "primary", title: "Ctrl+Enter", "aria-keyshortcuts": "Control+Enter Meta+Enter" }, VERBS[entry.kind]);
     const hasDefinitions = details.definitions.length > 0;
     this.#pages = new Map([["Run", this.#runPage(details, program)]]);
     if (hasDefinitions) this.#pages.set("Definitions", definitionsView(details));
@@ -82,10 +82,9 @@ export class EntryView {
       this.#start,
       this.#cancel,
       kind !== "resource" && button("Copy as a command", () => copy(command(words()), "command"), { class: "quiet" }),
-      ...examples.map((example, at) => button(`Example ${at + 1}`, () => this.#arguments.write(example), { class: "quiet" })),
-      element("kbd", {}, "Ctrl+Enter"),
     );
-    const heading = element("div", { class: "heading" }, element("h2", {}, "Arguments"), this.#arguments.mode.element);
+    const fillers = examples.map((example, at) => button(`Example ${at + 1}`, () => this.#arguments.write(example), { class: "link" }));
+    const heading = element("div", { class: "heading" }, element("h2", {}, "Arguments"), ...fillers, this.#arguments.mode.element);
     const form = element("form", { class: "card", "aria-label": "Arguments", novalidate: true }, heading, this.#arguments.element, actions);
     form.addEventListener("submit", (event) => {
       event.preventDefault();

@@ -38,7 +38,7 @@ export class List {
   #shown = [];
   #groups = element("div", { class: "groups" });
   #found = element("p", { class: "help", role: "status" });
-  search = element("input", { type: "search", placeholder: "Search names, tags and flags  ( / )", "aria-label": "Search", autocomplete: "off" });
+  search = element("input", { type: "search", placeholder: "Search names, tags and flags", "aria-label": "Search", autocomplete: "off" });
 
   /**
    * @param {HTMLElement} parent
