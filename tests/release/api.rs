@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::snapshot;
+use crate::{released, snapshot};
 
 const CRATES: [&str; 3] = ["toolwright", "toolwright-macros", "toolwright-prebuilt"];
 
@@ -37,11 +37,35 @@ fn the_public_api_is_as_recorded() {
             .omit_blanket_impls(true)
             .build()
             .unwrap();
-        snapshot::assert_matches(
-            &format!("tests/release/snapshots/{name}.txt"),
-            &condensed(&api),
-        );
+        let lines = condensed(&api);
+        snapshot::assert_matches(&format!("tests/release/snapshots/{name}.txt"), &lines);
+        released::assert_nothing_is_gone(&format!("{name}.txt"), &lines, as_now);
     }
+}
+
+/// A released line, with the changes that break no program. `first_release.rs` uses each of them.
+fn as_now(line: &str) -> String {
+    // A private module's name shows in another crate's signatures.
+    let line = line.replace(
+        "toolwright::registry::filter::",
+        "toolwright::tool::filter::",
+    );
+    if line.ends_with("Debug for toolwright::policy::Call<'a>") {
+        return line.replace("impl<'a>", "impl").replace("'a", "'_");
+    }
+    // `State<T>` now takes a `T` of any size.
+    if line.contains("toolwright::State<T>") {
+        const UNSIZED: &str = "?core::marker::Sized";
+        return match line.split_once(" where ") {
+            Some(_) => format!("{line} + {UNSIZED}"),
+            None if line.contains("<T: core::marker::Send") => {
+                line.replace("<T: ", &format!("<T: {UNSIZED} + "))
+            }
+            None if line.contains("<T: ") => line.replacen('>', &format!(" + {UNSIZED}>"), 1),
+            None => line.replacen("<T>", &format!("<T: {UNSIZED}>"), 1),
+        };
+    }
+    line
 }
 
 /// One line for each item, without the methods that an `impl` of a standard trait implies, and

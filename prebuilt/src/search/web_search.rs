@@ -60,6 +60,9 @@ struct Found {
     provider: SearchProvider,
     query: String,
     results: Vec<Hit>,
+    /// What was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
 }
 
 pub(super) fn build(options: WebSearchOptions) -> Result<Tool, OptionsError> {
@@ -119,9 +122,17 @@ async fn web_search(
         Some(Value::Array(results)) => results,
         Some(_) => return Err(tool.service.unexpected("the results are not a list")),
     };
+    let mut notes = Vec::new();
+    if results.len() > count {
+        let found = results.len();
+        notes.push(format!(
+            "Only the first {count} of {found} results are shown"
+        ));
+    }
     Ok(Found {
         provider: tool.provider,
         query: query.to_owned(),
         results: results.iter().take(count).map(tool.engine.hit).collect(),
+        notes,
     })
 }

@@ -9,6 +9,7 @@ mod gateway;
 mod javascript;
 mod program;
 mod query;
+mod released;
 #[cfg(target_os = "linux")]
 mod sandboxed;
 #[cfg(target_os = "linux")]
