@@ -1,14 +1,10 @@
 import js from "@eslint/js";
-
-const browserGlobals = ["document", "Event", "getComputedStyle", "Node"];
+import globals from "globals";
 
 export default [
   js.configs.recommended,
-  {
-    files: ["scripts/*.js"],
-    languageOptions: {
-      sourceType: "script",
-      globals: Object.fromEntries(browserGlobals.map((name) => [name, "readonly"])),
-    },
-  },
+  { files: ["scripts/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["page/*.js"], languageOptions: { globals: globals.browser } },
+  // It runs in Node.js, and hands functions to the browser.
+  { files: ["page.mjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -28,7 +28,7 @@ async fn breaks(old: Tool, new: Tool) -> Vec<String> {
     let line = |change: &toolwright::contract::Change| {
         let text = change
             .to_string()
-            .replace("This call worked and now fails:", "As:");
+            .replace("This call was valid and now fails:", "As:");
         text.strip_prefix("t: ").unwrap().replace(UNDECIDED, "?")
     };
     changes.iter().map(line).collect()
@@ -304,7 +304,7 @@ async fn a_clamped_bound_refuses_nothing() {
     );
     assert_eq!(
         notes(taking!(n: u32), clamped()),
-        [r#"t: n now has the clamped bounds {"minimum":1,"maximum":10}, where it had none."#]
+        [r#"t: n has other clamped bounds: {"minimum":1,"maximum":10} in place of none."#]
     );
     assert_eq!(
         breaks(clamped(), taking!(#[arg(min = 1, max = 10)] n: u32)).await,
@@ -325,7 +325,7 @@ async fn an_alias_covers_a_renamed_parameter_for_as_long_as_it_stays() {
     );
     assert_eq!(
         breaks(taking!(q: u32), renamed()).await,
-        [r#"query must now be at most 65535. As: {"q":65536}"#]
+        [r#"q must now be at most 65535. As: {"q":65536}"#]
     );
     assert_eq!(
         breaks(renamed(), taking!(query: u16)).await,
@@ -359,7 +359,7 @@ fn an_alias_covers_a_renamed_tool_for_as_long_as_it_stays() {
     assert_eq!(
         lines(new.breaking_changes(&bare)),
         [
-            r#"find: the tool is no longer an alias of search. This call worked and now fails: {"n":1}"#
+            r#"find: the tool is no longer an alias of search. This call was valid and now fails: {"n":1}"#
         ]
     );
     let gone = old.breaking_changes(&contract([]));
@@ -405,7 +405,7 @@ async fn defaults_and_descriptions_are_reported_apart() {
         [
             "t: the tool has another description.",
             "t: more is new.",
-            "t: n now has the default 20, where it had 10.",
+            "t: n has another default: 20 in place of 10.",
             "t: n has another description.",
         ]
     );
@@ -471,6 +471,102 @@ async fn an_output_may_only_narrow() {
         ["result no longer has a schema. ?"]
     );
     assert_eq!(breaks(taking!(), base()).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_wider_number_in_a_result_is_a_break() {
+    let narrow = || {
+        returning!(
+            struct Out {
+                n: u32,
+            }
+        )
+    };
+    let wide = || {
+        returning!(
+            struct Out {
+                n: u64,
+            }
+        )
+    };
+    assert_eq!(
+        breaks(narrow(), wide()).await,
+        ["result.n is no longer sure to be at most 4294967295."]
+    );
+    assert_eq!(breaks(wide(), narrow()).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_map_beside_a_removed_parameter_does_not_hide_it() {
+    let with = |properties: Value| {
+        echo(json!({"properties": properties, "additionalProperties": {"type": "string"}}))
+    };
+    let text = json!({"type": "string"});
+    assert_eq!(
+        breaks(
+            with(json!({"a": text, "b": text})),
+            with(json!({"a": text}))
+        )
+        .await,
+        ["b was removed."]
+    );
+}
+
+#[tokio::test]
+async fn widenings_inside_other_logic_break_nothing() {
+    let sealed = |maximum: u8| {
+        let part = json!({"properties": {"n": {"maximum": maximum}}});
+        closed(json!({"allOf": [part], "unevaluatedProperties": false}))
+    };
+    let apart = |minimum: u8| {
+        closed(json!({"type": "number", "oneOf": [{"maximum": 0}, {"minimum": minimum}]}))
+    };
+    assert_eq!(breaks(sealed(5), sealed(9)).await, [""; 0]);
+    assert_eq!(breaks(sealed(9), sealed(5)).await.len(), 1);
+    assert_eq!(breaks(apart(10), apart(5)).await, [""; 0]);
+    assert_eq!(
+        breaks(taking!(a: std::net::Ipv4Addr), taking!(a: std::net::IpAddr)).await,
+        [""; 0]
+    );
+    assert_eq!(
+        breaks(taking!(n: i32), taking!(n: std::num::NonZeroI32)).await,
+        [r#"n must now differ from 0. As: {"n":0}"#]
+    );
+}
+
+#[tokio::test]
+async fn long_enums_and_unions_are_compared_and_a_huge_example_is_left_out() {
+    let names =
+        |count: usize| closed(json!({"enum": Vec::from_iter((0..count).map(|n| format!("v{n}")))}));
+    assert_eq!(breaks(names(30_000), names(30_001)).await, [""; 0]);
+    let variants = |count: usize| {
+        let variant = |n| json!({"type": "object", "properties": {"kind": {"const": format!("k{n}")}}, "required": ["kind"]});
+        closed(json!({"oneOf": Vec::from_iter((0..count).map(variant))}))
+    };
+    assert_eq!(breaks(variants(800), variants(801)).await, [""; 0]);
+
+    let many = |items: Value| json!({"type": "array", "minItems": 1000, "items": items});
+    let huge = contract([closed(many(many(json!({"const": "x".repeat(1000)}))))]);
+    assert_eq!(
+        huge.breaking_changes(&contract([]))[0].to_string(),
+        "echo: the tool was removed."
+    );
+}
+
+#[test]
+fn a_rule_that_is_not_enforced_here_is_a_break_only_if_the_rules_change() {
+    let saved = |description: &str, maximum: u8| -> Contract {
+        let properties = json!({"p": {"pattern": "^(?=.*[0-9])"}, "n": {"description": description, "maximum": maximum}});
+        let tool =
+            json!({"description": "", "input": {"properties": properties, "required": ["p"]}});
+        serde_json::from_value(json!({"version": 1, "tools": {"t": tool}})).unwrap()
+    };
+    assert_eq!(saved("a", 9).breaking_changes(&saved("b", 9)), []);
+    let breaks = saved("a", 9).breaking_changes(&saved("a", 5));
+    assert_eq!(
+        Vec::from_iter(breaks.iter().map(|it| (it.example(), it.is_undecided()))),
+        [(None, false), (None, true)]
+    );
 }
 
 #[tokio::test]

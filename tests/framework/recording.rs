@@ -226,6 +226,10 @@ async fn a_secret_is_left_out_however_it_is_sent() {
             "login",
             r#"{"user": "ana", "password": "x", "servers": "[{\"host\": \"h\", \"key\": \"hunter2\"}]"}"#,
         ),
+        (
+            "login",
+            r#"{"user": {"name": "ana", "Password": "hunter2"}}"#,
+        ),
         ("login", &too_long),
         ("login", &encoded),
         ("login", &fenced),
@@ -262,6 +266,53 @@ async fn any_tool_can_have_a_secret_and_so_can_the_context() {
     );
     assert_eq!(lines[1]["arguments"], r#"{"note": "use [redacted]"}"#);
     assert_eq!(lines[1]["result"], r#"{"note":"use [redacted]"}"#);
+}
+
+#[tokio::test]
+async fn a_schema_that_allows_other_keys_keeps_its_secrets_too() {
+    let secret = json!({"writeOnly": true});
+    for (schema, arguments) in [
+        (
+            json!({"properties": {"password": secret}, "additionalProperties": true}),
+            r#"{"pasword": "hunter2"}"#,
+        ),
+        (
+            json!({"unevaluatedProperties": secret}),
+            r#"{"any": "hunter2"}"#,
+        ),
+        (
+            json!({"properties": {"password": secret}}),
+            r#"{"password": "\"hunter2\"", "copy": "\\\"hunter2\\\""}"#,
+        ),
+    ] {
+        let lines = record(
+            registry([echo(schema)]),
+            &ToolContext::new(),
+            &[("echo", arguments)],
+        )
+        .await;
+        assert!(!lines[0].to_string().contains("hunter"), "{}", lines[0]);
+    }
+}
+
+#[tokio::test]
+async fn a_short_secret_garbles_no_path_and_so_the_call_replays() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let tools = registry([login_tool()]).with_hook(Recorder::append_to(file.path()).unwrap());
+    let arguments = r#"{"userName": "a", "password": "s", "servers": [{"key": "0", "port": 0}]}"#;
+    assert!(
+        tools
+            .call("login", arguments, &ToolContext::new())
+            .await
+            .is_error()
+    );
+    drop(tools);
+    assert!(
+        std::fs::read_to_string(&file)
+            .unwrap()
+            .contains(r#""path":"servers[0].host""#)
+    );
+    Replay::new(file.path()).assert_same(&registry([login_tool()]));
 }
 
 #[tokio::test]

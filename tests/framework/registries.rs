@@ -62,7 +62,7 @@ fn filters() {
             &["echo", "read_stock", "untagged"],
         ),
         (Filter::names(["untagged", "none"]), &["untagged"]),
-        (Filter::from_crate("toolwright-tests"), &declared),
+        (Filter::from_crate("toolwright-framework-tests"), &declared),
         (Filter::from_crate("framework"), &declared),
         (Filter::from_crate(""), &[]),
         (

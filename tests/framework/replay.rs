@@ -12,7 +12,7 @@ use toolwright::{Output, Registry, State, Tool, ToolContext, tool};
 use crate::registry;
 
 /// A stored format: this file is never written again.
-const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/framework/recording_1.jsonl");
+const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/recording_1.jsonl");
 
 /// Find an order.
 #[tool(register = false, read_only)]
@@ -125,6 +125,58 @@ async fn a_read_only_tool_cannot_run_another_and_a_refused_call_never_runs() {
 }
 
 #[tokio::test]
+async fn a_nested_call_has_its_effects_once() {
+    /// Call `pay`.
+    #[tool(register = false)]
+    async fn outer(inner: State<Registry>, ctx: &ToolContext) {
+        let _ = inner.call("pay", r#"{"cents": 1}"#, ctx).await;
+    }
+
+    let ctx = ToolContext::new().with_state(AtomicUsize::new(0));
+    let tools = shop_with(outer_tool().with_registry(&shop(), |_| String::new()));
+    let file = file("");
+    let recorded = tools
+        .clone()
+        .with_hook(Recorder::append_to(file.path()).unwrap());
+    let _ = recorded.call("outer", "{}", &ctx).await;
+    drop(recorded);
+    let replay = Replay::new(file.path()).with_context(ctx.clone());
+    let report = replay.run_all_tools().run(&tools).await.unwrap();
+    assert_eq!(
+        (report.ran(), report.checked(), report.differing()),
+        (1, 1, 0)
+    );
+    assert_eq!(
+        ctx.state::<AtomicUsize>().unwrap().load(Ordering::SeqCst),
+        2
+    );
+}
+
+#[tokio::test]
+async fn numbers_are_compared_to_their_last_digit() {
+    /// Give an id.
+    #[tool(register = false, read_only)]
+    fn id() -> &'static str {
+        "[1.0, 123456789012345678901234567890]"
+    }
+
+    for (recorded, differing) in [
+        ("[1, 123456789012345678901234567890]", 0),
+        ("[1.0, 123456789012345678901234567891]", 1),
+    ] {
+        let file = file(
+            json!({"version": 1, "tool": "id", "arguments": "{}", "result": recorded}).to_string(),
+        );
+        assert_eq!(
+            differences(Replay::new(file.path()), &registry([id_tool()]))
+                .await
+                .len(),
+            differing
+        );
+    }
+}
+
+#[tokio::test]
 async fn the_arguments_of_the_other_tools_are_checked() {
     let stricter = pay_tool()
         .with_constraint("cents", json!({"maximum": 100}))
@@ -147,6 +199,8 @@ async fn each_difference_has_its_place_and_volatile_fields_can_be_ignored() {
     );
     for (field, left) in [
         ("at", 0),
+        ("result.lines[0].at", 0),
+        ("result", 1),
         ("lines.at", 0),
         ("order.lines", 0),
         ("order", 0),

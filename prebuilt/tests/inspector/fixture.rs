@@ -81,7 +81,7 @@ fn place_order(
 
 /// Draw last week's sales.
 #[tool(tags = ["shop", "read"], read_only)]
-fn chart() -> Output {
+fn chart(#[arg(rename = "weeks")] _weeks: Option<(u8, u8)>) -> Output {
     let svg = r##"<svg xmlns="http://www.w3.org/2000/svg" width="240" height="90"><script>window.top.injected = 1</script>
         <path fill="#4a7be0" d="M20 90V50h40v40M75 90V25h40v65M130 90V40h40v50M185 90V10h40v80"/></svg>"##;
     Output::text("Sales rose by 12%.").with_image("image/svg+xml", svg)
@@ -114,13 +114,13 @@ async fn book_table(ctx: &ToolContext) -> Result<String, ToolError> {
 
 /// Pay a customer back.
 #[tool(tags = ["shop", "write"], needs_approval, destructive)]
-fn refund(cents: u32) -> String {
+fn refund(cents: u32, #[arg(rename = "notify", default = true)] _notify: bool) -> String {
     format!("paid {cents}")
 }
 
 /// Delete an order.
 #[tool(tags = ["shop", "write"], destructive)]
-fn delete_order(id: u32) -> String {
+fn delete_order(id: u32, #[arg(rename = "notify", default = true)] _notify: bool) -> String {
     format!(
         "deletion {} was of order {id}",
         DELETED.fetch_add(1, Ordering::SeqCst) + 1

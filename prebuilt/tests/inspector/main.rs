@@ -157,6 +157,8 @@ fn admission() -> Result<(), Failed> {
         ("POST /api/call", host.clone()),
         (&format!("POST /{token}x/api/call"), host.clone()),
         (&call, "Host: rebound.example".to_owned()),
+        (&call, "Host: rebound.example/x".to_owned()),
+        (&call, "Accept: */*".to_owned()),
         (
             &call,
             format!("{host}\r\nOrigin: https://elsewhere.example"),

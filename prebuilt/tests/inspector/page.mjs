@@ -137,6 +137,11 @@ const scenarios = {
     await sees("items[0].quantity: converted", result);
 
     await open("chart");
+    await button("Add an item to weeks").click();
+    await button("Add an item to weeks").click();
+    await input("weeks[1]").fill("7");
+    assert.match(await run(), /weeks\[0\]: must be an integer, got null/);
+    await input("weeks[0]").fill("1");
     assert.match(await run(), /Sales rose/);
     assert.equal(await result.getByRole("img").evaluate(async (image) => (await image.decode(), image.naturalWidth)), 240);
   },
@@ -156,6 +161,14 @@ const scenarios = {
     assert.equal((await raw.inputValue()).replace(/\s/g, ""), text);
     await run();
     await sees('speed: must be one of "standard", "express"', page.locator("form"));
+
+    for (const [action, sent] of [[undefined, '{"customer":{}}'], ["Send an empty list", '{"customer":{},"items":[]}']]) {
+      await raw.fill("{}");
+      await button("Form").click();
+      if (action) await button(action).click();
+      await button("JSON").click();
+      assert.equal((await raw.inputValue()).replace(/\s/g, ""), sent);
+    }
 
     await raw.fill('{"customer": ');
     await button("Form").click();
@@ -195,6 +208,7 @@ const scenarios = {
       await input(parameter).fill("7");
       await submit.click();
       await sees(`"${parameter}": 7`, dialog);
+      await sees('"notify": true', dialog);
       await page.keyboard.press("Enter");
       assert.match(await outcome(), refused);
       await submit.click();
@@ -278,7 +292,10 @@ const scenarios = {
     await runRaw(`{"customer": {"name": "O'Neil $HOME"}, "items": [{"sku": "T-1", "quantity": "2"}]}`);
 
     await view("History");
-    await button("Fill in again").waitFor();
+    await button("Fill in again").click();
+    await page.waitForFunction(() => document.querySelector("input[type=password]")?.value === "");
+    assert.equal(await input("user").inputValue(), "ana");
+    await view("History");
     await button("Copy as a command").first().click();
     const env = { ...process.env, TOOLWRIGHT_TEST_INSPECTED_TOOLS: "0" };
     const printed = execFileSync("sh", ["-c", await clipboard()], { env, stdio: "pipe" });

@@ -153,7 +153,7 @@ fn the_examples_in_its_help_work_and_its_commands_can_be_completed() {
         .lines()
         .filter_map(|line| line.strip_prefix("  toolwright "))
         .collect();
-    assert_eq!(examples.len(), 5);
+    assert_eq!(examples.len(), 6);
     for example in examples {
         let mut pieces = example.split('\'');
         let words = pieces.next().unwrap().split_whitespace();

@@ -127,7 +127,7 @@ fn run_hooks_detached(call: &Call<'_>, mut result: ToolResult, mut hooks_left: u
         let sent = sent.map(Arguments::from);
         let mut request = Request::new(&pipeline, &name, tool.as_ref(), &ctx);
         request.started = started;
-        request.unread = sent.as_ref();
+        request.original = sent.as_ref();
         let mut call = Call::new(&request);
         call.set_document(Some(arguments));
         after(&call, &mut result, &mut hooks_left).await;

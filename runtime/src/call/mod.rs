@@ -61,6 +61,8 @@ pub(crate) struct Pipeline {
     /// Its calls come from another process's pipeline, which has tried their decoders, and which
     /// needs to know when work has really ended. So a cancelled call waits for its thread.
     pub(crate) serves_another: bool,
+    /// Its calls are made by a tool that another pipeline runs.
+    pub(crate) is_nested: bool,
 }
 
 impl Pipeline {
@@ -87,7 +89,7 @@ impl Pipeline {
         let resolved = Target::resolve(self, tool, &arguments, error);
         let mut request = Request::new(self, name, tool, ctx);
         request.caller = caller;
-        request.unread = Some(&arguments);
+        request.original = Some(&arguments);
         if let Ok((target, arguments)) = resolved {
             target.accept(arguments, &mut request.sent);
         }

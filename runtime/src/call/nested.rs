@@ -101,6 +101,7 @@ impl Pipeline {
         both.refuses_repair |= self.refuses_repair;
         both.limits = self.limits.inside(&outer.limits);
         both.serves_another = false;
+        both.is_nested = true;
         both.pager = None;
         both
     }

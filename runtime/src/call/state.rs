@@ -24,7 +24,7 @@ pub(super) struct Request<'a> {
     pub(super) context: &'a ToolContext,
     pub(super) caller: Option<&'a dyn Caller>,
     /// The arguments as they came, whether or not they can be read.
-    pub(super) unread: Option<&'a Arguments<'a>>,
+    pub(super) original: Option<&'a Arguments<'a>>,
     /// The arguments, if they fit just as they were sent.
     pub(super) sent: Option<Document<'a>>,
     pub(super) started: Option<Instant>,
@@ -70,7 +70,7 @@ impl<'a> Request<'a> {
             tool,
             context,
             caller: None,
-            unread: None,
+            original: None,
             sent: None,
             started: is_watched.then(Instant::now),
             has_run: AtomicBool::new(false),
@@ -187,9 +187,21 @@ impl<'a> Call<'a> {
     /// The arguments as the caller sent them, before any repair, and whether or not they are JSON.
     /// `None` for a `Value` that is too deep for any registry.
     pub fn sent_arguments(&self) -> Option<Cow<'a, str>> {
-        let sent = self.request.unread?;
+        let sent = self.request.original?;
         let max_depth = Limits::new().argument_depth(usize::MAX).argument_depth;
         (!sent.is_value_deeper_than(max_depth)).then(|| sent.to_text())
+    }
+
+    /// Whether another tool is making it, through `Tool::with_registry`.
+    pub(crate) fn is_nested(&self) -> bool {
+        self.request.pipeline.is_nested
+    }
+
+    pub(crate) fn arguments_with_defaults(&self) -> Value {
+        match self.tool().map(Tool::contract) {
+            Some(Ok(contract)) => contract.with_defaults(self.document().root()),
+            _ => self.arguments().clone(),
+        }
     }
 
     pub(crate) fn limits(&self) -> &Limits {

@@ -21,10 +21,11 @@ pub(super) fn contract(registry: &Registry, saved: Option<&Path>) -> Result<Exit
     };
     let released =
         read(path).map_err(|why| Failure::Usage(format!("{}: {why}", path.display())))?;
-    for change in released.other_changes(&current) {
+    let changes = released.changes(&current);
+    for change in changes.other {
         print(&format!("note: {change}"))?;
     }
-    let breaks = released.breaking_changes(&current);
+    let breaks = changes.breaking;
     for change in &breaks {
         print(&format!("break: {change}"))?;
     }

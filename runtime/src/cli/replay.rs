@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::{Failure, block_on, print};
+use super::{Failure, Tags, block_on, print};
 use crate::platform::print_error;
 use crate::recording::{Difference, Replay};
 use crate::{Registry, ToolContext};
@@ -15,6 +15,8 @@ use crate::{Registry, ToolContext};
 pub struct ReplayFlags {
     /// The recording, as `serve --record` writes it
     file: PathBuf,
+    #[command(flatten)]
+    tags: Tags,
     /// Do not compare this field of a result, such as `created_at` or `order.id`, or with a tool's
     /// name its whole result; repeat it for several
     #[arg(long = "ignore", value_name = "FIELD")]
@@ -29,6 +31,7 @@ pub(super) fn replay(
     ctx: &ToolContext,
     flags: ReplayFlags,
 ) -> Result<ExitCode, Failure> {
+    let registry = &registry.filter(&flags.tags.filter());
     let mut replay = Replay::new(flags.file).with_context(ctx.clone());
     replay = flags.ignored.into_iter().fold(replay, Replay::ignore);
     if flags.run_all_tools {

@@ -74,7 +74,7 @@ impl fmt::Display for Change {
         if let Some(example) = &self.example {
             let example = example.to_string();
             let example = shorten(&example, MAX_SHOWN_CHARS);
-            write!(f, " This call worked and now fails: {example}")?;
+            write!(f, " This call was valid and now fails: {example}")?;
         }
         Ok(())
     }

@@ -7,9 +7,9 @@ use super::{Change, Contract, Terms};
 use crate::text::quote;
 
 #[derive(Default)]
-pub(super) struct Changes {
-    pub(super) breaking: Vec<Change>,
-    pub(super) other: Vec<Change>,
+pub(crate) struct Changes {
+    pub(crate) breaking: Vec<Change>,
+    pub(crate) other: Vec<Change>,
 }
 
 /// The tool that each name or alias calls, with its own name.
@@ -40,9 +40,9 @@ pub(super) fn changes(old: &Contract, new: &Contract) -> Changes {
             });
             continue;
         };
-        // An alias that has followed its tool is compared under the tool's own name.
-        let has_followed = new_tools.get(old_name).is_some_and(|own| own.0 == new_name);
-        if called != old_name && has_followed {
+        // An alias that still calls what its tool's own name calls is compared under that name.
+        let is_same_tool = new_tools.get(old_name).is_some_and(|own| own.0 == new_name);
+        if called != old_name && is_same_tool {
             continue;
         }
         if new_name != old_name {

@@ -24,7 +24,7 @@
 //! let breaks = released.breaking_changes(&registry.contract()?);
 //! assert_eq!(
 //!     breaks[0].to_string(),
-//!     r#"orders: limit must now be at most 50. This call worked and now fails: {"limit":51}"#
+//!     r#"orders: limit must now be at most 50. This call was valid and now fails: {"limit":51}"#
 //! );
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -44,7 +44,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::schema::accepted_input;
+use crate::schema::write_bounds;
 use crate::validator::Origin;
 use crate::{Registry, SchemaError, Tool};
 
@@ -113,7 +113,7 @@ impl Registry {
 impl Terms {
     fn of(tool: &Tool) -> Result<Self, String> {
         let (mut input, origin) = tool.enforced_schema()?;
-        accepted_input(&mut input, origin == Origin::Derived);
+        write_bounds(&mut input, origin == Origin::Derived);
         // A mounted tool's server enforces more than we do, so a change there must show too.
         if tool.unenforced_reason().is_some() {
             input = tool.input_schema().clone();
@@ -135,7 +135,7 @@ impl Terms {
                 .map(|&(alias, name)| (alias.to_owned(), name.to_owned()))
                 .collect(),
             input,
-            output: tool.output_schema().cloned(),
+            output: tool.bounded_output_schema(),
         })
     }
 }
@@ -147,13 +147,17 @@ impl Contract {
     /// covers it. A tool may not gain a capability or a need for approval, nor lose `read_only`,
     /// `idempotent` or repair. What [cannot be decided](Change::is_undecided) counts as a break.
     pub fn breaking_changes(&self, new: &Self) -> Vec<Change> {
-        compare::changes(self, new).breaking
+        self.changes(new).breaking
     }
 
     /// The changes that refuse no call, but may change what a model does or gets: new tools and
     /// parameters, and changed descriptions, defaults, clamped bounds, tags and other flags.
     pub fn other_changes(&self, new: &Self) -> Vec<Change> {
-        compare::changes(self, new).other
+        self.changes(new).other
+    }
+
+    pub(crate) fn changes(&self, new: &Self) -> compare::Changes {
+        compare::changes(self, new)
     }
 }
 

@@ -8,11 +8,14 @@ use crate::json::{Json as _, Number};
 use crate::validator::Validator;
 use crate::validator::node::{NodeId, Pattern, Relation, Types};
 
-/// The values and characters that all the examples for one schema may have between them.
-const MAX_WORK: usize = 4_000_000;
+/// About the bytes of JSON that may be made for the examples of one schema, counted at each level.
+const MAX_WORK: usize = 2_000_000;
 
 /// Of required values inside each other.
 const MAX_DEPTH: usize = 12;
+
+/// Of an enum's values.
+const MAX_CHOICES: usize = 16;
 
 const MAX_CHARS: usize = 1 << 20;
 const MAX_ITEMS: usize = 10_000;
@@ -22,7 +25,7 @@ const TEXTS: [&str; 8] = ["text", "other", "1", "A", "a b!", "-", "é", ""];
 
 pub(super) struct Sampler<'v> {
     validator: &'v Validator,
-    /// The schemas whose sample is being made. To come back to one is to take a way with no end.
+    /// The schemas whose sample is being made. A branch that recurses into one of them is skipped.
     open: Vec<Vec<NodeId>>,
     work: usize,
 }
@@ -59,13 +62,14 @@ impl<'v> Sampler<'v> {
             })
         });
         self.open.pop();
+        self.work += found.as_ref().map_or(0, |value| value.to_string().len());
         found
     }
 
     fn smallest(&mut self, case: &Case<'_>, one_type: Types) -> Vec<Value> {
         if let Some(values) = case.listed_values(one_type) {
-            self.work += values.len();
-            return values;
+            let accepted = values.filter(|value| case.accepts(value));
+            return accepted.take(MAX_CHOICES).cloned().collect();
         }
         let mut values = match one_type {
             Types::STRING => texts(case, case.string_len().min),

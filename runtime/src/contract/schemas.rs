@@ -9,7 +9,7 @@ use super::sample::Sampler;
 use super::subset::{Compiled, Direction, Gap, gaps};
 use super::{Change, Terms};
 use crate::json::{Path, Step};
-use crate::schema::{Normalised, entries, marker, normalise, places};
+use crate::schema::{Normalised, entries, marker, normalise, places, without_annotations};
 use crate::text::{list, quote, shorten};
 use crate::validator::Validator;
 use crate::{Limits, arguments};
@@ -19,6 +19,9 @@ const MAX_QUOTED_CHARS: usize = 60;
 /// Any arguments that the tool accepts.
 pub(super) fn sample_call(terms: &Terms) -> Option<Value> {
     let input = normalise(&terms.input);
+    if !input.unenforced.is_empty() {
+        return None;
+    }
     Sampler::new(&Compiled::input(&input).validator).first(&[Validator::ROOT])
 }
 
@@ -41,9 +44,16 @@ pub(super) fn compare_inputs(tool: &str, old: &Terms, new: &Terms, changes: &mut
         validator: Compiled::input(&after).validator,
         ..Default::default()
     };
-    for gap in found {
+    for mut gap in found {
+        if let Some(Step::Key(name)) = gap.path.0.first_mut() {
+            *name = renames.old_name(name);
+        }
         let examples = confirmed(&gap, &from, &to);
-        let example = examples.iter().find(|it| is_refused(&repair, new, it));
+        // A rule that is not enforced here may have refused the call before too.
+        let is_checked = before.unenforced.is_empty();
+        let example = examples
+            .iter()
+            .find(|it| is_checked && is_refused(&repair, new, it));
         changes.breaking.push(Change {
             example: example.map(|example| renames.undo(example)),
             is_undecided: examples.is_empty(),
@@ -51,7 +61,7 @@ pub(super) fn compare_inputs(tool: &str, old: &Terms, new: &Terms, changes: &mut
         });
     }
     changes.breaking.extend(lost_aliases(tool, old, new));
-    if old.input != new.input {
+    if without_annotations(&old.input) != without_annotations(&new.input) {
         changes
             .breaking
             .extend(uncompared(tool, "arguments", &after));
@@ -73,7 +83,7 @@ pub(super) fn compare_outputs(tool: &str, old: &Terms, new: &Terms, changes: &mu
             ..Change::new(tool, "result", "no longer has a schema")
         });
     };
-    if promised == returned {
+    if without_annotations(promised) == without_annotations(returned) {
         return;
     }
     let (before, after) = (normalise(promised), normalise(returned));
@@ -152,13 +162,14 @@ impl Renames {
         }
     }
 
+    fn old_name(&self, name: &String) -> String {
+        let rename = self.0.iter().find(|(_, new)| *new == name);
+        rename.map_or(name, |(old, _)| old).clone()
+    }
+
     /// `arguments` as an old caller would write them.
     fn undo(&self, arguments: &Value) -> Value {
-        let old_name = |name: &String| {
-            let rename = self.0.iter().find(|(_, new)| *new == name);
-            rename.map_or(name, |(old, _)| old).clone()
-        };
-        let renamed = entries(arguments).map(|(name, value)| (old_name(name), value.clone()));
+        let renamed = entries(arguments).map(|(name, value)| (self.old_name(name), value.clone()));
         renamed.collect::<Map<_, _>>().into()
     }
 }
@@ -182,10 +193,10 @@ fn removed_parameters(old: &Value, new: &Value) -> Vec<Path> {
         let Some(schemas) = new_places.get(&Path(parent.to_vec())) else {
             return false;
         };
-        let has = |keyword| schemas.iter().any(|schema| schema[keyword].is_object());
+        // A struct that has become a map or a `Value` still reads every key.
+        let is_struct = schemas.iter().any(|it| it["properties"].is_object());
         let mut listed = schemas.iter().flat_map(|it| entries(&it["properties"]));
-        (parent.is_empty() || has("properties"))
-            && !has("additionalProperties")
+        (parent.is_empty() || is_struct)
             && !listed.any(|(name, _)| path.0.last() == Some(&Step::key(name)))
     };
     places(old).into_keys().filter(is_removed).collect()
@@ -208,7 +219,7 @@ fn compare_annotations(tool: &str, old: &Value, new: &Value, changes: &mut Chang
             && was != is
         {
             note(format!(
-                "now has the default {}, where it had {}",
+                "has another default: {} in place of {}",
                 shown(&is),
                 shown(&was)
             ));
@@ -217,7 +228,7 @@ fn compare_annotations(tool: &str, old: &Value, new: &Value, changes: &mut Chang
             && was != is
         {
             note(format!(
-                "now has the clamped bounds {}, where it had {}",
+                "has other clamped bounds: {} in place of {}",
                 shown(&is),
                 shown(&was)
             ));

@@ -250,7 +250,7 @@ impl Middleware for Confirm {
         if call.tool().is_some_and(Tool::needs_approval) {
             return next.run(call).await;
         }
-        let arguments = escape_invisible(&format!("{:#}", call.arguments()));
+        let arguments = escape_invisible(&format!("{:#}", call.arguments_with_defaults()));
         let question = Question {
             key: "confirmation".to_owned(),
             message: format!(

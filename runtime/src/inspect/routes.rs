@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use http::request::Parts;
+use http::uri::Authority;
 use http::{Method, Request, StatusCode, header};
 use hyper::body::Incoming;
 use subtle::ConstantTimeEq as _;
@@ -55,7 +56,9 @@ pub(super) async fn answer(site: &Arc<Site>, request: Request<Incoming>) -> Resp
 fn admit<'r>(site: &Site, request: &'r Parts) -> Result<&'r str, Refusal> {
     let forbidden = |message| Err(Refusal::new(StatusCode::FORBIDDEN, message));
     let own = Admission::default();
-    if !own.admits_host(request) {
+    let host = request.headers.get(header::HOST);
+    let is_readable = host.is_some_and(|host| Authority::try_from(host.as_bytes()).is_ok());
+    if !is_readable || !own.admits_host(request) {
         return forbidden("This Host is not allowed.");
     }
     let mut origins = request.headers.get_all(header::ORIGIN).iter();

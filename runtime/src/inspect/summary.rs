@@ -76,7 +76,7 @@ pub(super) fn summarise(recording: &[u8]) -> Result<Summary, RecordingError> {
             (row.counts.invalid + row.counts.repaired, row.counts.calls)
         }),
         parameters: worst_first(parameters, |row| (row.faults + row.repairs, row.faults)),
-        warnings: reader.gaps.warnings(),
+        warnings: reader.omissions.warnings(),
     })
 }
 

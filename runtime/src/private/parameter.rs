@@ -62,7 +62,7 @@ impl<T> Deref for DefaultValue<T> {
 impl<T: DeserializeOwned + JsonSchema> Variant<T> {
     /// An enum that is only ever read has no `Serialize`, but one of its names decodes to it.
     pub fn to_json(&self) -> Option<Value> {
-        let schema = output_schema(SchemaGenerator::subschema_for::<T>);
+        let schema = output_schema(SchemaGenerator::subschema_for::<T>, false);
         let is_default = |name: &&Value| {
             T::deserialize(*name)
                 .is_ok_and(|variant| discriminant(&variant) == discriminant(&self.0))

@@ -1,19 +1,19 @@
 //! How the outcome of a replayed call differs from the recorded one.
 
-use std::collections::BTreeSet;
-
-use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::entry::{Entry, Outcome};
 use crate::ErrorKind;
-use crate::json::{Path, Step, equal};
-use crate::schema::entries;
+use crate::json::{Document, Json as _, Path, Shape, Step, Written, equal};
 use crate::text::{escape_invisible, list, quote, shorten};
 
 /// For one call. The rest of its result is not compared.
 const MAX_DETAILS: usize = 10;
 
 const MAX_QUOTED_CHARS: usize = 120;
+
+/// A deeper result is compared as text.
+const MAX_DEPTH: usize = 128;
 
 /// Of the text before the first character that differs.
 const CONTEXT_CHARS: usize = 30;
@@ -79,8 +79,8 @@ pub(super) fn outcomes(entry: &Entry, now: &Outcome, ignored: &[String]) -> Vec<
     if walk.is_ignored() {
         return walk.details;
     }
-    match [was, now].map(|outcome| serde_json::from_str::<Value>(&outcome.result)) {
-        [Ok(was), Ok(now)] => walk.values(Some(&was), Some(&now)),
+    match [was, now].map(|outcome| Document::scan(&outcome.result, MAX_DEPTH)) {
+        [Some(was), Some(now)] => walk.values(Some(was.written()), Some(now.written())),
         _ => walk.texts(&was.result, &now.result),
     }
     if was.images != now.images {
@@ -119,53 +119,62 @@ struct Walk<'w> {
 }
 
 impl Walk<'_> {
-    /// Whether a pattern matches the end of the tool's name and the keys that lead here.
+    /// Whether a pattern matches the end of the keys that lead here, after the tool's name or `result`.
     fn is_ignored(&self) -> bool {
-        let mut names = self.tool.to_owned();
+        let mut keys = String::new();
         for step in &self.path.0[1..] {
             if let Step::Key(key) = step {
-                names.extend([".", key]);
+                keys.extend([".", key]);
             }
         }
-        self.ignored.iter().any(|pattern| {
-            let before = names.strip_suffix(pattern.as_str());
-            before.is_some_and(|before| before.is_empty() || before.ends_with('.'))
-        })
+        let names = [self.tool, "result"].map(|root| format!(".{root}{keys}"));
+        let matches = |pattern: &String| {
+            let mut starts = names
+                .iter()
+                .filter_map(|it| it.strip_suffix(pattern.as_str()));
+            // A bare `result` is a key of that name, and not every tool's whole result.
+            starts.any(|start| start.ends_with('.')) && (pattern != "result" || !keys.is_empty())
+        };
+        self.ignored.iter().any(matches)
     }
 
-    fn values(&mut self, was: Option<&Value>, now: Option<&Value>) {
-        match (was, now) {
-            _ if self.details.len() >= MAX_DETAILS => {}
-            (Some(was @ Value::Object(_)), Some(now @ Value::Object(_))) => {
-                let added = entries(now).filter(|(key, _)| was.get(key).is_none());
-                for (key, _) in entries(was).chain(added) {
-                    self.child(Step::key(key), was.get(key), now.get(key));
+    fn values(&mut self, was: Option<Written<'_>>, now: Option<Written<'_>>) {
+        if self.details.len() >= MAX_DETAILS {
+            return;
+        }
+        if let (Some(was), Some(now)) = (was, now) {
+            match (was.value.shape(), now.value.shape()) {
+                (Shape::Object(_), Shape::Object(_)) | (Shape::Array(_), Shape::Array(_)) => {
+                    return self.children(was, now);
                 }
-            }
-            (Some(Value::Array(was)), Some(Value::Array(now))) => {
-                for index in 0..was.len().max(now.len()) {
-                    self.child(Step::Index(index), was.get(index), now.get(index));
-                }
-            }
-            (Some(Value::String(was)), Some(Value::String(now))) => self.texts(was, now),
-            (Some(was), Some(now)) if equal(was, now) => {}
-            _ => {
-                let [was, now] = [was, now].map(|value| match value {
-                    Some(value) => escape_invisible(&shorten(&value.to_string(), MAX_QUOTED_CHARS)),
-                    None => "absent".to_owned(),
-                });
-                self.details
-                    .push(format!("{}: was {was}, and is now {now}", self.path));
+                (Shape::String(was), Shape::String(now)) => return self.texts(was, now),
+                _ if is_same_scalar(was, now) => return,
+                _ => {}
             }
         }
+        let [was, now] = [was, now].map(|value| match value {
+            Some(value) => escape_invisible(&shorten(&value.to_text(), MAX_QUOTED_CHARS)),
+            None => "absent".to_owned(),
+        });
+        self.details
+            .push(format!("{}: was {was}, and is now {now}", self.path));
     }
 
-    fn child(&mut self, step: Step, was: Option<&Value>, now: Option<&Value>) {
-        self.path.0.push(step);
-        if !self.is_ignored() {
-            self.values(was, now);
+    fn children<'v>(&mut self, was: Written<'v>, now: Written<'v>) {
+        let mut pairs: BTreeMap<_, [Option<Written<'_>>; 2]> = BTreeMap::new();
+        for (side, parent) in [was, now].into_iter().enumerate() {
+            for (index, (key, child)) in parent.children().enumerate() {
+                let step = key.map_or(Step::Index(index), |key| Step::Key(key.to_owned()));
+                pairs.entry(step).or_default()[side] = Some(child);
+            }
         }
-        self.path.0.pop();
+        for (step, [was, now]) in pairs {
+            self.path.0.push(step);
+            if !self.is_ignored() {
+                self.values(was, now);
+            }
+            self.path.0.pop();
+        }
     }
 
     /// Shows both from a little before the first difference.
@@ -190,4 +199,12 @@ impl Walk<'_> {
         self.details
             .push(format!("{}: was {was}, and is now {now}", self.path));
     }
+}
+
+/// Long numbers may differ in digits that a float does not keep.
+fn is_same_scalar(was: Written<'_>, now: Written<'_>) -> bool {
+    if was.value.is_long_decimal() || now.value.is_long_decimal() {
+        return was.to_text() == now.to_text();
+    }
+    equal(was.value, now.value)
 }

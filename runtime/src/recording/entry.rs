@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::secrets::{REDACTED, Secrets, WHOLE};
 use crate::policy::Call;
 use crate::text::shorten;
-use crate::{Block, ErrorKind, Limits, ToolResult};
+use crate::{Block, ErrorKind, Limits, ToolContext, ToolResult};
 
 pub(super) const VERSION: u64 = 1;
 
@@ -27,6 +27,9 @@ pub(crate) struct Entry {
     pub(super) user: Option<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) multi_user: bool,
+    /// Another tool made the call.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(super) nested: bool,
     pub(crate) arguments: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) redacted: Vec<String>,
@@ -79,7 +82,7 @@ impl Entry {
         let ctx = call.context();
         let mut secrets = Secrets::of(ctx);
         let (arguments, redacted) = secrets.take_from_arguments(call);
-        let mut outcome = Outcome::of(result, &secrets, call.limits());
+        let mut outcome = Outcome::of(result, ctx, &secrets, call.limits());
         // A fault may quote a part of a secret, which no search for the whole would find.
         if !redacted.is_empty() && kind == Some(ErrorKind::InvalidArguments) {
             outcome.result = REDACTED.to_owned();
@@ -88,7 +91,7 @@ impl Entry {
             }
         }
         let repair = |repair: &crate::Repair| Repair {
-            path: secrets.scrub(&repair.path()),
+            path: scrubbed_path(&repair.path(), ctx),
             kind: repair.kind().name().to_owned(),
         };
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -99,6 +102,7 @@ impl Entry {
             tool: shorten(call.name(), MAX_NAME_CHARS).into_owned(),
             user: ctx.user_id().map(str::to_owned),
             multi_user: ctx.is_multi_user(),
+            nested: call.is_nested(),
             arguments,
             redacted,
             repairs: result.repairs().iter().map(repair).collect(),
@@ -117,7 +121,12 @@ impl Entry {
 }
 
 impl Outcome {
-    pub(super) fn of(result: &ToolResult, secrets: &Secrets, limits: &Limits) -> Self {
+    pub(super) fn of(
+        result: &ToolResult,
+        ctx: &ToolContext,
+        secrets: &Secrets,
+        limits: &Limits,
+    ) -> Self {
         let mut text = secrets.scrub(result.text());
         // Hooks see a result before it is cut to size.
         if text.len() > limits.result_bytes {
@@ -133,7 +142,7 @@ impl Outcome {
             .iter()
             .flat_map(|it| it.faults())
             .map(|fault| Fault {
-                path: secrets.scrub(fault.path()),
+                path: scrubbed_path(fault.path(), ctx),
                 message: secrets.scrub(fault.message()),
             })
             .collect();
@@ -156,4 +165,9 @@ impl Outcome {
     pub(crate) fn is(&self, kind: ErrorKind) -> bool {
         self.error.as_deref() == Some(kind.name())
     }
+}
+
+/// A path is made of keys, which a parameter's secret would only garble.
+fn scrubbed_path(path: &str, ctx: &ToolContext) -> String {
+    Secrets::of(ctx).scrub(path)
 }

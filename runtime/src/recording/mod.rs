@@ -36,6 +36,7 @@
 //! | `time_ms`, `duration_ms` | When the call ended, since 1970, and how long it took |
 //! | `tool` | The tool's own name, or the name that was called if there is no such tool |
 //! | `user`, `multi_user` | The context's user id, and whether a server told its users apart |
+//! | `nested` | Whether another tool made the call, as `run_code` does |
 //! | `arguments` | The text that was sent |
 //! | `redacted` | The paths in it that have `"[redacted]"` for a value; `arguments` for all of it |
 //! | `repairs` | Each with a `path` and a `kind`, such as `to_number` |

@@ -22,18 +22,18 @@ pub(crate) struct Reader<R> {
     bytes: Vec<u8>,
     /// Of the line that was read last, from 1.
     pub(super) number: u64,
-    pub(crate) gaps: Gaps,
+    pub(crate) omissions: Omissions,
 }
 
 /// What the recording lacks.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Gaps {
+pub(crate) struct Omissions {
     lost: u64,
     cut_lines: usize,
     last_cut_line: u64,
 }
 
-impl Gaps {
+impl Omissions {
     pub(crate) fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         let line = self.last_cut_line;
@@ -67,7 +67,7 @@ impl<R: BufRead> Reader<R> {
             input,
             bytes: Vec::new(),
             number: 0,
-            gaps: Gaps::default(),
+            omissions: Omissions::default(),
         }
     }
 
@@ -86,11 +86,11 @@ impl<R: BufRead> Reader<R> {
                 Ok(None) => {}
                 Ok(Some(Line::Call(entry))) => return Ok(Some(*entry)),
                 Ok(Some(Line::Lost(calls))) => {
-                    self.gaps.lost = self.gaps.lost.saturating_add(calls)
+                    self.omissions.lost = self.omissions.lost.saturating_add(calls)
                 }
                 Ok(Some(Line::CutOff)) => {
-                    self.gaps.cut_lines += 1;
-                    self.gaps.last_cut_line = self.number;
+                    self.omissions.cut_lines += 1;
+                    self.omissions.last_cut_line = self.number;
                 }
                 Err(why) => return Err(RecordingError(format!("line {} {why}", self.number))),
             }

@@ -67,10 +67,18 @@ impl Replay {
 
     /// Leaves a volatile field out of the comparison. `id` is that key at any depth, and `order.id`
     /// only under `order`. A pattern may start with a tool's name, and the name alone is that tool's
-    /// whole result.
+    /// whole result. A path as a difference prints it, such as `result.lines[0].id`, works too, for
+    /// every item of the list.
     #[must_use]
     pub fn ignore(mut self, field: impl Into<String>) -> Self {
-        self.ignored.push(field.into());
+        let field = field.into();
+        let keys = field.split(['.', '[', ']']);
+        let keys = keys.filter(|key| !key.is_empty() && key.parse::<usize>().is_err());
+        self.ignored.push(
+            keys.map(|key| key.trim_matches('"'))
+                .collect::<Vec<_>>()
+                .join("."),
+        );
         self
     }
 
@@ -132,6 +140,10 @@ impl Replay {
         let checker = checker(registry);
         let mut report = Report::default();
         while let Some(entry) = reader.next_call().map_err(|error| failed(&error))? {
+            // A tool's own registry may have tools that this one lacks.
+            if entry.nested && registry.get(&entry.tool).is_none() {
+                continue;
+            }
             let details = if self.runs(&entry, registry) {
                 report.ran += 1;
                 compare::outcomes(&entry, &self.call(&runner, &entry).await, &self.ignored)
@@ -151,7 +163,7 @@ impl Replay {
                 report.add(difference);
             }
         }
-        report.gaps = reader.gaps;
+        report.omissions = reader.omissions;
         if report.ran + report.checked == 0 {
             let mut why = vec!["there are no calls in it".to_owned()];
             why.extend(report.warnings());
@@ -164,11 +176,13 @@ impl Replay {
         let Some(tool) = registry.target(&entry.tool, &entry.arguments) else {
             return false;
         };
-        (self.runs_all_tools || tool.is_read_only())
+        // The effects of a nested call are repeated by the tool that made it.
+        let may_have_effects = self.runs_all_tools && !entry.nested;
+        (may_have_effects || tool.is_read_only())
             && entry.redacted.is_empty()
             && !NOT_RUN_AGAIN.iter().any(|kind| entry.outcome.is(*kind))
             && (!tool.needs_approval() || registry.pipeline.approver.is_some())
-            // The result that it read on in is gone.
+            // Its id names a paged result, which is no longer kept.
             && tool.name() != READ_RESULT
     }
 
@@ -192,7 +206,7 @@ impl Replay {
             ctx = ctx.for_many_users();
         }
         let result = registry.call(&entry.tool, &entry.arguments, &ctx).await;
-        Outcome::of(&result, &Secrets::of(&ctx), registry.limits())
+        Outcome::of(&result, &ctx, &Secrets::of(&ctx), registry.limits())
     }
 }
 

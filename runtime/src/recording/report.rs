@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::reader::Gaps;
+use super::reader::Omissions;
 use crate::text::count;
 
 /// So that a report takes the same memory however long the recording is.
@@ -16,7 +16,7 @@ pub struct Report {
     differing: usize,
     differences: Vec<Difference>,
     pub(super) without_arguments: usize,
-    pub(super) gaps: Gaps,
+    pub(super) omissions: Omissions,
 }
 
 /// One call whose outcome is not the recorded one.
@@ -59,7 +59,7 @@ impl Report {
     /// What the recording lacks, one sentence each: lines that are cut off, calls that were lost, and
     /// arguments that were left out.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = self.gaps.warnings();
+        let mut warnings = self.omissions.warnings();
         if self.without_arguments > 0 {
             let calls = count(self.without_arguments, "call");
             warnings.push(format!(

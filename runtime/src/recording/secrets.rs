@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use crate::json::{Document, Json as _, Path, Shape, Step, Written};
 use crate::policy::Call;
-use crate::text::quote;
+use crate::text::{nearest_name, quote};
 use crate::tool::Role;
 use crate::validator::Validator;
 use crate::validator::node::{Node, NodeId, Types};
@@ -18,8 +18,9 @@ pub(super) const WHOLE: &str = "arguments";
 /// Each is sought in all of a call's text. With more than this, none of that text is kept.
 const MAX_SECRETS: usize = 128;
 
-/// A shorter one turns up in the other arguments by chance.
-const MIN_BYTES_SOUGHT_IN_ARGUMENTS: usize = 6;
+/// A shorter text turns up by chance. So it is not sought in the other arguments, nor at all if it only
+/// might be a secret.
+const MIN_DISTINCT_BYTES: usize = 6;
 
 /// The spellings of one call's secrets.
 pub(super) struct Secrets(Vec<String>);
@@ -32,8 +33,9 @@ impl Secrets {
     }
 
     fn add(&mut self, secret: &str) {
-        let quoted = quote(secret);
-        for spelling in [secret.trim(), &quoted[1..quoted.len() - 1]] {
+        // A result may hold it as JSON, or as JSON inside a JSON string.
+        let once = escaped(secret);
+        for spelling in [secret.trim(), &once, &escaped(&once)] {
             let is_new = !spelling.is_empty() && self.0.iter().all(|known| known != spelling);
             if is_new && self.0.len() <= MAX_SECRETS {
                 self.0.push(spelling.to_owned());
@@ -88,7 +90,7 @@ impl Secrets {
             _ if call.may_be_meant_for_secrets() => nothing(),
             _ => (sent.into(), Vec::new()),
         };
-        let scrubbed = self.scrub_from(&text, MIN_BYTES_SOUGHT_IN_ARGUMENTS);
+        let scrubbed = self.scrub_from(&text, MIN_DISTINCT_BYTES);
         if scrubbed != text {
             paths = vec![WHOLE.to_owned()];
         }
@@ -106,11 +108,12 @@ impl Secrets {
             validator: &rules.validator,
             aliases: &rules.aliases,
             holders: holders_of_secrets(&rules.validator),
+            names: names_of_secrets(&rules.validator),
             secrets: self,
             path: Path::default(),
             redacted: Vec::new(),
         };
-        let written = redactor.write(&[Validator::ROOT], document.written());
+        let written = redactor.write(&[Validator::ROOT], document.written(), false);
         match redactor.redacted {
             paths if paths.is_empty() => Some((text.to_owned(), paths)),
             paths if paths.len() > MAX_SECRETS => None,
@@ -125,30 +128,25 @@ struct Redactor<'r> {
     validator: &'r Validator,
     aliases: &'r [(&'static str, &'static str)],
     holders: HashSet<NodeId>,
+    names: Vec<&'r str>,
     secrets: &'r mut Secrets,
     path: Path,
     redacted: Vec<String>,
 }
 
 impl Redactor<'_> {
-    fn write(&mut self, ids: &[NodeId], value: Written<'_>) -> String {
+    fn write(&mut self, ids: &[NodeId], value: Written<'_>, is_suspect: bool) -> String {
         let all = self.validator.reachable(ids, |it| it.operands().collect());
-        let nodes = || all.iter().map(|id| self.validator.node(*id));
-        let is_secret = nodes().any(|node| node.is_secret);
-        let is_expected = nodes().any(|node| node.admits != Types::NONE);
-        if is_expected && !all.iter().any(|id| self.holders.contains(id)) {
-            return value.to_text();
-        }
+        let is_secret = all.iter().any(|id| self.validator.node(*id).is_secret);
+        let is_kept = !is_secret && !is_suspect;
         match value.value.shape() {
             Shape::Null => value.to_text(),
-            Shape::Object(_) if is_expected && !is_secret => {
-                format!("{{{}}}", self.children(ids, value))
-            }
-            Shape::Array(_) if is_expected && !is_secret => {
-                format!("[{}]", self.children(ids, value))
-            }
+            Shape::Object(_) if is_kept => format!("{{{}}}", self.children(&all, value)),
+            Shape::Array(_) if is_kept => format!("[{}]", self.children(&all, value)),
+            // Text in place of an object may be that object as JSON.
+            _ if is_kept && !self.holds_secrets(&all) => value.to_text(),
             _ => {
-                self.remember(value);
+                self.remember(value, if is_secret { 1 } else { MIN_DISTINCT_BYTES });
                 if self.redacted.len() <= MAX_SECRETS {
                     self.redacted.push(self.path.to_string());
                 }
@@ -157,34 +155,68 @@ impl Redactor<'_> {
         }
     }
 
+    fn holds_secrets(&self, ids: &[NodeId]) -> bool {
+        ids.iter().any(|id| self.holders.contains(id))
+    }
+
     fn children(&mut self, ids: &[NodeId], parent: Written<'_>) -> String {
+        let validator = self.validator;
         let mut text = String::new();
         for (index, (key, child)) in parent.children().enumerate() {
             if index > 0 {
                 text.push(',');
             }
             let mut step = Step::Index(index);
+            let mut is_suspect = false;
             if let Some(key) = key {
                 text += &(quote(key) + ":");
                 let mut aliases = self.aliases.iter();
                 let alias = aliases.find(|(alias, _)| *alias == key && self.path.0.is_empty());
-                step = Step::key(alias.map_or(key, |(_, name)| name));
+                let name = alias.map_or(key, |(_, name)| name);
+                let mut rules = ids.iter().flat_map(|id| &validator.node(*id).object);
+                is_suspect = rules.all(|rules| rules.property(name).is_none())
+                    && nearest_name(name, self.names.iter().copied()).is_some();
+                step = Step::key(name);
             }
-            let below = self.validator.possible_below(ids, &step);
+            let below = validator.possible_below(ids, &step);
+            let is_allowed = below
+                .iter()
+                .any(|id| validator.node(*id).admits != Types::NONE);
+            is_suspect |= !is_allowed && self.holds_secrets(ids);
             self.path.0.push(step);
-            text += &self.write(&below, child);
+            text += &self.write(&below, child, is_suspect);
             self.path.0.pop();
         }
         text
     }
 
-    fn remember(&mut self, value: Written<'_>) {
-        match value.value.shape() {
-            Shape::String(text) => self.secrets.add(text),
-            Shape::Number(_) => self.secrets.add(&value.to_text()),
-            _ => value.children().for_each(|(_, it)| self.remember(it)),
+    fn remember(&mut self, value: Written<'_>, min_bytes: usize) {
+        let text = match value.value.shape() {
+            Shape::String(text) => text.to_owned(),
+            Shape::Number(_) => value.to_text(),
+            _ => {
+                return value
+                    .children()
+                    .for_each(|(_, it)| self.remember(it, min_bytes));
+            }
+        };
+        if text.len() >= min_bytes {
+            self.secrets.add(&text);
         }
     }
+}
+
+fn escaped(text: &str) -> String {
+    let quoted = quote(text);
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn names_of_secrets(validator: &Validator) -> Vec<&str> {
+    let objects = validator.nodes().iter().flat_map(|node| &node.object);
+    let properties = objects.flat_map(|rules| &rules.properties);
+    let is_secret = |id| validator.node(id).is_secret || validator.resolve(id).is_secret;
+    let secret = properties.filter(|property| is_secret(property.node));
+    secret.map(|property| property.name.as_str()).collect()
 }
 
 /// The nodes that are secret, or that have a secret anywhere inside.
@@ -214,7 +246,9 @@ fn subschemas(node: &Node) -> impl Iterator<Item = NodeId> {
         let patterned = rules.patterns.iter().map(|(_, id)| *id);
         declared.chain(patterned).chain(rules.additional)
     });
-    items
-        .chain(values)
-        .chain(node.logic.iter().flat_map(|it| it.operands()))
+    let applied = node.logic.iter().flat_map(|logic| {
+        let rest = [logic.unevaluated_items, logic.unevaluated_properties];
+        logic.operands().chain(rest.into_iter().flatten())
+    });
+    items.chain(values).chain(applied)
 }

@@ -63,7 +63,7 @@ pub(super) fn bound_text(schema: &mut Value) {
     });
 }
 
-fn for_each_schema(schema: &mut Value, change: &dyn Fn(&mut Keywords)) {
+pub(super) fn for_each_schema(schema: &mut Value, change: &dyn Fn(&mut Keywords)) {
     if let Value::Object(keywords) = schema {
         change(keywords);
         keyword::subschemas_mut(keywords).for_each(|(_, child)| for_each_schema(child, change));

@@ -1,6 +1,6 @@
 //! JSON Schema: deriving it from Rust types, normalising it, and rewriting it for each dialect.
 
-mod accepted;
+mod bounds;
 mod derive;
 pub(crate) mod export;
 mod keyword;
@@ -17,7 +17,7 @@ mod same;
 mod tag;
 mod upgrade;
 
-pub(crate) use accepted::accepted_input;
+pub(crate) use bounds::write_bounds;
 pub use derive::{Arg, Parameter, Parameters};
 pub(crate) use derive::{
     FlattenedKeys, Form, LONE_FIELD, PATCH_NAME, name_map_keys, output_schema, patch_schema,
@@ -28,7 +28,7 @@ pub(crate) use narrow::Narrower;
 pub(crate) use normalise::{Normalised, normalise};
 pub(crate) use places::{constraints, places};
 pub(crate) use reference::definition_name;
-pub(crate) use same::Sameness;
+pub(crate) use same::{Sameness, without_annotations};
 pub(crate) use tag::tags;
 
 use std::fmt;

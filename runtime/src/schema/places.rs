@@ -44,6 +44,9 @@ pub(crate) fn places(root: &Value) -> BTreeMap<Path, Vec<&Value>> {
         for (name, property) in entries(&schema["properties"]) {
             add(property, Some(Step::key(name)), None);
         }
+        for (_, values) in entries(&schema["patternProperties"]) {
+            add(values, Some(Step::AnyKey), None);
+        }
         for (index, item) in items(&schema["prefixItems"]).iter().enumerate() {
             add(item, Some(Step::Index(index)), None);
         }

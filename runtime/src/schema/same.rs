@@ -78,3 +78,12 @@ fn rules(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
             || [marker::DECIMAL, marker::BOUNDS_TEXT, marker::PATCH].contains(&name.as_str())
     })
 }
+
+/// `schema` with no description, default or the like at any depth.
+pub(crate) fn without_annotations(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    marker::for_each_schema(&mut schema, &|keywords| {
+        keywords.retain(|name, _| keyword::role(name) != keyword::Role::Annotation);
+    });
+    schema
+}

@@ -368,6 +368,14 @@ impl Tool {
         self.0.schemas.recipe.enforced_schema()
     }
 
+    /// The output schema, with the range of each Rust number type. It is built anew.
+    pub(crate) fn bounded_output_schema(&self) -> Option<Value> {
+        match &self.0.output_override {
+            Some(given) => Some(given.given().clone()),
+            None => self.0.schemas.derive_output(true),
+        }
+    }
+
     pub(crate) fn input(&self) -> &Schema {
         &self.0.schemas.input().shown
     }

@@ -92,11 +92,15 @@ impl Schemas {
     }
 
     pub(super) fn output(&self) -> Option<&Schema> {
+        let derive = || self.derive_output(false).map(Schema::new);
+        self.output.get_or_init(derive).as_ref()
+    }
+
+    pub(super) fn derive_output(&self, has_ranges: bool) -> Option<Value> {
         let Author::Macro(spec) = self.recipe.author else {
             return None;
         };
-        let derive = || Some(Schema::new(schema::output_schema((spec.output)()?)));
-        self.output.get_or_init(derive).as_ref()
+        Some(schema::output_schema((spec.output)()?, has_ranges))
     }
 
     pub(super) fn unenforced_reason(&self) -> Option<&str> {

@@ -106,18 +106,21 @@ impl<'v> Case<'v> {
         excluded
     }
 
-    /// All its values of this type, if it or the type lists them.
-    pub(in crate::contract) fn listed_values(&self, one_type: Types) -> Option<Vec<Value>> {
-        let mut values = match one_type {
-            Types::NULL => vec![Value::Null],
-            Types::BOOLEAN => vec![true.into(), false.into()],
-            _ => self
-                .nodes()
-                .find_map(|node| node.allowed.as_deref())?
-                .to_vec(),
+    /// Its values of this type, if it or the type lists them. Its other rules may refuse some.
+    pub(in crate::contract) fn listed_values(
+        &self,
+        one_type: Types,
+    ) -> Option<impl Iterator<Item = &'v Value> + use<'v>> {
+        static SIMPLE: [Value; 3] = [Value::Null, Value::Bool(true), Value::Bool(false)];
+        let values = match one_type {
+            Types::NULL | Types::BOOLEAN => &SIMPLE[..],
+            _ => self.nodes().find_map(|node| node.allowed.as_deref())?,
         };
-        values.retain(|value| Types::of(value.shape()) == one_type && self.accepts(value));
-        Some(values)
+        Some(
+            values
+                .iter()
+                .filter(move |value| Types::of(value.shape()) == one_type),
+        )
     }
 
     /// All its integers, if they are few.
@@ -164,7 +167,9 @@ impl<'v> Case<'v> {
 
     pub(in crate::contract) fn array_len(&self) -> Size {
         let mut len = tightest(self.arrays().map(|rules| rules.len));
-        if let Some(end) = (0..=self.prefix_len()).find(|index| self.is_void(&self.item(*index))) {
+        if let Some(end) =
+            (0..=self.prefix_len()).find(|index| self.accepts_nothing(&self.item(*index)))
+        {
             len.max = len.max.min(end);
         }
         len
@@ -211,18 +216,19 @@ impl<'v> Case<'v> {
 
     /// Whether it allows only the keys that it declares.
     pub(super) fn is_closed(&self) -> bool {
-        self.objects()
-            .any(|rules| rules.patterns.is_empty() && self.is_void(rules.additional.as_slice()))
+        self.objects().any(|rules| {
+            rules.patterns.is_empty() && self.accepts_nothing(rules.additional.as_slice())
+        })
     }
 
     pub(super) fn forbids(&self, key: &str) -> bool {
         let mut names = self.objects().filter_map(|rules| rules.names);
-        self.is_void(&self.property(key))
+        self.accepts_nothing(&self.property(key))
             || names.any(|id| !Checker::new(self.validator).passes(id, &Value::from(key)))
     }
 
     /// Whether no value passes all of `ids`.
-    fn is_void(&self, ids: &[NodeId]) -> bool {
+    fn accepts_nothing(&self, ids: &[NodeId]) -> bool {
         let admits = ids.iter().map(|id| self.validator.node(*id).admits);
         admits.fold(Types::ANY, |all, one| all & one) == Types::NONE
     }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::json::{Path, Step};
+use crate::schema::distinct;
 use crate::text::{list, shorten};
 use crate::validator::node::Types;
 use crate::validator::type_phrase;
@@ -70,8 +71,7 @@ impl Gap {
             match (&mut known.reason, &self.reason) {
                 (Reason::Types(all), Reason::Types(more)) => *all = *all | *more,
                 (Reason::Values(all), Reason::Values(more)) => {
-                    let new: Vec<_> = more.iter().filter(|it| !all.contains(it)).collect();
-                    all.extend(new.into_iter().cloned());
+                    *all = distinct(all.drain(..).chain(more.iter().cloned()));
                 }
                 (known, new) if known == new => {}
                 _ => continue,

@@ -1,9 +1,10 @@
 //! The rules that apply other schemas to the same value: references, unions and conditions.
 
 use super::gap::listed;
+use super::scalars::excludes;
 use super::{Case, Comparison, Gap, MAX_WORK, Reason, TYPES};
 use crate::text::{list, quote};
-use crate::validator::node::{Condition, Logic, NodeId, Types, Union};
+use crate::validator::node::{Bound, Condition, Logic, NodeId, Types, Union};
 
 /// How far into objects a tag is sought.
 const MAX_TAG_DEPTH: usize = 3;
@@ -28,7 +29,16 @@ impl<'c> Comparison<'c> {
         if let Some(excluded) = logic.not
             && !self.is_disjoint(case, one_type, excluded, 0)
         {
-            gaps.push(self.sampled_gap(case, one_type, to, Reason::keyword("not")));
+            let values = self.to.resolve(excluded).allowed.as_deref();
+            gaps.push(match values {
+                Some(values) => self.gap(
+                    case,
+                    to,
+                    Reason::Rule(format!("differ from {}", listed(values))),
+                    values.to_vec(),
+                ),
+                None => self.sampled_gap(case, one_type, to, Reason::keyword("not")),
+            });
         }
         if let Some(condition) = &logic.condition {
             gaps.extend(self.condition(case, one_type, condition));
@@ -41,12 +51,15 @@ impl<'c> Comparison<'c> {
                 gaps.extend(self.of_types(&from, one_type, *wanted));
             }
         }
-        // What these two apply to depends on all the other keywords, so only no change is safe.
+        // What these two apply to depends on all the other keywords, so little can be shown.
         let unevaluated = match one_type {
             Types::ARRAY => logic.unevaluated_items.map(|_| "unevaluatedItems"),
-            Types::OBJECT => logic
-                .unevaluated_properties
-                .map(|_| "unevaluatedProperties"),
+            Types::OBJECT => match logic.unevaluated_properties {
+                Some(rest) if !self.keeps_unevaluated(case, to, rest) => {
+                    Some("unevaluatedProperties")
+                }
+                _ => None,
+            },
             _ => None,
         };
         if let Some(keyword) = unevaluated {
@@ -57,6 +70,9 @@ impl<'c> Comparison<'c> {
 
     /// The case must be within one branch. If it is not, the gaps are those of the nearest.
     fn union(&mut self, case: &Case<'c>, one_type: Types, to: NodeId, union: &Union) -> Vec<Gap> {
+        if let Some(branch) = self.tagged_branch(case, one_type, union) {
+            return self.rules(case, one_type, branch);
+        }
         let mut possible = union.branches.clone();
         possible.retain(|branch| !self.is_disjoint(case, one_type, *branch, 0));
         // A case with no values is disjoint even from the branch that it was made from.
@@ -86,6 +102,49 @@ impl<'c> Comparison<'c> {
             let reason = self.variant(case, one_type);
             vec![self.sampled_gap(case, one_type, to, reason)]
         })
+    }
+
+    /// The one branch that the case's tag allows, which saves trying a long union branch by branch.
+    fn tagged_branch(&self, case: &Case<'c>, one_type: Types, union: &Union) -> Option<NodeId> {
+        let tag = union.tag.as_ref()?;
+        if one_type != Types::OBJECT || !case.required().contains(&tag.key.as_str()) {
+            return None;
+        }
+        match self
+            .from
+            .resolve(*case.property(&tag.key).first()?)
+            .allowed
+            .as_deref()?
+        {
+            [only] => union.branch_named(only.as_str()?),
+            _ => None,
+        }
+    }
+
+    /// Whether each key that `unevaluatedProperties` applies to in `to` has the same rule in the case.
+    fn keeps_unevaluated(&mut self, case: &Case<'c>, to: NodeId, rest: NodeId) -> bool {
+        let always = self.to.reachable(&[to], |logic| logic.all.clone());
+        let is_declared = |key: &str| {
+            let mut rules = always.iter().flat_map(|id| &self.to.node(*id).object);
+            rules.any(|rules| rules.property(key).is_some())
+        };
+        let mut own_rests = Vec::new();
+        for id in self
+            .from
+            .reachable(case.ids(), |logic| logic.operands().collect())
+        {
+            let node = self.from.node(id);
+            let own_rest = node.logic.as_ref().and_then(|it| it.unevaluated_properties);
+            own_rests.extend(own_rest.map(|own_rest| (id, own_rest)));
+            if let Some(rules) = &node.object
+                && (rules.additional.is_some()
+                    || !rules.patterns.is_empty()
+                    || !rules.properties.iter().all(|it| is_declared(&it.name)))
+            {
+                return false;
+            }
+        }
+        matches!(own_rests[..], [(id, own)] if case.ids().contains(&id) && self.has_same(&[own], rest))
     }
 
     fn condition(&mut self, case: &Case<'c>, one_type: Types, wanted: &Condition) -> Vec<Gap> {
@@ -119,8 +178,12 @@ impl<'c> Comparison<'c> {
         if self.work > MAX_WORK {
             return false;
         }
-        if let Some(values) = case.listed_values(one_type) {
-            return !values.iter().any(|value| self.passes(to, value));
+        if let Some(mut values) = case.listed_values(one_type) {
+            return !values.any(|value| self.passes(to, value) && case.accepts(value));
+        }
+        let is_beyond = |wanted: &Bound| case.bounds().any(|own| excludes(&own, wanted));
+        if Types::NUMBER.meets(one_type) && node.bounds.iter().any(is_beyond) {
+            return true;
         }
         if let Some(allowed) = &node.allowed {
             return !allowed.iter().any(|value| case.accepts(value));

@@ -25,6 +25,9 @@ use gap::Reason;
 /// Subschemas that one comparison may read. Real tools take a few thousand.
 const MAX_WORK: usize = 2_000_000;
 
+/// Reading this many values of an enum takes about as long as reading one subschema.
+const VALUES_A_STEP: usize = 100;
+
 /// Levels of the value, which bound the stack. Arguments have at most 64 unless the host allows more.
 const MAX_DEPTH: usize = 64;
 
@@ -50,19 +53,27 @@ impl<'s> Compiled<'s> {
     }
 }
 
-/// What `from` may accept and `to` may refuse. With `hints_count`, a `format` that is only a hint is
+/// What `from` may accept and `to` may refuse. With `checks_format_hints`, a `format` that is only a hint is
 /// a rule too.
-pub(super) fn gaps(from: &Compiled<'_>, to: &Compiled<'_>, hints_count: bool) -> Vec<Gap> {
+pub(super) fn gaps(from: &Compiled<'_>, to: &Compiled<'_>, checks_format_hints: bool) -> Vec<Gap> {
     let mut comparison = Comparison {
         from: &from.validator,
         to: &to.validator,
         sources: [&from.sources, &to.sources],
         sameness: Sameness::new([from, to].map(|side| side.sources[Validator::ROOT])),
         sampler: Sampler::new(&from.validator),
-        hints_count,
+        checks_format_hints,
         proved: HashSet::default(),
         proved_in_order: Vec::new(),
         refuted: HashMap::default(),
+        longest_enum: to
+            .validator
+            .nodes()
+            .iter()
+            .flat_map(|it| &it.allowed)
+            .map(|it| it.len())
+            .max()
+            .unwrap_or(0),
         depth: 0,
         work: 0,
     };
@@ -78,11 +89,12 @@ struct Comparison<'c> {
     sources: [&'c [&'c Value]; 2],
     sameness: Sameness<'c>,
     sampler: Sampler<'c>,
-    hints_count: bool,
+    checks_format_hints: bool,
     /// A claim counts as proved while it is being checked, which is what ends a recursive schema.
     proved: HashSet<Claim>,
     proved_in_order: Vec<Claim>,
     refuted: HashMap<Claim, Vec<Gap>>,
+    longest_enum: usize,
     depth: usize,
     work: usize,
 }
@@ -136,13 +148,8 @@ impl<'c> Comparison<'c> {
     }
 
     fn of_one_type(&mut self, case: &Case<'c>, one_type: Types, to: NodeId) -> Vec<Gap> {
-        if let Some(mut values) = case.listed_values(one_type) {
-            self.work += values.len();
-            values.retain(|value| !self.passes(to, value));
-            if values.is_empty() {
-                return Vec::new();
-            }
-            return vec![Gap::new(Reason::Values(values.clone()), values)];
+        if let Some(values) = case.listed_values(one_type) {
+            return self.listed(case, values, to);
         }
         let mut gaps = self.rules(case, one_type, to);
         // The rules of a short range do not show that an enum or a union covers it.
@@ -158,6 +165,46 @@ impl<'c> Comparison<'c> {
                 .for_each(|gap| gap.examples.push(lost.clone()));
         }
         gaps
+    }
+
+    fn listed<'v>(
+        &mut self,
+        case: &Case<'_>,
+        values: impl Iterator<Item = &'v Value>,
+        to: NodeId,
+    ) -> Vec<Gap> {
+        let known: HashSet<_> = self.plain_enum(to).iter().collect();
+        let mut lost = Vec::new();
+        for value in values.filter(|value| !known.contains(value)) {
+            // The validator reads an enum from its start for each value.
+            self.work += 1 + self.longest_enum / VALUES_A_STEP;
+            if self.work > MAX_WORK {
+                return vec![Gap::new(Reason::TooLarge, lost)];
+            }
+            if !self.passes(to, value) && case.accepts(value) {
+                lost.push(value.clone());
+            }
+        }
+        if lost.is_empty() {
+            return Vec::new();
+        }
+        vec![Gap::new(Reason::Values(lost.clone()), lost)]
+    }
+
+    /// The values of `to`, if it is an enum that refuses none of them.
+    fn plain_enum(&self, to: NodeId) -> &'c [Value] {
+        let node = self.to.node(to);
+        let has_rules = node.string.is_some() || node.range.is_some() || node.logic.is_some();
+        match &node.allowed {
+            Some(values)
+                if !has_rules
+                    && node.types.meets(Types::STRING)
+                    && values.iter().all(Value::is_string) =>
+            {
+                values
+            }
+            _ => &[],
+        }
     }
 
     /// The rules of `to` that do not follow from those of `case`, for values of one type.

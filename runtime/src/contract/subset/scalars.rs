@@ -58,9 +58,12 @@ impl<'c> Comparison<'c> {
         }
         let is_enforced = node.string.as_ref().is_some_and(|it| it.format.is_some());
         if let Some(hint) = &node.format
-            && self.hints_count
+            && self.checks_format_hints
             && !is_enforced
-            && !case.nodes().any(|own| own.format.as_ref() == Some(hint))
+            && !case
+                .nodes()
+                .flat_map(|own| &own.format)
+                .any(|own| format_implies(own, hint))
         {
             gaps.push(Gap::new(format_reason(hint), Vec::new()));
         }
@@ -101,6 +104,23 @@ fn implies(own: &Bound, other: &Bound) -> bool {
         (MultipleOf, MultipleOf) => own.limit.is_multiple_of(other.limit),
         _ => false,
     }
+}
+
+/// Whether no number is allowed by both.
+pub(super) fn excludes(own: &Bound, other: &Bound) -> bool {
+    let relation = match other.relation {
+        Relation::AtLeast => Relation::Below,
+        Relation::Above => Relation::AtMost,
+        Relation::AtMost => Relation::Above,
+        Relation::Below => Relation::AtLeast,
+        Relation::MultipleOf => return false,
+    };
+    implies(own, &Bound { relation, ..*other })
+}
+
+/// Whether each text of the format `own` has the format `other` too.
+fn format_implies(own: &str, other: &str) -> bool {
+    own == other || matches!((own, other), ("ipv4" | "ipv6", "ip"))
 }
 
 fn bound_reason(bound: &Bound) -> Reason {

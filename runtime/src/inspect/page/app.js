@@ -5,6 +5,7 @@ import { catalogue, describe } from "./api.js";
 import { byId, count, element, fill, messageOf, notice } from "./dom.js";
 import { EntryView } from "./entry.js";
 import { historyView } from "./history.js";
+import { withoutPlaceholders } from "./json.js";
 import { List, hashOf } from "./list.js";
 import { recordingView } from "./recording.js";
 
@@ -59,7 +60,7 @@ export class App {
     if (!entry) return;
     location.hash = hash;
     const view = await this.#view(entry);
-    view.fillIn(text);
+    view.fillIn(runs ? text : withoutPlaceholders(text));
     if (runs) view.run(text);
   }
 

@@ -4,7 +4,7 @@
 import { element, fill, messageOf, notice, switcher } from "./dom.js";
 import { editor } from "./fields.js";
 import { indent, isObject, parse } from "./json.js";
-import { resolve } from "./schema.js";
+import { branches, resolve } from "./schema.js";
 
 /** @import { Note } from "./api.js" */
 /** @import { Editor, Field } from "./fields.js" */
@@ -17,8 +17,11 @@ import { resolve } from "./schema.js";
 export function form(schemaText, value) {
   const root = /** @type {Schema} */ (parse(schemaText));
   const schema = resolve(root, root);
-  // Beside properties of its own, a union at the root only says which of them go together.
+  // Beside properties of its own, a union at the root adds optional ones, and says which go together.
   if (Object.keys(schema.properties ?? {}).length > 0) {
+    const others = branches(schema, root).flatMap((branch) => Object.entries(branch.properties ?? {}));
+    const own = Object.entries(schema.properties ?? {});
+    schema.properties = Object.fromEntries([...own, ...others, ...own]);
     delete schema.anyOf;
     delete schema.oneOf;
   }

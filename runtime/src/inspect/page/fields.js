@@ -222,7 +222,15 @@ function arrayEditor(schema, value, place) {
   /** @type {Field[]} */
   const items = [];
   const list = element("div", { class: "rows" });
+  // With no items, this tells an empty list from none.
+  let isSet = value !== undefined;
+  const empty = button("", () => {
+    isSet = !isSet;
+    renumber();
+  }, { class: "quiet" });
   const renumber = () => {
+    empty.hidden = items.length > 0;
+    empty.textContent = isSet ? "Sent as []. Leave it out" : "Send an empty list";
     items.forEach((item, index) => {
       item.element.querySelector(".name")?.replaceChildren(`${place.name}[${index}]`);
       item.element.querySelector(".label button")?.setAttribute("aria-label", `Remove ${place.name}[${index}]`);
@@ -247,13 +255,15 @@ function arrayEditor(schema, value, place) {
   const more = button("Add an item", () => focusInside(add().element), { "aria-label": `Add an item to ${place.name}` });
   const isTuple = place.required && place.depth < MAX_EAGER_DEPTH && schema.prefixItems;
   for (const start of value ?? (isTuple ? isTuple.map(() => undefined) : [])) add(start);
-  const filled = () => items.filter((item) => item.read() !== undefined);
+  renumber();
   const read = () => {
-    const texts = items.map((item) => item.read()).filter((text) => text !== undefined);
-    const isSet = texts.length > 0 || place.required || value?.length === 0;
-    return isSet ? `[${texts.join(",")}]` : undefined;
+    const texts = items.map((item) => item.read());
+    const end = texts.findLastIndex((text) => text !== undefined) + 1;
+    // An item that is not filled in keeps its place, so that no other value moves.
+    return end > 0 || isSet ? `[${texts.slice(0, end).map((text) => text ?? "null").join(",")}]` : undefined;
   };
-  return { element: element("div", { class: "nested" }, list, more), read, children: () => [...filled().entries()] };
+  const actions = element("div", { class: "actions" }, more, empty);
+  return { element: element("div", { class: "nested" }, list, actions), read, children: () => [...items.entries()] };
 }
 
 /**

@@ -80,3 +80,24 @@ export function indent(text) {
     return token === ":" ? ": " : token.trim();
   });
 }
+
+const REDACTED = "[redacted]";
+
+/**
+ * Recorded arguments without the placeholders for their secrets, which must not be sent as values.
+ * @param {string} text
+ */
+export function withoutPlaceholders(text) {
+  if (!text.includes(REDACTED)) return text;
+  /** @type {(value: unknown) => unknown} */
+  const strip = (value) => {
+    /** @param {unknown} child */
+    const isKept = (child) => typeof child !== "string" || !child.includes(REDACTED);
+    if (Array.isArray(value)) return value.filter(isKept).map(strip);
+    if (!isObject(value)) return value;
+    const kept = Object.entries(value).filter(([, child]) => isKept(child));
+    return Object.fromEntries(kept.map(([key, child]) => [key, strip(child)]));
+  };
+  const value = isJson(text) ? parse(text) : null;
+  return isObject(value) ? write(strip(value)) : "{}";
+}

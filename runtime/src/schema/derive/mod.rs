@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 use super::keyword::{self, Role};
 use super::portable::{self, unwrap_lone_branch};
 use super::root::plain_root;
-use super::{Keywords, append_description, listed, marker};
+use super::{Keywords, append_description, listed, marker, write_bounds};
 use crate::json::Number;
 use variants::{COMBINERS, Variants};
 
@@ -50,7 +50,10 @@ fn generator(settings: SchemaSettings) -> SchemaGenerator {
 }
 
 /// The schema of what a tool returns. It stays open, and keeps the nulls that are really sent.
-pub(crate) fn output_schema(derive: fn(&mut SchemaGenerator) -> schemars::Schema) -> Value {
+pub(crate) fn output_schema(
+    derive: fn(&mut SchemaGenerator) -> schemars::Schema,
+    has_ranges: bool,
+) -> Value {
     let mut generator = generator(SchemaSettings::draft2020_12().for_serialize());
     let mut schema = derive(&mut generator).to_value();
     attach_definitions(&mut schema, generator.take_definitions(false));
@@ -59,6 +62,9 @@ pub(crate) fn output_schema(derive: fn(&mut SchemaGenerator) -> schemars::Schema
         problem: None,
     }
     .rewrite(&mut schema, false);
+    if has_ranges {
+        write_bounds(&mut schema, true);
+    }
     finish(&mut schema);
     schema
 }

@@ -1,4 +1,4 @@
-//! An enforced input schema, rewritten to say in standard keywords which values a caller may send.
+//! Rewriting a schema for a contract, so that its standard keywords say which values really pass.
 
 use serde_json::{Value, json};
 
@@ -8,16 +8,15 @@ use crate::json::Number;
 
 /// A clamped bound refuses nothing, so it moves under the clamp marker. If `is_derived`, the range
 /// of each Rust number type becomes a pair of bounds. The other markers that change a verdict stay.
-pub(crate) fn accepted_input(schema: &mut Value, is_derived: bool) {
+pub(crate) fn write_bounds(schema: &mut Value, is_derived: bool) {
     let Value::Object(keywords) = schema else {
         return;
     };
     portable::describe_constants(keywords);
-    for unused in [
-        marker::MULTIPLIED_OUT,
-        marker::HIDDEN_DEFAULT,
-        marker::EXAMPLE,
-    ] {
+    if let Some(example) = keywords.shift_remove(marker::EXAMPLE) {
+        keywords.entry("examples").or_insert(json!([example]));
+    }
+    for unused in [marker::MULTIPLIED_OUT, marker::HIDDEN_DEFAULT] {
         keywords.shift_remove(unused);
     }
     let clamped = take_clamped_bounds(keywords);
@@ -25,7 +24,7 @@ pub(crate) fn accepted_input(schema: &mut Value, is_derived: bool) {
         write_rust_range(keywords);
     }
     for (_, child) in keyword::subschemas_mut(keywords) {
-        accepted_input(child, is_derived);
+        write_bounds(child, is_derived);
     }
     if !clamped.is_empty() {
         // A value beyond the type's range on a clamped side is clamped too.
