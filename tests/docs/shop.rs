@@ -1,0 +1,3 @@
+//! The tutorial's finished program, for its Python client to call.
+
+include!(concat!(env!("OUT_DIR"), "/shop.rs"));
