@@ -1,7 +1,7 @@
 //! Joins two results of 1,000 rows through `run_code`, and counts the characters that a model reads
 //! and writes for that, beside those of direct calls. It needs no model: the script stands for one's.
 //!
-//!     cargo run --example code_mode
+//!     cargo run -p toolwright-examples-agent --example code_mode
 
 use std::error::Error;
 

@@ -1,6 +1,6 @@
 //! Answers a question about a folder of code, and writes the answer to a report.
 //!
-//!     cargo run --example codebase_assistant -- BASE_URL MODEL FOLDER QUESTION REPORT.md
+//!     cargo run -p toolwright-examples-agent --example codebase_assistant -- BASE_URL MODEL FOLDER QUESTION REPORT.md
 //!
 //! BASE_URL is `https://api.openai.com/v1`, or any server that speaks Chat Completions. Its key,
 //! if it needs one, is `OPENAI_API_KEY`.

@@ -1,4 +1,4 @@
-//! An MCP server on stdio. Point a client at `cargo run -q --example mcp_server`.
+//! An MCP server on stdio. Point a client at `cargo run -q -p toolwright-examples-mcp --example mcp_server`.
 
 use toolwright::mcp::{Server, prompt, resource};
 use toolwright::tool;

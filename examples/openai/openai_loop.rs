@@ -1,7 +1,7 @@
 //! A tool loop with the `async-openai` crate.
 //!
 //! ```sh
-//! OPENAI_API_KEY=... cargo run --example openai_loop -- MODEL "What do 3 kettles cost?"
+//! OPENAI_API_KEY=... cargo run -p toolwright-examples-openai --example openai_loop -- MODEL "What do 3 kettles cost?"
 //! ```
 //!
 //! For a compatible server, such as llama.cpp or vLLM, set `OPENAI_BASE_URL` instead.

@@ -1,7 +1,7 @@
 //! Gives a Toolwright registry to a rig agent. rig runs the loop, and the registry runs each call.
 //!
 //! ```sh
-//! cargo run --example rig_agent -- http://127.0.0.1:8080/v1 MODEL "What do 3 kettles cost?"
+//! cargo run -p toolwright-examples-rig --example rig_agent -- http://127.0.0.1:8080/v1 MODEL "What do 3 kettles cost?"
 //! ```
 //!
 //! The URL is that of a Chat Completions server. For a hosted one, set `OPENAI_API_KEY` and turn on

@@ -2,7 +2,7 @@
 //! waits in the database until a manager has approved it. `docs/serving.md` walks through it.
 //!
 //! ```sh
-//! cargo run --example support_desk
+//! cargo run -p toolwright-examples-support-desk --example support_desk
 //! ```
 //!
 //! | Variable | Is | Default |

@@ -47,7 +47,7 @@ impl ToolContext {
         let key = key.into();
         let form = Form::derive(SchemaGenerator::subschema_for::<T>).map_err(unsupported::<T>)?;
         let holder = holder::<T>(form.is_struct);
-        let contract = holder.contract().map_err(unsupported::<T>)?;
+        let input_rules = holder.input_rules().map_err(unsupported::<T>)?;
         let question = Question {
             key: key.clone(),
             message: message.into(),
@@ -73,12 +73,13 @@ impl ToolContext {
         };
         let reader = Reader {
             tool: &key,
-            contract,
+            input_rules,
             limits: &Limits::new(),
             repairs: true,
         };
         let document = validate(reader, &content).map_err(invalid)?;
-        let mut fields = Invocation::new(contract, document.borrow_dependent().root(), None, None);
+        let mut fields =
+            Invocation::new(input_rules, document.borrow_dependent().root(), None, None);
         let answer = if form.is_struct {
             fields.flattened(0)
         } else {

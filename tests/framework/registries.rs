@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::json;
-use toolwright::sandbox::Local;
 use toolwright::{AgentState, ErrorKind, Filter, Registry, ToolContext, tool};
 
 use crate::{echo, failure, faults, registry};
@@ -301,42 +300,28 @@ fn a_filtered_registry_acts_as_if_it_had_only_the_tools_that_passed() {
 }
 
 #[test]
-fn check_names_a_setting_that_applies_to_no_tool() {
-    let limited = |tools: Registry, name: &str| tools.with_concurrency_limit(name, 2);
-    // No worker starts before a call needs one.
-    let sandboxed = |tools: Registry, name: &str| tools.with_sandbox_for(name, Local::new("."));
-    for (set, setting) in [
-        (limited as fn(_, &str) -> _, "a concurrency limit"),
-        (sandboxed, "a sandbox"),
+fn check_names_a_concurrency_limit_that_applies_to_no_tool() {
+    let set = |tools: Registry, name: &str| tools.with_concurrency_limit(name, 2);
+    let prefixed = read_stock_tool().with_prefix("shop_").unwrap();
+    for (tool, name, problem) in [
+        (
+            read_stock_tool(),
+            "read_stok",
+            "no tool has that name (did you mean 'read_stock'?)",
+        ),
+        (read_stock_tool(), "render", "no tool has that name"),
+        (prefixed, "read_stock", "it is now named 'shop_read_stock'"),
     ] {
-        let prefixed = read_stock_tool().with_prefix("shop_").unwrap();
-        for (tool, name, problem) in [
-            (
-                read_stock_tool(),
-                "read_stok",
-                "no tool has that name (did you mean 'read_stock'?)",
-            ),
-            (read_stock_tool(), "render", "no tool has that name"),
-            (prefixed, "read_stock", "it is now named 'shop_read_stock'"),
-        ] {
-            let error = set(registry([tool]), name).check().unwrap_err().to_string();
-            let words = format!("{setting} is set for it, but {problem}");
-            assert!(error.contains(name) && error.ends_with(&words), "{error}");
-        }
-        // A tool may come after its setting, and may be left out on purpose.
-        let mut tools = set(Registry::new(), "read_stock");
-        tools.register(read_stock_tool()).unwrap();
-        let mut filtered = tools.filter(&Filter::names(["none"]));
-        assert!(tools.check().is_ok() && filtered.check().is_ok());
-        filtered.register(untagged_tool()).unwrap();
-        tools.remove("read_stock");
-        assert!(tools.check().is_ok() && filtered.check().is_ok());
+        let error = set(registry([tool]), name).check().unwrap_err().to_string();
+        let words = format!("a concurrency limit is set for it, but {problem}");
+        assert!(error.contains(name) && error.ends_with(&words), "{error}");
     }
-    let unflagged = registry([read_stock_tool().with_sandbox_execution(false)]);
-    let error = sandboxed(unflagged, "read_stock").check().unwrap_err();
-    assert!(
-        error
-            .to_string()
-            .ends_with("it does not have `sandbox_execution`")
-    );
+    // A tool may come after its setting, and may be left out on purpose.
+    let mut tools = set(Registry::new(), "read_stock");
+    tools.register(read_stock_tool()).unwrap();
+    let mut filtered = tools.filter(&Filter::names(["none"]));
+    assert!(tools.check().is_ok() && filtered.check().is_ok());
+    filtered.register(untagged_tool()).unwrap();
+    tools.remove("read_stock");
+    assert!(tools.check().is_ok() && filtered.check().is_ok());
 }

@@ -20,7 +20,8 @@ fn the_public_api_is_as_recorded() {
             "--all-features",
             "--no-deps",
         ])
-        .env("RUSTDOC", here.join("rustdoc-json"))
+        .env("RUSTDOC", here.join("../../scripts/rustdoc-unstable"))
+        .env("UNSTABLE_FLAGS", "-Z unstable-options --output-format json")
         // Another set of flags makes Cargo document again what it has as HTML.
         .env("RUSTDOCFLAGS", "--cfg json")
         .env("CARGO_TARGET_DIR", target)

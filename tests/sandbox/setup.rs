@@ -65,6 +65,7 @@ async fn check_names_a_sandbox_that_applies_to_no_tool() {
     let with_own = |name| tools::registry().with_sandbox_for(name, Local::new("."));
     for (name, words) in [
         ("shel", "no tool has that name (did you mean 'shell'?)"),
+        ("zzz", "a sandbox is set for it, but no tool has that name"),
         ("host_only", "it does not have `sandbox_execution`"),
     ] {
         let error = with_own(name).check().unwrap_err().to_string();
@@ -73,6 +74,11 @@ async fn check_names_a_sandbox_that_applies_to_no_tool() {
 
     // A tool that has been left out on purpose is no mistake.
     let mut sound = with_own("shell");
+    let mut filtered = sound.filter(&Filter::names(["none"]));
+    filtered
+        .register(sound.get("read").unwrap().clone())
+        .unwrap();
+    filtered.check().unwrap();
     sound.check().unwrap();
     sound.filter(&Filter::names(["read"])).check().unwrap();
     sound.remove("shell").unwrap();

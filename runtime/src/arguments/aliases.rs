@@ -1,13 +1,13 @@
 //! Parameters that are sent under an old name. The schema has only the new one.
 
-use super::Contract;
+use super::InputRules;
 use super::repair::Repairer;
 use crate::RepairKind;
 use crate::json::{Json as _, OwnedDocument, Step, object_text};
 use crate::text::quote;
 use crate::validator::Finding;
 
-impl Contract {
+impl InputRules {
     pub(crate) fn name_behind(&self, key: &str) -> Option<&'static str> {
         let mut aliases = self.aliases.iter();
         aliases.find_map(|(alias, name)| (*alias == key).then_some(*name))

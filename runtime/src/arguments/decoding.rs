@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::check::MayCheck;
 use super::probe::Prober;
-use super::{Contract, Invocation, Reader};
+use super::{InputRules, Invocation, Reader};
 use crate::json::{Address, Cursor, DecodeError, Document, Json, Path, Step};
 use crate::platform::catch;
 use crate::text::shorten;
@@ -25,19 +25,19 @@ const ECHOES_IN_A_MESSAGE: usize = 4;
 /// passes `may_check`. An error is the message of a panic.
 #[inline]
 pub(super) fn try_decoding(
-    contract: &Contract,
+    input_rules: &InputRules,
     arguments: Cursor<'_>,
     may_check: MayCheck<'_>,
 ) -> Result<Vec<DecodeError>, String> {
-    let Some(decoder) = contract.decoder else {
+    let Some(decoder) = input_rules.decoder else {
         return Ok(Vec::new());
     };
-    let mut invocation = Invocation::trial(contract, arguments, may_check);
+    let mut invocation = Invocation::trial(input_rules, arguments, may_check);
     catch(|| drop(decoder(&mut invocation)))?;
     Ok(invocation.into_faults())
 }
 
-impl Contract {
+impl InputRules {
     /// The variants of the enum that refuses `name` when `arguments` are decoded, if one does.
     pub(crate) fn variants_instead_of(
         &self,
@@ -63,15 +63,17 @@ pub(super) fn find_faults(
     mut document: Document<'_>,
 ) -> Result<(Explanation, Vec<Path>), String> {
     let Reader {
-        contract, limits, ..
+        input_rules,
+        limits,
+        ..
     } = reader;
-    let mut explanation = contract.validator.explain(document.root(), limits);
+    let mut explanation = input_rules.validator.explain(document.root(), limits);
     let mut blanks = Vec::new();
-    let retries = contract.validator.retries(document.root());
+    let retries = input_rules.validator.retries(document.root());
     if retries > MAX_RETRIES && explanation.faults.is_empty() {
         explanation.faults.push(Finding::too_deep(document.root()));
     }
-    if contract.decoder.is_none() || (retries > 0 && !explanation.faults.is_empty()) {
+    if input_rules.decoder.is_none() || (retries > 0 && !explanation.faults.is_empty()) {
         return Ok((explanation, blanks));
     }
 
@@ -85,7 +87,7 @@ pub(super) fn find_faults(
         };
         list.push(fault.address);
     }
-    let mut prober = Prober::new(contract);
+    let mut prober = Prober::new(input_rules);
     let unchecked = RefCell::new(Vec::new());
     for _ in 0..limits.faults.saturating_mul(ROUNDS_FOR_EACH_FAULT) {
         if explanation.is_partial || explanation.faults.len() > limits.faults {
@@ -105,7 +107,7 @@ pub(super) fn find_faults(
             }
             is_sound(value)
         };
-        let errors = match try_decoding(contract, root, &may_check) {
+        let errors = match try_decoding(input_rules, root, &may_check) {
             Ok(errors) => errors,
             // A decoder may assume that its input fits the schema.
             Err(_) if !explanation.faults.is_empty() => break,
@@ -157,7 +159,7 @@ fn listed_problems(reader: Reader<'_>, arguments: &str, parameters: &[Path]) -> 
     };
     let is_flattened = |key| {
         reader
-            .contract
+            .input_rules
             .flattened
             .iter()
             .any(|keys| keys.contains(key))
@@ -174,7 +176,7 @@ fn listed_problems(reader: Reader<'_>, arguments: &str, parameters: &[Path]) -> 
         document.hide(address);
     }
     let root = document.root();
-    let errors = try_decoding(reader.contract, root, &|_, is_list| is_list).unwrap_or_default();
+    let errors = try_decoding(reader.input_rules, root, &|_, is_list| is_list).unwrap_or_default();
     let problems = errors.into_iter().filter(|error| error.0.is_from_check);
     let locate = |error: DecodeError| {
         let address = error.0.address.unwrap_or(root.address());
@@ -189,7 +191,7 @@ fn finding(
     address: Address,
     error: DecodeError,
 ) -> Finding {
-    let validator = &reader.contract.validator;
+    let validator = &reader.input_rules.validator;
     let root = document.root();
     let (mut path, value) = document.locate(address);
     let mut message = describe(&error, value, &path, reader.limits.echoed_chars);

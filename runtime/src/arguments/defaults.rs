@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::Contract;
+use super::InputRules;
 use crate::json::Cursor;
 use crate::validator::Child;
 
 /// A long list of empty objects would otherwise grow to hundreds of times its size.
 const MAX_FILLED_CONTAINERS: usize = 10_000;
 
-impl Contract {
+impl InputRules {
     /// `arguments` with the schema's default for each absent property, at any depth.
     pub(crate) fn with_defaults(&self, arguments: Cursor<'_>) -> Value {
         let validator = &self.validator;

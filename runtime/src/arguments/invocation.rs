@@ -5,7 +5,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::Contract;
+use super::InputRules;
 use super::check::{Checkable, MayCheck, Problems};
 use super::parsed::{Decodable, Described, Parsed};
 use crate::json::{Children, Cursor, DecodeError, Decoder, Entries, Json, Shape, same_short_text};
@@ -29,7 +29,7 @@ pub enum Started<'a> {
 
 /// Each method gives `None` where the function cannot run, and keeps the reason.
 pub struct Invocation<'a> {
-    contract: &'a Contract,
+    input_rules: &'a InputRules,
     arguments: Cursor<'a>,
     unread: Children<'a>,
     /// `None` when the arguments are only being tried, and the function must not run.
@@ -51,13 +51,13 @@ struct StartErrors {
 impl<'a> Invocation<'a> {
     #[inline]
     pub(crate) fn new(
-        contract: &'a Contract,
+        input_rules: &'a InputRules,
         arguments: Cursor<'a>,
         context: Option<&'a ToolContext>,
         receiver: Option<&'a Receiver>,
     ) -> Self {
         Self {
-            contract,
+            input_rules,
             arguments,
             unread: arguments.children(),
             context,
@@ -71,13 +71,13 @@ impl<'a> Invocation<'a> {
     /// Decodes the arguments and runs the checks that `may_check` allows, but not the function.
     #[inline]
     pub(super) fn trial(
-        contract: &'a Contract,
+        input_rules: &'a InputRules,
         arguments: Cursor<'a>,
         may_check: MayCheck<'a>,
     ) -> Self {
         Self {
             may_check,
-            ..Self::new(contract, arguments, None, None)
+            ..Self::new(input_rules, arguments, None, None)
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> Invocation<'a> {
         self.unread = self.arguments.children();
         let mut entries = std::iter::from_fn(|| self.unread.next_entry());
         self.latest = entries.find_map(|(key, value)| (key == name).then_some(value));
-        self.latest.or_else(|| self.contract.supplied.get(name))
+        self.latest.or_else(|| self.input_rules.supplied.get(name))
     }
 
     #[cold]
@@ -196,12 +196,12 @@ impl<'a> Invocation<'a> {
     /// `position` counts the flattened parameters only.
     pub fn flattened<T: Parameter<'a>>(&mut self, position: usize) -> Option<T> {
         self.latest = Some(self.arguments);
-        let keys = self.contract.flattened.get(position)?;
+        let keys = self.input_rules.flattened.get(position)?;
         if self.arguments.is_hidden() {
             return None;
         }
         let sent = self.arguments.children().entries();
-        let all = sent.chain(self.contract.supplied.missing_from(self.arguments));
+        let all = sent.chain(self.input_rules.supplied.missing_from(self.arguments));
         T::decode(Entries::new(
             self.arguments,
             all.filter(|(key, _)| keys.contains(key)),

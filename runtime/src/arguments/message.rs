@@ -20,7 +20,7 @@ pub(super) fn faults(
         mut faults,
         is_partial,
     } = explanation;
-    let supplied = &reader.contract.supplied;
+    let supplied = &reader.input_rules.supplied;
     if let Some(fault) = faults
         .iter()
         .find(|fault| supplied.is_in_fixed_value(fault, arguments))
@@ -36,8 +36,11 @@ pub(super) fn faults(
         return ToolError::framework(ErrorKind::InvalidSchema, message).with_source(cause);
     }
     let limits = reader.limits;
-    reader.contract.explain_aliases(&mut faults);
-    let mut misspelt = reader.contract.validator.misspelt_keys(arguments, limits);
+    reader.input_rules.explain_aliases(&mut faults);
+    let mut misspelt = reader
+        .input_rules
+        .validator
+        .misspelt_keys(arguments, limits);
     // Suggestions for misspelt keys must not displace a real fault, or repeat one.
     misspelt.retain(|guess| faults.iter().all(|fault| fault.path != guess.path));
     misspelt.truncate(limits.faults.saturating_sub(faults.len()));
@@ -68,7 +71,7 @@ fn fault(path: &Path, message: String) -> Fault {
 fn invalid_arguments(reader: Reader<'_>, faults: Vec<Fault>, rest: &str) -> ToolError {
     let name = reader.tool;
     let lines: String = faults.iter().map(|fault| format!("\n- {fault}")).collect();
-    let usage = reader.contract.validator.usage(name, reader.limits);
+    let usage = reader.input_rules.validator.usage(name, reader.limits);
     let message = format!("Tool '{name}' received invalid arguments:{lines}{rest}\nUsage: {usage}");
     ToolError::framework(ErrorKind::InvalidArguments, message).with_faults(faults)
 }

@@ -3,9 +3,9 @@
 
 mod aliases;
 mod check;
-mod contract;
 mod decoding;
 mod defaults;
+mod input_rules;
 mod invocation;
 mod message;
 mod parsed;
@@ -16,7 +16,7 @@ mod reader;
 mod repair;
 mod supplied;
 
-pub(crate) use contract::Contract;
+pub(crate) use input_rules::InputRules;
 pub use invocation::{Invocation, Started};
 pub(crate) use invocation::{Receiver, Start};
 pub(crate) use message::{unreadable_call, unreadable_call_error};

@@ -4,7 +4,7 @@
 //! names only the whole. To find its cause, each string is decoded alone, in arguments that have
 //! nothing but the containers and tags that lead to it.
 
-use super::Contract;
+use super::InputRules;
 use super::decoding::try_decoding;
 use crate::json::{Address, Cursor, DecodeError, Document, Json, Shape};
 use crate::text::quote;
@@ -13,7 +13,7 @@ use crate::text::quote;
 const MAX_BYTES: usize = 256 * 1024;
 
 pub(super) struct Prober<'p> {
-    contract: &'p Contract,
+    input_rules: &'p InputRules,
     bytes_left: usize,
 }
 
@@ -21,9 +21,9 @@ pub(super) struct Prober<'p> {
 type Frame<'f> = (&'f str, &'f str);
 
 impl<'p> Prober<'p> {
-    pub(super) fn new(contract: &'p Contract) -> Self {
+    pub(super) fn new(input_rules: &'p InputRules) -> Self {
         Self {
-            contract,
+            input_rules,
             bytes_left: MAX_BYTES,
         }
     }
@@ -51,7 +51,7 @@ impl<'p> Prober<'p> {
             Shape::Array(_) => (format!("{before}["), format!("]{after}")),
             _ => (format!("{before}{{"), format!("}}{after}")),
         };
-        let nodes = self.contract.validator.nodes().iter();
+        let nodes = self.input_rules.validator.nodes().iter();
         let mut arrays = nodes.filter_map(|node| node.array.as_ref());
         let may_be_tuple = matches!(value.shape(), Shape::Array(len) if arrays.any(|rules| rules.prefix.len() == len));
         // What must come before a child: the tags, or the items that give it its place in a tuple.
@@ -100,7 +100,7 @@ impl<'p> Prober<'p> {
 
     /// The entries of `object` that may choose an enum's variant, each followed by a comma.
     fn tags(&self, object: Cursor<'_>) -> String {
-        let validator = &self.contract.validator;
+        let validator = &self.input_rules.validator;
         let mut tags = String::new();
         for rules in validator
             .nodes()
@@ -127,8 +127,9 @@ impl<'p> Prober<'p> {
     /// What is refused in `text`, apart from the fields that the probe left out. A probe of a tag
     /// repeats its key, and so finds nothing.
     fn decode(&self, text: &str) -> Vec<DecodeError> {
-        let errors = Document::scan(text, usize::MAX)
-            .and_then(|document| try_decoding(self.contract, document.root(), &|_, _| false).ok());
+        let errors = Document::scan(text, usize::MAX).and_then(|document| {
+            try_decoding(self.input_rules, document.root(), &|_, _| false).ok()
+        });
         let mut errors = errors.unwrap_or_default();
         errors.retain(|error| !error.0.is_incomplete && !error.0.is_about_key);
         errors

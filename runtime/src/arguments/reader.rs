@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::decoding::{self, MAX_RETRIES};
 use super::repair::Repairer;
-use super::{Arguments, Contract, message, payload};
+use super::{Arguments, InputRules, message, payload};
 use crate::json::{Document, OwnedDocument, too_deep};
 use crate::validator::Validator;
 use crate::{Limits, Repair, ToolError};
@@ -16,7 +16,7 @@ const MAX_BLANK_ROUNDS: usize = 2;
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'r> {
     pub(crate) tool: &'r str,
-    pub(crate) contract: &'r Contract,
+    pub(crate) input_rules: &'r InputRules,
     pub(crate) limits: &'r Limits,
     pub(crate) repairs: bool,
 }
@@ -34,7 +34,7 @@ impl Reader<'_> {
     /// Whether the arguments fit the schema just as they are.
     #[inline]
     pub(crate) fn fits(self, document: &Document<'_>) -> bool {
-        let validator = &self.contract.validator;
+        let validator = &self.input_rules.validator;
         let root = document.root();
         validator.fits(root) && validator.retries(root) <= MAX_RETRIES
     }
@@ -55,12 +55,12 @@ impl Reader<'_> {
 
     /// Reads any text, and repairs what has one meaning. It runs none of the tool's code.
     pub(crate) fn repair(self, text: &str) -> Reading {
-        let mut repairer = Repairer::new(&self.contract.validator, self.limits, self.repairs);
+        let mut repairer = Repairer::new(&self.input_rules.validator, self.limits, self.repairs);
         let read = payload::read(self.tool, text, &mut repairer).and_then(|document| {
             if self.fits(document.borrow_dependent()) {
                 return Ok((document, true));
             }
-            let document = self.contract.rename_aliases(document, &mut repairer);
+            let document = self.input_rules.rename_aliases(document, &mut repairer);
             // Repair can deepen a value.
             let repaired = repairer.repair(Validator::ROOT, document);
             let repaired = repaired.ok_or_else(|| too_deep(self.limits))?;
@@ -85,7 +85,7 @@ impl Reader<'_> {
         fn scan(text: &str) -> Document<'_> {
             Document::scan(text, usize::MAX).unwrap_or(Document::NONE)
         }
-        let mut repairer = Repairer::new(&self.contract.validator, self.limits, self.repairs);
+        let mut repairer = Repairer::new(&self.input_rules.validator, self.limits, self.repairs);
         let mut repaired = None;
         let (mut explanation, mut blanks) = decoding::find_faults(self, scan(sent))?;
         // A blank date fits its schema, so only decoding shows that it stands for "none".
@@ -135,6 +135,6 @@ impl Reader<'_> {
     /// Whether a document that fits the schema also passes the tool's decoders and checks.
     #[inline]
     pub(crate) fn decodes(self, document: &Document<'_>) -> Result<bool, String> {
-        Ok(decoding::try_decoding(self.contract, document.root(), &|_, _| true)?.is_empty())
+        Ok(decoding::try_decoding(self.input_rules, document.root(), &|_, _| true)?.is_empty())
     }
 }

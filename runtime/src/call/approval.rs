@@ -52,8 +52,8 @@ impl ApprovalRequest {
     pub fn arguments(&self) -> &Value {
         self.arguments.get_or_init(|| {
             let mut arguments = self.visible_arguments();
-            if let Ok(contract) = self.tool.contract() {
-                contract.supplied.add_to(&mut arguments);
+            if let Ok(input_rules) = self.tool.input_rules() {
+                input_rules.supplied.add_to(&mut arguments);
             }
             arguments
         })
@@ -62,8 +62,8 @@ impl ApprovalRequest {
     /// The same without the fixed ones, which may be secrets.
     pub(crate) fn visible_arguments(&self) -> Value {
         let sent = self.document.borrow_dependent().root();
-        match self.tool.contract() {
-            Ok(contract) => contract.with_defaults(sent),
+        match self.tool.input_rules() {
+            Ok(input_rules) => input_rules.with_defaults(sent),
             Err(_) => sent.to_value(),
         }
     }
@@ -197,11 +197,11 @@ impl<'a> Target<'a> {
         pin_defaults(call, &shown, |name| &current[name]);
         // A handler is given a `Value`, and need not know the defaults in its schema.
         let filled = self
-            .contract
+            .input_rules
             .decoder
             .is_none()
             .then(|| request.visible_arguments());
-        if let Some(filled) = filled.filter(|filled| self.contract.validator.fits(filled)) {
+        if let Some(filled) = filled.filter(|filled| self.input_rules.validator.fits(filled)) {
             *call.arguments_mut() = filled;
         }
         self.validate(call).await

@@ -111,7 +111,7 @@ impl<'a> Target<'a> {
         call.request.set_has_run(true);
         let job = Job {
             tool: self.tool.clone(),
-            arguments: self.contract.supplied.added_to_text(call.document()),
+            arguments: self.input_rules.supplied.added_to_text(call.document()),
             ctx: call.context().child(),
             limits: self.pipeline.limits.clone(),
             _permit: permit,

@@ -35,7 +35,10 @@ impl<'a> Target<'a> {
         call.request.set_has_run(true);
         let started = catch(
             #[inline(always)]
-            || match self.tool.start(self.contract, call.document().root(), ctx) {
+            || match self
+                .tool
+                .start(self.input_rules, call.document().root(), ctx)
+            {
                 // Work that is not done is polled again at once, with the caller's waker.
                 Started::Pending(mut work) => {
                     match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
@@ -73,12 +76,12 @@ impl<'a> Target<'a> {
             let _permit = permit;
             let arguments = arguments.borrow_dependent().root();
             match tool
-                .contract()
-                .map(|contract| tool.start(contract, arguments, &ctx))
+                .input_rules()
+                .map(|input_rules| tool.start(input_rules, arguments, &ctx))
             {
                 Ok(Started::Done(outcome)) => Ok(outcome),
                 Ok(Started::Undecodable(error)) => Err(error),
-                _ => unreachable!("a blocking tool has a contract here, and no future"),
+                _ => unreachable!("a blocking tool has a input_rules here, and no future"),
             }
         })));
         let ended = if self.pipeline.serves_another {

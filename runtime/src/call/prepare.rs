@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::deferral::Deferral;
 use super::{Call, Pipeline, Rest, bounded, failure, trace};
-use crate::arguments::{Contract, Reader, Reading};
+use crate::arguments::{InputRules, Reader, Reading};
 use crate::json::Document;
 use crate::platform::{MAX_INLINE_BYTES, run_blocking};
 use crate::{Arguments, ErrorKind, Tool, ToolError};
@@ -18,7 +18,7 @@ use crate::{Arguments, ErrorKind, Tool, ToolError};
 pub(super) struct Target<'a> {
     pub(super) pipeline: &'a Pipeline,
     pub(super) tool: &'a Tool,
-    pub(super) contract: &'a Contract,
+    pub(super) input_rules: &'a InputRules,
 }
 
 type Resolved<'a> = Result<(Target<'a>, &'a Arguments<'a>), ToolError>;
@@ -36,7 +36,7 @@ impl<'a> Target<'a> {
         }
         let tool =
             tool.ok_or_else(|| ToolError::framework(ErrorKind::UnknownTool, "No such tool."))?;
-        let contract = tool.contract().map_err(|reason| {
+        let input_rules = tool.input_rules().map_err(|reason| {
             let what = "cannot be used: its definition is faulty, which only its author can fix.";
             failure::of(ErrorKind::InvalidSchema, tool.name(), what).with_source(reason)
         })?;
@@ -44,7 +44,7 @@ impl<'a> Target<'a> {
             Self {
                 pipeline,
                 tool,
-                contract,
+                input_rules,
             },
             arguments,
         ))
@@ -54,7 +54,7 @@ impl<'a> Target<'a> {
     fn reader(self) -> Reader<'a> {
         Reader {
             tool: self.tool.name(),
-            contract: self.contract,
+            input_rules: self.input_rules,
             limits: &self.pipeline.limits,
             repairs: !self.pipeline.refuses_repair && self.tool.allows_repair(),
         }
@@ -133,7 +133,7 @@ impl<'a> Target<'a> {
         if call.is_rewritten {
             return Ok(false);
         }
-        if call.is_decoded || self.contract.decoder.is_none() {
+        if call.is_decoded || self.input_rules.decoder.is_none() {
             return Ok(true);
         }
         if !self.may_block(call) {
@@ -190,7 +190,7 @@ impl<'a> Target<'a> {
         let work = run_blocking(trace::in_current_span(move || {
             step(Reader {
                 tool: tool.name(),
-                contract: tool.contract()?,
+                input_rules: tool.input_rules()?,
                 limits: &limits,
                 repairs,
             })

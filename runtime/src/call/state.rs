@@ -198,8 +198,8 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn arguments_with_defaults(&self) -> Value {
-        match self.tool().map(Tool::contract) {
-            Some(Ok(contract)) => contract.with_defaults(self.document().root()),
+        match self.tool().map(Tool::input_rules) {
+            Some(Ok(input_rules)) => input_rules.with_defaults(self.document().root()),
             _ => self.arguments().clone(),
         }
     }

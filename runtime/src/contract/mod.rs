@@ -118,7 +118,7 @@ impl Terms {
         if tool.unenforced_reason().is_some() {
             input = tool.input_schema().clone();
         }
-        let aliases = tool.contract()?.aliases.iter();
+        let aliases = tool.input_rules()?.aliases.iter();
         Ok(Self {
             description: tool.description().to_owned(),
             aliases: tool.aliases().iter().cloned().collect(),

@@ -40,7 +40,7 @@ pub(super) fn compare_inputs(tool: &str, old: &Terms, new: &Terms, changes: &mut
                 .push(Change::new(tool, path, "was removed"));
         }
     }
-    let repair = arguments::Contract {
+    let repair = arguments::InputRules {
         validator: Compiled::input(&after).validator,
         ..Default::default()
     };
@@ -106,10 +106,10 @@ fn confirmed<'g>(gap: &'g Gap, from: &Compiled<'_>, to: &Compiled<'_>) -> Vec<&'
 }
 
 /// Whether a call would fail even after repair.
-fn is_refused(contract: &arguments::Contract, terms: &Terms, arguments: &Value) -> bool {
+fn is_refused(input_rules: &arguments::InputRules, terms: &Terms, arguments: &Value) -> bool {
     let reader = arguments::Reader {
         tool: "",
-        contract,
+        input_rules,
         limits: &Limits::new(),
         repairs: !terms.refuses_repair,
     };

@@ -99,7 +99,7 @@ impl Secrets {
 
     /// `None` if the text is not JSON.
     fn take_parameters(&mut self, tool: &Tool, text: &str) -> Option<(String, Vec<String>)> {
-        let rules = tool.contract().ok()?;
+        let rules = tool.input_rules().ok()?;
         let max_depth = crate::Limits::new()
             .argument_depth(usize::MAX)
             .argument_depth;

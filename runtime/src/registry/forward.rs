@@ -67,7 +67,7 @@ impl Registry {
     pub(super) fn forwarded(&self, sent: &Arguments<'_>) -> Result<(&Tool, String), ToolError> {
         let reader = Reader {
             tool: CALL_TOOL,
-            contract: WITH_OBJECT.contract().map_err(ToolError::plain)?,
+            input_rules: WITH_OBJECT.input_rules().map_err(ToolError::plain)?,
             limits: self.limits(),
             repairs: !self.pipeline.refuses_repair,
         };

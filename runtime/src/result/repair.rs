@@ -60,7 +60,7 @@ pub enum RepairKind {
 impl RepairKind {
     pub(crate) fn description(self) -> &'static str {
         match self {
-            Self::ToNumber => "converted to the wanted kind of number",
+            Self::ToNumber => "converted to a number of the expected type",
             Self::ToBoolean => "converted to a boolean",
             Self::ToText => "converted to a string",
             Self::EnumCase => "matched ignoring case",

@@ -225,8 +225,8 @@ fn now() -> u64 {
 /// The host sends its fixed arguments, which the worker's tool may have fixed too.
 fn own_arguments<'a>(tool: &Tool, sent: &'a str) -> Result<Arguments<'a>, ToolError> {
     match tool
-        .contract()
-        .map(|contract| contract.supplied.taken_from_text(sent))
+        .input_rules()
+        .map(|input_rules| input_rules.supplied.taken_from_text(sent))
     {
         Ok(Ok(Cow::Owned(text))) => Ok(text.into()),
         Ok(Ok(Cow::Borrowed(_))) | Err(_) => Ok(sent.into()),

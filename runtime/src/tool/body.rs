@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Injected, Spec, Tool};
-use crate::arguments::{Contract, Invocation, Receiver, Started};
+use crate::arguments::{InputRules, Invocation, Receiver, Started};
 use crate::json::Cursor;
 use crate::platform::BoxFuture;
 use crate::result::Outcome;
@@ -81,11 +81,11 @@ impl Tool {
 
     /// The value that each `#[arg(default)]` has now, which for `now()` differs from the schema's.
     pub(crate) fn current_defaults(&self) -> Vec<(&'static str, Value)> {
-        let (Body::Declared(spec, _), Ok(contract)) = (&self.0.body, self.contract()) else {
+        let (Body::Declared(spec, _), Ok(input_rules)) = (&self.0.body, self.input_rules()) else {
             return Vec::new();
         };
         let mut defaults = Parameters::defaults(spec.parameters);
-        defaults.retain(|(name, _)| !contract.supplied.covers(name));
+        defaults.retain(|(name, _)| !input_rules.supplied.covers(name));
         defaults
     }
 
@@ -93,18 +93,19 @@ impl Tool {
     #[inline(always)]
     pub(crate) fn start<'a>(
         &'a self,
-        contract: &'a Contract,
+        input_rules: &'a InputRules,
         arguments: Cursor<'a>,
         ctx: &'a ToolContext,
     ) -> Started<'a> {
         match &self.0.body {
             Body::Declared(spec, receiver) => {
-                let mut call = Invocation::new(contract, arguments, Some(ctx), receiver.as_ref());
+                let mut call =
+                    Invocation::new(input_rules, arguments, Some(ctx), receiver.as_ref());
                 (spec.start)(&mut call).unwrap_or_else(|| call.into_failure(self.name()))
             }
             Body::Dynamic(handler) => {
                 let mut arguments = arguments.to_value();
-                contract.supplied.add_to(&mut arguments);
+                input_rules.supplied.add_to(&mut arguments);
                 Started::Pending(handler(arguments, ctx.clone()))
             }
         }

@@ -51,7 +51,7 @@ impl Tool {
     }
 
     pub(crate) fn check_usable(&self) -> Result<(), SchemaError> {
-        self.contract()
+        self.input_rules()
             .map(drop)
             .map_err(|reason| SchemaError::new(self.name(), reason))
     }
@@ -60,7 +60,7 @@ impl Tool {
     fn check_example(&self, example: &Value) -> Result<(), String> {
         let reader = Reader {
             tool: self.name(),
-            contract: self.contract()?,
+            input_rules: self.input_rules()?,
             limits: &Limits::new(),
             repairs: false,
         };
@@ -76,8 +76,8 @@ impl Tool {
 
     /// Whether `arguments` fit its schema.
     pub(super) fn takes(&self, arguments: &Value) -> bool {
-        self.contract()
-            .is_ok_and(|contract| contract.validator.is_valid(arguments))
+        self.input_rules()
+            .is_ok_and(|input_rules| input_rules.validator.is_valid(arguments))
     }
 
     /// The examples that a model may be shown. A provider refuses a request with any other.

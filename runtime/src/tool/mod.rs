@@ -27,7 +27,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::arguments::{Contract, Receiver};
+use crate::arguments::{InputRules, Receiver};
 use crate::context::StateMap;
 use crate::schema::Schema;
 use crate::validator::Origin;
@@ -348,23 +348,23 @@ impl Tool {
     }
 
     #[inline]
-    pub(crate) fn contract(&self) -> Result<&Contract, &str> {
+    pub(crate) fn input_rules(&self) -> Result<&InputRules, &str> {
         self.0
             .schemas
             .input()
-            .contract
+            .input_rules
             .as_ref()
             .map_err(String::as_str)
     }
 
     pub(crate) fn has_secret_parameters(&self) -> bool {
-        self.contract()
-            .is_ok_and(|contract| contract.validator.has_secrets)
+        self.input_rules()
+            .is_ok_and(|input_rules| input_rules.validator.has_secrets)
     }
 
     /// The input schema that is enforced, and who wrote it. It is built anew.
     pub(crate) fn enforced_schema(&self) -> Result<(Value, Origin), String> {
-        self.contract()?;
+        self.input_rules()?;
         self.0.schemas.recipe.enforced_schema()
     }
 

@@ -97,8 +97,8 @@ impl Tool {
     }
 
     fn check_supplied(&self, name: &str, value: &Value) -> Result<(), SchemaError> {
-        match self.contract() {
-            Ok(contract) if !value.is_null() => contract
+        match self.input_rules() {
+            Ok(input_rules) if !value.is_null() => input_rules
                 .check_decodes(name, value)
                 .map_err(|reason| SchemaError::new(self.name(), blame(name, &reason))),
             _ => Ok(()),
@@ -146,7 +146,7 @@ fn blame(name: &str, reason: &str) -> String {
 /// Narrows `draft`, and refuses the keys that only an open schema would let through. Gives the
 /// schema to show, unless there was nothing to do.
 pub(super) fn apply(narrowings: &[Narrowing], draft: &mut Draft) -> Result<Option<Value>, String> {
-    if narrowings.is_empty() && draft.contract.aliases.is_empty() {
+    if narrowings.is_empty() && draft.input_rules.aliases.is_empty() {
         return Ok(None);
     }
     let origin = draft.origin;
@@ -172,15 +172,15 @@ pub(super) fn apply(narrowings: &[Narrowing], draft: &mut Draft) -> Result<Optio
     }
     let shown = narrower.schema();
 
-    let contract = &mut draft.contract;
-    let aliases = contract.aliases.iter().map(|(alias, _)| *alias);
+    let input_rules = &mut draft.input_rules;
+    let aliases = input_rules.aliases.iter().map(|(alias, _)| *alias);
     aliases
         .chain(fixed.iter().map(String::as_str))
         .for_each(|key| narrower.forbid(key));
-    contract.supplied = Supplied::new(values, fixed);
-    contract
+    input_rules.supplied = Supplied::new(values, fixed);
+    input_rules
         .aliases
-        .retain(|(_, name)| !contract.supplied.is_fixed(name));
+        .retain(|(_, name)| !input_rules.supplied.is_fixed(name));
     draft.normalised = normalise(&narrower.schema());
     match draft.normalised.unenforced.pop() {
         Some(reason) => Err(reason),

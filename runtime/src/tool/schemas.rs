@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Spec;
 use super::narrow::{self, Narrowing};
-use crate::arguments::Contract;
+use crate::arguments::InputRules;
 use crate::platform::catch;
 use crate::schema::{self, Normalised, Parameters, Schema, marker, normalise};
 use crate::text::list;
@@ -43,7 +43,7 @@ enum Author {
 
 pub(super) struct Input {
     pub(super) shown: Schema,
-    pub(super) contract: Result<Contract, String>,
+    pub(super) input_rules: Result<InputRules, String>,
     unenforced_reason: Option<String>,
 }
 
@@ -82,7 +82,7 @@ impl Schemas {
 
     /// Builds the input schema now, and not at first use.
     pub(super) fn compiled(self) -> Result<Self, String> {
-        self.input().contract.as_ref().map_err(String::clone)?;
+        self.input().input_rules.as_ref().map_err(String::clone)?;
         Ok(self)
     }
 
@@ -116,7 +116,7 @@ pub(super) struct Draft {
     pub(super) normalised: Normalised,
     pub(super) origin: Origin,
     /// Has no validator yet.
-    pub(super) contract: Contract,
+    pub(super) input_rules: InputRules,
     pub(super) defaults: Vec<(&'static str, Value)>,
 }
 
@@ -125,7 +125,7 @@ impl Recipe {
     fn build(&self) -> Input {
         let mut shown = Arc::new(json!({"type": "object", "properties": {}}));
         let mut unenforced = Vec::new();
-        let contract = catch(|| {
+        let input_rules = catch(|| {
             let mut draft = self.draft()?;
             unenforced = std::mem::take(&mut draft.normalised.unenforced);
             let narrowed = narrow::apply(&self.narrowings, &mut draft)?;
@@ -142,7 +142,7 @@ impl Recipe {
         });
         Input {
             shown: Schema::new(shown),
-            contract: contract
+            input_rules: input_rules
                 .unwrap_or_else(|panic| Err(format!("building its schema panicked: {panic}"))),
             unenforced_reason: (!unenforced.is_empty()).then(|| list(unenforced, MAX_REASONS)),
         }
@@ -164,31 +164,31 @@ impl Recipe {
                 return Ok(Draft {
                     normalised: normalise(given),
                     origin: Origin::Foreign,
-                    contract: Contract::default(),
+                    input_rules: InputRules::default(),
                     defaults: Vec::new(),
                 });
             }
         };
         let mut derived = Parameters::derive(spec.parameters)?;
         // The decoder comes first, since only it knows the keys of some maps.
-        let contract = Contract {
+        let input_rules = InputRules {
             flattened: derived.flattened,
             decoder: Some(spec.start),
             aliases: derived.aliases,
-            ..Contract::default()
+            ..InputRules::default()
         };
         schema::name_map_keys(&mut derived.enforced, &|arguments, key| {
-            contract.variants_instead_of(key, arguments)
+            input_rules.variants_instead_of(key, arguments)
         });
         Ok(Draft {
             normalised: normalise(&derived.enforced),
             origin: Origin::Derived,
-            contract,
+            input_rules,
             defaults: derived.defaults,
         })
     }
 
-    fn compile(&self, mut draft: Draft) -> Result<Contract, String> {
+    fn compile(&self, mut draft: Draft) -> Result<InputRules, String> {
         if self.checks_formats {
             marker::enforce_formats(&mut draft.normalised.schema);
         }
@@ -199,10 +199,10 @@ impl Recipe {
             return Err(NOT_AN_OBJECT.to_owned());
         }
         validator.require_object();
-        draft.contract.validator = validator;
+        draft.input_rules.validator = validator;
         for (name, default) in &draft.defaults {
-            draft.contract.check_default(name, default)?;
+            draft.input_rules.check_default(name, default)?;
         }
-        Ok(draft.contract)
+        Ok(draft.input_rules)
     }
 }

@@ -46,7 +46,8 @@ const AFTER_HELP: &str = r#"Options go before the command. Examples:
   toolwright --root docs serve --record calls.jsonl
   toolwright --no-prebuilt --mount mcp.json --search serve
 
-The exit code is 0 for success, 1 for an error result and 2 for wrong usage."#;
+The exit code is 0 for success, 1 for an error result, a breaking change or a difference,
+and 2 for wrong usage."#;
 
 /// Lists, describes, calls and serves ready-made tools for LLM agents.
 #[derive(Parser)]

@@ -76,8 +76,10 @@ impl Prompt {
     }
 
     fn has_parameter(&self, name: &str) -> bool {
-        let contract = self.function.contract().ok();
-        let name = contract.and_then(|it| it.name_behind(name)).unwrap_or(name);
+        let input_rules = self.function.input_rules().ok();
+        let name = input_rules
+            .and_then(|it| it.name_behind(name))
+            .unwrap_or(name);
         self.function.input_schema()["properties"]
             .get(name)
             .is_some()

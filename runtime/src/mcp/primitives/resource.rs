@@ -224,9 +224,9 @@ impl Resource {
         }
         let variables = Vec::from_iter(self.template.iter().flat_map(Template::variables));
         let schema = self.function.input_schema();
-        let contract = self.function.contract().ok();
+        let input_rules = self.function.input_rules().ok();
         let parameter = |variable: &str| {
-            contract
+            input_rules
                 .and_then(|it| it.name_behind(variable))
                 .unwrap_or(variable)
                 .to_owned()

@@ -11,7 +11,7 @@ use crate::validator::{Checker, Validator};
 use crate::{Limits, RepairKind};
 
 #[derive(Default)]
-pub(crate) struct Contract {
+pub(crate) struct InputRules {
     pub(crate) validator: Validator,
     pub(crate) flattened: Vec<FlattenedKeys>,
     /// `None` for a tool that takes a `Value`, and so anything that fits the schema.
@@ -21,7 +21,7 @@ pub(crate) struct Contract {
     pub(crate) supplied: Supplied,
 }
 
-impl Contract {
+impl InputRules {
     pub(crate) fn check_default(&self, name: &str, default: &Value) -> Result<(), String> {
         let validator = &self.validator;
         let mut forms = validator.root_forms().into_iter();
