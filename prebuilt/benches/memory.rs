@@ -116,9 +116,9 @@ async fn measure(store: &str, place: impl Fn(&str) -> MemoryBuilder) -> Result<(
     let shared = place("shared").embedder(Clustered).open().await?;
     let private = place("private").embedder(Clustered).open().await?;
     let large = Scope::user("large");
-    let bystander = Scope::user("bystander");
+    let other_user = Scope::user("other_user");
     for memory in [&shared, &private] {
-        fill(memory, &bystander, OTHER_USER_SEEDS).await?;
+        fill(memory, &other_user, OTHER_USER_SEEDS).await?;
     }
     let mut stored = 0;
     for size in SIZES {
@@ -126,8 +126,11 @@ async fn measure(store: &str, place: impl Fn(&str) -> MemoryBuilder) -> Result<(
         stored = size;
         let recall = recall(&shared, &large).await?;
         let [indexed, exact] = medians([(&shared, &large, false), (&shared, &large, true)]).await?;
-        let [beside, alone] =
-            medians([(&shared, &bystander, false), (&private, &bystander, false)]).await?;
+        let [beside, alone] = medians([
+            (&shared, &other_user, false),
+            (&private, &other_user, false),
+        ])
+        .await?;
         let ratio = indexed / exact;
         println!(
             "| {store} | {size} | {filling:.0} | {indexed:.1} | {exact:.1} | {ratio:.2} \

@@ -10,7 +10,8 @@
 //! }
 //!
 //! # #[tokio::main] async fn main() -> Result<(), toolwright::NameClash> {
-//! let (tools, ctx) = (Registry::discover()?, ToolContext::new());
+//! let tools = Registry::discover()?;
+//! let ctx = ToolContext::new();
 //!
 //! let repaired = tools.call("repeat", r#"{"word": "ha", "times": "3"}"#, &ctx).await;
 //! assert_eq!(repaired.text(), "hahaha");

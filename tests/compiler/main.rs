@@ -139,7 +139,11 @@ fn a_crate_that_needs_a_later_inventory_resolves_without_the_default_feature() {
             .output()
             .unwrap();
         let complaint = String::from_utf8(output.stderr).unwrap();
-        output.status.success().then_some(()).ok_or(complaint)
+        if output.status.success() {
+            Ok(())
+        } else {
+            Err(complaint)
+        }
     };
     assert_eq!(resolves(false), Ok(()));
     assert!(resolves(true).unwrap_err().contains("inventory"));

@@ -148,7 +148,7 @@ struct Case {
     /// Has no text, and the types that `schema` asks for, so only a constraint can refuse it.
     value: Value,
     /// A schema with other types, which repair could make `value` fit.
-    rival: Value,
+    alternative: Value,
 }
 
 fn bounded_number() -> impl Strategy<Value = Case> {
@@ -176,10 +176,10 @@ fn bounded_number() -> impl Strategy<Value = Case> {
         values,
         select(alternatives),
     )
-        .prop_map(|(types, bound, limit, value, rival)| Case {
+        .prop_map(|(types, bound, limit, value, alternative)| Case {
             schema: json!({"type": types, bound: limit}),
             value,
-            rival,
+            alternative,
         })
 }
 
@@ -188,42 +188,54 @@ fn case() -> impl Strategy<Value = Case> {
         (0..10, inner.clone(), inner).prop_map(|(form, a, b)| {
             let pair = |a, b| json!({"type": "object", "properties": {"a": a, "b": b}});
             let map = |value| json!({"type": "object", "additionalProperties": value});
-            let (schema, value, rival) = match form {
-                0 => (list(&a.schema), json!([a.value]), list(&a.rival)),
+            let (schema, value, alternative) = match form {
+                0 => (list(&a.schema), json!([a.value]), list(&a.alternative)),
                 1 => (
                     pair(a.schema, b.schema),
                     json!({"a": a.value, "b": b.value}),
-                    pair(a.rival, b.rival),
+                    pair(a.alternative, b.alternative),
                 ),
-                2 => (map(a.schema), json!({"k": a.value}), map(a.rival)),
+                2 => (map(a.schema), json!({"k": a.value}), map(a.alternative)),
                 3 => (
                     object(&a.schema),
                     json!({"a": a.value}),
                     json!({"type": "array"}),
                 ),
-                4 => (json!({"anyOf": [a.schema, a.rival]}), a.value, a.rival),
-                5 => (
-                    json!({"anyOf": [a.rival, b.schema, a.schema]}),
+                4 => (
+                    json!({"anyOf": [a.schema, a.alternative]}),
                     a.value,
-                    a.rival,
+                    a.alternative,
                 ),
-                6 => (json!({"oneOf": [a.rival, a.schema]}), a.value, a.rival),
+                5 => (
+                    json!({"anyOf": [a.alternative, b.schema, a.schema]}),
+                    a.value,
+                    a.alternative,
+                ),
+                6 => (
+                    json!({"oneOf": [a.alternative, a.schema]}),
+                    a.value,
+                    a.alternative,
+                ),
                 7 => (
                     json!({"anyOf": [a.schema, {"type": "null"}]}),
                     a.value,
-                    a.rival,
+                    a.alternative,
                 ),
                 8 => (
-                    json!({"allOf": [{"anyOf": [a.schema, a.rival]}]}),
+                    json!({"allOf": [{"anyOf": [a.schema, a.alternative]}]}),
                     a.value,
-                    a.rival,
+                    a.alternative,
                 ),
-                _ => (json!({"if": a.schema, "else": a.rival}), a.value, a.rival),
+                _ => (
+                    json!({"if": a.schema, "else": a.alternative}),
+                    a.value,
+                    a.alternative,
+                ),
             };
             Case {
                 schema,
                 value,
-                rival,
+                alternative,
             }
         })
     })
@@ -239,9 +251,9 @@ fn a_value_of_the_right_types_runs_only_if_it_is_valid_as_sent() {
         |Case {
              schema,
              value,
-             rival,
+             alternative,
          }| {
-            let schema = json!({"anyOf": [schema, rival]});
+            let schema = json!({"anyOf": [schema, alternative]});
             let is_valid = jsonschema::draft202012::is_valid(&schema, &value);
             // `w` needs repair, so a valid `v` passes through it too.
             let send =
@@ -258,7 +270,7 @@ fn a_value_of_the_right_types_runs_only_if_it_is_valid_as_sent() {
             );
             if is_valid {
                 valid.update(|count| count + 1);
-            } else if !send(&rival).is_error() {
+            } else if !send(&alternative).is_error() {
                 tempting.update(|count| count + 1);
             }
             Ok(())

@@ -349,7 +349,8 @@ fn an_alias_covers_a_renamed_tool_for_as_long_as_it_stays() {
     fn search(n: u8) {}
 
     let lines = |changes: Vec<_>| Vec::from_iter(changes.iter().map(ToString::to_string));
-    let (old, new) = (contract([find_tool()]), contract([search_tool()]));
+    let old = contract([find_tool()]);
+    let new = contract([search_tool()]);
     assert_eq!(old.breaking_changes(&new), []);
     assert_eq!(
         lines(old.other_changes(&new)),

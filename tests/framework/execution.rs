@@ -69,14 +69,14 @@ async fn a_time_out_cancels_blocking_work_but_not_the_caller() {
     let (ctx, signals) = signalling();
     let text = format!("Error: Tool 'grind' timed out after 50 ms. {UNKNOWN}");
     // Far more than a thread needs to start, however busy the machine is.
-    let patient = grind_tool().with_timeout(Duration::from_secs(3600));
+    let long_timeout = grind_tool().with_timeout(Duration::from_secs(3600));
     let expire = async {
         signals.started.notified().await;
         tokio::time::pause();
         tokio::time::advance(Duration::from_secs(3601)).await;
         tokio::time::resume();
     };
-    let (result, ()) = tokio::join!(call_in(patient, "{}", &ctx), expire);
+    let (result, ()) = tokio::join!(call_in(long_timeout, "{}", &ctx), expire);
     assert_eq!(failure(&result).0, ErrorKind::Timeout);
     signals.stopped.notified().await;
     assert!(!ctx.is_cancelled());

@@ -281,12 +281,12 @@ async fn reads_through_call_tool_run_together() {
 
 #[test]
 fn a_tool_with_the_name_of_a_built_in_one_is_an_error() {
-    let rival = || named("search_tools", "Another server's.");
+    let same_name = || named("search_tools", "Another server's.");
     assert_eq!(
-        searching().register(rival()).unwrap_err().name(),
+        searching().register(same_name()).unwrap_err().name(),
         "search_tools"
     );
-    let shadowed = registry([rival()]).with_tool_search(Filter::default());
+    let shadowed = registry([same_name()]).with_tool_search(Filter::default());
     assert!(
         shadowed
             .check()

@@ -96,8 +96,8 @@ async fn arguments_keep_their_spelling_in_an_http_session() {
     };
     let client = json!({"name": "test", "version": "0"});
     let params = json!({"protocolVersion": PREVIOUS, "capabilities": {}, "clientInfo": client});
-    let greeting = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
-    let opened = send(None, greeting.to_string()).await.unwrap();
+    let initialize = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
+    let opened = send(None, initialize.to_string()).await.unwrap();
     let session = opened.headers()["mcp-session-id"].to_str().ok();
     let ready = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
     send(session, ready.to_string()).await.unwrap();

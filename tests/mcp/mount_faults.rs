@@ -294,15 +294,15 @@ async fn a_flood_ends_the_call_and_the_next_one_works() {
 #[tokio::test]
 async fn a_stalled_server_times_out_and_ends_with_its_tools() {
     let mut registry = mounted(faulty("none").with_call_timeout(Duration::from_millis(200))).await;
-    let patient = registry
+    let long_timeout = registry
         .get("pid")
         .unwrap()
         .clone()
         .with_timeout(Duration::ZERO);
     registry
-        .register(patient.with_name("patient_pid").unwrap())
+        .register(long_timeout.with_name("long_timeout_pid").unwrap())
         .unwrap();
-    let pid: u32 = call(&registry, "patient_pid", json!({}))
+    let pid: u32 = call(&registry, "long_timeout_pid", json!({}))
         .await
         .text()
         .parse()

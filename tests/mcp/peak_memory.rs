@@ -23,7 +23,7 @@ use wire::{Pipe, call, post, text};
 static MEMORY: PeakAlloc = PeakAlloc;
 
 const BYTES: usize = 1 << 20;
-const MAX_BYTES_A_BYTE: usize = 40;
+const MAX_MEMORY_PER_BYTE: usize = 40;
 
 #[derive(Deserialize, JsonSchema)]
 struct Row {
@@ -207,7 +207,7 @@ async fn measure(route: Route) -> Result<(), Failed> {
             );
         }
         let ratio = used.div_ceil(arguments.len());
-        if ratio > MAX_BYTES_A_BYTE {
+        if ratio > MAX_MEMORY_PER_BYTE {
             failures.push(format!("{tool} of {item:.20}: {ratio} bytes a byte"));
         }
     }

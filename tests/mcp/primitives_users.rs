@@ -158,10 +158,8 @@ async fn a_listener_hears_of_nothing_that_is_hidden_or_another_users() {
         assert_eq!(filter["resourceSubscriptions"], json!(accepted));
         events
     };
-    let (a, b) = (
-        follow("a", &FOLLOWED[1..]).await,
-        follow("b.admin", &FOLLOWED).await,
-    );
+    let a = follow("a", &FOLLOWED[1..]).await;
+    let b = follow("b.admin", &FOLLOWED).await;
     assert_each_hears_their_own(&notifier, a, b).await;
 }
 
@@ -187,9 +185,7 @@ async fn a_session_hears_of_nothing_that_is_hidden_or_another_users() {
         }
         Events(request(Method::GET).send().await.unwrap(), String::new())
     };
-    let (a, b) = (
-        follow("a", &FOLLOWED[1..]).await,
-        follow("b.admin", &FOLLOWED).await,
-    );
+    let a = follow("a", &FOLLOWED[1..]).await;
+    let b = follow("b.admin", &FOLLOWED).await;
     assert_each_hears_their_own(&notifier, a, b).await;
 }

@@ -150,7 +150,7 @@ async fn we_mount_an_sdk_server_on_http() {
     }
 }
 
-/// The first greeting is given up after 10 seconds.
+/// `server/discover` is abandoned after 10 seconds.
 #[tokio::test]
 #[ignore = "needs Python with the mcp package"]
 async fn we_mount_an_sdk_server_that_is_slow_to_start() {

@@ -41,10 +41,10 @@ async fn the_list_is_sorted_and_has_annotations_and_output_schemas() {
 async fn older_revisions_get_only_what_they_allow() {
     for revision in ["2024-11-05", "2025-03-26", "2025-06-18", PREVIOUS] {
         let mut pipe = Pipe::to(&server());
-        let greeting = &pipe.initialize(revision).await["result"];
-        assert_eq!(greeting["protocolVersion"], revision);
+        let handshake = &pipe.initialize(revision).await["result"];
+        assert_eq!(handshake["protocolVersion"], revision);
         assert_eq!(
-            greeting["serverInfo"],
+            handshake["serverInfo"],
             json!({"name": "fixture", "version": "1.2.3"})
         );
 

@@ -155,10 +155,10 @@ impl Pipe {
     pub(crate) async fn initialize(&mut self, revision: &str) -> Value {
         let client = json!({"name": "test", "version": "0"});
         let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client});
-        let greeting = self.ask_in_session("initialize", params).await;
+        let handshake = self.ask_in_session("initialize", params).await;
         self.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
             .await;
-        greeting
+        handshake
     }
 
     pub(crate) async fn ask_in_session(&mut self, method: &str, params: Value) -> Value {

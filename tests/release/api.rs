@@ -72,7 +72,8 @@ fn as_now(line: &str) -> String {
 /// One line for each item, without the methods that an `impl` of a standard trait implies, and
 /// with no auto traits but `Send` and `Sync`.
 fn condensed(api: &public_api::PublicApi) -> String {
-    let (mut lines, mut is_in_trait_impl) = (Vec::new(), false);
+    let mut lines = Vec::new();
+    let mut is_in_trait_impl = false;
     for line in api.items().map(ToString::to_string) {
         if line.starts_with("impl") {
             is_in_trait_impl = line.contains(" for ");

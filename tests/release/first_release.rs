@@ -59,10 +59,11 @@ impl Runner for OwnRunner {
 }
 
 fn is_even(number: &u32) -> Result<(), String> {
-    number
-        .is_multiple_of(2)
-        .then_some(())
-        .ok_or("is odd".to_owned())
+    if number.is_multiple_of(2) {
+        Ok(())
+    } else {
+        Err("is odd".to_owned())
+    }
 }
 
 #[tool(

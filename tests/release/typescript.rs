@@ -18,15 +18,14 @@ fn assert_checked(registry: &Registry, right: &[&str], wrong: &[&str]) {
     let wrong = wrong
         .iter()
         .map(|line| format!("// @ts-expect-error\n{line};\n"));
-    let (declared, right) = (js::declarations(registry), right.join(";\n"));
+    let declared = js::declarations(registry);
+    let right = right.join(";\n");
     let source = format!(
         "{declared}\n{right};\n{}export {{}};",
         String::from_iter(wrong)
     );
-    let (folder, bin) = (
-        tempfile::tempdir().unwrap(),
-        from_env("TOOLWRIGHT_TEST_NODE_BIN"),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let bin = from_env("TOOLWRIGHT_TEST_NODE_BIN");
     std::fs::write(folder.path().join("script.ts"), source).unwrap();
     let output = Command::new(bin.join("node"))
         .arg(bin.join("tsc"))

@@ -31,14 +31,14 @@ async fn a_crash_says_what_was_lost(bench: Bench) {
         .await;
         bench.call("crash", json!({})).await
     };
-    let (bystander, crashed) = tokio::join!(bench.call("wait", json!({})), crash);
+    let (other_call, crashed) = tokio::join!(bench.call("wait", json!({})), crash);
     assert_fails(
         &crashed,
         ErrorKind::Sandbox,
         "Tool 'crash' failed because the sandbox's worker",
     );
     assert_fails(&crashed, ErrorKind::Sandbox, LOST);
-    assert_fails(&bystander, ErrorKind::Sandbox, LOST);
+    assert_fails(&other_call, ErrorKind::Sandbox, LOST);
     assert_eq!(bench.count().await, "1");
 }
 

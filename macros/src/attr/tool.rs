@@ -24,7 +24,7 @@ const FLAGS: [&str; 10] = [
     "repair",
 ];
 
-const OF_A_TOOL: [&str; 7] = [
+const TOOL_OPTIONS: [&str; 7] = [
     "name",
     "title",
     "description",
@@ -33,7 +33,7 @@ const OF_A_TOOL: [&str; 7] = [
     "icon",
     "mcp_meta",
 ];
-const OF_A_GROUP: [&str; 1] = ["prefix"];
+const GROUP_OPTIONS: [&str; 1] = ["prefix"];
 const OF_BOTH: [&str; 6] = [
     "tags",
     "capabilities",
@@ -44,7 +44,7 @@ const OF_BOTH: [&str; 6] = [
 ];
 
 /// A resource takes these too.
-const OF_A_PROMPT: [&str; 14] = [
+const PROMPT_OPTIONS: [&str; 14] = [
     "name",
     "title",
     "description",
@@ -60,7 +60,7 @@ const OF_A_PROMPT: [&str; 14] = [
     "register",
     "crate",
 ];
-const OF_A_RESOURCE: [&str; 3] = ["media_type", "list", "cache_ms"];
+const RESOURCE_OPTIONS: [&str; 3] = ["media_type", "list", "cache_ms"];
 
 /// The hidden option in which `#[tools]` hands its own options to each `#[tool]` of a module.
 pub(crate) const GROUP: &str = "__group";
@@ -87,10 +87,10 @@ impl Scope {
 
     fn options(self) -> Vec<&'static str> {
         match self {
-            Self::Tool => [&OF_A_TOOL[..], &OF_BOTH, &FLAGS].concat(),
-            Self::Group => [&OF_A_GROUP[..], &OF_BOTH, &FLAGS].concat(),
-            Self::Resource => [&OF_A_RESOURCE[..], &OF_A_PROMPT].concat(),
-            Self::Prompt => OF_A_PROMPT.to_vec(),
+            Self::Tool => [&TOOL_OPTIONS[..], &OF_BOTH, &FLAGS].concat(),
+            Self::Group => [&GROUP_OPTIONS[..], &OF_BOTH, &FLAGS].concat(),
+            Self::Resource => [&RESOURCE_OPTIONS[..], &PROMPT_OPTIONS].concat(),
+            Self::Prompt => PROMPT_OPTIONS.to_vec(),
         }
     }
 }
@@ -204,7 +204,7 @@ impl Options {
     fn not_an_option(&self, meta: &ParseNestedMeta<'_>) -> Error {
         let key = key(meta);
         let message = match self.scope {
-            Scope::Group if OF_A_TOOL.contains(&key.as_str()) => {
+            Scope::Group if TOOL_OPTIONS.contains(&key.as_str()) => {
                 format!("`{key}` is for one tool; move it to that tool's `#[tool(..)]`")
             }
             Scope::Resource | Scope::Prompt if Scope::Tool.options().contains(&key.as_str()) => {

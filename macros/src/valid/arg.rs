@@ -127,7 +127,9 @@ fn check_bounds_suit(options: &ArgOptions, kind: Kind) -> Result<()> {
         ("min", "min_len", &options.min, &options.min_len),
         ("max", "max_len", &options.max, &options.max_len),
     ] {
-        if let (Some(key), false) = (key_span(bound_slot), is_number) {
+        if let Some(key) = key_span(bound_slot)
+            && !is_number
+        {
             let message = if enabled(&options.parse).is_some() {
                 format!(
                     "`{bound}` bounds a number, and `parse` takes text; use `check = function` instead"
@@ -138,7 +140,9 @@ fn check_bounds_suit(options: &ArgOptions, kind: Kind) -> Result<()> {
             };
             return Err(Error::new(key, message));
         }
-        if let (Some(key), false) = (key_span(length_slot), has_length) {
+        if let Some(key) = key_span(length_slot)
+            && !has_length
+        {
             let advice = advice(is_number, bound);
             let message =
                 format!("`{length}` bounds a length, and this parameter has none; {advice}");

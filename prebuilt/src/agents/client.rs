@@ -14,7 +14,7 @@ use super::{AgentError, AgentErrorKind, Model, ollama, refusal};
 use crate::OptionsError;
 use crate::support::http::Secret;
 use crate::support::http::retry::Retry;
-use crate::support::http::service::{Api, BaseUrl, Service, Terms, key_header};
+use crate::support::http::service::{Api, BaseUrl, RequestPolicy, Service, key_header};
 use crate::support::http::transport::{Cause, Failure, Query, json_or_string};
 use crate::support::options::setter;
 
@@ -27,7 +27,7 @@ static API: Api = Api {
     name: "the request to the model",
     credentials: "the API key",
     diagnose: refusal::diagnose,
-    terms: Terms {
+    terms: RequestPolicy {
         max_reply_bytes: 64 << 20,
         retry: Retry {
             max_attempts: 6,

@@ -23,7 +23,7 @@ pub enum AgentErrorKind {
     Tools,
     /// It used all its turns.
     TurnLimit,
-    /// All its calls failed, for too many turns in a row.
+    /// All its calls failed, for too many turns in a row. The message has the last error.
     FailingCalls,
     /// Its context was cancelled, or the agent that started it ended.
     Cancelled,

@@ -99,7 +99,9 @@ impl Chromium {
         let directory = profile.path().to_string_lossy();
         arguments.push(format!("--user-data-dir={directory}/profile").into());
         // Chromium's own sandbox refuses to start as root.
-        arguments.extend(is_root().then(|| "--no-sandbox".into()));
+        if is_root() {
+            arguments.push("--no-sandbox".into());
+        }
         let inside =
             ["TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"].map(|name| (name, &*directory));
         let program = Program {

@@ -119,8 +119,8 @@ pub(super) fn lookalike_note(workspace: &Workspace, location: &Location) -> Opti
     if location.shown.is_ascii() {
         return None;
     }
-    let twin = lookalike::describe(workspace.dir(), &location.real)?;
-    Some(format!("This is a new file. {twin}"))
+    let lookalike = lookalike::describe(workspace.dir(), &location.real)?;
+    Some(format!("This is a new file. {lookalike}"))
 }
 
 /// Appends in the file's own encoding, and gives a note if that was a guess.

@@ -247,10 +247,10 @@ async fn embed_batch(engine: &Arc<Engine>, range: Range) -> Result<Option<i64>> 
     }
     lock(&indexer.grown).extend(jobs.iter().map(|job| job.record.scope.0));
     let embedder = embedder.clone();
-    let store_vector = engine.transact(Access::Write, move |tx, header| {
+    let storing = engine.transact(Access::Write, move |tx, header| {
         store_vectors(tx, header, &embedder, &jobs, &outcomes)
     });
-    store_vector.await?;
+    storing.await?;
     // A batch for one scope has skipped the other scopes' texts.
     if range.scope.is_none() {
         indexer.last_tried.fetch_max(last, Relaxed);

@@ -53,8 +53,9 @@ pub(super) fn terms(text: &str) -> Vec<String> {
 /// The [`terms`] that are not stop words, or all of them if there are no others.
 pub(super) fn key_terms(terms: &[String]) -> Vec<&str> {
     let all = terms.iter().map(String::as_str);
-    let is_filler = |term: &str| term.len() <= 5 && STOP_WORDS.split(' ').any(|word| word == term);
-    let key: Vec<_> = all.clone().filter(|term| !is_filler(term)).collect();
+    let is_stop_word =
+        |term: &str| term.len() <= 5 && STOP_WORDS.split(' ').any(|word| word == term);
+    let key: Vec<_> = all.clone().filter(|term| !is_stop_word(term)).collect();
     if key.is_empty() { all.collect() } else { key }
 }
 

@@ -16,7 +16,7 @@ const MAX_QUERY_WORDS: usize = 50;
 pub(super) static ENGINE: Engine = Engine {
     api: Api {
         name: "Brave search",
-        terms: super::TERMS,
+        terms: super::REQUEST_POLICY,
         credentials: "`api_key` or BRAVE_API_KEY",
         diagnose,
     },

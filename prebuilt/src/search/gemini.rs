@@ -19,7 +19,7 @@ const BASE_URL: &str = "https://generativelanguage.googleapis.com";
 
 static API: Api = Api {
     name: "Gemini search",
-    terms: super::TERMS,
+    terms: super::REQUEST_POLICY,
     credentials: "`api_key`, GOOGLE_API_KEY or GEMINI_API_KEY",
     diagnose: grounded::diagnose,
 };

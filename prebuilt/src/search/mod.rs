@@ -33,7 +33,7 @@ pub use self::options::{
 };
 use crate::OptionsError;
 use crate::support::http::retry::Retry;
-use crate::support::http::service::Terms;
+use crate::support::http::service::RequestPolicy;
 use crate::support::http::variable;
 
 /// `web_search`: titles, URLs and snippets from Brave or Tavily.
@@ -85,7 +85,7 @@ pub fn vertex_ai_search(options: VertexAiSearchOptions) -> Result<Tool, OptionsE
     vertex::build(options)
 }
 
-const TERMS: Terms = Terms {
+const REQUEST_POLICY: RequestPolicy = RequestPolicy {
     max_reply_bytes: 4 << 20,
     retry: Retry {
         max_attempts: 4,

@@ -85,7 +85,7 @@ macro_rules! grounded_options {
             $(#[$doc])*
             $name {
                 $($own)*
-                /// The model for calls that name none, or name the default in the tool's schema.
+                /// The model for calls that name none.
                 /// Default: `gemini-3.8-flash`.
                 default_model: Option<String> = None
                     => |model: impl Into<String>| Some(model.into()),

@@ -9,7 +9,7 @@ use crate::support::http::transport::{Cause, Diagnosis, Reply};
 pub(super) static ENGINE: Engine = Engine {
     api: Api {
         name: "Tavily search",
-        terms: super::TERMS,
+        terms: super::REQUEST_POLICY,
         credentials: "`api_key` or TAVILY_API_KEY",
         diagnose,
     },

@@ -18,7 +18,7 @@ use crate::support::wording::MAX_CHARS;
 
 static API: Api = Api {
     name: "Vertex AI search",
-    terms: super::TERMS,
+    terms: super::REQUEST_POLICY,
     credentials: "the tool's options or GOOGLE_APPLICATION_CREDENTIALS, and that the account has \
                   the permission discoveryengine.servingConfigs.search",
     diagnose: grounded::diagnose,

@@ -51,10 +51,10 @@ fn served_description(flags: &[String]) -> String {
         .unwrap();
     let mut input = child.stdin.take().unwrap();
     let client = json!({"name": "test", "version": "1"});
-    let greeting =
+    let initialize =
         json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
     for message in [
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting}),
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": initialize}),
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
     ] {

@@ -275,6 +275,6 @@ fn without_the_model_the_program_goes_by_words_unless_it_was_asked_for() {
     assert!(unasked.status.success() && !asked.status.success());
     assert_mentions(
         printed(&unasked),
-        "HF_HUB_OFFLINE is set; going by words alone",
+        "HF_HUB_OFFLINE is set; searching by words alone",
     );
 }

@@ -245,8 +245,8 @@ fn writers_wait_their_turn_without_holding_a_thread() {
         let writers: Vec<_> = (0..WRITERS)
             .map(|number| tokio::spawn(add(&place, number)))
             .collect();
-        let bystander = tokio::spawn(add(&elsewhere, 0));
-        assert!(!bystander.await.unwrap().is_error());
+        let other_call = tokio::spawn(add(&elsewhere, 0));
+        assert!(!other_call.await.unwrap().is_error());
         assert!(writers.iter().all(|writer| !writer.is_finished()));
         other_process.unlock().unwrap();
         for writer in writers {

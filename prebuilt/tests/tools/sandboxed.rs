@@ -233,9 +233,9 @@ fn site() -> String {
 #[ignore = "needs bubblewrap, Chromium, and Python under /usr"]
 fn the_browser_has_a_confined_worker_with_the_network_and_the_terminal_does_not() {
     let url = site();
-    let patient = "[browser_action]\ntimeout_ms = 120000\nallow_uploads = true";
+    let long_timeout = "[browser_action]\ntimeout_ms = 120000\nallow_uploads = true";
     let launch = json!({"action": "launch", "url": url});
-    let mut served = Served::start(&["--allow-code", "--allow-private-hosts"], patient);
+    let mut served = Served::start(&["--allow-code", "--allow-private-hosts"], long_timeout);
     served.send("browser_action", launch.clone());
     let (content, is_error) = served.receive();
     assert!(
@@ -269,7 +269,7 @@ fn the_browser_has_a_confined_worker_with_the_network_and_the_terminal_does_not(
     drop(served);
     assert_all_end(&processes);
 
-    let guarded = Served::start(&["--allow-code"], patient).failure("browser_action", launch);
+    let guarded = Served::start(&["--allow-code"], long_timeout).failure("browser_action", launch);
     assert!(
         guarded["error"].to_string().contains("SSRF guard"),
         "{guarded}"

@@ -19,7 +19,7 @@ pub(super) const MAX_RETRIES: usize = 10_000_000;
 const ROUNDS_FOR_EACH_FAULT: usize = 3;
 
 /// A decoder's message may quote the value, so it is cut at this many times `echoed_chars`.
-const ECHOES_IN_A_MESSAGE: usize = 4;
+const MESSAGE_LENGTH_FACTOR: usize = 4;
 
 /// Decodes the arguments without running the function. A `check` runs only on a parameter that
 /// passes `may_check`. An error is the message of a panic.
@@ -216,7 +216,7 @@ fn describe(error: &DecodeError, value: Cursor<'_>, path: &Path, echoed_chars: u
     let reason = error.to_string().replace('\n', " ");
     let reason = shorten(
         &reason,
-        echoed_chars.saturating_mul(ECHOES_IN_A_MESSAGE).max(80),
+        echoed_chars.saturating_mul(MESSAGE_LENGTH_FACTOR).max(80),
     );
     if path.0.is_empty() || !error.0.absent.is_empty() {
         reason.into_owned()

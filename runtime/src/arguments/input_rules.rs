@@ -28,8 +28,10 @@ impl InputRules {
         let property = forms.find_map(|form| form.object.as_ref()?.property(name));
         let limits = Limits::new().argument_depth(usize::MAX);
         let document = OwnedDocument::scan(default.to_string(), limits.argument_depth);
-        let (Some(property), Some(document), false) = (property, document, default.is_null())
-        else {
+        if default.is_null() {
+            return Ok(());
+        }
+        let (Some(property), Some(document)) = (property, document) else {
             return Ok(());
         };
         // A serialised `None` is a null that the schema leaves out.

@@ -117,7 +117,10 @@ impl Reader<'_> {
     pub(crate) fn repair_or_explain(self, text: String) -> Result<Reading, String> {
         let mut first = self.repair(&text);
         drop(text);
-        let Some(misfit) = first.document.take_if(|_| matches!(first.fits, Ok(false))) else {
+        if !matches!(first.fits, Ok(false)) {
+            return Ok(first);
+        }
+        let Some(misfit) = first.document.take() else {
             return Ok(first);
         };
         let text = misfit.into_owner();

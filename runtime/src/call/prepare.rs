@@ -185,7 +185,8 @@ impl<'a> Target<'a> {
         call: &Call<'_>,
         step: impl FnOnce(Reader<'_>) -> Result<Reading, String> + Send + 'static,
     ) -> Result<Reading, ToolError> {
-        let (tool, limits) = (self.tool.clone(), self.pipeline.limits.clone());
+        let tool = self.tool.clone();
+        let limits = self.pipeline.limits.clone();
         let repairs = self.reader().repairs;
         let work = run_blocking(trace::in_current_span(move || {
             step(Reader {

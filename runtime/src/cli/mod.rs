@@ -187,7 +187,7 @@ struct Offered {
 
 #[cfg(not(feature = "mcp-server"))]
 impl Offered {
-    fn others(&self, _: &Filter) -> Vec<show::Section> {
+    fn primitive_sections(&self, _: &Filter) -> Vec<show::Section> {
         Vec::new()
     }
 }
@@ -223,7 +223,7 @@ impl Command {
 
     /// Carries out the command, and calls tools with `ctx`. See [`run`].
     pub fn run(self, registry: Registry, ctx: ToolContext) -> ExitCode {
-        self.carry_out(Offered {
+        self.execute(Offered {
             #[cfg(feature = "mcp-server")]
             server: primitives::discover(&registry).with_context(ctx.clone()),
             registry,
@@ -234,20 +234,25 @@ impl Command {
     /// Carries out the command on all that `server` has, with its context and settings.
     #[cfg(feature = "mcp-server")]
     pub fn run_server(self, server: crate::mcp::Server) -> ExitCode {
-        let (registry, ctx) = (server.registry(), server.context().clone());
-        self.carry_out(Offered {
+        let registry = server.registry();
+        let ctx = server.context().clone();
+        self.execute(Offered {
             registry,
             ctx,
             server,
         })
     }
 
-    fn carry_out(self, offered: Offered) -> ExitCode {
+    fn execute(self, offered: Offered) -> ExitCode {
         let Offered { registry, ctx, .. } = &offered;
         let outcome = match self {
             Self::List { tags, json } => {
                 let filter = tags.filter();
-                show::list(&registry.filter(&filter), &offered.others(&filter), json)
+                show::list(
+                    &registry.filter(&filter),
+                    &offered.primitive_sections(&filter),
+                    json,
+                )
             }
             Self::Schema { names, provider } => show::schema(registry, &names, provider),
             Self::Call { name, arguments } => call::call(registry, &name, arguments, ctx),
@@ -280,7 +285,7 @@ fn print(text: &str) -> Result<(), Failure> {
     write(&[text.as_bytes(), b"\n"].concat())
 }
 
-/// A reader that has had enough, like `head`, is no error.
+/// A closed pipe, as with `head`, is not an error.
 fn write(bytes: &[u8]) -> Result<(), Failure> {
     let mut output = std::io::stdout();
     match output.write_all(bytes).and_then(|()| output.flush()) {

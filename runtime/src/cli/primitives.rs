@@ -16,7 +16,8 @@ use crate::{Block, Filter, Output, Registry};
 
 /// It says that it has resources or prompts only if it has some.
 pub(super) fn discover(registry: &Registry) -> Server {
-    let (mut resources, mut prompts) = (Resource::discover(), Prompt::discover());
+    let mut resources = Resource::discover();
+    let mut prompts = Prompt::discover();
     let filter = registry.filters();
     resources.retain(|resource| passes(&filter, &resource.function));
     prompts.retain(|prompt| passes(&filter, &prompt.function));
@@ -31,7 +32,7 @@ pub(super) fn discover(registry: &Registry) -> Server {
 }
 
 impl Offered {
-    pub(super) fn others(&self, filter: &Filter) -> Vec<Section> {
+    pub(super) fn primitive_sections(&self, filter: &Filter) -> Vec<Section> {
         let (resources, prompts) = self.server.primitives();
         let resources = resources
             .into_iter()

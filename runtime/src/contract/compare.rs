@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::schemas::{compare_inputs, compare_outputs, sample_call};
-use super::{Change, Contract, Terms};
+use super::{Change, Contract, ToolContract};
 use crate::text::quote;
 
 #[derive(Default)]
@@ -13,11 +13,11 @@ pub(crate) struct Changes {
 }
 
 /// The tool that each name or alias calls, with its own name.
-fn by_any_name(contract: &Contract) -> BTreeMap<&str, (&str, &Terms)> {
+fn by_any_name(contract: &Contract) -> BTreeMap<&str, (&str, &ToolContract)> {
     let mut found = BTreeMap::new();
-    for (name, terms) in &contract.tools {
-        for called in terms.aliases.iter().chain([name]) {
-            found.insert(called.as_str(), (name.as_str(), terms));
+    for (name, entry) in &contract.tools {
+        for called in entry.aliases.iter().chain([name]) {
+            found.insert(called.as_str(), (name.as_str(), entry));
         }
     }
     found
@@ -55,8 +55,8 @@ pub(super) fn changes(old: &Contract, new: &Contract) -> Changes {
             compare_outputs(called, before, after, &mut changes);
         }
     }
-    for (name, terms) in &new.tools {
-        let mut names = terms.aliases.iter().chain([name]);
+    for (name, entry) in &new.tools {
+        let mut names = entry.aliases.iter().chain([name]);
         if !names.any(|name| old_tools.contains_key(name.as_str())) {
             changes.other.push(Change::new(name, "", "is new"));
         }
@@ -64,7 +64,7 @@ pub(super) fn changes(old: &Contract, new: &Contract) -> Changes {
     changes
 }
 
-fn compare_flags(tool: &str, old: &Terms, new: &Terms, changes: &mut Changes) {
+fn compare_flags(tool: &str, old: &ToolContract, new: &ToolContract, changes: &mut Changes) {
     let change = |message: &str| Change::new(tool, "", message);
     for capability in new.capabilities.difference(&old.capabilities) {
         let message = format!("now needs the capability {}", quote(capability));

@@ -57,12 +57,12 @@ const VERSION: u64 = 1;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Contract {
     version: u64,
-    tools: BTreeMap<String, Terms>,
+    tools: BTreeMap<String, ToolContract>,
 }
 
 /// One tool's part of a contract.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-struct Terms {
+struct ToolContract {
     description: String,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     aliases: BTreeSet<String>,
@@ -101,16 +101,17 @@ impl Registry {
     pub fn contract(&self) -> Result<Contract, SchemaError> {
         let mut tools = BTreeMap::new();
         for tool in self.tools() {
-            let mut terms = Terms::of(tool).map_err(|why| SchemaError::new(tool.name(), why))?;
-            terms.refuses_repair |= self.pipeline.refuses_repair;
-            tools.insert(tool.name().to_owned(), terms);
+            let mut entry =
+                ToolContract::of(tool).map_err(|why| SchemaError::new(tool.name(), why))?;
+            entry.refuses_repair |= self.pipeline.refuses_repair;
+            tools.insert(tool.name().to_owned(), entry);
         }
         let version = VERSION;
         Ok(Contract { version, tools })
     }
 }
 
-impl Terms {
+impl ToolContract {
     fn of(tool: &Tool) -> Result<Self, String> {
         let (mut input, origin) = tool.enforced_schema()?;
         write_bounds(&mut input, origin == Origin::Derived);
@@ -176,10 +177,10 @@ impl<'de> Deserialize<'de> for Contract {
             return Err(D::Error::custom("a contract needs an object of `tools`"));
         };
         let mut tools = BTreeMap::new();
-        for (name, terms) in entries {
-            let terms = Terms::deserialize(terms)
+        for (name, entry) in entries {
+            let entry = ToolContract::deserialize(entry)
                 .map_err(|error| D::Error::custom(format_args!("tool '{name}': {error}")))?;
-            tools.insert(name, terms);
+            tools.insert(name, entry);
         }
         Ok(Self { version, tools })
     }

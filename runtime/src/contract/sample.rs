@@ -11,10 +11,10 @@ use crate::validator::node::{NodeId, Pattern, Relation, Types};
 /// About the bytes of JSON that may be made for the examples of one schema, counted at each level.
 const MAX_WORK: usize = 2_000_000;
 
-/// Of required values inside each other.
+/// How deeply required values may nest.
 const MAX_DEPTH: usize = 12;
 
-/// Of an enum's values.
+/// How many of an enum's values are tried.
 const MAX_CHOICES: usize = 16;
 
 const MAX_CHARS: usize = 1 << 20;
@@ -41,10 +41,10 @@ impl<'v> Sampler<'v> {
 
     /// A small value that passes all of `ids`.
     pub(super) fn first(&mut self, ids: &[NodeId]) -> Option<Value> {
-        self.first_but(ids, &[])
+        self.first_except(ids, &[])
     }
 
-    fn first_but(&mut self, ids: &[NodeId], taken: &[Value]) -> Option<Value> {
+    fn first_except(&mut self, ids: &[NodeId], taken: &[Value]) -> Option<Value> {
         self.work += 1 + taken.len();
         if self.work > MAX_WORK
             || self.open.len() >= MAX_DEPTH
@@ -121,7 +121,7 @@ impl<'v> Sampler<'v> {
             };
             items.push(match given.take_if(|(at, _)| *at == index) {
                 Some((_, item)) => item,
-                None => self.first_but(&case.item(index), taken)?,
+                None => self.first_except(&case.item(index), taken)?,
             });
         }
         Some(items.into())

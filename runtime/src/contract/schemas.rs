@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::compare::Changes;
 use super::sample::Sampler;
 use super::subset::{Compiled, Direction, Gap, gaps};
-use super::{Change, Terms};
+use super::{Change, ToolContract};
 use crate::json::{Path, Step};
 use crate::schema::{Normalised, entries, marker, normalise, places, without_annotations};
 use crate::text::{list, quote, shorten};
@@ -17,20 +17,26 @@ use crate::{Limits, arguments};
 const MAX_QUOTED_CHARS: usize = 60;
 
 /// Any arguments that the tool accepts.
-pub(super) fn sample_call(terms: &Terms) -> Option<Value> {
-    let input = normalise(&terms.input);
+pub(super) fn sample_call(entry: &ToolContract) -> Option<Value> {
+    let input = normalise(&entry.input);
     if !input.unenforced.is_empty() {
         return None;
     }
     Sampler::new(&Compiled::input(&input).validator).first(&[Validator::ROOT])
 }
 
-pub(super) fn compare_inputs(tool: &str, old: &Terms, new: &Terms, changes: &mut Changes) {
+pub(super) fn compare_inputs(
+    tool: &str,
+    old: &ToolContract,
+    new: &ToolContract,
+    changes: &mut Changes,
+) {
     let renames = Renames::between(old, new);
     let mut before = normalise(&old.input);
     renames.apply(&mut before.schema);
     let after = normalise(&new.input);
-    let (from, to) = (Compiled::input(&before), Compiled::input(&after));
+    let from = Compiled::input(&before);
+    let to = Compiled::input(&after);
     let found = gaps(&from, &to, new.typed);
 
     for path in removed_parameters(&before.schema, &after.schema) {
@@ -73,7 +79,12 @@ pub(super) fn compare_inputs(tool: &str, old: &Terms, new: &Terms, changes: &mut
     compare_annotations(tool, &before.schema, &after.schema, changes);
 }
 
-pub(super) fn compare_outputs(tool: &str, old: &Terms, new: &Terms, changes: &mut Changes) {
+pub(super) fn compare_outputs(
+    tool: &str,
+    old: &ToolContract,
+    new: &ToolContract,
+    changes: &mut Changes,
+) {
     let Some(promised) = &old.output else {
         return;
     };
@@ -86,8 +97,10 @@ pub(super) fn compare_outputs(tool: &str, old: &Terms, new: &Terms, changes: &mu
     if without_annotations(promised) == without_annotations(returned) {
         return;
     }
-    let (before, after) = (normalise(promised), normalise(returned));
-    let (from, to) = (Compiled::output(&after), Compiled::output(&before));
+    let before = normalise(promised);
+    let after = normalise(returned);
+    let from = Compiled::output(&after);
+    let to = Compiled::output(&before);
     for mut gap in gaps(&from, &to, true) {
         gap.path.0.insert(0, Step::key("result"));
         changes.breaking.push(Change {
@@ -106,12 +119,16 @@ fn confirmed<'g>(gap: &'g Gap, from: &Compiled<'_>, to: &Compiled<'_>) -> Vec<&'
 }
 
 /// Whether a call would fail even after repair.
-fn is_refused(input_rules: &arguments::InputRules, terms: &Terms, arguments: &Value) -> bool {
+fn is_refused(
+    input_rules: &arguments::InputRules,
+    entry: &ToolContract,
+    arguments: &Value,
+) -> bool {
     let reader = arguments::Reader {
         tool: "",
         input_rules,
         limits: &Limits::new(),
-        repairs: !terms.refuses_repair,
+        repairs: !entry.refuses_repair,
     };
     !matches!(reader.repair(&arguments.to_string()).fits, Ok(true))
 }
@@ -130,7 +147,7 @@ fn uncompared(tool: &str, path: &str, schema: &Normalised) -> Option<Change> {
 struct Renames(BTreeMap<String, String>);
 
 impl Renames {
-    fn between(old: &Terms, new: &Terms) -> Self {
+    fn between(old: &ToolContract, new: &ToolContract) -> Self {
         let places = places(&old.input);
         let has = |name: &str| places.contains_key(&Path(vec![Step::key(name)]));
         let mut renames = BTreeMap::new();
@@ -175,7 +192,7 @@ impl Renames {
 }
 
 /// An old alias must still lead to the parameter that it led to.
-fn lost_aliases(tool: &str, old: &Terms, new: &Terms) -> Vec<Change> {
+fn lost_aliases(tool: &str, old: &ToolContract, new: &ToolContract) -> Vec<Change> {
     let behind = |name| new.parameter_aliases.get(name).unwrap_or(name);
     let aliases = old.parameter_aliases.iter();
     let lost = aliases.filter(|(alias, name)| behind(*alias) != behind(*name));
@@ -220,8 +237,8 @@ fn compare_annotations(tool: &str, old: &Value, new: &Value, changes: &mut Chang
         {
             note(format!(
                 "has another default: {} in place of {}",
-                shown(&is),
-                shown(&was)
+                format_values(&is),
+                format_values(&was)
             ));
         }
         if let [was, is] = values(marker::CLAMP)
@@ -229,8 +246,8 @@ fn compare_annotations(tool: &str, old: &Value, new: &Value, changes: &mut Chang
         {
             note(format!(
                 "has other clamped bounds: {} in place of {}",
-                shown(&is),
-                shown(&was)
+                format_values(&is),
+                format_values(&was)
             ));
         }
         if let [was, is] = values("description")
@@ -255,7 +272,7 @@ fn values_of<'s>(schemas: &[&'s Value], keyword: &str) -> Vec<&'s Value> {
     values
 }
 
-fn shown(values: &[&Value]) -> String {
+fn format_values(values: &[&Value]) -> String {
     let text = |value: &&Value| match value {
         Value::String(text) => quote(&shorten(text, MAX_QUOTED_CHARS)),
         other => shorten(&other.to_string(), MAX_QUOTED_CHARS).into_owned(),

@@ -29,7 +29,7 @@ use crate::{Session, ToolContext};
 use calls::Calls;
 use history::History;
 
-/// For the cancelled calls to end what they have started.
+/// How long cancelled calls get to clean up.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Inspector {
@@ -87,7 +87,7 @@ impl Inspector {
                 let answer = service_fn(|request| async {
                     Ok::<_, Infallible>(routes::answer(&site, request).await)
                 });
-                // A connection that fails is its client's loss alone.
+                // A failed connection affects only its own client.
                 let _ = http_builder()
                     .serve_connection(TokioIo::new(stream), answer)
                     .await;

@@ -13,7 +13,7 @@ use super::{Site, calls, describe, summary};
 use crate::mcp::Admission;
 use crate::platform::run_blocking;
 
-/// Of a recording that is opened in the page. `replay` has no such limit.
+/// The largest recording that the page opens. `replay` has no such limit.
 const MAX_RECORDING_BYTES: usize = 512 * 1024 * 1024;
 
 const PAGE: &str = include_str!("page/index.html");

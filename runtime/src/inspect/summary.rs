@@ -26,7 +26,7 @@ pub(super) struct Summary {
     warnings: Vec<String>,
 }
 
-/// Of calls.
+/// Numbers of calls.
 #[derive(Default, Serialize)]
 struct Counts {
     calls: u64,

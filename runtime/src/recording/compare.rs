@@ -15,7 +15,7 @@ const MAX_QUOTED_CHARS: usize = 120;
 /// A deeper result is compared as text.
 const MAX_DEPTH: usize = 128;
 
-/// Of the text before the first character that differs.
+/// Characters shown before the first difference.
 const CONTEXT_CHARS: usize = 30;
 
 /// Whether the arguments are accepted, and if not, where their faults are. The wording may change.

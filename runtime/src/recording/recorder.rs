@@ -17,7 +17,7 @@ use crate::platform::{catch, lock, print_error};
 use crate::policy::{Call, Hook};
 use crate::text::count;
 
-/// Of the lines that wait to be written, and so of any one line.
+/// The size of the queue, which also bounds any one line.
 pub(super) const MAX_QUEUED_BYTES: usize = 64 * 1024 * 1024;
 
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -182,7 +182,9 @@ impl Shared {
             if unnoted > 0 && sink.write(&note()).is_ok() {
                 lock(&self.queue).unnoted -= unnoted;
             }
-            if let (Some(cause), false) = (cause, has_warned) {
+            if let Some(cause) = cause
+                && !has_warned
+            {
                 has_warned = true;
                 print_error!("toolwright: calls are missing from the recording: {cause}");
             }

@@ -381,7 +381,7 @@ impl fmt::Display for NameClash {
         write!(
             f,
             "two tools are named '{name}', at {first} and at {second}; rename or prefix one, \
-             or mark the one that should give way `overridable`"
+             or mark the one that should be replaced `overridable`"
         )
     }
 }

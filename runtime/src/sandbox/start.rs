@@ -55,10 +55,11 @@ pub fn init<R: IntoRegistry>(tools: impl FnOnce() -> R) {
 pub(super) fn check_initialised() -> Result<(), String> {
     let advice = "the program must call `toolwright::sandbox::init` first in its `main`, with the \
                   function that builds its registry";
-    CAN_BE_WORKER
-        .load(Ordering::SeqCst)
-        .then_some(())
-        .ok_or_else(|| advice.to_owned())
+    if CAN_BE_WORKER.load(Ordering::SeqCst) {
+        Ok(())
+    } else {
+        Err(advice.to_owned())
+    }
 }
 
 fn work<R: IntoRegistry>(tools: impl FnOnce() -> R) -> Result<(), String> {

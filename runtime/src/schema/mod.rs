@@ -99,7 +99,8 @@ fn also_require(schema: &mut Keywords, part: Value) {
 /// The types that a schema or any of its branches names.
 fn types_of<'s>(schema: &'s Value, document: &'s Value) -> Vec<&'s str> {
     const MAX_PARTS: usize = 1024;
-    let (mut types, mut pending) = (Vec::new(), vec![schema]);
+    let mut types = Vec::new();
+    let mut pending = vec![schema];
     for _ in 0..MAX_PARTS {
         let Some(schema) = pending.pop() else { break };
         let own = items(&schema["type"]).iter().chain(schema.get("type"));
@@ -158,6 +159,6 @@ pub(crate) fn distinct<T: Clone + Eq + std::hash::Hash>(
 
 /// What a copy of `schema` counts for against a budget of nodes, so that long text counts too.
 fn weight(schema: &impl serde::Serialize) -> usize {
-    const BYTES_IN_A_NODE: usize = 1024;
-    serde_json::to_vec(schema).map_or(0, |text| text.len() / BYTES_IN_A_NODE)
+    const BYTES_PER_NODE: usize = 1024;
+    serde_json::to_vec(schema).map_or(0, |text| text.len() / BYTES_PER_NODE)
 }

@@ -471,7 +471,7 @@ fn take_out(form: &mut Keywords, name: &str, is_present: bool) {
 /// Another server may read a key that it does not advertise, such as an old name or another case,
 /// as the one that is fixed. So keys of which its schema says nothing are refused.
 fn close_if_silent(root: &mut Value) {
-    let mut speaks_of_others = false;
+    let mut constrains_other_keys = false;
     let mut forms = 0;
     for_each_form(root, true, &mut |form, _| {
         let of_others = [
@@ -479,10 +479,10 @@ fn close_if_silent(root: &mut Value) {
             "unevaluatedProperties",
             "patternProperties",
         ];
-        speaks_of_others |= of_others.iter().any(|keyword| form.contains_key(*keyword));
+        constrains_other_keys |= of_others.iter().any(|keyword| form.contains_key(*keyword));
         forms += 1;
     });
-    if speaks_of_others {
+    if constrains_other_keys {
         return;
     }
     let named = reference::named_properties(root, &Value::Null, &mut 0);

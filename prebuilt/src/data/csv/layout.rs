@@ -264,14 +264,14 @@ impl Layout {
         let mut fits = Delimiter::CANDIDATES
             .map(|delimiter| (self.regularity(&self.sample(text, delimiter)), delimiter));
         fits.sort_by_key(|(fit, _)| *fit);
-        let [.., (rival_fit, rival), (Some(fit), best)] = fits else {
+        let [.., (rival_fit, runner_up), (Some(fit), best)] = fits else {
             return Delimiter::Comma;
         };
         let name = best.name();
         if rival_fit == Some(fit) {
-            let rival = rival.name();
+            let runner_up = runner_up.name();
             self.notes.push(format!(
-                "Split at the {name}, but the {rival} fits too. Set delimiter to choose."
+                "Split at the {name}, but the {runner_up} fits too. Set delimiter to choose."
             ));
         } else if best != Delimiter::Comma {
             self.notes

@@ -144,10 +144,11 @@ impl<'a> Records<'a> {
     }
 
     fn skip(&mut self, expected: char) -> bool {
-        self.rest
-            .strip_prefix(expected)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(expected) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 }
 

@@ -127,10 +127,12 @@ impl<T> Outcome<T> {
     /// A wrong guess can hide a match, so it is reported for a file without one too.
     fn note_decoding(&mut self, charset: Charset, is_malformed: bool) {
         self.guess = charset.guessed_name();
-        self.file_notes
-            .extend(self.guess.map(|_| FileNote::Guessed));
-        self.file_notes
-            .extend(is_malformed.then_some(FileNote::Malformed));
+        if self.guess.is_some() {
+            self.file_notes.push(FileNote::Guessed);
+        }
+        if is_malformed {
+            self.file_notes.push(FileNote::Malformed);
+        }
     }
 }
 

@@ -30,7 +30,9 @@ pub(super) fn for_script(
     match json {
         Some(json) if promises_json || written == 1 => {
             let exact = with_long_integers_quoted(json);
-            notes.extend((exact.len() > json.len()).then_some(Note::LongInteger));
+            if exact.len() > json.len() {
+                notes.insert(Note::LongInteger);
+            }
             Some(exact)
         }
         _ if promises_json => None,

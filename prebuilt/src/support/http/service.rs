@@ -18,7 +18,7 @@ use crate::support::wording::shorten;
 const MAX_DETAIL_CHARS: usize = 500;
 
 /// The retry policy and the size limit for one kind of service.
-pub(crate) struct Terms {
+pub(crate) struct RequestPolicy {
     pub(crate) max_reply_bytes: usize,
     pub(crate) retry: Retry,
 }
@@ -29,7 +29,7 @@ pub(crate) struct Api {
     /// What the operator is to check when the credentials are refused.
     pub(crate) credentials: &'static str,
     pub(crate) diagnose: fn(&Reply) -> Diagnosis,
-    pub(crate) terms: Terms,
+    pub(crate) terms: RequestPolicy,
 }
 
 pub(crate) struct Service {

@@ -265,7 +265,8 @@ proptest! {
         max_chars in 6..20,
     ) {
         let root = Root::with("a.txt", wanted.join(line_end) + line_end);
-        let (mut seen, mut start) = (Vec::new(), Some(1));
+        let mut seen = Vec::new();
+let mut start = Some(1);
         while let Some(line) = start {
             let page = root.call("file_read", json!({"path": "a.txt", "start_line": line, "max_chars": max_chars})).ok();
             seen.truncate(line as usize - 1);

@@ -102,7 +102,9 @@ impl Repairer<'_> {
         let is_optional = rules
             .property(key)
             .is_some_and(|property| !property.required);
-        if let (Some(blanks), true) = (&self.blanks, is_empty_text) {
+        if let Some(blanks) = &self.blanks
+            && is_empty_text
+        {
             let has_format = |id| self.validator.resolve(id).format.is_some();
             let is_required = rules.required.iter().any(|required| required == key);
             if (is_optional && rules.nodes_for(key).any(has_format))

@@ -1,7 +1,7 @@
 //! A schema with one branch of each union chosen, and what its rules come to together.
 //!
-//! Each answer may say less than the rules do, and never more. So a case seems to accept at least
-//! what it really does.
+//! Each method may omit a constraint but never adds one, so a case over-approximates the values that
+//! it accepts.
 
 use serde_json::Value;
 
@@ -99,7 +99,9 @@ impl<'v> Case<'v> {
         let mut excluded: Vec<_> = self.logic().filter_map(|logic| logic.not).collect();
         for union in self.logic().flat_map(|logic| &logic.unions) {
             let chosen = union.branches.iter().find(|id| self.ids.contains(id));
-            if let (true, Some(chosen)) = (union.exclusive, chosen) {
+            if let Some(chosen) = chosen
+                && union.exclusive
+            {
                 excluded.extend(union.branches.iter().filter(|id| *id != chosen));
             }
         }

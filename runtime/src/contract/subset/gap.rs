@@ -8,7 +8,7 @@ use crate::text::{list, shorten};
 use crate::validator::node::Types;
 use crate::validator::type_phrase;
 
-/// Repair may rescue the first, so there are a few.
+/// Several are kept, because repair may make the first one valid.
 const MAX_EXAMPLES: usize = 4;
 
 const MAX_LISTED_VALUES: usize = 8;

@@ -26,12 +26,12 @@ use gap::Reason;
 const MAX_WORK: usize = 2_000_000;
 
 /// Reading this many values of an enum takes about as long as reading one subschema.
-const VALUES_A_STEP: usize = 100;
+const ENUM_VALUES_PER_STEP: usize = 100;
 
 /// Levels of the value, which bound the stack. Arguments have at most 64 unless the host allows more.
 const MAX_DEPTH: usize = 64;
 
-/// For one schema. Callers are broken by then, whatever else is found.
+/// Gaps reported for one schema. More would not change the verdict.
 const MAX_GAPS: usize = 100;
 
 pub(super) struct Compiled<'s> {
@@ -66,7 +66,7 @@ pub(super) fn gaps(from: &Compiled<'_>, to: &Compiled<'_>, checks_format_hints: 
         proved: HashSet::default(),
         proved_in_order: Vec::new(),
         refuted: HashMap::default(),
-        longest_enum: to
+        max_enum_len: to
             .validator
             .nodes()
             .iter()
@@ -94,7 +94,7 @@ struct Comparison<'c> {
     proved: HashSet<Claim>,
     proved_in_order: Vec<Claim>,
     refuted: HashMap<Claim, Vec<Gap>>,
-    longest_enum: usize,
+    max_enum_len: usize,
     depth: usize,
     work: usize,
 }
@@ -177,7 +177,7 @@ impl<'c> Comparison<'c> {
         let mut lost = Vec::new();
         for value in values.filter(|value| !known.contains(value)) {
             // The validator reads an enum from its start for each value.
-            self.work += 1 + self.longest_enum / VALUES_A_STEP;
+            self.work += 1 + self.max_enum_len / ENUM_VALUES_PER_STEP;
             if self.work > MAX_WORK {
                 return vec![Gap::new(Reason::TooLarge, lost)];
             }

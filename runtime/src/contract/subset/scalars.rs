@@ -74,7 +74,7 @@ impl<'c> Comparison<'c> {
     /// The bounds on a number that is written as text.
     fn decimals(&self, case: &Case<'c>, to: NodeId) -> Vec<Gap> {
         let node = self.to.node(to);
-        let (Some(range), true) = (&node.range, node.bounds_text()) else {
+        let Some(range) = node.range.as_ref().filter(|range| range.bounds_text) else {
             return Vec::new();
         };
         let ranges = case.nodes().filter(|own| own.bounds_text());

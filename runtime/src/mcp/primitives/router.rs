@@ -43,8 +43,8 @@ impl Resources {
         let mut resources = Self::default();
         for resource in &all {
             let place = resources.place_for(resource);
-            let rival = place.first().filter(|it| !resource.is_mounted_with(it));
-            let clash = rival.map(|other| resource.clash_with(other));
+            let existing = place.first().filter(|it| !resource.is_mounted_with(it));
+            let clash = existing.map(|other| resource.clash_with(other));
             place.push(resource.clone());
             resources.clashes.extend(clash);
         }

@@ -215,8 +215,12 @@ impl ServerHandler for Handler {
             .enable_completions()
             .build();
         let catalogue = self.run.server.catalogue();
-        offered.resources.take_if(|_| catalogue.resources.is_none());
-        offered.prompts.take_if(|_| catalogue.prompts.is_none());
+        if catalogue.resources.is_none() {
+            offered.resources = None;
+        }
+        if catalogue.prompts.is_none() {
+            offered.prompts = None;
+        }
         if offered.resources.is_none() && offered.prompts.is_none() {
             offered.completions = None;
         }

@@ -62,7 +62,10 @@ impl Relay {
     async fn send(&mut self, progress: Progress, request: &RequestContext<RoleServer>) {
         // The protocol says that progress rises, and JSON has only finite numbers.
         let rises = progress.done().is_finite() && progress.done() > self.highest;
-        let (Some(token), true) = (request.meta.get_progress_token(), rises) else {
+        if !rises {
+            return;
+        }
+        let Some(token) = request.meta.get_progress_token() else {
             return;
         };
         self.highest = progress.done();

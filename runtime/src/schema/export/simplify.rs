@@ -191,7 +191,7 @@ impl Simplifier<'_> {
         let Value::Object(keywords) = schema else {
             return;
         };
-        let speaks_of_others = ["additionalProperties", "patternProperties"]
+        let constrains_other_keys = ["additionalProperties", "patternProperties"]
             .iter()
             .any(|name| keywords.contains_key(*name));
         let unevaluated = keywords.shift_remove("unevaluatedProperties");
@@ -225,7 +225,7 @@ impl Simplifier<'_> {
             });
         }
         // A dialect that closes objects would forbid what only a condition names.
-        if !speaks_of_others {
+        if !constrains_other_keys {
             for (name, _) in named_properties(schema, self.definitions, &mut self.nodes) {
                 properties.entry(name).or_insert_with(|| json!({}));
             }

@@ -16,7 +16,7 @@ use shapes::{Outcome, Shape, Spread};
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
 
-const MAX_BYTES_A_BYTE: f64 = 40.0;
+const MAX_MEMORY_PER_BYTE: f64 = 40.0;
 const SIZES: [usize; 2] = [1_000_000, 10_000_000];
 
 fn main() -> Result<()> {
@@ -41,7 +41,7 @@ fn main() -> Result<()> {
             let mut figures = Vec::new();
             for outcome in [Outcome::Valid, Outcome::Repaired, Outcome::Refused] {
                 let peak = highest_peak(shape, route, outcome, !wanted.is_empty())?;
-                if peak > MAX_BYTES_A_BYTE && !route.builds_a_value() {
+                if peak > MAX_MEMORY_PER_BYTE && !route.builds_a_value() {
                     excesses.push(format!("{}, {route:?}, {outcome:?}: {peak:.1}", shape.name));
                 }
                 figures.push(format!("{peak:.0}"));
@@ -52,7 +52,7 @@ fn main() -> Result<()> {
     }
     ensure!(
         excesses.is_empty(),
-        "more than {MAX_BYTES_A_BYTE} bytes a byte:\n{}",
+        "more than {MAX_MEMORY_PER_BYTE} bytes a byte:\n{}",
         excesses.join("\n")
     );
     Ok(())

@@ -54,7 +54,7 @@ pub(super) async fn add(
                 Ok(embedder) => Ok(builder.embedder(embedder)),
                 // The user did not configure this model, so a failure to load it is only a warning.
                 Err(error) => {
-                    print_error!("warning: {error}; going by words alone");
+                    print_error!("warning: {error}; searching by words alone");
                     Ok(builder)
                 }
             }
@@ -100,7 +100,7 @@ impl LocalSettings {
         std::thread::spawn(move || {
             if let Err(error) = super::block_on(loading.load()) {
                 print_error!(
-                    "warning: {error}; going by words alone until it loads. To do without it, \
+                    "warning: {error}; searching by words alone until it loads. To do without it, \
                      set embedder.kind = \"none\" under [memory]"
                 );
             }

@@ -314,10 +314,11 @@ impl<'a> Translator<'a> {
     }
 
     fn skip(&mut self, expected: &str) -> bool {
-        self.rest
-            .strip_prefix(expected)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(expected) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 
     fn until(&mut self, closing: char) -> Option<&'a str> {

@@ -114,7 +114,9 @@ impl Child {
     }
 
     pub(super) fn reset_terminal(&self) {
-        self.terminal.as_ref().inspect(|terminal| terminal.reset());
+        if let Some(terminal) = &self.terminal {
+            terminal.reset();
+        }
     }
 
     fn signal(&self, signal: Signal) {

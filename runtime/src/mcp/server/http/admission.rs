@@ -86,7 +86,8 @@ fn in_ascii(origin: &str) -> String {
 /// As browsers write it: lower case, and without a default port.
 fn normal_origin(text: &str) -> Option<String> {
     let uri: Uri = text.to_ascii_lowercase().parse().ok()?;
-    let (scheme, host) = (uri.scheme_str()?, uri.host()?);
+    let scheme = uri.scheme_str()?;
+    let host = uri.host()?;
     if host.contains('*') || !matches!(uri.path(), "" | "/") {
         return None;
     }

@@ -136,7 +136,7 @@ async fn serve_connection(service: Service, stream: TcpStream) {
     let routed =
         service_fn(|request| async { Ok::<_, Infallible>(route(&service, request).await) });
     let mut connection = pin!(http_builder().serve_connection(TokioIo::new(stream), routed));
-    // A connection that fails is its client's loss alone.
+    // A failed connection affects only its own client.
     let closing = &service.site.run.closing;
     if closing.run_until_cancelled(&mut connection).await.is_none() {
         connection.as_mut().graceful_shutdown();
