@@ -401,6 +401,7 @@ async fn defaults_and_descriptions_are_reported_apart() {
             .with_description("Another.")
     };
     assert_eq!(breaks(old(), new()).await, [""; 0]);
+    assert_eq!(notes(taking!(), taking!(n: u8)), [""; 0]);
     assert_eq!(
         notes(old(), new()),
         [
@@ -472,6 +473,7 @@ async fn an_output_may_only_narrow() {
         ["result no longer has a schema. ?"]
     );
     assert_eq!(breaks(taking!(), base()).await, [""; 0]);
+    assert_eq!(notes(taking!(), base()), ["t: result now has a schema."]);
 }
 
 #[tokio::test]

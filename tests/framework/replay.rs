@@ -252,6 +252,24 @@ async fn a_recording_that_is_cut_off_anywhere_in_its_last_line_opens_and_says_so
 }
 
 #[tokio::test]
+async fn an_edit_that_leaves_a_line_open_is_an_error_and_so_is_an_empty_registry() {
+    let line = r#"{"version":1,"tool":"chart","arguments":"{}","result":"Sales"}"#;
+    let edited = format!("{line}\n{}\n{line}", line.replace("Sales\"", "Sales"));
+    assert_eq!(
+        replay_bytes(edited).await.unwrap_err(),
+        "line 2 is not a recorded call: it lacks a closing quote or bracket"
+    );
+    let error = Replay::new(VERSION_1)
+        .run(&Registry::new())
+        .await
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("the registry has no tools"),
+        "{error}"
+    );
+}
+
+#[tokio::test]
 async fn a_file_as_people_save_it_reads_the_same_or_names_the_cause() {
     let text = std::fs::read_to_string(VERSION_1)
         .unwrap()

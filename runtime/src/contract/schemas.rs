@@ -86,6 +86,11 @@ pub(super) fn compare_outputs(
     changes: &mut Changes,
 ) {
     let Some(promised) = &old.output else {
+        if new.output.is_some() {
+            changes
+                .other
+                .push(Change::new(tool, "result", "now has a schema"));
+        }
         return;
     };
     let Some(returned) = &new.output else {
@@ -221,11 +226,19 @@ fn removed_parameters(old: &Value, new: &Value) -> Vec<Path> {
 
 fn compare_annotations(tool: &str, old: &Value, new: &Value, changes: &mut Changes) {
     let old_places = places(old);
+    let own_breaks = changes
+        .breaking
+        .iter()
+        .rev()
+        .take_while(|it| it.tool == tool);
+    let broken: Vec<_> = own_breaks.map(|it| it.path.clone()).collect();
     for (path, after) in places(new) {
+        let is_broken = broken.contains(&path.to_string());
         let mut note = |message: String| changes.other.push(Change::new(tool, &path, message));
         let Some(before) = old_places.get(&path) else {
             if let Some((Step::Key(_), parent)) = path.0.split_last()
                 && old_places.contains_key(&Path(parent.to_vec()))
+                && !is_broken
             {
                 note("is new".to_owned());
             }

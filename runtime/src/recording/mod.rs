@@ -44,7 +44,8 @@
 //! | `result` | The text that the model read |
 //! | `images` | Each with a `media_type` and its size in `bytes` |
 //!
-//! A line with the key `lost` is no call. It counts the calls before it that could not be written.
+//! A line with the key `lost` is no call. It counts the calls before it that could not be written. The
+//! recorder writes one after any line that was cut off, so only there, or at the end, is such a line skipped.
 
 mod compare;
 mod entry;

@@ -73,6 +73,7 @@ impl<R: BufRead> Reader<R> {
 
     /// `None` at the end.
     pub(crate) fn next_call(&mut self) -> Result<Option<Entry>, RecordingError> {
+        let mut cut_line = None;
         loop {
             self.number += 1;
             self.bytes.clear();
@@ -84,11 +85,21 @@ impl<R: BufRead> Reader<R> {
             };
             match line {
                 Ok(None) => {}
-                Ok(Some(Line::Call(entry))) => return Ok(Some(*entry)),
+                Ok(Some(Line::Call(entry))) => {
+                    // The recorder would have noted a cut, so somebody has edited that line.
+                    return match cut_line {
+                        Some(line) => Err(RecordingError(format!(
+                            "line {line} is not a recorded call: it lacks a closing quote or bracket"
+                        ))),
+                        None => Ok(Some(*entry)),
+                    };
+                }
                 Ok(Some(Line::Lost(calls))) => {
+                    cut_line = None;
                     self.omissions.lost = self.omissions.lost.saturating_add(calls)
                 }
                 Ok(Some(Line::CutOff)) => {
+                    cut_line = Some(self.number);
                     self.omissions.cut_lines += 1;
                     self.omissions.last_cut_line = self.number;
                 }
@@ -115,7 +126,13 @@ fn parse(bytes: &[u8]) -> Result<Option<Line>, String> {
     if bytes.is_empty() {
         return Ok(None);
     }
-    let is_no_call = |error| format!("is not a recorded call: {error}");
+    let is_no_call = |error: serde_json::Error| {
+        // serde_json was given this line alone.
+        let cause = error
+            .to_string()
+            .replace(" at line 1 column ", " at column ");
+        format!("is not a recorded call: {cause}")
+    };
     let head: Head = match serde_json::from_slice(bytes) {
         Ok(head) => head,
         Err(_) if is_cut_off(bytes) => return Ok(Some(Line::CutOff)),

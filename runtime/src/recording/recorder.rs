@@ -158,6 +158,16 @@ impl Shared {
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
+    fn note_losses(&self, sink: &mut Sink<impl Write>) -> Result<(), String> {
+        let unnoted = lock(&self.queue).unnoted;
+        sink.write(&format!(
+            "{}\n",
+            json!({"version": VERSION, "lost": unnoted})
+        ))?;
+        lock(&self.queue).unnoted -= unnoted;
+        Ok(())
+    }
+
     /// The thread's loop. Losses are reported from here, since standard error can block too.
     fn write_all_to(&self, mut sink: Sink<impl Write>) {
         let mut has_warned = false;
@@ -171,17 +181,19 @@ impl Shared {
             else {
                 return;
             };
-            if let Err(cause) = sink.write(&line) {
-                lock(&self.queue).lose(cause);
-            }
-            let (unnoted, cause) = {
-                let queue = lock(&self.queue);
-                (queue.unnoted, queue.first_cause.clone())
+            // A reader takes a line for cut off, and not for damaged, only if a note follows it.
+            let noted = if sink.is_mid_line {
+                self.note_losses(&mut sink)
+            } else {
+                Ok(())
             };
-            let note = || format!("{}\n", json!({"version": VERSION, "lost": unnoted}));
-            if unnoted > 0 && sink.write(&note()).is_ok() {
-                lock(&self.queue).unnoted -= unnoted;
+            if let Err(cause) = noted.and_then(|()| sink.write(&line)) {
+                lock(&self.queue).lose(cause);
+            } else if lock(&self.queue).unnoted > 0 {
+                // If this fails, the next line tries again.
+                let _ = self.note_losses(&mut sink);
             }
+            let cause = lock(&self.queue).first_cause.clone();
             if let Some(cause) = cause
                 && !has_warned
             {

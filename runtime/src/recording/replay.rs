@@ -17,6 +17,9 @@ use crate::{ErrorKind, Filter, Output, Registry, ToolContext, ToolResult};
 
 const MAX_SHOWN_ARGUMENT_CHARS: usize = 200;
 
+const NO_TOOLS: &str = "the registry has no tools. A test in `tests/` sees only a library's tools, \
+    after `use that_crate as _;`";
+
 /// These outcomes came from a person or from the moment, and the tool may never have run.
 const NOT_RUN_AGAIN: [ErrorKind; 4] = [
     ErrorKind::Refused,
@@ -93,7 +96,8 @@ impl Replay {
     /// thread, one line at a time.
     ///
     /// # Errors
-    /// If the file cannot be read, has no calls, has a line that is not a call, or has a newer version.
+    /// If the file cannot be read, has no calls, has a line that is not a call, or has a newer version, or
+    /// if the registry has no tools.
     pub async fn run(&self, registry: &Registry) -> Result<Report, RecordingError> {
         self.run_reporting(registry, |_| {}).await
     }
@@ -126,6 +130,9 @@ impl Replay {
     ) -> Result<Report, RecordingError> {
         let failed =
             |why: &dyn std::fmt::Display| RecordingError(format!("{}: {why}", self.path.display()));
+        if registry.tools().is_empty() {
+            return Err(failed(&NO_TOOLS));
+        }
         let file = File::open(&self.path).map_err(|error| failed(&error))?;
         let metadata = file.metadata().map_err(|error| failed(&error))?;
         // If the registry records to this very file, its end would never come.

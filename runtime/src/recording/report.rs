@@ -63,7 +63,7 @@ impl Report {
         if self.without_arguments > 0 {
             let calls = count(self.without_arguments, "call");
             warnings.push(format!(
-                "the arguments of {calls} were left out, so only the tool's name was checked"
+                "the arguments of {calls} were redacted, so only the tool's name was checked"
             ));
         }
         warnings

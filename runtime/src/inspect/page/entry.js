@@ -110,6 +110,7 @@ export class EntryView {
   fillIn(text) {
     this.#showTab("Run");
     this.#arguments.write(text);
+    if (!this.#isRunning) fill(this.#result, element("p", { class: "help" }, "These arguments have not run yet."));
   }
 
   /** @param {string} text */

@@ -4,7 +4,7 @@
 import { address, history } from "./api.js";
 import { badge, button, code, copy, count, duration, element } from "./dom.js";
 import { command } from "./entry.js";
-import { indent } from "./json.js";
+import { indent, withoutPlaceholders } from "./json.js";
 import { statusBadge } from "./result.js";
 
 /** @import { RecordedCall } from "./api.js" */
@@ -35,7 +35,8 @@ function callView(call, app) {
   const again = call.redacted
     ? button("Fill in again", () => app.openCall(call.tool, call.arguments, false))
     : button("Run again", () => app.openCall(call.tool, call.arguments, true));
-  const asCommand = () => copy(command([...app.program, "call", call.tool, call.arguments]), "command");
+  const sendable = call.redacted ? withoutPlaceholders(call.arguments) : call.arguments;
+  const asCommand = () => copy(command([...app.program, "call", call.tool, sendable]), "command");
   const actions = element("div", { class: "actions" }, app.has(call.tool) && again, button("Copy as a command", asCommand, { class: "quiet" }));
   return element("li", { class: "card" }, details, actions);
 }

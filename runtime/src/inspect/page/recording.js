@@ -44,7 +44,7 @@ function summaryView({ total, tools, parameters, warnings }, app) {
     ...warnings.map((warning) => notice("warn", `In this recording, ${warning}.`)),
     element("dl", { class: "figures" }, figure("Calls", total.calls), figure("Invalid", total.invalid), figure("Repaired", total.repaired), figure("Other errors", total.failed)),
     element("section", { class: "card" }, element("h2", {}, "Parameters that go wrong most"), mistakes),
-    element("section", { class: "card" }, element("h2", {}, "Tools that go wrong most"), table("Tools with mistakes", ["Tool", "#Calls", "#Invalid", "#Repaired", "#Other errors", "With a mistake"], toolRows)),
+    element("section", { class: "card" }, element("h2", {}, "Tools that go wrong most"), table("Tools with mistakes", ["Tool", "#Calls", "#Invalid", "#Repaired", "#Other errors", "Invalid or repaired"], toolRows)),
   ];
 }
 
