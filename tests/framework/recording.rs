@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_variables)]
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
@@ -243,6 +244,39 @@ async fn a_secret_is_left_out_however_it_is_sent() {
         .iter()
         .chain(&record(hidden, &ctx, &[("login", plain)]).await)
     {
+        assert!(!line.to_string().contains("hunter"), "{line}");
+    }
+}
+
+#[tokio::test]
+async fn a_secret_is_left_out_of_a_name_a_path_and_a_call_meant_for_an_inner_registry() {
+    /// Charge cards.
+    #[tool(register = false)]
+    fn charge(#[arg(secret)] cards: BTreeMap<String, u32>) -> Vec<String> {
+        cards.into_keys().collect()
+    }
+
+    let inner = registry([login_tool()]);
+    let outer = registry([double_tool().with_registry(&inner, |_| String::new())]);
+    let calls = [
+        ("login", r#"{"user": "ana", "password": "hunter2"}"#),
+        (r#"login(user="ana", password="hunter2")"#, "{}"),
+    ];
+    let mut lines = record(outer, &ToolContext::new(), &calls).await;
+    assert_eq!(lines[1]["tool"], "login[redacted]");
+
+    let calls = [
+        ("charge", r#"{"cards": {"hunter2": "5"}}"#),
+        ("charge", r#"{"cards": {"hunter2": "x"}}"#),
+    ];
+    lines.extend(record(registry([charge_tool()]), &ToolContext::new(), &calls).await);
+    assert_eq!(lines[2]["repairs"][0]["path"], "cards.[redacted]");
+    assert_eq!(lines[3]["faults"][0]["path"], "cards.[redacted]");
+
+    let ctx = ToolContext::new().with_secret("key", "hunter2");
+    lines.extend(record(registry([double_tool()]), &ctx, &[("hunter2", "{}")]).await);
+    assert_eq!(lines.len(), 5);
+    for line in lines {
         assert!(!line.to_string().contains("hunter"), "{line}");
     }
 }

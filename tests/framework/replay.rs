@@ -114,6 +114,11 @@ async fn a_read_only_tool_cannot_run_another_and_a_refused_call_never_runs() {
         "{found:?}"
     );
 
+    let inside_another =
+        file(r#"{"version":1,"tool":"outer","nested":true,"arguments":"{}","result":"paid"}"#);
+    let replay = Replay::new(inside_another.path()).with_context(ctx.clone());
+    assert_eq!(differences(replay.run_all_tools(), &tools).await.len(), 1);
+
     let refused =
         file(r#"{"version":1,"tool":"pay","arguments":"{\"cents\":1}","error":"refused"}"#);
     let replay = Replay::new(refused.path()).with_context(ctx.clone());
@@ -150,6 +155,23 @@ async fn a_nested_call_has_its_effects_once() {
         ctx.state::<AtomicUsize>().unwrap().load(Ordering::SeqCst),
         2
     );
+}
+
+#[tokio::test]
+async fn a_nested_call_is_checked_against_the_inner_registry() {
+    let file = file(
+        r#"{"version":1,"tool":"pay","nested":true,"arguments":"{\"cents\":1}","result":"paid"}"#,
+    );
+    let around =
+        |inner: &Registry| registry([chart_tool().with_registry(inner, |_| String::new())]);
+
+    let report = Replay::new(file.path())
+        .run(&around(&around(&shop())))
+        .await
+        .unwrap();
+    assert_eq!((report.checked(), report.differing()), (1, 0));
+    let found = differences(Replay::new(file.path()), &around(&Registry::new())).await;
+    assert!(found[0].contains("is now an unknown tool"), "{found:?}");
 }
 
 #[tokio::test]

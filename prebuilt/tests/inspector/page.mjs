@@ -292,6 +292,9 @@ const scenarios = {
     await runRaw(`{"customer": {"name": "O'Neil $HOME"}, "items": [{"sku": "T-1", "quantity": "2"}]}`);
 
     await view("History");
+    await button("Copy as a command").last().click();
+    await sees("without the arguments that held a secret");
+    assert.ok((await clipboard()).endsWith(`call login '{"user":"ana"}'`), await clipboard());
     await button("Fill in again").click();
     await page.waitForFunction(() => document.querySelector("input[type=password]")?.value === "");
     assert.equal(await input("user").inputValue(), "ana");

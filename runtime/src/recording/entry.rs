@@ -83,23 +83,32 @@ impl Entry {
         let mut secrets = Secrets::of(ctx);
         let (arguments, redacted) = secrets.take_from_arguments(call);
         let mut outcome = Outcome::of(result, ctx, &secrets, call.limits());
-        // A fault may quote a part of a secret, which no search for the whole would find.
-        if !redacted.is_empty() && kind == Some(ErrorKind::InvalidArguments) {
+        // These may quote a part of a secret, which no search for the whole would find.
+        let quotes_the_call = matches!(
+            kind,
+            Some(ErrorKind::InvalidArguments | ErrorKind::UnknownTool)
+        );
+        if !redacted.is_empty() && quotes_the_call {
             outcome.result = REDACTED.to_owned();
             for fault in &mut outcome.faults {
                 fault.message = REDACTED.to_owned();
             }
         }
         let repair = |repair: &crate::Repair| Repair {
-            path: scrubbed_path(&repair.path(), ctx),
+            path: secrets.scrub_path(&repair.path(), ctx),
             kind: repair.kind().name().to_owned(),
+        };
+        let name = match call.tool() {
+            Some(_) => call.name().to_owned(),
+            None if redacted.is_empty() => secrets.scrub(call.name()),
+            None => without_arguments(&secrets.scrub(call.name())),
         };
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Some(Self {
             version: VERSION,
             time_ms: now.as_millis() as u64,
             duration_ms: call.elapsed().as_micros() as f64 / 1000.0,
-            tool: shorten(call.name(), MAX_NAME_CHARS).into_owned(),
+            tool: shorten(&name, MAX_NAME_CHARS).into_owned(),
             user: ctx.user_id().map(str::to_owned),
             multi_user: ctx.is_multi_user(),
             nested: call.is_nested(),
@@ -142,7 +151,7 @@ impl Outcome {
             .iter()
             .flat_map(|it| it.faults())
             .map(|fault| Fault {
-                path: scrubbed_path(fault.path(), ctx),
+                path: secrets.scrub_path(fault.path(), ctx),
                 message: secrets.scrub(fault.message()),
             })
             .collect();
@@ -167,7 +176,10 @@ impl Outcome {
     }
 }
 
-/// A path is made of keys, which a parameter's secret would only garble.
-fn scrubbed_path(path: &str, ctx: &ToolContext) -> String {
-    Secrets::of(ctx).scrub(path)
+/// A model may send a whole call, such as `login(password="...")`, for the name.
+fn without_arguments(name: &str) -> String {
+    match name.split_once(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)) {
+        Some((start, _)) => format!("{start}{REDACTED}"),
+        None => name.to_owned(),
+    }
 }

@@ -143,21 +143,30 @@ impl Replay {
         };
         let mut reader = Reader::new(BufReader::new(file.take(len)));
 
-        let runner = self.runner(registry);
-        let checker = checker(registry);
+        // The recorder saw each result before it was paged.
+        let runner = registry.clone().with_pipeline(|all| all.pager = None);
+        let read_only_runner = without_effects(&runner);
+        let inner_checkers: Vec<_> = registry.nested_registries().iter().map(checker).collect();
+        let outer_checker = checker(registry);
         let mut report = Report::default();
         while let Some(entry) = reader.next_call().map_err(|error| failed(&error))? {
-            // A tool's own registry may have tools that this one lacks.
-            if entry.nested && registry.get(&entry.tool).is_none() {
-                continue;
-            }
             let details = if self.runs(&entry, registry) {
                 report.ran += 1;
-                compare::outcomes(&entry, &self.call(&runner, &entry).await, &self.ignored)
+                let runner = if self.may_have_effects(&entry) {
+                    &runner
+                } else {
+                    &read_only_runner
+                };
+                compare::outcomes(&entry, &self.call(runner, &entry).await, &self.ignored)
             } else {
                 report.checked += 1;
                 report.without_arguments += usize::from(!entry.has_arguments());
-                compare::verdicts(&entry, &self.call(&checker, &entry).await)
+                // A tool's own registry may have tools that this one lacks.
+                let inner = inner_checkers
+                    .iter()
+                    .find(|inner| entry.nested && inner.get(&entry.tool).is_some());
+                let checker = inner.unwrap_or(&outer_checker);
+                compare::verdicts(&entry, &self.call(checker, &entry).await)
             };
             if !details.is_empty() {
                 let difference = Difference {
@@ -183,9 +192,7 @@ impl Replay {
         let Some(tool) = registry.target(&entry.tool, &entry.arguments) else {
             return false;
         };
-        // The effects of a nested call are repeated by the tool that made it.
-        let may_have_effects = self.runs_all_tools && !entry.nested;
-        (may_have_effects || tool.is_read_only())
+        (self.may_have_effects(entry) || tool.is_read_only())
             && entry.redacted.is_empty()
             && !NOT_RUN_AGAIN.iter().any(|kind| entry.outcome.is(*kind))
             && (!tool.needs_approval() || registry.pipeline.approver.is_some())
@@ -193,14 +200,9 @@ impl Replay {
             && tool.name() != READ_RESULT
     }
 
-    /// The recorder saw each result before it was paged.
-    fn runner(&self, registry: &Registry) -> Registry {
-        let runner = registry.clone().with_pipeline(|all| all.pager = None);
-        if self.runs_all_tools {
-            return runner;
-        }
-        // This also holds for the calls that a tool makes.
-        runner.with_middleware_for(Filter::from_fn(|tool| !tool.is_read_only()), Refuse)
+    /// The effects of a nested call are repeated by the tool that made it.
+    fn may_have_effects(&self, entry: &Entry) -> bool {
+        self.runs_all_tools && !entry.nested
     }
 
     async fn call(&self, registry: &Registry, entry: &Entry) -> Outcome {
@@ -215,6 +217,12 @@ impl Replay {
         let result = registry.call(&entry.tool, &entry.arguments, &ctx).await;
         Outcome::of(&result, &ctx, &Secrets::of(&ctx), registry.limits())
     }
+}
+
+/// This also holds for the calls that a tool makes.
+fn without_effects(registry: &Registry) -> Registry {
+    let has_effects = Filter::from_fn(|tool| !tool.is_read_only());
+    registry.clone().with_middleware_for(has_effects, Refuse)
 }
 
 /// A registry that reads arguments as `registry` does, and has no policy and runs nothing.

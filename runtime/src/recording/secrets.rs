@@ -48,6 +48,11 @@ impl Secrets {
         self.scrub_from(text, 1)
     }
 
+    /// A path is made of keys, which a parameter's short secret would only garble.
+    pub(super) fn scrub_path(&self, path: &str, ctx: &ToolContext) -> String {
+        Self::of(ctx).scrub(&self.scrub_from(path, MIN_DISTINCT_BYTES))
+    }
+
     fn scrub_from(&self, text: &str, min_bytes: usize) -> String {
         if self.0.len() > MAX_SECRETS {
             return REDACTED.to_owned();
@@ -194,14 +199,23 @@ impl Redactor<'_> {
         let text = match value.value.shape() {
             Shape::String(text) => text.to_owned(),
             Shape::Number(_) => value.to_text(),
-            _ => {
-                return value
-                    .children()
-                    .for_each(|(_, it)| self.remember(it, min_bytes));
-            }
+            _ => return self.remember_children(value, min_bytes),
         };
         if text.len() >= min_bytes {
             self.secrets.add(&text);
+        }
+    }
+
+    fn remember_children(&mut self, parent: Written<'_>, min_bytes: usize) {
+        for (key, child) in parent.children() {
+            // A map's keys are data, and a struct's are not.
+            if let Some(key) = key
+                && key.len() >= MIN_DISTINCT_BYTES
+                && !is_declared(self.validator, key)
+            {
+                self.secrets.add(key);
+            }
+            self.remember(child, min_bytes);
         }
     }
 }
@@ -209,6 +223,11 @@ impl Redactor<'_> {
 fn escaped(text: &str) -> String {
     let quoted = quote(text);
     quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn is_declared(validator: &Validator, key: &str) -> bool {
+    let mut objects = validator.nodes().iter().flat_map(|node| &node.object);
+    objects.any(|rules| rules.property(key).is_some())
 }
 
 fn names_of_secrets(validator: &Validator) -> Vec<&str> {

@@ -79,6 +79,18 @@ impl Registry {
         })
     }
 
+    /// The registries that this one's tools call, at any depth, without what this one hides.
+    #[cfg(feature = "recording")]
+    pub(crate) fn nested_registries(&self) -> Vec<Registry> {
+        let mut all = Vec::new();
+        for nesting in self.table.tools.values().filter_map(Tool::nesting) {
+            let inner = nesting.registry.filter(&self.unhidden());
+            all.extend(inner.nested_registries());
+            all.push(inner);
+        }
+        all
+    }
+
     /// `tool` as this registry's users are told of it.
     pub(crate) fn described<'a>(&self, tool: &'a Tool) -> Cow<'a, Tool> {
         let Some(Nesting { registry, describe }) = tool.nesting() else {
@@ -104,6 +116,11 @@ impl Caller for Registry {
     }
 
     fn has_secret_parameters(&self) -> bool {
-        self.table.tools.values().any(Tool::has_secret_parameters)
+        let nests_one = |tool: &Tool| {
+            tool.nesting()
+                .is_some_and(|nesting| nesting.registry.has_secret_parameters())
+        };
+        let mut tools = self.table.tools.values();
+        tools.any(|tool| tool.has_secret_parameters() || nests_one(tool))
     }
 }

@@ -89,11 +89,14 @@ const REDACTED = "[redacted]";
  */
 export function withoutPlaceholders(text) {
   if (!text.includes(REDACTED)) return text;
+  /**
+   * A list goes whole, since its other items would change places.
+   * @type {(value: unknown) => boolean}
+   */
+  const isKept = (value) => (Array.isArray(value) ? value.every(isKept) : typeof value !== "string" || !value.includes(REDACTED));
   /** @type {(value: unknown) => unknown} */
   const strip = (value) => {
-    /** @param {unknown} child */
-    const isKept = (child) => typeof child !== "string" || !child.includes(REDACTED);
-    if (Array.isArray(value)) return value.filter(isKept).map(strip);
+    if (Array.isArray(value)) return value.map(strip);
     if (!isObject(value)) return value;
     const kept = Object.entries(value).filter(([, child]) => isKept(child));
     return Object.fromEntries(kept.map(([key, child]) => [key, strip(child)]));
