@@ -252,7 +252,7 @@ async fn a_secret_is_left_out_however_it_is_sent() {
 async fn a_secret_is_left_out_of_a_name_a_path_and_a_call_meant_for_an_inner_registry() {
     /// Charge cards.
     #[tool(register = false)]
-    fn charge(#[arg(secret)] cards: BTreeMap<String, u32>) -> Vec<String> {
+    fn charge(#[arg(secret)] cards: BTreeMap<String, u32>, account_id: Option<u8>) -> Vec<String> {
         cards.into_keys().collect()
     }
 
@@ -268,14 +268,16 @@ async fn a_secret_is_left_out_of_a_name_a_path_and_a_call_meant_for_an_inner_reg
     let calls = [
         ("charge", r#"{"cards": {"hunter2": "5"}}"#),
         ("charge", r#"{"cards": {"hunter2": "x"}}"#),
+        ("charge", r#"{"cards": {"account": 5}, "account_id": 7}"#),
     ];
     lines.extend(record(registry([charge_tool()]), &ToolContext::new(), &calls).await);
     assert_eq!(lines[2]["repairs"][0]["path"], "cards.[redacted]");
     assert_eq!(lines[3]["faults"][0]["path"], "cards.[redacted]");
+    assert_eq!(lines[4]["redacted"], json!(["cards"]));
 
     let ctx = ToolContext::new().with_secret("key", "hunter2");
     lines.extend(record(registry([double_tool()]), &ctx, &[("hunter2", "{}")]).await);
-    assert_eq!(lines.len(), 5);
+    assert_eq!(lines.len(), 6);
     for line in lines {
         assert!(!line.to_string().contains("hunter"), "{line}");
     }

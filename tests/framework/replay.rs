@@ -172,6 +172,29 @@ async fn a_nested_call_is_checked_against_the_inner_registry() {
     assert_eq!((report.checked(), report.differing()), (1, 0));
     let found = differences(Replay::new(file.path()), &around(&Registry::new())).await;
     assert!(found[0].contains("is now an unknown tool"), "{found:?}");
+
+    let namesake = registry([order_tool().with_name("pay").unwrap()]);
+    let both = registry([
+        chart_tool().with_registry(&shop(), |_| String::new()),
+        order_tool().with_registry(&namesake, |_| String::new()),
+    ]);
+    assert_eq!(differences(Replay::new(file.path()), &both).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_nested_call_is_not_repaired_if_the_outer_registry_refuses_repair() {
+    let line = json!({
+        "version": 1, "tool": "pay", "nested": true, "arguments": r#"{"cents":"1"}"#,
+        "error": "invalid_arguments", "faults": [{"path": "cents", "message": ""}],
+    });
+    let file = file(line.to_string());
+    let tools = registry([chart_tool().with_registry(&shop(), |_| String::new())]);
+    assert_eq!(differences(Replay::new(file.path()), &tools).await.len(), 1);
+    let strict = tools.with_repair(false);
+    assert_eq!(
+        differences(Replay::new(file.path()), &strict).await,
+        [""; 0]
+    );
 }
 
 #[tokio::test]

@@ -293,7 +293,7 @@ const scenarios = {
 
     await view("History");
     await button("Copy as a command").last().click();
-    await sees("without the arguments that held a secret");
+    await sees("without the values that held a secret");
     assert.ok((await clipboard()).endsWith(`call login '{"user":"ana"}'`), await clipboard());
     await button("Fill in again").click();
     await page.waitForFunction(() => document.querySelector("input[type=password]")?.value === "");

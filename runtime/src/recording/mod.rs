@@ -34,7 +34,7 @@
 //! |---|---|
 //! | `version` | 1 |
 //! | `time_ms`, `duration_ms` | When the call ended, since 1970, and how long it took |
-//! | `tool` | The tool's own name, or the name that was called if there is no such tool |
+//! | `tool` | The tool's own name, or the name that was called if there is no such tool, less any part that might be a secret |
 //! | `user`, `multi_user` | The context's user id, and whether a server told its users apart |
 //! | `nested` | Whether another tool made the call, as `run_code` does |
 //! | `arguments` | The text that was sent |

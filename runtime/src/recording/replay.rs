@@ -146,8 +146,8 @@ impl Replay {
         // The recorder saw each result before it was paged.
         let runner = registry.clone().with_pipeline(|all| all.pager = None);
         let read_only_runner = without_effects(&runner);
-        let inner_checkers: Vec<_> = registry.nested_registries().iter().map(checker).collect();
-        let outer_checker = checker(registry);
+        let mut checkers = vec![checker(registry)];
+        checkers.extend(registry.nested_registries().iter().map(checker));
         let mut report = Report::default();
         while let Some(entry) = reader.next_call().map_err(|error| failed(&error))? {
             let details = if self.runs(&entry, registry) {
@@ -161,12 +161,8 @@ impl Replay {
             } else {
                 report.checked += 1;
                 report.without_arguments += usize::from(!entry.has_arguments());
-                // A tool's own registry may have tools that this one lacks.
-                let inner = inner_checkers
-                    .iter()
-                    .find(|inner| entry.nested && inner.get(&entry.tool).is_some());
-                let checker = inner.unwrap_or(&outer_checker);
-                compare::verdicts(&entry, &self.call(checker, &entry).await)
+                let reached = if entry.nested { checkers.len() } else { 1 };
+                self.check(&checkers[..reached], &entry).await
             };
             if !details.is_empty() {
                 let difference = Difference {
@@ -203,6 +199,21 @@ impl Replay {
     /// The effects of a nested call are repeated by the tool that made it.
     fn may_have_effects(&self, entry: &Entry) -> bool {
         self.runs_all_tools && !entry.nested
+    }
+
+    /// A line does not say which registry a nested call went to, so any that agrees will do.
+    async fn check(&self, checkers: &[Registry], entry: &Entry) -> Vec<String> {
+        let mut details = Vec::new();
+        for checker in checkers {
+            let found = compare::verdicts(entry, &self.call(checker, entry).await);
+            if found.is_empty() {
+                return found;
+            }
+            if details.is_empty() || checker.get(&entry.tool).is_some() {
+                details = found;
+            }
+        }
+        details
     }
 
     async fn call(&self, registry: &Registry, entry: &Entry) -> Outcome {

@@ -208,10 +208,10 @@ impl Redactor<'_> {
 
     fn remember_children(&mut self, parent: Written<'_>, min_bytes: usize) {
         for (key, child) in parent.children() {
-            // A map's keys are data, and a struct's are not.
+            // A map's keys are data. One that is within a field's name would garble that name.
             if let Some(key) = key
                 && key.len() >= MIN_DISTINCT_BYTES
-                && !is_declared(self.validator, key)
+                && !is_in_a_field_name(self.validator, key)
             {
                 self.secrets.add(key);
             }
@@ -225,9 +225,10 @@ fn escaped(text: &str) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-fn is_declared(validator: &Validator, key: &str) -> bool {
-    let mut objects = validator.nodes().iter().flat_map(|node| &node.object);
-    objects.any(|rules| rules.property(key).is_some())
+fn is_in_a_field_name(validator: &Validator, key: &str) -> bool {
+    let objects = validator.nodes().iter().flat_map(|node| &node.object);
+    let mut properties = objects.flat_map(|rules| &rules.properties);
+    properties.any(|property| property.name.as_str().contains(key))
 }
 
 fn names_of_secrets(validator: &Validator) -> Vec<&str> {

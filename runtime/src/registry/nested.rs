@@ -79,12 +79,17 @@ impl Registry {
         })
     }
 
-    /// The registries that this one's tools call, at any depth, without what this one hides.
+    /// The registries that this one's tools call, at any depth. Each shows the tools, and reads
+    /// arguments, as it does inside this one.
     #[cfg(feature = "recording")]
     pub(crate) fn nested_registries(&self) -> Vec<Registry> {
         let mut all = Vec::new();
         for nesting in self.table.tools.values().filter_map(Tool::nesting) {
-            let inner = nesting.registry.filter(&self.unhidden());
+            let shown = nesting.registry.filter(&self.unhidden());
+            let inner = shown.with_pipeline(|own| {
+                own.limits = own.limits.inside(&self.pipeline.limits);
+                own.refuses_repair |= self.pipeline.refuses_repair;
+            });
             all.extend(inner.nested_registries());
             all.push(inner);
         }

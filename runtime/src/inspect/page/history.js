@@ -36,7 +36,7 @@ function callView(call, app) {
     ? button("Fill in again", () => app.openCall(call.tool, call.arguments, false))
     : button("Run again", () => app.openCall(call.tool, call.arguments, true));
   const sendable = call.redacted ? withoutPlaceholders(call.arguments) : call.arguments;
-  const what = call.redacted ? "command, without the arguments that held a secret" : "command";
+  const what = call.redacted ? "command, without the values that held a secret" : "command";
   const asCommand = () => copy(command([...app.program, "call", call.tool, sendable]), what);
   const actions = element("div", { class: "actions" }, app.has(call.tool) && again, button("Copy as a command", asCommand, { class: "quiet" }));
   return element("li", { class: "card" }, details, actions);
