@@ -85,6 +85,10 @@ struct Program {
 }
 
 #[derive(Subcommand)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "there is one, parsed at the start"
+)]
 enum Command {
     #[command(flatten)]
     Common(cli::Command),
