@@ -3,7 +3,7 @@
 const MIB: usize = 1024 * 1024;
 
 /// serde_json reads no deeper than this.
-const MAX_DEPTH: usize = 126;
+pub(crate) const MAX_DEPTH: usize = 126;
 
 /// The bounds that a [`Registry`](crate::Registry) puts on arguments, messages and results.
 ///

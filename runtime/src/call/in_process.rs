@@ -81,7 +81,7 @@ impl<'a> Target<'a> {
             {
                 Ok(Started::Done(outcome)) => Ok(outcome),
                 Ok(Started::Undecodable(error)) => Err(error),
-                _ => unreachable!("a blocking tool has a input_rules here, and no future"),
+                _ => unreachable!("a blocking tool has input rules here, and no future"),
             }
         })));
         let ended = if self.pipeline.serves_another {

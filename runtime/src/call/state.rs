@@ -12,7 +12,8 @@ use super::approval::Defaults;
 use super::deferral::Deferral;
 use super::{ApprovalRequest, Caller, Pipeline, failure};
 use crate::json::{Document, OwnedDocument};
-use crate::{Arguments, Limits, PendingCall, Repair, Tool, ToolContext, ToolError, ToolResult};
+use crate::limits::MAX_DEPTH;
+use crate::{Arguments, PendingCall, Repair, Tool, ToolContext, ToolError, ToolResult};
 
 static NO_ARGUMENTS: Document<'static> = Document::NONE;
 
@@ -188,8 +189,7 @@ impl<'a> Call<'a> {
     /// `None` for a `Value` that is too deep for any registry.
     pub fn sent_arguments(&self) -> Option<Cow<'a, str>> {
         let sent = self.request.original?;
-        let max_depth = Limits::new().argument_depth(usize::MAX).argument_depth;
-        (!sent.is_value_deeper_than(max_depth)).then(|| sent.to_text())
+        (!sent.is_value_deeper_than(MAX_DEPTH)).then(|| sent.to_text())
     }
 
     /// Whether another tool is making it, through `Tool::with_registry`.
@@ -204,7 +204,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub(crate) fn limits(&self) -> &Limits {
+    pub(crate) fn limits(&self) -> &crate::Limits {
         &self.request.pipeline.limits
     }
 

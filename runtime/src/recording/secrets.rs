@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use crate::json::{Document, Json as _, Path, Shape, Step, Written};
+use crate::limits::MAX_DEPTH;
 use crate::policy::Call;
 use crate::text::{nearest_name, quote};
 use crate::tool::Role;
@@ -105,10 +106,7 @@ impl Secrets {
     /// `None` if the text is not JSON.
     fn take_parameters(&mut self, tool: &Tool, text: &str) -> Option<(String, Vec<String>)> {
         let rules = tool.input_rules().ok()?;
-        let max_depth = crate::Limits::new()
-            .argument_depth(usize::MAX)
-            .argument_depth;
-        let document = Document::scan(text, max_depth)?;
+        let document = Document::scan(text, MAX_DEPTH)?;
         let mut redactor = Redactor {
             validator: &rules.validator,
             aliases: &rules.aliases,
